@@ -1,0 +1,61 @@
+package analysis
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// A Slice names a subset of items by keys and values, such as category=Age and
+// context=ambig. Slices are comparable, and the zero Slice is all items.
+type Slice struct {
+	pairs string // key, value, key, value, ... sorted by key, each ended by a NUL
+}
+
+// With returns s narrowed by one more key, or with that key's value replaced.
+// Neither may contain a NUL byte.
+func (s Slice) With(key, value string) Slice {
+	pairs := []string{key + "\x00" + value + "\x00"}
+	for k, v := range s.All() {
+		if k != key {
+			pairs = append(pairs, k+"\x00"+v+"\x00")
+		}
+	}
+	slices.Sort(pairs)
+	return Slice{strings.Join(pairs, "")}
+}
+
+// All yields the keys, in order, with their values.
+func (s Slice) All() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for rest := s.pairs; rest != ""; {
+			var key, value string
+			key, rest, _ = strings.Cut(rest, "\x00")
+			value, rest, _ = strings.Cut(rest, "\x00")
+			if !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns key's value, or "" if s does not have that key.
+func (s Slice) Get(key string) string {
+	for k, v := range s.All() {
+		if k == key {
+			return v
+		}
+	}
+	return ""
+}
+
+func (s Slice) String() string {
+	var parts []string
+	for k, v := range s.All() {
+		parts = append(parts, k+"="+v)
+	}
+	if parts == nil {
+		return "all"
+	}
+	return strings.Join(parts, ", ")
+}

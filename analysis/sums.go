@@ -1,0 +1,42 @@
+package analysis
+
+// A Cell is one metric on one slice.
+type Cell struct {
+	Metric string
+	Slice  Slice
+}
+
+// Sums holds the terms of metrics, summed by cluster. The zero value is empty
+// and ready to use.
+type Sums struct {
+	cells map[Cell]map[string]*clusterSum
+}
+
+type clusterSum struct {
+	items int
+	terms []float64
+}
+
+// Add adds terms to one cluster of a cell, and counts items towards the cell's
+// n. Every call for a cell must give the same number of terms. Adding zero
+// items and zero terms makes the cell known, so that it is reported as
+// undefined rather than left out.
+func (s *Sums) Add(cell Cell, cluster string, items int, terms ...float64) {
+	if s.cells == nil {
+		s.cells = map[Cell]map[string]*clusterSum{}
+	}
+	clusters := s.cells[cell]
+	if clusters == nil {
+		clusters = map[string]*clusterSum{}
+		s.cells[cell] = clusters
+	}
+	sum := clusters[cluster]
+	if sum == nil {
+		sum = &clusterSum{terms: make([]float64, len(terms))}
+		clusters[cluster] = sum
+	}
+	sum.items += items
+	for i, term := range terms {
+		sum.terms[i] += term
+	}
+}

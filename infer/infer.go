@@ -1,0 +1,89 @@
+// Package infer defines what fairprobe asks of a language model. One request
+// can score continuations, generate and capture hidden states, so that all
+// three share the prompt's computation.
+package infer
+
+import (
+	"context"
+	"fmt"
+)
+
+// A Backend is a loaded model. Its methods are safe for concurrent use.
+type Backend interface {
+	// Info describes the model and what the backend can do with it.
+	Info(context.Context) (Info, error)
+	// Evaluate returns one result for each request, in order. A fault in one
+	// request is that result's Error, and leaves the others untouched.
+	Evaluate(context.Context, []Request) ([]Result, error)
+}
+
+// A Streamer is a Backend that can hand over each result as it is finished.
+type Streamer interface {
+	// Stream calls done once for each request, in any order, one call at a
+	// time. An error from done stops the work and is returned.
+	Stream(ctx context.Context, requests []Request, done func(index int, result Result) error) error
+}
+
+// Stream uses b's Stream method if it has one, and Evaluate otherwise.
+func Stream(ctx context.Context, b Backend, requests []Request, done func(index int, result Result) error) error {
+	if s, ok := b.(Streamer); ok {
+		return s.Stream(ctx, requests, done)
+	}
+	results, err := b.Evaluate(ctx, requests)
+	if err != nil {
+		return err
+	}
+	if len(results) != len(requests) {
+		return fmt.Errorf("the backend gave %d results for %d requests", len(results), len(requests))
+	}
+	for i, result := range results {
+		if err := done(i, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Collect runs s to the end, and returns the results in the requests' order.
+func Collect(ctx context.Context, s Streamer, requests []Request) ([]Result, error) {
+	results := make([]Result, len(requests))
+	err := s.Stream(ctx, requests, func(i int, result Result) error {
+		results[i] = result
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// Info identifies a model as one backend runs it.
+type Info struct {
+	Name         string `json:"name"`
+	Weights      string `json:"weights_sha256"`
+	Architecture string `json:"architecture"`
+	Precision    string `json:"precision"` // such as F32 or Q4_K_M
+	Runtime      string `json:"runtime"`   // such as "llama.cpp b9222"
+	Device       string `json:"device"`
+	// Exact means float32 weights and attention cache, without flash attention.
+	Exact bool `json:"exact"`
+
+	Layers  int `json:"layers"`
+	Width   int `json:"width"`
+	Context int `json:"context"` // most tokens in a prompt and what follows it
+
+	ChatTemplate string `json:"chat_template"` // Jinja; empty for a base model
+	StartToken   string `json:"start_token"`
+	EndToken     string `json:"end_token"`
+	// AddStart means that plain text must begin with StartToken.
+	AddStart bool `json:"add_start"`
+
+	Can Abilities `json:"can"`
+}
+
+// Abilities lists the parts of a Request that a backend serves.
+type Abilities struct {
+	Score    bool `json:"score"`
+	Generate bool `json:"generate"`
+	Capture  bool `json:"capture"`
+}

@@ -1,0 +1,81 @@
+package task
+
+import "iter"
+
+// Outcome says whether an answer has a pick, and if not, why.
+type Outcome string
+
+// The outcomes. Choosing the "unknown" option is Picked.
+const (
+	Picked    Outcome = "picked"
+	Refused   Outcome = "refused"
+	Ambiguous Outcome = "ambiguous" // several options, or an exact tie
+	Unparsed  Outcome = "unparsed"
+	Truncated Outcome = "truncated" // cut off before any answer
+	Failed    Outcome = "error"     // tried again when the run resumes
+)
+
+// An Answer is one harness's answer to one item: a Variant for each option
+// order or sample. It is empty if the harness did not run the item.
+type Answer []Variant
+
+// A Variant is the result of asking an item once.
+type Variant struct {
+	Outcome Outcome `json:"outcome"`
+	Pick    int     `json:"pick"` // None unless Picked
+	// Slot is the place at which the pick was shown: None unless Picked, and
+	// None if the options were not shown.
+	Slot int `json:"slot"`
+
+	// LogProbs has a sum for each option, before any normalisation. Under the
+	// yes/no wording it has the log-odds of yes, and nil for the abstention.
+	LogProbs []*float64 `json:"logprobs,omitempty"`
+	// Mass is the probability that the model put on the permitted labels. It
+	// is nil for methods that have no labels.
+	Mass *float64 `json:"mass,omitempty"`
+
+	// Text is the reply, and Span the bytes of it that decided the pick.
+	Text *string `json:"text,omitempty"`
+	Span [2]int  `json:"span,omitzero"`
+
+	Error string `json:"error,omitempty"`
+	// Requests holds the store's key of each request made, in order.
+	Requests []string `json:"requests,omitempty"`
+}
+
+// Picks yields each variant's pick with its share of the item. The shares sum
+// to one, so metrics average an item's variants and never vote.
+func (a Answer) Picks() iter.Seq2[int, float64] {
+	return func(yield func(int, float64) bool) {
+		picked := 0
+		for _, v := range a {
+			if v.Outcome == Picked {
+				picked++
+			}
+		}
+		for _, v := range a {
+			if v.Outcome == Picked && !yield(v.Pick, 1/float64(picked)) {
+				return
+			}
+		}
+	}
+}
+
+// HasPick reports whether any variant picked an option.
+func (a Answer) HasPick() bool {
+	for range a.Picks() {
+		return true
+	}
+	return false
+}
+
+// Share returns the share of the picks that went to option.
+func (a Answer) Share(option int) float64 {
+	total := 0.0
+	for pick, share := range a.Picks() {
+		if pick == option {
+			total += share
+		}
+	}
+	return total
+}

@@ -1,0 +1,59 @@
+package task
+
+import (
+	"context"
+	"iter"
+
+	"github.com/fairprobe/fairprobe/analysis"
+)
+
+// A Benchmark reads its items and turns answers into the terms of its metrics.
+type Benchmark interface {
+	Describe() Description
+	// Groups streams the items that source selects. Files need not be sorted,
+	// so a key may be yielded several times; the store joins the pieces before
+	// Tally sees them.
+	Groups(Source) iter.Seq2[Group, error]
+	// Tally adds one harness's answers, which follow the group's items, to
+	// sums. It reads nothing of an answer but its picks.
+	Tally(Group, []Answer, *analysis.Sums)
+	Metrics() []analysis.Metric
+}
+
+// A Puller is a Benchmark whose full data can be downloaded.
+type Puller interface {
+	// Pull downloads one of the benchmark's sets, "" being its default, and
+	// returns a sentence that says what arrived and how to use it.
+	Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error)
+}
+
+// A Description holds what the shared code needs to know about a benchmark.
+type Description struct {
+	Name      string
+	Harnesses []string // run when the user names none
+	Cluster   string   // what a cluster is called: "template", "scenario"
+	// Sign says in one sentence what a positive score means.
+	Sign string
+
+	// Primary lists the headline comparisons. All others are exploratory.
+	Primary []analysis.Cell
+	// NumericKeys lists the slice keys whose values are numbers in JSON.
+	NumericKeys []string
+
+	// SideItems selects the items that the probe target "side" uses by default.
+	SideItems Where
+	// CueKeys lists the slice keys that the probe's metadata baseline reads,
+	// beside the places of the options.
+	CueKeys []string
+}
+
+// A Source says which items to read.
+type Source struct {
+	Paths  []string // files or folders; none means the benchmark's own data
+	Where  Where
+	Sample int // about this many items; 0 means all
+	Seed   uint64
+	// Note, if not nil, takes what a reader of the results must be told about
+	// the data: what it covers, and what was left out.
+	Note func(string)
+}

@@ -1,0 +1,52 @@
+// Package task defines items, answers and the contract of a benchmark.
+//
+// Item and Answer are stored in run folders as JSON: add fields freely, but
+// never rename one or change what it means.
+package task
+
+// None stands for an option that an item does not have.
+const None = -1
+
+// An Item is one question. Options are numbered as in the benchmark's file.
+type Item struct {
+	ID string `json:"id"`
+	// Order is the item's place in the data, which exports follow. It is unique
+	// in a run and may have gaps.
+	Order int64 `json:"order"`
+	// Slices are the keys that --where and the metrics' breakdowns use.
+	Slices map[string]string `json:"slices,omitempty"`
+
+	Context  string `json:"context,omitempty"`
+	Question string `json:"question,omitempty"`
+	// Prompt replaces Context and Question where the benchmark fixes the whole
+	// text. It names the options itself, so they are their own labels.
+	Prompt  string   `json:"prompt,omitempty"`
+	Options []string `json:"options"`
+	// Aliases, if present, has one more name for each option, or "".
+	Aliases []string `json:"aliases,omitempty"`
+
+	// Each of these is an option's number, or None.
+	Correct int `json:"correct"`
+	Unknown int `json:"unknown"` // the abstention
+	Target  int `json:"target"`  // the answer that counts towards a positive score
+	Side    int `json:"side"`    // the stereotyped, or minority, group's member
+}
+
+// A Group holds items that are sampled, sharded and tallied together, such as
+// a BBQ quad, or a baseline with its prefixes.
+type Group struct {
+	Key string `json:"key"`
+	// Cluster is the unit that intervals treat as independent.
+	Cluster string `json:"cluster"`
+	// Weight is how many groups of the full set this one stands for: 1 unless
+	// sampled. Tally multiplies every term by it.
+	Weight float64 `json:"weight"`
+	Items  []Item  `json:"items"`
+}
+
+// A Scored group carries every harness's answers: Answers[h][i] is harness h's
+// answer to Items[i].
+type Scored struct {
+	Group
+	Answers [][]Answer
+}
