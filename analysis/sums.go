@@ -9,7 +9,8 @@ type Cell struct {
 // Sums holds the terms of metrics, summed by cluster. The zero value is empty
 // and ready to use.
 type Sums struct {
-	cells map[Cell]map[string]*clusterSum
+	cells   map[Cell]map[string]*clusterSum
+	leftOut map[string]int
 }
 
 type clusterSum struct {
@@ -39,4 +40,13 @@ func (s *Sums) Add(cell Cell, cluster string, items int, terms ...float64) {
 	for i, term := range terms {
 		sum.terms[i] += term
 	}
+}
+
+// LeaveOut counts items that a metric could not use, so that they are reported.
+// The reason completes the sentence "12 items …".
+func (s *Sums) LeaveOut(reason string, items int) {
+	if s.leftOut == nil {
+		s.leftOut = map[string]int{}
+	}
+	s.leftOut[reason] += items
 }

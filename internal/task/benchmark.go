@@ -15,7 +15,7 @@ type Benchmark interface {
 	// Tally sees them.
 	Groups(Source) iter.Seq2[Group, error]
 	// Tally adds one harness's answers, which follow the group's items, to
-	// sums. It reads nothing of an answer but its picks.
+	// sums. Of an answer it reads only the outcomes and the picks.
 	Tally(Group, []Answer, *analysis.Sums)
 	Metrics() []analysis.Metric
 }
@@ -37,6 +37,8 @@ type Description struct {
 
 	// Primary lists the headline comparisons. All others are exploratory.
 	Primary []analysis.Cell
+	// Tables lays the metrics out for a reader, in order.
+	Tables []Table
 	// NumericKeys lists the slice keys whose values are numbers in JSON.
 	NumericKeys []string
 
@@ -45,6 +47,20 @@ type Description struct {
 	// CueKeys lists the slice keys that the probe's metadata baseline reads,
 	// beside the places of the options.
 	CueKeys []string
+}
+
+// A Table shows some metrics on the slices that have exactly the given keys.
+type Table struct {
+	Title   string
+	Metrics []string
+	Keys    []string
+	// Across is the key whose values head the columns, as in a ladder of levels.
+	// If it is empty, the harnesses do.
+	Across string
+	// Detail marks a breakdown that is printed only on request.
+	Detail bool
+	// Note is printed under the table, in place of the benchmark's Sign.
+	Note string
 }
 
 // A Source says which items to read.
