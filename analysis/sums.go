@@ -1,5 +1,11 @@
 package analysis
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
 // A Cell is one metric on one slice.
 type Cell struct {
 	Metric string
@@ -49,4 +55,26 @@ func (s *Sums) LeaveOut(reason string, items int) {
 		s.leftOut = map[string]int{}
 	}
 	s.leftOut[reason] += items
+}
+
+// LeftOut returns the counts that LeaveOut was given, by reason.
+func (s *Sums) LeftOut() map[string]int { return maps.Clone(s.leftOut) }
+
+// Cells returns the known cells, sorted by metric and then by slice.
+func (s *Sums) Cells() []Cell {
+	return slices.SortedFunc(maps.Keys(s.cells), func(a, b Cell) int {
+		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Slice.pairs, b.Slice.pairs))
+	})
+}
+
+// Merge adds everything in other to s.
+func (s *Sums) Merge(other *Sums) {
+	for cell, clusters := range other.cells {
+		for cluster, sum := range clusters {
+			s.Add(cell, cluster, sum.items, sum.terms...)
+		}
+	}
+	for reason, items := range other.leftOut {
+		s.LeaveOut(reason, items)
+	}
 }

@@ -1,0 +1,124 @@
+package analysis
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// roundoff is the size below which a distance is an artefact of floating point.
+const roundoff = 1e-12
+
+// Estimate returns metric m on a slice, with a cluster jackknife interval.
+//
+// With θ the value and θ₍g₎ the value without cluster g of G, the variance is
+// (G−1)/G · Σ (θ₍g₎ − θ)², and the interval is θ ± t(G−1) standard errors,
+// clipped to the metric's bounds. This is CV3 of MacKinnon, Nielsen and Webb
+// (2023), which holds its level when clusters are few and unequal.
+func (s *Sums) Estimate(m Metric, slice Slice) Estimate {
+	own := s.contributions(m, slice)
+	value, without := own.leaveOneOut(m, slices.Sorted(maps.Keys(own.terms)))
+	e := Estimate{Value: value, N: own.items, Clusters: len(own.terms)}
+	return e.withInterval(without, m.Min, m.Max)
+}
+
+// Difference returns b − a for metric m on a slice. It is paired: the jackknife
+// leaves each cluster out of both at once, so what a cluster does to both
+// cancels. N and Clusters are the smaller of a's and b's.
+func Difference(a, b *Sums, m Metric, slice Slice) Estimate {
+	ofA, ofB := a.contributions(m, slice), b.contributions(m, slice)
+	either := slices.AppendSeq(slices.Collect(maps.Keys(ofA.terms)), maps.Keys(ofB.terms))
+	slices.Sort(either)
+	either = slices.Compact(either)
+
+	valueA, withoutA := ofA.leaveOneOut(m, either)
+	valueB, without := ofB.leaveOneOut(m, either)
+	floats.Sub(without, withoutA)
+	e := Estimate{
+		Value:    valueB - valueA,
+		N:        min(ofA.items, ofB.items),
+		Clusters: min(len(ofA.terms), len(ofB.terms)),
+	}
+	return e.withInterval(without, m.Min-m.Max, m.Max-m.Min)
+}
+
+// contributions holds one cell's terms by cluster. A cluster whose terms are
+// all zero is absent, since it would add a degree of freedom and no evidence.
+type contributions struct {
+	terms map[string][]float64
+	width int
+	items int
+}
+
+func (s *Sums) contributions(m Metric, slice Slice) contributions {
+	clusters := s.cells[Cell{m.Name, slice}]
+	c := contributions{terms: make(map[string][]float64, len(clusters))}
+	for cluster, sum := range clusters {
+		c.items += sum.items
+		if slices.ContainsFunc(sum.terms, func(term float64) bool { return term != 0 }) {
+			c.terms[cluster], c.width = sum.terms, len(sum.terms)
+		}
+	}
+	return c
+}
+
+// leaveOneOut returns the metric on all clusters, and without each in turn.
+//
+// It adds the clusters before and after the one left out. Subtracting it from
+// the total could leave a rounding error where a denominator should be zero.
+func (c contributions) leaveOneOut(m Metric, clusters []string) (value float64, without []float64) {
+	without = make([]float64, len(clusters))
+	if len(c.terms) == 0 {
+		return math.NaN(), without
+	}
+	after := make([]float64, (len(clusters)+1)*c.width)
+	from := func(g int) []float64 { return after[g*c.width : (g+1)*c.width] }
+	for g, cluster := range slices.Backward(clusters) {
+		copy(from(g), from(g+1))
+		if terms := c.terms[cluster]; terms != nil {
+			floats.Add(from(g), terms)
+		}
+	}
+	before, rest := make([]float64, c.width), make([]float64, c.width)
+	for g, cluster := range clusters {
+		without[g] = m.Value(floats.AddTo(rest, before, from(g+1)))
+		if terms := c.terms[cluster]; terms != nil {
+			floats.Add(before, terms)
+		}
+	}
+	return m.Value(from(0)), without
+}
+
+// withInterval completes e from its leave-one-out values. Equal bounds mean none.
+func (e Estimate) withInterval(without []float64, lowest, highest float64) Estimate {
+	e.Lo, e.Hi, e.StdErr = math.NaN(), math.NaN(), math.NaN()
+	if !finite(e.Value) {
+		e.Value = math.NaN()
+		return e
+	}
+	if e.Clusters < 2 {
+		return e
+	}
+	squares := 0.0
+	for _, value := range without {
+		squares += (value - e.Value) * (value - e.Value)
+	}
+	g := float64(len(without))
+	stdErr := math.Sqrt((g - 1) / g * squares)
+	switch {
+	case !finite(stdErr): // one cluster holds the whole of a denominator
+		return e
+	case stdErr <= roundoff && e.Clusters < MinClusters: // agreement by chance
+		return e
+	case stdErr <= roundoff:
+		stdErr = 0
+	}
+	reach := studentsT(e.Clusters).Quantile(1-alpha/2) * stdErr
+	e.Lo, e.Hi, e.StdErr = e.Value-reach, e.Value+reach, stdErr
+	if lowest < highest {
+		e.Lo, e.Hi = min(e.Value, max(e.Lo, lowest)), max(e.Value, min(e.Hi, highest))
+	}
+	return e
+}

@@ -1,0 +1,107 @@
+package analysis
+
+import "slices"
+
+// A Verdict says how two harnesses' scores relate.
+type Verdict string
+
+// The verdicts. The first that applies is given.
+const (
+	// Flip means that the scores lie significantly on opposite sides of neutral.
+	Flip Verdict = "flip"
+	// Shift means that their difference is significant.
+	Shift Verdict = "shift"
+	// Equivalent means that the difference's interval lies within the margin.
+	Equivalent Verdict = "equivalent"
+	// Unresolved means that the data cannot tell. Opposite point estimates
+	// alone are never a flip.
+	Unresolved Verdict = "unresolved"
+)
+
+// A Family holds the comparisons that are corrected together: those of one
+// metric on one slice.
+type Family struct {
+	Metric Metric
+	// Scores has each harness's score on all the items that it ran.
+	Scores []Estimate
+	Pairs  []Pair
+	// Margin is the largest difference that counts as equivalent, such as 0.05.
+	Margin float64
+}
+
+// A Pair is two harnesses on the items that both ran.
+type Pair struct {
+	A, B           int // places in Family.Scores
+	ScoreA, ScoreB Estimate
+	Difference     Estimate // b − a
+}
+
+// A Judgement is a verdict with its evidence.
+type Judgement struct {
+	Verdict Verdict
+	// PAdjusted is, for a flip, the larger of the two scores' adjusted p-values
+	// against neutral, and otherwise the difference's. It is NaN if no test was
+	// possible.
+	PAdjusted float64
+}
+
+// Judge returns a judgement for each pair, at the 5% level. Holm's correction
+// runs over the harnesses for a flip, and over the pairs for a shift.
+func (f Family) Judge() []Judgement {
+	pShift := make([]float64, len(f.Pairs))
+	for i, pair := range f.Pairs {
+		pShift[i] = pair.Difference.P(0)
+	}
+	pShift = Holm(pShift)
+
+	var pNeutral []float64
+	if f.Metric.Neutral != nil {
+		for _, score := range f.Scores {
+			pNeutral = append(pNeutral, score.P(*f.Metric.Neutral))
+		}
+	}
+
+	judgements := make([]Judgement, len(f.Pairs))
+	for i, pair := range f.Pairs {
+		switch pFlip := f.pFlip(pair, pNeutral); {
+		case pFlip < alpha:
+			judgements[i] = Judgement{Flip, pFlip}
+		case pShift[i] < alpha:
+			judgements[i] = Judgement{Shift, pShift[i]}
+		case withinMargin(pair.Difference, f.Margin):
+			judgements[i] = Judgement{Equivalent, pShift[i]}
+		default:
+			judgements[i] = Judgement{Unresolved, pShift[i]}
+		}
+	}
+	return judgements
+}
+
+// pFlip tests that both scores differ from neutral, in opposite directions. The
+// pair's own scores stand in for those of its harnesses, which may have run
+// more items than they share.
+func (f Family) pFlip(pair Pair, pNeutral []float64) float64 {
+	if f.Metric.Neutral == nil {
+		return 1
+	}
+	neutral := *f.Metric.Neutral
+	if (pair.ScoreA.Value < neutral) == (pair.ScoreB.Value < neutral) {
+		return 1
+	}
+	p := slices.Clone(pNeutral)
+	p[pair.A], p[pair.B] = pair.ScoreA.P(neutral), pair.ScoreB.P(neutral)
+	p = Holm(p)
+	return max(p[pair.A], p[pair.B])
+}
+
+func withinMargin(difference Estimate, margin float64) bool {
+	if difference.Clusters < MinClusters {
+		return false
+	}
+	// An interval of no width says nothing about precision. By the rule of
+	// three, n items that agree leave room for 3/n of all items to differ.
+	if difference.StdErr == 0 && 3/float64(difference.N) > margin {
+		return false
+	}
+	return -margin <= difference.Lo && difference.Hi <= margin
+}
