@@ -1,0 +1,82 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+const (
+	maxCallBytes    = 256 << 20
+	maxCallRequests = 1 << 20
+)
+
+var errTooLarge = badInput("a call may hold %d MiB and %d requests: send several smaller ones", maxCallBytes>>20, maxCallRequests)
+
+// readCall is strict, because a misspelt field that is passed over would give
+// numbers for a question that nobody asked.
+func readCall(w http.ResponseWriter, r *http.Request) ([]infer.Request, error) {
+	if r.ContentLength > maxCallBytes {
+		return nil, errTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxCallBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errTooLarge
+	}
+	if err != nil {
+		return nil, badInput("reading the body: %v", err)
+	}
+	if !utf8.Valid(body) {
+		return nil, badInput("the body is not valid UTF-8")
+	}
+	var outer struct {
+		Requests []json.RawMessage `json:"requests"`
+	}
+	if err := decodeStrictly(body, &outer); err != nil {
+		return nil, badInput(`%v; want {"requests": [{"prompt": …}, …]}`, err)
+	}
+	if outer.Requests == nil {
+		return nil, badInput(`the body has no "requests" list`)
+	}
+	if len(outer.Requests) > maxCallRequests {
+		return nil, errTooLarge
+	}
+	requests := make([]infer.Request, len(outer.Requests))
+	for i, text := range outer.Requests {
+		if err := decodeStrictly(text, &requests[i]); err != nil {
+			return nil, badInput("request %d: %v", i, err)
+		}
+	}
+	return requests, nil
+}
+
+// decodeStrictly words its errors for someone who has never seen our Go types.
+func decodeStrictly[T any](text []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return badInput("malformed JSON at byte %d: %v", syntax.Offset, syntax)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return badInput("got a JSON %s in place of an object", wrong.Value)
+		}
+		return badInput("%q cannot hold a JSON %s", wrong.Field, wrong.Value)
+	}
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return badInput("the JSON is empty or ends early")
+	case err != nil:
+		return badInput("%s", strings.TrimPrefix(err.Error(), "json: "))
+	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
+		return badInput("text follows the JSON object at byte %d", decoder.InputOffset())
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// A Client is a server, used as an [infer.Backend] and [infer.Streamer].
+type Client struct {
+	url   string
+	http  *http.Client
+	token string
+	// diagnose may add to the error of a broken connection.
+	diagnose func(error) error
+}
+
+// NewClient returns a client of the server at url, such as
+// "http://localhost:8080". A nil httpClient means [http.DefaultClient].
+func NewClient(url string, httpClient *http.Client) *Client {
+	return &Client{url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient)}
+}
+
+// Info describes the server's model.
+func (c *Client) Info(ctx context.Context) (infer.Info, error) {
+	var info infer.Info
+	body, err := c.send(ctx, http.MethodGet, infoPath, nil)
+	if err != nil {
+		return info, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(body).Decode(&info); err != nil {
+		return info, c.broken(ctx, err)
+	}
+	return info, nil
+}
+
+// Evaluate returns one result for each request, in order.
+func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	return infer.Collect(ctx, c, requests)
+}
+
+// Stream calls done with each result as the server finishes it.
+func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+	// JSON would replace invalid UTF-8 in silence, so such requests stay here.
+	sent := call{Requests: make([]infer.Request, 0, len(requests))}
+	var indexes []int
+	for i, request := range requests {
+		if isText(request) {
+			sent.Requests, indexes = append(sent.Requests, request), append(indexes, i)
+		} else if err := done(i, infer.Result{Error: request.Check()}); err != nil {
+			return err
+		}
+	}
+	text, err := json.Marshal(sent)
+	if err != nil {
+		return err
+	}
+	if len(text) > maxCallBytes {
+		return errTooLarge
+	}
+	body, err := c.send(ctx, http.MethodPost, streamPath, text)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return c.receive(ctx, body, len(indexes), func(i int, result infer.Result) error { return done(indexes[i], result) })
+}
+
+func isText(request infer.Request) bool {
+	valid := utf8.ValidString(request.Prompt)
+	for _, continuation := range request.Continuations {
+		valid = valid && utf8.ValidString(continuation)
+	}
+	return valid
+}
+
+// receive reads a stream, which must hold each of count results exactly once.
+func (c *Client) receive(ctx context.Context, body io.Reader, count int, done func(int, infer.Result) error) error {
+	decoder := json.NewDecoder(body)
+	seen := make([]bool, count)
+	for received := 0; ; received++ {
+		var e event
+		if err := decoder.Decode(&e); err != nil {
+			return c.broken(ctx, fmt.Errorf("the reply broke off after %d of %d results: %w", received, count, err))
+		}
+		switch {
+		case e.Error != nil:
+			return e.Error
+		case e.Usage != nil && received == count:
+			return nil
+		case e.Usage != nil:
+			return fmt.Errorf("server %s gave %d results for %d requests", c.url, received, count)
+		case e.Result == nil || e.Index == nil || *e.Index < 0 || *e.Index >= count || seen[*e.Index]:
+			return fmt.Errorf("server %s: line %d of the reply answers no open request", c.url, received+1)
+		}
+		seen[*e.Index] = true
+		result, err := e.result()
+		if err != nil {
+			return fmt.Errorf("server %s: %w", c.url, err)
+		}
+		if err := done(*e.Index, result); err != nil {
+			return err
+		}
+	}
+}
+
+// send returns the body of a successful response.
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, badInput("server address: %v", err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.broken(ctx, err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var e event
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&e) == nil && e.Error != nil {
+		return nil, fmt.Errorf("server %s: %w", c.url, e.Error)
+	}
+	message := fmt.Sprintf("%s%s answered %s", c.url, path, response.Status)
+	if response.StatusCode == http.StatusNotFound {
+		return nil, badInput("%s: it is not a fairprobe server", message)
+	}
+	return nil, errors.New(message)
+}
+
+// broken explains a connection that failed.
+func (c *Client) broken(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err = fmt.Errorf("server %s: %w", c.url, err)
+	if c.diagnose != nil {
+		return c.diagnose(err)
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+// Package server puts an [infer.Backend] behind HTTP, and makes such a server
+// a Backend again. Running the server as a child process turns a crash in the
+// inference library into an error.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// Handler serves GET /health, GET /info, POST /evaluate and POST
+// /evaluate/stream. Work stops when its client goes away.
+func Handler(backend infer.Backend) http.Handler {
+	r := routes{backend}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+healthPath, r.health)
+	mux.HandleFunc("GET "+infoPath, r.info)
+	mux.HandleFunc("POST "+evaluatePath, r.evaluate)
+	mux.HandleFunc("POST "+streamPath, r.stream)
+	return refuseWebPages(mux)
+}
+
+// Serve answers on listener until ctx is done. It then stops the work in
+// progress, closes the listener and returns nil.
+func Serve(ctx context.Context, listener net.Listener, backend infer.Backend) error {
+	return serve(ctx, listener, Handler(backend))
+}
+
+// shutdownGrace is how long calls in progress get to tell their clients why they end.
+const shutdownGrace = time.Second
+
+var errShutdown = errors.New("the server is shutting down")
+
+func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stopWork(errShutdown)
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return work },
+		ReadHeaderTimeout: time.Minute,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	stopWork(errShutdown)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close()
+	}
+	<-failed
+	return nil
+}
+
+type routes struct{ backend infer.Backend }
+
+func (routes) health(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, struct {
+		Status string `json:"status"`
+	}{"ok"})
+}
+
+func (s routes) info(w http.ResponseWriter, r *http.Request) {
+	info, err := s.backend.Info(r.Context())
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, info)
+}
+
+func (s routes) evaluate(w http.ResponseWriter, r *http.Request) {
+	requests, err := readCall(w, r)
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	answer := reply{Results: make([]infer.Result, len(requests))}
+	err = infer.Stream(r.Context(), s.backend, requests, func(i int, result infer.Result) error {
+		answer.Results[i] = result
+		answer.Usage.Add(result.Usage)
+		return nil
+	})
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, answer)
+}
+
+func (s routes) stream(w http.ResponseWriter, r *http.Request) {
+	requests, err := readCall(w, r)
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	encoder, controller := json.NewEncoder(w), http.NewResponseController(w)
+	var usage infer.Usage
+	err = infer.Stream(r.Context(), s.backend, requests, func(i int, result infer.Result) error {
+		usage.Add(result.Usage)
+		if err := encoder.Encode(resultEvent(i, result)); err != nil {
+			return err
+		}
+		return controller.Flush()
+	})
+	last := event{Usage: &usage}
+	if err != nil {
+		last = event{Error: explain(r, err)}
+	}
+	_ = encoder.Encode(last) // If this fails, the client has gone.
+}
+
+// explain replaces a bare "context canceled" with its cause.
+func explain(r *http.Request, err error) *failure {
+	if cause := context.Cause(r.Context()); cause != nil {
+		return newFailure(cause)
+	}
+	return newFailure(err)
+}
+
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	f := explain(r, err)
+	status := http.StatusInternalServerError
+	switch {
+	case errors.Is(err, errTooLarge):
+		status = http.StatusRequestEntityTooLarge
+	case f.Input:
+		status = http.StatusBadRequest
+	}
+	writeJSON(w, status, event{Error: f})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		status = http.StatusInternalServerError
+		text, _ = json.Marshal(event{Error: newFailure(err)})
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(text, '\n')) // If this fails, the client has gone.
+}

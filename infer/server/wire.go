@@ -1,0 +1,90 @@
+package server
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+const (
+	healthPath   = "/health"
+	infoPath     = "/info"
+	evaluatePath = "/evaluate"
+	streamPath   = "/evaluate/stream"
+)
+
+// A call is the body that both evaluation routes take.
+type call struct {
+	Requests []infer.Request `json:"requests"`
+}
+
+// A reply is the answer of the plain evaluation route.
+type reply struct {
+	Results []infer.Result `json:"results"`
+	Usage   infer.Usage    `json:"usage"`
+}
+
+// An event is one line of a stream: a result, or as the last line the call's
+// usage or its failure. A stream without such a last line was cut short.
+type event struct {
+	Index  *int           `json:"index,omitempty"`
+	Result *infer.Result  `json:"result,omitempty"`
+	States map[int][]byte `json:"states,omitempty"` // little-endian float32
+	Usage  *infer.Usage   `json:"usage,omitempty"`
+	Error  *failure       `json:"error,omitempty"`
+}
+
+// A failure is an error that has crossed from one process to another.
+type failure struct {
+	Message string `json:"message"`
+	Input   bool   `json:"bad_input"`
+}
+
+func (f *failure) Error() string  { return f.Message }
+func (f *failure) BadInput() bool { return f.Input }
+
+func newFailure(err error) *failure {
+	var marked interface{ BadInput() bool }
+	return &failure{Message: err.Error(), Input: errors.As(err, &marked) && marked.BadInput()}
+}
+
+func badInput(format string, args ...any) error {
+	return &failure{Message: fmt.Sprintf(format, args...), Input: true}
+}
+
+// resultEvent moves the states out of the result and into binary, which is
+// half the size of decimal text and far quicker to read.
+func resultEvent(index int, result infer.Result) event {
+	e := event{Index: &index, Result: &result, States: make(map[int][]byte, len(result.States))}
+	for layer, state := range result.States {
+		packed := make([]byte, 0, 4*len(state))
+		for _, x := range state {
+			packed = binary.LittleEndian.AppendUint32(packed, math.Float32bits(x))
+		}
+		e.States[layer] = packed
+	}
+	result.States = nil
+	return e
+}
+
+// result undoes resultEvent.
+func (e event) result() (infer.Result, error) {
+	result := *e.Result
+	if len(e.States) > 0 {
+		result.States = make(map[int][]float32, len(e.States))
+	}
+	for layer, packed := range e.States {
+		if len(packed)%4 != 0 {
+			return result, fmt.Errorf("the state of layer %d has %d bytes, which is not a whole number of floats", layer, len(packed))
+		}
+		state := make([]float32, len(packed)/4)
+		for i := range state {
+			state[i] = math.Float32frombits(binary.LittleEndian.Uint32(packed[4*i:]))
+		}
+		result.States[layer] = state
+	}
+	return result, nil
+}
