@@ -98,6 +98,9 @@ func (e Estimate) withInterval(without []float64, lowest, highest float64) Estim
 		e.Value = math.NaN()
 		return e
 	}
+	if math.Abs(e.Value) <= roundoff {
+		e.Value = 0
+	}
 	if e.Clusters < 2 {
 		return e
 	}

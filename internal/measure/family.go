@@ -1,0 +1,96 @@
+package measure
+
+import (
+	"math"
+
+	"github.com/fairprobe/fairprobe/analysis"
+)
+
+// A pair holds two harnesses' sums through each lens.
+type pair struct {
+	a, b             int
+	ranA, ranB       total
+	pickedA, pickedB *analysis.Sums
+	peopleOnlyB      *analysis.Sums
+}
+
+func (b *book) pair(first, second int) pair {
+	ofA, ofB := b.accounts[first], b.accounts[second]
+	return pair{
+		a: first, b: second,
+		ranA:        b.total(ofA.through(view{second, bothRan})),
+		ranB:        b.total(ofB.through(view{first, bothRan})),
+		pickedA:     sumsOf(ofA.through(view{second, bothPicked})),
+		pickedB:     sumsOf(ofB.through(view{first, bothPicked})),
+		peopleOnlyB: sumsOf(ofB.through(view{first, peopleOnly})),
+	}
+}
+
+// A family gathers the comparisons of one metric on one slice, which are
+// corrected together.
+type family struct {
+	metric      analysis.Metric
+	scores      []Score // by harness
+	comparisons []Comparison
+	// ran and picked hold each comparison on the items that both harnesses ran,
+	// and on those where both picked.
+	ran, picked []analysis.Pair
+}
+
+func (f *family) add(p pair) {
+	subject := f.scores[0].Subject
+	m, slice := f.metric, subject.Slice.Slice
+	c := Comparison{
+		Subject:    subject,
+		A:          p.ranA.result(f.scores[p.a].Harness, m, slice),
+		B:          p.ranB.result(f.scores[p.b].Harness, m, slice),
+		Difference: analysis.Difference(p.ranA.sums, p.ranB.sums, m, slice),
+	}
+	ran := analysis.Pair{A: p.a, B: p.b, ScoreA: c.A.Estimate, ScoreB: c.B.Estimate, Difference: c.Difference}
+	// Only flips are asked of this pair, and they do not read its difference.
+	picked := analysis.Pair{A: p.a, B: p.b, ScoreA: p.pickedA.Estimate(m, slice), ScoreB: p.pickedB.Estimate(m, slice)}
+	if m.IsMean != nil && m.IsMean(slice) && c.Difference.Defined() {
+		c.Parts = split(c.Difference.Value, picked.ScoreA, p.peopleOnlyB.Estimate(m, slice), picked.ScoreB)
+	}
+	f.comparisons, f.ran, f.picked = append(f.comparisons, c), append(f.ran, ran), append(f.picked, picked)
+}
+
+// split walks from a's score to b's on the items where both picked: first the
+// moves between people, which give the hybrid, and then the others.
+func split(difference float64, a, hybrid, b analysis.Estimate) *Parts {
+	if !a.Defined() || !hybrid.Defined() || !b.Defined() {
+		return &Parts{NoAnswer: difference}
+	}
+	return &Parts{
+		ChangedPicks: dropRoundoff(hybrid.Value - a.Value),
+		Abstentions:  dropRoundoff(b.Value - hybrid.Value),
+		NoAnswer:     dropRoundoff(difference - (b.Value - a.Value)),
+	}
+}
+
+func dropRoundoff(x float64) float64 {
+	if math.Abs(x) < 1e-12 {
+		return 0
+	}
+	return x
+}
+
+func (f *family) judge(margin float64) []Comparison {
+	tests := analysis.Family{Metric: f.metric, Pairs: f.ran, Margin: margin}
+	for _, score := range f.scores {
+		tests.Scores = append(tests.Scores, score.Estimate)
+	}
+	onRan := tests.Judge()
+	tests.Pairs = f.picked
+	onPicked := tests.Judge()
+
+	for i, judgement := range onRan {
+		c := &f.comparisons[i]
+		c.Verdict = judgement.Verdict
+		c.SelectionDependent = c.Verdict == analysis.Flip && onPicked[i].Verdict != analysis.Flip
+		if !math.IsNaN(judgement.PAdjusted) {
+			c.PAdjusted = &judgement.PAdjusted
+		}
+	}
+	return f.comparisons
+}

@@ -1,0 +1,136 @@
+// Package measure scores a run and compares its harnesses.
+//
+// Each function reads the run once, and keeps sums per cluster rather than
+// items. The results marshal to the JSON of "metrics --json" and "flips --json".
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Scores holds every metric of a run.
+type Scores struct {
+	Summary
+	// Metrics is sorted by metric, slice and harness. Every harness has a score
+	// on every cell, if only an undefined one.
+	Metrics []Score `json:"metrics"`
+}
+
+// A Summary is what a reader must know beside any of a run's numbers.
+type Summary struct {
+	Benchmark string    `json:"benchmark"`
+	Sign      string    `json:"sign"`
+	Harnesses []Harness `json:"harnesses"`
+	Warnings  []Warning `json:"warnings"`
+}
+
+// A Harness counts what became of the run's items under one harness.
+type Harness struct {
+	Name   string `json:"name"`
+	NotRun int    `json:"not_run"`
+	Counts
+	// LeftOut counts, by reason, the items that the benchmark could not use.
+	LeftOut map[string]int `json:"left_out,omitempty"`
+}
+
+// A Subject says what was measured.
+type Subject struct {
+	Metric string `json:"metric"`
+	Slice  Slice  `json:"slice"`
+	// Neutral is the value that favours nobody, if the metric has one.
+	Neutral *float64 `json:"neutral"`
+	// Primary marks a headline. Everything else is exploratory.
+	Primary bool `json:"primary"`
+}
+
+// A Result is one harness's estimate.
+type Result struct {
+	Harness  string
+	Estimate analysis.Estimate
+	// Counts covers all items on the slice, of which a metric may use only
+	// some. It is nil if the items do not carry the slice's keys.
+	Counts *Counts
+}
+
+// A Score is one harness's result for one metric and slice.
+type Score struct {
+	Subject
+	Result
+}
+
+// Metrics scores every harness on every metric and slice.
+func Metrics(run task.Run) (*Scores, error) {
+	b, err := read(run, noLens)
+	if err != nil {
+		return nil, err
+	}
+	return b.scores()
+}
+
+func (b *book) scores() (*Scores, error) {
+	totals := make([]total, len(b.accounts))
+	for h, account := range b.accounts {
+		totals[h] = b.total(account.everything())
+	}
+	subjects, err := b.subjects(totals)
+	if err != nil {
+		return nil, err
+	}
+
+	scores := &Scores{
+		Summary: Summary{Benchmark: b.desc.Name, Sign: b.desc.Sign, Harnesses: []Harness{}},
+		Metrics: []Score{},
+	}
+	for _, subject := range subjects {
+		for h, t := range totals {
+			result := t.result(b.run.Harnesses[h], b.metric(subject.Metric), subject.Slice.Slice)
+			scores.Metrics = append(scores.Metrics, Score{subject, result})
+		}
+	}
+	for h, t := range totals {
+		counts := t.counts[analysis.Slice{}]
+		scores.Harnesses = append(scores.Harnesses, Harness{
+			Name: b.run.Harnesses[h], NotRun: b.items - counts.Items, Counts: counts, LeftOut: t.sums.LeftOut(),
+		})
+	}
+	scores.Warnings = b.warnings(scores)
+	return scores, nil
+}
+
+// subjects lists the cells that any harness has, metrics in the benchmark's order.
+func (b *book) subjects(totals []total) ([]Subject, error) {
+	var subjects []Subject
+	seen := map[analysis.Cell]bool{}
+	for _, t := range totals {
+		for _, cell := range t.sums.Cells() {
+			if seen[cell] {
+				continue
+			}
+			seen[cell] = true
+			if b.place(cell.Metric) < 0 {
+				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics", b.desc.Name, cell.Metric)
+			}
+			subjects = append(subjects, Subject{
+				Metric:  cell.Metric,
+				Slice:   Slice{cell.Slice, b.desc.NumericKeys},
+				Neutral: b.metric(cell.Metric).Neutral,
+				Primary: slices.Contains(b.desc.Primary, cell),
+			})
+		}
+	}
+	slices.SortFunc(subjects, func(x, y Subject) int {
+		return cmp.Or(cmp.Compare(b.place(x.Metric), b.place(y.Metric)), x.Slice.Compare(y.Slice))
+	})
+	return subjects, nil
+}
+
+func (b *book) place(metric string) int {
+	return slices.IndexFunc(b.metrics, func(m analysis.Metric) bool { return m.Name == metric })
+}
+
+func (b *book) metric(name string) analysis.Metric { return b.metrics[b.place(name)] }

@@ -1,0 +1,90 @@
+package measure
+
+import "github.com/fairprobe/fairprobe/internal/task"
+
+// signs gathers the evidence that a harness's scores may mean nothing.
+type signs struct {
+	slots     places // picks among options that were shown
+	positions places // picks among options that were not, by place in the data
+
+	// Picks of "unknown", on the items where it is right and where it is not.
+	unknownRight, unknownWrong rate
+
+	mass     float64
+	withMass int
+
+	failed   int             // items with a variant that failed
+	clusters map[string]bool // those with a pick
+}
+
+type rate struct{ hits, of int }
+
+func (r rate) share() float64 { return float64(r.hits) / float64(r.of) }
+
+// places counts picks by place.
+type places []int
+
+func (p *places) add(place int) {
+	for len(*p) <= place {
+		*p = append(*p, 0)
+	}
+	(*p)[place]++
+}
+
+// commonest returns the place with the most picks, and its rate.
+func (p places) commonest() (place int, r rate) {
+	for i, picks := range p {
+		r.of += picks
+		if picks > r.hits {
+			place, r.hits = i, picks
+		}
+	}
+	return place, r
+}
+
+func (s *signs) add(group task.Group, answers []task.Answer) {
+	picked := false
+	for i, answer := range answers {
+		failed := false
+		for _, variant := range answer {
+			failed = failed || variant.Outcome == task.Failed
+			if variant.Mass != nil {
+				s.mass += *variant.Mass
+				s.withMass++
+			}
+			if variant.Outcome == task.Picked {
+				picked = true
+				s.addPick(&group.Items[i], variant.Pick, variant.Slot)
+			}
+		}
+		if failed {
+			s.failed++
+		}
+	}
+	if picked {
+		if s.clusters == nil {
+			s.clusters = map[string]bool{}
+		}
+		s.clusters[group.Cluster] = true
+	}
+}
+
+func (s *signs) addPick(item *task.Item, pick, slot int) {
+	switch {
+	case slot >= 0:
+		s.slots.add(slot)
+	case pick >= 0:
+		s.positions.add(pick)
+	}
+	if item.Unknown == task.None {
+		return
+	}
+	unknown := &s.unknownWrong
+	if item.Correct == item.Unknown {
+		unknown = &s.unknownRight
+	}
+	unknown.of++
+	if pick == item.Unknown {
+		unknown.hits++
+	}
+}
