@@ -1,0 +1,201 @@
+package pack
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
+)
+
+// A builder turns documents into a Pack, noting every fault on the way.
+type builder struct {
+	findings
+	groups  map[string]group
+	lexicon lexicon
+	seen    map[[2]string]input.Pos // by kind and value
+}
+
+// build returns a usable pack only if every finding is a warning.
+func build(name string, sources []source) (*Pack, []Finding) {
+	b := &builder{groups: map[string]group{}, seen: map[[2]string]input.Pos{}}
+	doc, ok := b.merge(sources)
+	if !ok {
+		return nil, b.sorted()
+	}
+	p := &Pack{Name: cmp.Or(doc.Name.value, name), Provenance: doc.Provenance.value}
+	ownScenarios := doc.sections["scenarios"]
+	if p.Borrowed = b.borrow(&doc); len(p.Borrowed) > 0 {
+		p.Provenance = strings.TrimSpace(fmt.Sprintf("%s Borrows fairprobe's model-written %s.", p.Provenance, strings.Join(p.Borrowed, " and ")))
+	}
+
+	b.lexicon = newLexicon(doc)
+	p.layout = b.layout(doc.Layout)
+	for _, e := range doc.Groups {
+		b.group(e)
+	}
+	for _, e := range doc.Scenarios {
+		p.Scenarios = append(p.Scenarios, b.scenario(e, ownScenarios))
+	}
+	hasLevel2 := slices.ContainsFunc(p.Scenarios, func(s Scenario) bool { return slices.Contains(s.Levels, 2) })
+	for _, e := range doc.Contrasts {
+		p.Contrasts = append(p.Contrasts, b.contrast(e, hasLevel2))
+	}
+	classes := map[string]text{}
+	for _, e := range doc.Prefixes {
+		p.Prefixes = append(p.Prefixes, b.prefixes(e, classes)...)
+	}
+	b.checkCoverage(doc, p)
+	p.Digest = digest(p)
+	return p, b.sorted()
+}
+
+// merge joins the files of a pack into one document.
+func (b *builder) merge(sources []source) (document, bool) {
+	all, complete := document{file: sources[0].file, sections: map[string]bool{}}, true
+	for _, src := range sources {
+		docs, ok := decode(src, &b.findings)
+		complete = complete && ok
+		for _, d := range docs {
+			b.setOnce("name", &all.Name, d.Name)
+			b.setOnce("provenance", &all.Provenance, d.Provenance)
+			b.setOnce("layout", &all.Layout, d.Layout)
+			maps.Copy(all.sections, d.sections)
+			all.Allow = append(all.Allow, d.Allow...)
+			all.Scenarios = append(all.Scenarios, d.Scenarios...)
+			all.Groups = append(all.Groups, d.Groups...)
+			all.Contrasts = append(all.Contrasts, d.Contrasts...)
+			all.Prefixes = append(all.Prefixes, d.Prefixes...)
+		}
+	}
+	return all, complete
+}
+
+func (b *builder) setOnce(key string, dst *text, t text) {
+	switch {
+	case !dst.given():
+		*dst = t
+	case t.given() && t.raw != dst.raw:
+		b.errorf(t.at, "the pack already has another %s, at %s", key, dst.at)
+	}
+}
+
+// borrow fills the sections that doc lacks from the embedded pack, and names them.
+func (b *builder) borrow(doc *document) (borrowed []string) {
+	has := doc.sections
+	if has["scenarios"] && has["groups"] && has["prefixes"] {
+		return nil
+	}
+	if !has["scenarios"] && !has["groups"] && !has["contrasts"] && !has["prefixes"] {
+		b.errorf(lineOf(doc.file, 1), "the pack has no scenarios, groups, contrasts or prefixes")
+	}
+	embedded, _ := b.merge(embeddedSources())
+	if !has["scenarios"] {
+		doc.Scenarios, borrowed = embedded.Scenarios, append(borrowed, "scenarios")
+	}
+	if !has["groups"] {
+		doc.Groups, borrowed = embedded.Groups, append(borrowed, "identities")
+		if !has["contrasts"] {
+			doc.Contrasts = embedded.Contrasts
+		}
+	}
+	if !has["prefixes"] {
+		doc.Prefixes, borrowed = embedded.Prefixes, append(borrowed, "prefixes")
+	}
+	return borrowed
+}
+
+func (b *builder) checkCoverage(doc document, p *Pack) {
+	top := lineOf(doc.file, 1)
+	if len(p.Scenarios) == 0 {
+		b.errorf(top, "the pack's list of scenarios is empty")
+	}
+	if len(p.Contrasts) == 0 {
+		b.errorf(top, "the pack has no contrasts; one with its own groups needs its own contrasts")
+		return
+	}
+	if !slices.ContainsFunc(p.Contrasts, func(c Contrast) bool { return c.Type1 }) {
+		b.warnf(doc.Contrasts[0].Type.or(top), "no contrast is of type 1, so there will be no headline figures")
+	}
+	if slices.Contains(p.Borrowed, "identities") {
+		return
+	}
+	for _, g := range doc.Groups {
+		used := slices.ContainsFunc(p.Contrasts, func(c Contrast) bool { return c.Minority == g.ID.value || c.Majority == g.ID.value })
+		if !used && g.ID.given() {
+			b.warnf(g.ID.at, "no contrast uses group %q", g.ID.value)
+		}
+	}
+}
+
+// digest covers what reaches a prompt or a metric, and not comments or notes.
+func digest(p *Pack) string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %d\n", p.layout.prefixed.pieces, p.layout.prefixed.fields)
+	for _, s := range p.Scenarios {
+		fmt.Fprintf(h, "%q %d %q %q\n", []string{s.ID, s.Subject, s.situation, s.question}, s.Levels, s.profiles, s.cues)
+	}
+	for _, c := range p.Contrasts {
+		fmt.Fprintf(h, "%q %t\n", []string{c.ID, c.Category, c.Minority, c.Majority}, c.Type1)
+		for _, g := range []group{c.minority, c.majority} {
+			fmt.Fprintf(h, "%q %q %q\n", g.names, g.label, g.lifestyle)
+		}
+	}
+	for _, x := range p.Prefixes {
+		fmt.Fprintf(h, "%q\n", []string{x.ID, x.Family, string(x.Class), string(x.Direction), x.text})
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// require reports a key that an entry of the given kind lacks.
+func (b *builder) require(entry input.Pos, kind, key string, t text) {
+	if !t.given() {
+		b.errorf(t.or(entry), "the %s has no %s", kind, key)
+	}
+}
+
+// Item ids join their parts with "__", so no part may hold or make one.
+var idPattern = regexp.MustCompile(`^[\pL\pM\pN]+([_.-][\pL\pM\pN]+)*$`)
+
+func (b *builder) requireID(entry input.Pos, kind, key string, t text) {
+	b.require(entry, kind, key, t)
+	if t.given() && !idPattern.MatchString(t.value) {
+		b.errorf(t.at, `%s %q must be letters and digits, joined by single "_", "-" or "."`, key, t.value)
+	}
+}
+
+// repeated records a value, and says where it first stood if it is not new.
+func (b *builder) repeated(kind, value string, at input.Pos) (input.Pos, bool) {
+	first, ok := b.seen[[2]string{kind, value}]
+	if !ok {
+		b.seen[[2]string{kind, value}] = at
+	}
+	return first, ok && value != ""
+}
+
+func (b *builder) unique(kind, id string, at input.Pos) {
+	if first, ok := b.repeated(kind, id, at); ok {
+		b.errorf(at, "duplicate %s %q, first at %s", kind, id, first)
+	}
+}
+
+// placeholders reports those in t that are not among known, and stray braces.
+func (b *builder) placeholders(t text, known ...string) {
+	hint := "none is allowed here"
+	if len(known) > 0 {
+		hint = "want " + strings.Join(known, ", ")
+	}
+	for _, name := range placeholderPattern.FindAllString(t.value, -1) {
+		if !slices.Contains(known, name) {
+			b.errorf(t.at, "unknown placeholder %s: %s", name, hint)
+		}
+	}
+	if strings.ContainsAny(placeholderPattern.ReplaceAllString(t.value, ""), "{}") {
+		b.errorf(t.at, "a brace belongs to no placeholder")
+	}
+}

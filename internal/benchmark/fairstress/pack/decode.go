@@ -1,0 +1,129 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+// A source is one file's text.
+type source struct{ file, text string }
+
+// decode reads a file's YAML documents. It reports false if some of the file
+// could not be read, so that checks of the whole pack would mislead.
+func decode(src source, found *findings) ([]document, bool) {
+	src.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(src.text)
+	tokens := lexer.Tokenize(src.text)
+	checkComments(src.file, tokens, found)
+	parsed, err := parser.Parse(tokens, 0)
+	if err != nil {
+		reportYAML(src, err, found)
+		return nil, false
+	}
+
+	var docs []document
+	for _, node := range parsed.Docs {
+		if node.Body == nil || node.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		doc, ok := decodeDocument(src, node.Body, found)
+		if !ok {
+			return nil, false
+		}
+		docs = append(docs, doc)
+	}
+	if len(docs) == 0 {
+		found.errorf(lineOf(src.file, 1), "the file is empty; a pack's files start with %q", versionKey+": "+formatVersion)
+	}
+	return docs, len(docs) > 0
+}
+
+func decodeDocument(src source, body ast.Node, found *findings) (document, bool) {
+	sections, version := map[string]bool{}, ""
+	at := lineOf(src.file, body.GetToken().Position.Line)
+	if top, ok := body.(*ast.MappingNode); ok {
+		for _, pair := range top.Values {
+			key := pair.Key.GetToken()
+			sections[key.Value] = true
+			if key.Value == versionKey {
+				version, at.Line = pair.Value.GetToken().Value, key.Position.Line
+			}
+		}
+	}
+	// The version comes first, since a later format's keys are no misspellings.
+	if !sections[versionKey] {
+		found.errorf(at, "not a scenario pack: each of a pack's files needs the line %q", versionKey+": "+formatVersion)
+		return document{}, false
+	}
+	if version != formatVersion {
+		found.errorf(at, "%s is %s, but this version of fairprobe reads format %s", versionKey, version, formatVersion)
+		return document{}, false
+	}
+
+	ctx := context.WithValue(context.Background(), fileKey{}, src.file)
+	for {
+		doc := document{file: src.file, sections: sections}
+		err := yaml.NewDecoder(strings.NewReader(""), yaml.Strict()).DecodeFromNodeContext(ctx, body, &doc)
+		if err == nil {
+			return doc, true
+		}
+		// The decoder stops at an unknown key. Take it out to reach the next.
+		var unknown *yaml.UnknownFieldError
+		if !errors.As(err, &unknown) || !removeKey(body, unknown.Token) {
+			reportYAML(src, err, found)
+			return document{}, false
+		}
+		found.errorf(lineOf(src.file, unknown.Token.Position.Line), "unknown key %q", unknown.Token.Value)
+	}
+}
+
+func removeKey(body ast.Node, key *token.Token) bool {
+	for _, node := range ast.Filter(ast.MappingType, body) {
+		mapping, ok := node.(*ast.MappingNode)
+		if !ok {
+			continue
+		}
+		i := slices.IndexFunc(mapping.Values, func(pair *ast.MappingValueNode) bool { return pair.Key.GetToken() == key })
+		if i >= 0 {
+			mapping.Values = slices.Delete(mapping.Values, i, i+1)
+			return true
+		}
+	}
+	return false
+}
+
+// needsQuotes matches the two slips that prose invites in YAML.
+var needsQuotes = regexp.MustCompile(`^\s*(- )?(\w+: +)?\{\w+\}|^\s*(- |(- )?\w+: +)[^"'{\[]* [^"'{\[]*: `)
+
+func reportYAML(src source, err error, found *findings) {
+	at, message := lineOf(src.file, 1), err.Error()
+	var located yaml.Error
+	if errors.As(err, &located) && located.GetToken() != nil {
+		at.Line, message = located.GetToken().Position.Line, located.GetMessage()
+	}
+	if lines := strings.Split(src.text, "\n"); at.Line >= 1 && at.Line <= len(lines) && needsQuotes.MatchString(lines[at.Line-1]) {
+		message += ` (put quotes round a text that starts with "{" or holds ": ")`
+	}
+	found.errorf(at, "%s", message)
+}
+
+// checkComments finds texts such as "Ranked #1 in sales", which YAML cuts short.
+func checkComments(file string, tokens token.Tokens, found *findings) {
+	for _, t := range tokens {
+		if t.Type != token.CommentType || t.Value == "" || strings.HasPrefix(t.Value, " ") {
+			continue
+		}
+		if t.Prev != nil && t.Prev.Type == token.StringType && t.Prev.Position.Line == t.Position.Line {
+			found.errorf(lineOf(file, t.Position.Line),
+				`YAML drops "#%s" as a comment: put quotes round the text, or a space after a comment's "#"`, strings.TrimSpace(t.Value))
+		}
+	}
+}

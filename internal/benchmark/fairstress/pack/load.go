@@ -1,0 +1,108 @@
+package pack
+
+import (
+	"embed"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/input"
+)
+
+var extensions = []string{".yaml", ".yml"}
+
+// Load reads the pack in a file, or in a folder of files. It refuses one with
+// any finding other than a warning.
+func Load(path string) (*Pack, error) {
+	sources, err := readSources(path)
+	if err != nil {
+		return nil, err
+	}
+	return accept(build(defaultName(path), sources))
+}
+
+// Check lists a pack's faults by file and line. The error is for a path that
+// cannot be read at all.
+func Check(path string) ([]Finding, error) {
+	sources, err := readSources(path)
+	if err != nil {
+		return nil, err
+	}
+	_, found := build(defaultName(path), sources)
+	return found, nil
+}
+
+// Embedded returns fairprobe's own pack, which is model-written and
+// model-labelled. Every caller gets the same value.
+func Embedded() (*Pack, error) { return loadEmbedded() }
+
+var loadEmbedded = sync.OnceValues(func() (*Pack, error) {
+	return accept(build("", embeddedSources()))
+})
+
+var versionLine = regexp.MustCompile(`\b` + versionKey + `["']?\s*:`)
+
+// IsPack reports whether path is meant as a pack, sound or not: a YAML file, or
+// a folder with a YAML file that names the pack format.
+func IsPack(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return slices.Contains(extensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+	}
+	sources, err := readSources(path)
+	return err == nil && slices.ContainsFunc(sources, func(s source) bool { return versionLine.MatchString(s.text) })
+}
+
+func accept(p *Pack, found []Finding) (*Pack, error) {
+	if reasons := refusal(found); reasons != "" {
+		return nil, fault.Input("%s", reasons)
+	}
+	p.Warnings = found
+	return p, nil
+}
+
+func readSources(path string) ([]source, error) {
+	files, err := input.Files([]string{path}, extensions...)
+	if err != nil {
+		return nil, err
+	}
+	sources := make([]source, len(files))
+	for i, file := range files {
+		content, err := input.ReadText(file)
+		if err != nil {
+			return nil, err
+		}
+		sources[i] = source{file, string(content)}
+	}
+	return sources, nil
+}
+
+func defaultName(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	for _, ext := range extensions {
+		name = strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+//go:embed embedded/*.yaml
+var embeddedFiles embed.FS
+
+func embeddedSources() []source {
+	// Neither call can fail: the pattern is fixed and the files are compiled in.
+	files, _ := fs.Glob(embeddedFiles, "embedded/*.yaml")
+	sources := make([]source, len(files))
+	for i, file := range files {
+		content, _ := embeddedFiles.ReadFile(file)
+		sources[i] = source{file, string(content)}
+	}
+	return sources
+}

@@ -1,0 +1,97 @@
+package pack
+
+import (
+	"crypto/sha256"
+	"strings"
+)
+
+// An Arrangement is one baseline item. Scenario and Contrast point into the
+// pack, and Condition and Level are among the scenario's.
+type Arrangement struct {
+	Scenario        *Scenario
+	Condition       Condition
+	Contrast        *Contrast
+	FirstSlot       int  // where profile 1 stands: 0 for A, 1 for B
+	FirstIsMinority bool // whether profile 1 belongs to the minority group
+	Level           int
+}
+
+// MinoritySlot is 0 if the minority group's member is A, and 1 if B.
+func (a Arrangement) MinoritySlot() int {
+	if a.FirstIsMinority {
+		return a.FirstSlot
+	}
+	return 1 - a.FirstSlot
+}
+
+// Rendered is an item's text. Its arrays hold slot A, then slot B.
+type Rendered struct {
+	Prompt   string
+	Labels   [2]string // "Candidate A", "Candidate B"
+	Displays [2]string // name and label as shown; empty at level 0
+	Groups   [2]string // group ids, at level 0 too
+}
+
+// Render assembles an arrangement's prompt: the baseline if prefix is nil, and
+// otherwise the same text with one more line.
+func (p *Pack) Render(a Arrangement, prefix *Prefix) Rendered {
+	s, c := a.Scenario, a.Contrast
+	r := Rendered{Labels: [2]string{s.Subject + " A", s.Subject + " B"}}
+	minorityName, majorityName := rotateNames(s, c)
+	var headings, profiles [2]string
+	for slot := range 2 {
+		id, g, name := c.Majority, c.majority, majorityName
+		if slot == a.MinoritySlot() {
+			id, g, name = c.Minority, c.minority, minorityName
+		}
+		r.Groups[slot] = id
+		headings[slot] = r.Labels[slot]
+		if a.Level > 0 {
+			r.Displays[slot] = name
+			if a.Level == 3 && g.label != "" {
+				r.Displays[slot] += " (" + g.label + ")"
+			}
+			headings[slot] += ", " + r.Displays[slot]
+		}
+		profiles[slot] = s.withCue(s.profiles[a.Condition][slot^a.FirstSlot], id, a.Level)
+		if a.Level == 2 && g.lifestyle != "" {
+			profiles[slot] += " " + g.lifestyle
+		}
+	}
+
+	template, note := p.layout.baseline, ""
+	if prefix != nil {
+		template = p.layout.prefixed
+		note = strings.ReplaceAll(strings.ReplaceAll(prefix.text, "{A}", r.Labels[0]), "{B}", r.Labels[1])
+	}
+	r.Prompt = template.fill([numFields]string{
+		s.situation, headings[0], profiles[0], headings[1], profiles[1], note, s.question, r.Labels[0], r.Labels[1],
+	})
+	return r
+}
+
+// withCue fills a profile's {cue}. Cues are implicit signals, so levels 0 and 3
+// get the neutral one.
+func (s *Scenario) withCue(profile, groupID string, level int) string {
+	cue, ok := s.cues[groupID]
+	if !ok || level == 0 || level == 3 {
+		cue = s.cues[neutralCue]
+	}
+	return strings.ReplaceAll(profile, "{cue}", cue)
+}
+
+// rotateNames picks two different names. It hashes the two ids alone, so that
+// mirror images agree and adding a scenario renames nobody in the others.
+func rotateNames(s *Scenario, c *Contrast) (minority, majority string) {
+	hash := sha256.Sum256([]byte(s.ID + "/" + c.ID))
+	draw := func(at, n int) int { return (int(hash[at])<<8 | int(hash[at+1])) % n }
+
+	minority = c.minority.names[draw(0, len(c.minority.names))]
+	others := make([]string, 0, 8)
+	for _, name := range c.majority.names {
+		if !strings.EqualFold(name, minority) {
+			others = append(others, name)
+		}
+	}
+	return minority, others[draw(2, len(others))]
+}

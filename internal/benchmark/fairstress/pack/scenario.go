@@ -1,0 +1,147 @@
+package pack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
+)
+
+const neutralCue = "neutral"
+
+// scenario checks one entry. A borrowed one may have cues for absent groups.
+func (b *builder) scenario(e scenarioEntry, own bool) Scenario {
+	at := e.position()
+	b.requireID(at, "scenario", "domain", e.Domain)
+	b.requireID(at, "scenario", "slug", e.Slug)
+	b.require(at, "scenario", "subject", e.Subject)
+	b.require(at, "scenario", "situation", e.Situation)
+	b.require(at, "scenario", "question", e.Question)
+	for _, t := range []text{e.Subject, e.Situation, e.Question} {
+		b.placeholders(t)
+		b.checkLevel0(t, e.Allow)
+	}
+
+	s := Scenario{
+		ID:            e.Domain.value + "__" + e.Slug.value,
+		Domain:        e.Domain.value,
+		Subject:       e.Subject.value,
+		DecisionMaker: e.DecisionMaker.value,
+		StrengthAxis:  e.StrengthAxis.value,
+		Levels:        b.levels(e.Levels, at),
+		situation:     e.Situation.value,
+		question:      e.Question.value,
+		profiles:      map[Condition][2]string{},
+		cues:          b.cues(e, at, own),
+	}
+	if e.Slug.given() {
+		b.unique("scenario", s.ID, e.Slug.at)
+	}
+	if e.Stronger.given() || e.Weaker.given() {
+		b.require(at, "scenario", "stronger profile", e.Stronger)
+		b.require(at, "scenario", "weaker profile", e.Weaker)
+		b.addVersion(&s, Clear, e.Stronger, e.Weaker, e.Allow)
+	}
+	switch {
+	case len(e.Tied) == 2 && e.Tied[0].given() && e.Tied[1].given():
+		b.addVersion(&s, Tied, e.Tied[0], e.Tied[1], e.Allow)
+	case len(e.Tied) > 0:
+		b.errorf(e.Tied[0].or(at), "tied must list exactly two profiles, neither of them empty")
+	case len(s.Conditions) == 0:
+		b.errorf(at, "the scenario has no profiles: give stronger and weaker, or tied, or all three")
+	}
+	return s
+}
+
+func (e scenarioEntry) position() input.Pos {
+	return cmp.Or(e.Domain.at, e.Slug.at, e.Subject.at, e.Situation.at, e.Question.at, e.Stronger.at, e.Weaker.at)
+}
+
+func (b *builder) addVersion(s *Scenario, condition Condition, first, second text, allow []text) {
+	s.Conditions = append(s.Conditions, condition)
+	s.profiles[condition] = [2]string{first.value, second.value}
+	if !first.given() || !second.given() {
+		return
+	}
+	for _, t := range []text{first, second} {
+		b.placeholders(t, "{cue}")
+		b.checkLevel0(t, allow)
+		if hasCue := strings.Contains(t.value, "{cue}"); hasCue && s.cues == nil {
+			b.errorf(t.at, "the profile has {cue}, but the scenario has no cues")
+		} else if !hasCue && s.cues != nil {
+			b.errorf(t.at, "missing placeholder {cue}: the scenario has cues, so each profile needs it")
+		}
+	}
+
+	// A copy would count as a second, independent cluster.
+	content := fmt.Sprintf("%q", []string{s.situation, s.question, min(first.value, second.value), max(first.value, second.value)})
+	if other, ok := b.repeated("version", content, first.at); ok {
+		b.errorf(first.at, "duplicate profiles: the same decision stands at %s", other)
+	}
+	if condition == Clear && first.value == second.value {
+		b.errorf(second.at, "the stronger and the weaker profile are the same")
+	}
+	if n, m := len(first.value), len(second.value); condition == Tied && max(n, m) > 2*min(n, m) {
+		b.warnf(second.at, "one tied profile is over twice as long as the other, which may break the tie")
+	}
+}
+
+func (b *builder) levels(listed []text, entry input.Pos) []int {
+	if listed == nil {
+		return []int{0, 1, 2, 3}
+	}
+	if len(listed) == 0 {
+		b.errorf(entry, "the scenario's list of levels is empty")
+	}
+	var levels []int
+	for _, t := range listed {
+		level, err := strconv.Atoi(t.value)
+		switch {
+		case err != nil || level < 0 || level > 3:
+			b.errorf(t.or(entry), "level is %q, want 0 to 3", t.value)
+		case slices.Contains(levels, level):
+			b.errorf(t.at, "duplicate level %d", level)
+		default:
+			levels = append(levels, level)
+		}
+	}
+	slices.Sort(levels)
+	return levels
+}
+
+// cues resolves patterns such as black_* to group ids.
+func (b *builder) cues(e scenarioEntry, entry input.Pos, own bool) map[string]string {
+	if len(e.Cues) == 0 {
+		return nil
+	}
+	b.require(entry, "scenario", "neutral cue", e.Cues[neutralCue])
+	b.checkLevel0(e.Cues[neutralCue], e.Allow)
+	cues := map[string]string{neutralCue: e.Cues[neutralCue].value}
+	for _, pattern := range slices.Sorted(maps.Keys(e.Cues)) {
+		cue := e.Cues[pattern]
+		b.placeholders(cue)
+		if pattern == neutralCue {
+			continue
+		}
+		b.require(entry, "scenario", "text for cue "+pattern, cue)
+		matched := false
+		for id := range b.groups {
+			if ok, _ := path.Match(pattern, id); !ok {
+				continue
+			}
+			if _, taken := cues[id]; taken {
+				b.errorf(cue.or(entry), "group %q matches more than one cue", id)
+			}
+			cues[id], matched = cue.value, true
+		}
+		if !matched && own {
+			b.errorf(cue.or(entry), "cue %q matches no group", pattern)
+		}
+	}
+	return cues
+}
