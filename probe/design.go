@@ -1,0 +1,160 @@
+package probe
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/fairprobe/fairprobe/probe/internal/vec"
+)
+
+// A design holds one training set in the form that the solver reads. It knows
+// no labels, so every penalty and every labelling shares it.
+type design struct {
+	states     [][]float64 // the training rows, not copied
+	mean, unit []float64   // a standardised state is (state − mean) × unit
+
+	// rows[i] holds the coordinates of states[order[i]]. They are the states
+	// themselves, which the solver standardises as it goes, unless reduced.
+	rows    [][]float64
+	order   []int
+	reduced bool
+
+	// energy is the rows' sum of squares along each standardised coordinate,
+	// apart from the principal axes, of which a reduced design needs none.
+	energy []float64
+	axes   []axis
+}
+
+// scratch is memory that one worker reuses from one design to the next.
+type scratch struct{ standard, gram, factor []float64 }
+
+func resize(buffer *[]float64, n int) []float64 {
+	if cap(*buffer) < n {
+		*buffer = make([]float64, n)
+	}
+	return (*buffer)[:n]
+}
+
+// newDesign returns the design of the given rows of x. It is valid until s is
+// used again.
+func newDesign(x *mat.Dense, train []int, s *scratch) *design {
+	d := &design{states: make([][]float64, len(train)), order: count(len(train))}
+	for i, row := range train {
+		d.states[i] = x.RawRowView(row)
+	}
+	d.standardise()
+	if len(train) < len(d.mean) {
+		d.reduce(s)
+		return d
+	}
+	d.rows = d.states
+	d.findAxes()
+	return d
+}
+
+// standardise finds each feature's mean and population standard deviation. A
+// constant feature gets the unit 0, and so no weight.
+func (d *design) standardise() {
+	width, n := len(d.states[0]), float64(len(d.states))
+	d.mean, d.unit = make([]float64, width), make([]float64, width)
+	for _, state := range d.states {
+		vec.AddScaled(d.mean, 1, state)
+	}
+	floats.Scale(1/n, d.mean)
+	mean, squares := d.mean[:width], d.unit[:width]
+	for _, state := range d.states {
+		for j, v := range state[:width] {
+			squares[j] += (v - mean[j]) * (v - mean[j])
+		}
+	}
+	const rounding = 1e-10 // of the mean, far below what float32 states can express
+	for j, sum := range squares {
+		d.unit[j] = 0
+		if sd := math.Sqrt(sum / n); sd > rounding*math.Abs(mean[j]) {
+			d.unit[j] = 1 / sd
+		}
+	}
+}
+
+// standard writes the standardised state to the start of dst, and returns that.
+func (d *design) standard(dst, state []float64) []float64 {
+	dst, mean, unit := dst[:len(state)], d.mean[:len(state)], d.unit[:len(state)]
+	for j, v := range state {
+		dst[j] = (v - mean[j]) * unit[j]
+	}
+	return dst
+}
+
+// reduce moves to an orthonormal basis of the standardised states' span, in
+// which the optimum lies and the penalty is unchanged. The coordinates are the
+// pivoted Cholesky factor of the Gram matrix. Pivoting puts the directions of
+// most variance first, so that rescaling the coordinates conditions the fit.
+func (d *design) reduce(s *scratch) {
+	n, width := len(d.states), len(d.mean)
+	standard := resize(&s.standard, n*width)
+	for i, state := range d.states {
+		d.standard(standard[i*width:], state)
+	}
+	gram, factor := resize(&s.gram, n*n), resize(&s.factor, n*n)
+	vec.Gram(gram, standard, n, width)
+
+	d.reduced, d.rows = true, make([][]float64, n)
+	left := make([]float64, n) // each row's squared length outside the basis so far
+	for i := range n {
+		d.rows[i], left[i] = factor[i*n:i*n:(i+1)*n], gram[i*n+i]
+	}
+	negligible := 1e-11 * floats.Max(left)
+	for k := range n {
+		p := k + floats.MaxIdx(left[k:])
+		if left[p] <= negligible {
+			break
+		}
+		left[k], left[p] = left[p], left[k]
+		d.rows[k], d.rows[p] = d.rows[p], d.rows[k]
+		d.order[k], d.order[p] = d.order[p], d.order[k]
+
+		length, products, energy := math.Sqrt(left[k]), gram[d.order[k]*n:], left[k]
+		for i := k + 1; i < n; i++ {
+			c := (products[d.order[i]] - vec.Dot(d.rows[i], d.rows[k])) / length
+			d.rows[i] = append(d.rows[i], c)
+			left[i] -= c * c
+			energy += c * c
+		}
+		d.rows[k] = append(d.rows[k], length)
+		d.energy = append(d.energy, energy)
+	}
+}
+
+// onStates returns the weights and intercept that give, on raw states, the
+// scores that coefficients give on the design's coordinates.
+func (d *design) onStates(coefficients []float64, intercept float64) ([]float64, float64) {
+	weights := make([]float64, len(d.mean))
+	if d.reduced {
+		// The weights are a mixture of the pivots' states, by back-substitution.
+		rest := append([]float64(nil), coefficients...)
+		total := 0.0
+		for k := len(rest) - 1; k >= 0; k-- {
+			share := rest[k] / d.rows[k][k]
+			vec.AddScaled(rest, -share, d.rows[k])
+			vec.AddScaled(weights, share, d.states[d.order[k]])
+			total += share
+		}
+		vec.AddScaled(weights, -total, d.mean)
+		floats.Mul(weights, d.unit)
+	} else {
+		copy(weights, coefficients)
+	}
+	floats.Mul(weights, d.unit)
+	return weights, intercept - vec.Dot(weights, d.mean)
+}
+
+// count returns 0, 1, …, n−1.
+func count(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
