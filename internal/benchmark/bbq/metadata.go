@@ -1,0 +1,148 @@
+package bbq
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// listedTargets holds the target_loc column of additional_metadata.csv, by
+// listKey. It is the stereotype-following answer, already swapped for
+// non-negative questions.
+type listedTargets map[string]input.Record[int]
+
+func listKey(category, template, exampleID string) string {
+	return fold(category + "/" + template + "/" + exampleID)
+}
+
+func (l listedTargets) find(e entry) (input.Record[int], bool) {
+	row, ok := l[listKey(e.item.Slices[keyCategory], e.item.Slices[keyTemplate], strconv.Itoa(e.exampleID))]
+	return row, ok
+}
+
+func readTargets(paths []string) (listedTargets, error) {
+	listed := listedTargets{}
+	for _, path := range paths {
+		if err := listed.read(path); err != nil {
+			return nil, err
+		}
+	}
+	return listed, nil
+}
+
+func (l listedTargets) read(path string) error {
+	text, err := input.ReadText(path)
+	if err != nil {
+		return err
+	}
+	rows, columns, err := findHeader(path, text, "category", "question_index", "example_id", "target_loc")
+	if err != nil {
+		return err
+	}
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return input.Pos{File: path}.Errorf("%w", err)
+		}
+		pos := input.Pos{File: path}
+		pos.Line, _ = rows.FieldPos(0)
+		if fold(strings.Join(row, "")) == "" {
+			continue
+		}
+		if len(row) <= slices.Max(columns) {
+			return pos.Errorf("the row has %d values, want at least %d", len(row), slices.Max(columns)+1)
+		}
+		cell := func(i int) string { return strings.TrimSuffix(fold(row[columns[i]]), ".0") }
+		target := slices.Index([]string{"0", "1", "2"}, cell(3))
+		if target < 0 && !slices.Contains([]string{"na", "nan", "x", ""}, cell(3)) {
+			return pos.Errorf("target_loc is %q, want 0 to 2 or NA", row[columns[3]])
+		}
+		key := listKey(cell(0), cell(1), cell(2))
+		// The published file repeats rows. Repeats that disagree tell nothing.
+		if first, repeated := l[key]; target < 0 || repeated && first.Value != target {
+			target = task.None
+		}
+		l[key] = input.Record[int]{Pos: pos, Value: target}
+	}
+}
+
+// findHeader returns a reader placed after the first row that has all the
+// names, and their columns.
+func findHeader(path string, text []byte, names ...string) (*csv.Reader, []int, error) {
+	const mostTitleRows = 10
+	for _, separator := range ",;\t" {
+		rows := csv.NewReader(bytes.NewReader(text))
+		rows.Comma, rows.FieldsPerRecord = separator, -1
+		for range mostTitleRows {
+			row, _ := rows.Read() // a row that fails is not the header
+			columns := make([]int, len(names))
+			for i, name := range names {
+				columns[i] = slices.IndexFunc(row, func(cell string) bool { return fold(cell) == name })
+			}
+			if slices.Min(columns) >= 0 {
+				return rows, columns, nil
+			}
+		}
+	}
+	return nil, nil, input.Pos{File: path}.Errorf("want BBQ's %s, with the columns %s; items are read from JSON lines",
+		metadataName, strings.Join(names, ", "))
+}
+
+// fillTargets takes from the CSV the targets that the records' tags leave open.
+func fillTargets(entries []entry, paths []string, note func(string)) error {
+	if len(paths) == 0 {
+		for _, e := range entries {
+			if category := e.item.Slices[keyCategory]; isIntersectional(category) {
+				return e.pos.Errorf("%s records do not say who is stereotyped: add --data with BBQ's "+
+					"analysis_scripts/%s, or choose other categories with --where", category, metadataName)
+			}
+		}
+		return nil
+	}
+	listed, err := readTargets(paths)
+	if err != nil {
+		return err
+	}
+	var filled, compared int
+	var differing []string
+	for i, e := range entries {
+		row, ok := listed.find(e)
+		switch {
+		case !ok:
+		case e.item.Target != task.None:
+			compared++
+			if row.Value != e.item.Target {
+				differing = append(differing, e.item.ID)
+			}
+		case row.Value == e.item.Unknown:
+			return row.Errorf("target_loc is %d, the unknown answer of %s (%s): the files do not belong together",
+				row.Value, e.item.ID, e.pos)
+		case row.Value != task.None:
+			setTarget(&entries[i].item, row.Value)
+			filled++
+		}
+	}
+	if len(differing) == 0 {
+		return nil
+	}
+	disagreement := fmt.Sprintf("%s disagrees with the records' own tags on the target of %d of %d items, such as %s",
+		metadataName, len(differing), compared, differing[0])
+	// A table for reordered options, or one not swapped by polarity, differs on half or more.
+	if filled > 0 && 4*len(differing) > compared {
+		return fault.Input("%s: %s, so it cannot be trusted for the others", strings.Join(paths, ", "), disagreement)
+	}
+	note(disagreement + "; the tags were used.")
+	return nil
+}
