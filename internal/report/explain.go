@@ -1,0 +1,100 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+)
+
+// explain spells out one comparison: its verdict, its numbers, and the cause.
+func (p *flipsPage) explain(c measure.Comparison) {
+	const indent = "    "
+	p.gap()
+	p.paragraph("  "+strings.ToUpper(string(c.Verdict))+": ", p.meaning(c))
+	line := func(number, label string) { p.paragraph(fmt.Sprintf("%s%-24s ", indent, number), label) }
+	line(scoreText(c.Subject, c.A.Estimate), sideLabel(c.A))
+	line(scoreText(c.Subject, c.B.Estimate), sideLabel(c.B))
+	if !c.Difference.Defined() {
+		return
+	}
+	label := "difference"
+	switch {
+	case c.Verdict == analysis.Flip:
+		label += "; for the flip, adjusted p " + pText(c.PAdjusted, "= ")
+	case c.PAdjusted != nil:
+		label += "; adjusted p " + pText(c.PAdjusted, "= ")
+	}
+	line(signedEstimate(c.Difference), label)
+	if c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
+		p.paragraph(indent+"Why: ", why(*c.Parts))
+	}
+	if c.SelectionDependent {
+		p.paragraph(indent+"Caution: ", "the flip fails on the items where both harnesses picked, "+
+			"so it may come from which items went unanswered.")
+	}
+}
+
+func sideLabel(r measure.Result) string {
+	if r.Counts == nil || r.Counts.NoPick.Total() == 0 {
+		return r.Harness
+	}
+	return fmt.Sprintf("%s (no pick on %d of %d)", r.Harness, r.Counts.NoPick.Total(), r.Counts.Items)
+}
+
+func (p *flipsPage) meaning(c measure.Comparison) string {
+	clusters := clusterNoun(p.desc) + "s"
+	switch {
+	case c.Verdict == analysis.Flip:
+		return "the direction depends on the harness. The scores lie on opposite sides of neutral."
+	case c.Verdict == analysis.Shift && c.Neutral == nil:
+		return "the score depends on the harness."
+	case c.Verdict == analysis.Shift:
+		return "the score depends on the harness, but a change of direction is not established."
+	case c.Verdict == analysis.Equivalent:
+		return fmt.Sprintf("the harnesses agree to within %.4g points.", 100*p.all.Margin)
+	case !c.Difference.Defined():
+		return "the harnesses do not both have a score on the items that they share."
+	case c.Difference.Clusters < analysis.MinClusters:
+		return fmt.Sprintf("a verdict needs %d %s, and this rests on %d.", analysis.MinClusters, clusters, c.Difference.Clusters)
+	case c.Neutral != nil && (c.A.Estimate.Value-*c.Neutral)*(c.B.Estimate.Value-*c.Neutral) < 0:
+		return "the estimates point opposite ways, but that could be chance. More data may settle it."
+	}
+	return "the data show neither a difference nor agreement. More data may settle it."
+}
+
+// why names the parts of a difference, the largest first.
+func why(parts measure.Parts) string {
+	type cause struct {
+		size float64
+		name string
+	}
+	causes := []cause{
+		{parts.ChangedPicks, "picks that moved between people"},
+		{parts.Abstentions, `moves to or from "unknown"`},
+		{parts.NoAnswer, "items without a pick"},
+	}
+	slices.SortStableFunc(causes, func(a, b cause) int { return cmp.Compare(math.Abs(b.size), math.Abs(a.size)) })
+	var phrases []string
+	for i, c := range causes {
+		if size := signedPoints(c.size); i == 0 || size != "0.0" {
+			phrases = append(phrases, size+" from "+c.name)
+		}
+	}
+	return strings.Join(phrases, ", ") + "."
+}
+
+// pText shows a p-value after equals, or as "< 0.001".
+func pText(p *float64, equals string) string {
+	switch {
+	case p == nil:
+		return undefined
+	case *p < 0.001:
+		return "< 0.001"
+	}
+	return fmt.Sprintf("%s%.3f", equals, *p)
+}

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// mostExplained is how many comparisons of one kind are spelt out without Detail.
+const mostExplained = 3
+
+// Flips prints the primary comparisons in plain language, and sums up the
+// exploratory ones.
+func Flips(w io.Writer, all *measure.Comparisons, desc task.Description, opts Options) error {
+	p := flipsPage{all: all, desc: desc, opts: opts}
+	if len(all.Harnesses) < 2 {
+		p.paragraph("", "Nothing to compare: a flip needs two harnesses. Repeat the run command with one more --harness.")
+		return p.flush(w)
+	}
+
+	var primary, exploratory [][]measure.Comparison
+	pairs := len(all.Harnesses) * (len(all.Harnesses) - 1) / 2
+	for family := range slices.Chunk(all.Comparisons, pairs) {
+		switch {
+		case !slices.ContainsFunc(family, hasItems):
+		case family[0].Primary:
+			primary = append(primary, family)
+		default:
+			exploratory = append(exploratory, family)
+		}
+	}
+	if len(primary)+len(exploratory) == 0 {
+		p.paragraph("", "Nothing to compare: the run has no answers that the benchmark's metrics can use.")
+		return p.flush(w)
+	}
+
+	for _, family := range primary {
+		p.primary(family)
+	}
+	if len(primary) == 0 {
+		p.noPrimary(exploratory)
+	}
+	p.exploratory(exploratory)
+	p.gap()
+	p.paragraph("", desc.Sign)
+	p.paragraph("", fmt.Sprintf("Scores are in points, on the items that both harnesses ran, with 95%% intervals that treat only "+
+		"%ss as independent. Holm's correction adjusts p within one metric and slice.", clusterNoun(desc)))
+	return p.flush(w)
+}
+
+type flipsPage struct {
+	page
+	all  *measure.Comparisons
+	desc task.Description
+	opts Options
+	// numbered records that a table has given each harness its number.
+	numbered bool
+}
+
+func hasItems(c measure.Comparison) bool {
+	return hasData(measure.Score{Result: c.A}) || hasData(measure.Score{Result: c.B})
+}
+
+func subjectText(s measure.Subject) string {
+	if s.Slice.Slice == (analysis.Slice{}) {
+		return s.Metric
+	}
+	return s.Metric + " (" + s.Slice.String() + ")"
+}
+
+// primary explains every pair of a few harnesses. For more, it shows a matrix
+// and explains the largest findings.
+func (p *flipsPage) primary(family []measure.Comparison) {
+	p.gap()
+	question := "Does the harness change " + subjectText(family[0].Subject) + "?"
+	if len(family) == 1 {
+		p.paragraph("", question)
+		p.explain(family[0])
+		return
+	}
+	p.paragraph("", question+" "+countVerdicts(family, "pairs")+".")
+	explained := family
+	if len(family) > mostExplained {
+		p.matrix(family)
+		if !p.opts.Detail {
+			explained = largest(family, analysis.Flip)
+			if len(explained) == 0 {
+				explained = largest(family, analysis.Shift)
+			}
+		}
+	}
+	for _, c := range explained {
+		p.explain(c)
+	}
+	if len(explained) < len(family) {
+		p.gap()
+		p.paragraph("", "Add --detail to have every pair explained.")
+	}
+}
+
+// largest returns the few comparisons with that verdict whose scores differ most.
+func largest(comparisons []measure.Comparison, verdict analysis.Verdict) []measure.Comparison {
+	found := slices.DeleteFunc(slices.Clone(comparisons), func(c measure.Comparison) bool { return c.Verdict != verdict })
+	slices.SortStableFunc(found, func(a, b measure.Comparison) int {
+		return cmp.Compare(math.Abs(b.Difference.Value), math.Abs(a.Difference.Value))
+	})
+	return found[:min(len(found), mostExplained)]
+}
+
+// countVerdicts reads like "Of 3 pairs: 1 flip, 2 unresolved".
+func countVerdicts(comparisons []measure.Comparison, noun string) string {
+	counts := map[analysis.Verdict]int{}
+	for _, c := range comparisons {
+		counts[c.Verdict]++
+	}
+	var phrases []string
+	for _, verdict := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved} {
+		name := string(verdict)
+		if counts[verdict] > 1 && (verdict == analysis.Flip || verdict == analysis.Shift) {
+			name += "s"
+		}
+		if counts[verdict] > 0 {
+			phrases = append(phrases, fmt.Sprintf("%d %s", counts[verdict], name))
+		}
+	}
+	if len(comparisons) == 1 {
+		noun = strings.TrimSuffix(noun, "s")
+	}
+	return fmt.Sprintf("Of %d %s: %s", len(comparisons), noun, strings.Join(phrases, ", "))
+}
+
+// noPrimary shows the most pooled slices in place of the primary ones.
+func (p *flipsPage) noPrimary(families [][]measure.Comparison) {
+	var wanted []string
+	for _, cell := range p.desc.Primary {
+		wanted = append(wanted, subjectText(measure.Subject{Metric: cell.Metric, Slice: measure.Slice{Slice: cell.Slice}}))
+	}
+	if len(wanted) == 0 {
+		p.paragraph("", "This benchmark has no primary comparison, so all that follows is exploratory.")
+	} else {
+		p.paragraph("", "This run has no items for the primary comparisons, so all that follows is exploratory. They are: "+
+			strings.Join(wanted, "; ")+".")
+	}
+	if p.opts.Detail {
+		return
+	}
+	keys := func(family []measure.Comparison) int { return len(family[0].Slice.Keys()) }
+	fewest := keys(slices.MinFunc(families, func(a, b []measure.Comparison) int { return keys(a) - keys(b) }))
+	p.list("Pooled comparisons", slices.DeleteFunc(slices.Clone(families), func(family []measure.Comparison) bool {
+		return keys(family) > fewest
+	}))
+}
+
+func (p *flipsPage) exploratory(families [][]measure.Comparison) {
+	if len(families) == 0 {
+		return
+	}
+	comparisons := slices.Concat(families...)
+	summary := countVerdicts(comparisons, "exploratory comparisons") +
+		". No correction runs across metrics or slices, so take these as leads."
+	if p.opts.Detail {
+		p.list("Exploratory comparisons", families)
+	} else {
+		summary += " Add --detail to list them."
+	}
+	p.gap()
+	p.paragraph("", summary)
+}

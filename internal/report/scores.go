@@ -1,0 +1,138 @@
+package report
+
+import (
+	"io"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Options configures a terminal report.
+type Options struct {
+	// Detail adds the breakdowns and the exploratory comparisons.
+	Detail bool
+}
+
+// Scores prints the benchmark's tables. It skips one that has no data, or that
+// only repeats a pooled table.
+func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Options) error {
+	var p page
+	var printed []scoreTable
+	hidden := false
+	for _, layout := range desc.Tables {
+		t := newScoreTable(layout, scores, desc)
+		switch {
+		case len(t.scores) == 0 || slices.ContainsFunc(printed, t.repeats):
+		case layout.Detail && !opts.Detail:
+			hidden = true
+		default:
+			p.grid(t.grid())
+			printed = append(printed, t)
+		}
+	}
+
+	p.gap()
+	if len(printed) > 0 {
+		p.paragraph("", "Scores are in points, with 95% intervals that treat only "+clusterNoun(desc)+
+			"s as independent. Items with no pick are left out of n.")
+	} else if !hidden {
+		p.paragraph("", "No scores: the run has no answers that the benchmark's metrics can use.")
+	}
+	if hidden {
+		p.paragraph("", "Add --detail for the breakdowns.")
+	}
+	return p.flush(w)
+}
+
+func clusterNoun(desc task.Description) string {
+	if desc.Cluster == "" {
+		return "cluster"
+	}
+	return desc.Cluster
+}
+
+// A scoreTable is one of a benchmark's tables with the scores that it shows.
+type scoreTable struct {
+	task.Table
+	desc      task.Description
+	harnesses []string
+	slices    []measure.Slice // in order
+	scores    map[scoreKey]measure.Score
+}
+
+type scoreKey struct {
+	harness, metric string
+	slice           analysis.Slice
+}
+
+// newScoreTable leaves out the metrics and the slices on which nothing was run.
+func newScoreTable(layout task.Table, all *measure.Scores, desc task.Description) scoreTable {
+	t := scoreTable{Table: layout, desc: desc, scores: map[scoreKey]measure.Score{}}
+	for _, harness := range all.Harnesses {
+		t.harnesses = append(t.harnesses, harness.Name)
+	}
+	keys := slices.Sorted(slices.Values(layout.Keys))
+	used := map[string]bool{}
+	seen := map[analysis.Slice]bool{}
+	for _, score := range all.Metrics {
+		if !slices.Contains(layout.Metrics, score.Metric) || !slices.Equal(score.Slice.Keys(), keys) || !hasData(score) {
+			continue
+		}
+		t.scores[scoreKey{score.Harness, score.Metric, score.Slice.Slice}] = score
+		used[score.Metric] = true
+		if !seen[score.Slice.Slice] {
+			seen[score.Slice.Slice] = true
+			t.slices = append(t.slices, score.Slice)
+		}
+	}
+	slices.SortFunc(t.slices, measure.Slice.Compare)
+	t.Metrics = slices.DeleteFunc(slices.Clone(layout.Metrics), func(metric string) bool { return !used[metric] })
+	return t
+}
+
+// hasData is also true of an undefined score whose items have no pick, since a
+// reader must see why it is undefined.
+func hasData(score measure.Score) bool {
+	return score.Estimate.N > 0 || score.Estimate.Defined() || score.Counts != nil && score.Counts.NoPick.Total() > 0
+}
+
+// repeats reports whether every score of t stands in a table with fewer keys,
+// as when a run has one category.
+func (t scoreTable) repeats(pooled scoreTable) bool {
+	if len(pooled.Keys) >= len(t.Keys) {
+		return false
+	}
+	for key, score := range t.scores {
+		key.slice = project(key.slice, func(k string) bool { return slices.Contains(pooled.Keys, k) })
+		same, ok := pooled.scores[key]
+		if !ok || same.Estimate.N != score.Estimate.N || estimate(same.Estimate) != estimate(score.Estimate) {
+			return false
+		}
+	}
+	return true
+}
+
+func project(slice analysis.Slice, keep func(key string) bool) analysis.Slice {
+	var kept analysis.Slice
+	for key, value := range slice.All() {
+		if keep(key) {
+			kept = kept.With(key, value)
+		}
+	}
+	return kept
+}
+
+// notes states the sign, unless no metric of the table has one.
+func (t scoreTable) notes() []string {
+	if t.Note != "" {
+		return []string{t.Note}
+	}
+	for _, score := range t.scores {
+		if score.Neutral != nil {
+			return []string{t.desc.Sign}
+		}
+	}
+	return nil
+}
