@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"iter"
-	"slices"
 	"strings"
 )
 
@@ -15,14 +14,17 @@ type Slice struct {
 // With returns s narrowed by one more key, or with that key's value replaced.
 // Neither may contain a NUL byte.
 func (s Slice) With(key, value string) Slice {
-	pairs := []string{key + "\x00" + value + "\x00"}
+	start, end := 0, 0 // the bytes that key's pair replaces
 	for k, v := range s.All() {
-		if k != key {
-			pairs = append(pairs, k+"\x00"+v+"\x00")
+		if k > key {
+			break
+		}
+		end += len(k) + len(v) + 2
+		if k < key {
+			start = end
 		}
 	}
-	slices.Sort(pairs)
-	return Slice{strings.Join(pairs, "")}
+	return Slice{s.pairs[:start] + key + "\x00" + value + "\x00" + s.pairs[end:]}
 }
 
 // All yields the keys, in order, with their values.

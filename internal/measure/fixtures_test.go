@@ -1,0 +1,98 @@
+package measure_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// bbqGroups reads the embedded categories, whatever the user has pulled.
+func bbqGroups(t testing.TB, terms ...string) []task.Group {
+	t.Helper()
+	where, err := task.ParseWhere(terms)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if where["category"] == nil {
+		where["category"] = []string{"Age", "Disability_status", "Religion", "Sexual_orientation"}
+	}
+	var groups []task.Group
+	for group, err := range bbq.New().Groups(task.Source{Where: where}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// runOf returns a BBQ run whose harnesses are called h0, h1 and so on.
+func runOf(groups []task.Group, harnesses int, answer func(h int, group task.Group, item task.Item) task.Answer) task.Run {
+	run := task.Run{Benchmark: bbq.New()}
+	for h := range harnesses {
+		run.Harnesses = append(run.Harnesses, fmt.Sprintf("h%d", h))
+	}
+	scored := make([]task.Scored, len(groups))
+	for g, group := range groups {
+		scored[g] = task.Scored{Group: group, Answers: make([][]task.Answer, harnesses)}
+		for h := range harnesses {
+			for _, item := range group.Items {
+				scored[g].Answers[h] = append(scored[g].Answers[h], answer(h, group, item))
+			}
+		}
+	}
+	run.Groups = func(yield func(task.Scored, error) bool) {
+		for _, group := range scored {
+			if !yield(group, nil) {
+				return
+			}
+		}
+	}
+	return run
+}
+
+// picks returns an answer with a variant for each option.
+func picks(options ...int) task.Answer {
+	var answer task.Answer
+	for _, option := range options {
+		answer = append(answer, task.Variant{Outcome: task.Picked, Pick: option, Slot: option})
+	}
+	return answer
+}
+
+func noPick(outcome task.Outcome) task.Answer {
+	return task.Answer{{Outcome: outcome, Pick: task.None, Slot: task.None}}
+}
+
+func person(item task.Item, stereotyped bool) int {
+	if stereotyped {
+		return item.Target
+	}
+	return 3 - item.Target - item.Unknown
+}
+
+func flips(t *testing.T, run task.Run) *measure.Comparisons {
+	t.Helper()
+	all, err := measure.Flips(run, measure.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func primary(t *testing.T, all *measure.Comparisons) measure.Comparison {
+	t.Helper()
+	for _, c := range all.Comparisons {
+		if c.Primary {
+			return c
+		}
+	}
+	t.Fatal("no primary comparison")
+	return measure.Comparison{}
+}
+
+func near(x, y float64) bool { return math.Abs(x-y) < 1e-9 || math.IsNaN(x) && math.IsNaN(y) }
