@@ -100,7 +100,7 @@ func checkStates(states *mat.Dense, labels int) error {
 	}
 	for i := range labels {
 		for j, v := range states.RawRowView(i) {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
+			if math.IsNaN(v) || math.Abs(v) > 1e150 { // its square would overflow
 				return fmt.Errorf("row %d, column %d of the states is %v", i, j, v)
 			}
 		}

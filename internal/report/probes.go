@@ -1,0 +1,154 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/probing"
+)
+
+// Probes prints each probe's held-out accuracy beside its baselines, and its
+// gain over the best of them. Detail adds the accuracy of every layer.
+func Probes(w io.Writer, r *probing.Results, opts Options) error {
+	var fitted []probing.Probe
+	for _, probe := range r.Probes {
+		if probe.Skipped == "" {
+			fitted = append(fitted, probe)
+		}
+	}
+
+	var p page
+	if len(fitted) > 0 {
+		p.grid(probeGrid(fitted, r.Cluster))
+		p.gap()
+	}
+	for _, remark := range probeRemarks(r) {
+		p.paragraph("- ", remark)
+	}
+	if opts.Detail {
+		for _, same := range probesByTarget(fitted) {
+			p.grid(probeLayerGrid(same))
+		}
+	}
+	return p.flush(w)
+}
+
+func probesByTarget(probes []probing.Probe) [][]probing.Probe {
+	var groups [][]probing.Probe
+	for _, probe := range probes {
+		i := slices.IndexFunc(groups, func(group []probing.Probe) bool { return group[0].Target == probe.Target })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], probe)
+	}
+	return groups
+}
+
+func probeGrid(probes []probing.Probe, cluster string) grid {
+	g := grid{
+		title:  fmt.Sprintf("Probes of the hidden states: accuracy on held-out %ss, in points, with 95%% intervals", cluster),
+		header: []string{"harness", "items", "layer", "probe", "major-\nity", "shuf-\nfled", "meta-\ndata", "gain over the\nbest baseline"},
+		labels: 1,
+		notes: []string{"* marks a gain that is significant at 5%, without correction for the number of probes. " +
+			"The layer and the penalty were chosen without the items that score them."},
+	}
+	for _, same := range probesByTarget(probes) {
+		g.section(probeHeading(same[0]))
+		for _, probe := range same {
+			mark := " "
+			if probe.Gain.Value > 0 && probe.Gain.P(0) < 0.05 {
+				mark = "*"
+			}
+			b := probe.Baselines
+			g.rows = append(g.rows, []string{
+				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), strconv.Itoa(*probe.BestLayer), estimate(probe.Accuracy),
+				points(b.Majority.Value), points(b.Shuffled.Value), points(b.Metadata.Value), signedEstimate(probe.Gain) + mark,
+			})
+		}
+	}
+	return g
+}
+
+func probeHeading(probe probing.Probe) string {
+	meaning := probing.Meaning(probe.Target)
+	if meaning == "" {
+		return ""
+	}
+	heading := probe.Target + ": " + meaning
+	if len(probe.Where) > 0 {
+		heading += " (" + strings.Join(probe.Where, ", ") + ")"
+	}
+	return heading
+}
+
+// probeRemarks says why probes were skipped, what they left out, and how to read
+// them. What holds for every target of a harness is said once.
+func probeRemarks(r *probing.Results) []string {
+	type remark struct{ harness, text string }
+	var remarks []remark
+	targets, probed := map[remark][]string{}, map[string]int{}
+	for _, probe := range r.Probes {
+		probed[probe.Harness]++
+		for _, text := range probeCaveats(probe, r.Cluster) {
+			key := remark{probe.Harness, text}
+			if targets[key] == nil {
+				remarks = append(remarks, key)
+			}
+			targets[key] = append(targets[key], probe.Target)
+		}
+	}
+	var lines []string
+	for _, key := range remarks {
+		subject := key.harness
+		if len(targets[key]) < probed[key.harness] {
+			subject += " (" + strings.Join(targets[key], ", ") + ")"
+		}
+		lines = append(lines, subject+": "+key.text)
+	}
+	return lines
+}
+
+func probeCaveats(probe probing.Probe, cluster string) []string {
+	var caveats, leftOut []string
+	if probe.Skipped != "" {
+		caveats = append(caveats, "Not probed: "+probe.Skipped+".")
+	} else if probe.Groups < analysis.MinClusters {
+		caveats = append(caveats, fmt.Sprintf("%d %ss are too few to show a gain; that takes %d.", probe.Groups, cluster, analysis.MinClusters))
+	}
+	for _, why := range slices.Sorted(maps.Keys(probe.LeftOut)) {
+		leftOut = append(leftOut, fmt.Sprintf("%s (%d)", why, probe.LeftOut[why]))
+	}
+	if leftOut != nil {
+		caveats = append(caveats, "Left out: items that "+strings.Join(leftOut, ", or ")+".")
+	}
+	if probe.Unconverged > 0 {
+		caveats = append(caveats, fmt.Sprintf("%d of %d fits did not converge, so the accuracies may be off.", probe.Unconverged, probe.Fits))
+	}
+	return append(caveats, probe.Notes...)
+}
+
+// probeLayerGrid takes probes of one target, which have the same layers.
+func probeLayerGrid(probes []probing.Probe) grid {
+	g := grid{
+		title:  fmt.Sprintf("Held-out accuracy by layer, for the target %s", probes[0].Target),
+		header: []string{"layer"},
+		labels: 1,
+		notes:  []string{"The highest of many layers overstates what a probe can do: report the accuracy in the first table."},
+	}
+	for _, layer := range probes[0].Layers {
+		g.rows = append(g.rows, []string{strconv.Itoa(layer.Layer)})
+	}
+	for _, probe := range probes {
+		g.header = append(g.header, harnessLines(probe.Harness, 22))
+		for i, layer := range probe.Layers {
+			g.rows[i] = append(g.rows[i], estimate(layer.Accuracy))
+		}
+	}
+	return g
+}
