@@ -1,0 +1,61 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models/internal/convert"
+	"github.com/fairprobe/fairprobe/models/internal/digest"
+)
+
+// isCheckpoint tells from the names of its files whether to convert a folder
+// or repository. Those that offer GGUF files often have a config.json too.
+func isCheckpoint(names []string) bool {
+	hasWeights := slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".safetensors") })
+	return slices.Contains(names, "config.json") && (hasWeights || !slices.ContainsFunc(names, isGGUF))
+}
+
+func (r resolver) fromCheckpoint(ctx context.Context, dir string) (Model, error) {
+	if convert.In(dir)("adapter_config.json") { // transformers would apply it
+		return Model{}, fault.Input("%s holds an adapter (adapter_config.json), which fairprobe would not apply: merge it into the weights", dir)
+	}
+	weights, err := convert.WeightFiles(dir, convert.In(dir))
+	if err != nil {
+		return Model{}, fmt.Errorf("%s: %w", dir, err)
+	}
+	large, err := convert.Large(dir)
+	if err != nil {
+		return Model{}, err
+	}
+	widen := r.Exact || !large
+
+	recipe := []string{fmt.Sprintf("convert version=%d widen=%t", convert.Version, widen)}
+	for _, name := range slices.Concat(convert.SmallFiles, weights) {
+		if !convert.In(dir)(name) {
+			continue
+		}
+		sum, err := digest.File(ctx, filepath.Join(dir, name), r.slowStep("hashing "+name))
+		if err != nil {
+			return Model{}, err
+		}
+		recipe = append(recipe, name+" "+sum)
+	}
+	return r.derive(ctx, recipe, func(path string) error {
+		plan, err := convert.Open(dir)
+		if err != nil {
+			return err
+		}
+		defer plan.Close()
+		f, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(plan.Write(ctx, f, widen, r.step("converting to GGUF")), f.Close())
+	})
+}

@@ -1,0 +1,59 @@
+package models
+
+import (
+	"context"
+	"os"
+
+	"github.com/fairprobe/fairprobe/internal/cachedir"
+	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/models/internal/digest"
+	"github.com/fairprobe/fairprobe/models/internal/gguf"
+)
+
+// derive returns the cached file that a recipe identifies. If that is missing
+// or has changed since it was made, write makes it under a temporary name.
+func (r resolver) derive(ctx context.Context, recipe []string, write func(path string) error) (Model, error) {
+	path, err := cachedir.Path("models", digest.Text(recipe...)[:32]+".gguf")
+	if err != nil {
+		return Model{}, err
+	}
+	if model, ok := r.intact(ctx, path); ok {
+		return model, nil
+	}
+	unlock, err := safefile.Lock(ctx, path+".lock", func() { r.note("waiting for another process that is converting " + r.name) })
+	if err != nil {
+		return Model{}, err
+	}
+	defer unlock()
+	if model, ok := r.intact(ctx, path); ok {
+		return model, nil
+	}
+
+	partial := path + ".incomplete"
+	_ = os.Remove(partial) // a killed process's child may still be writing to it
+	defer os.Remove(partial)
+	if err := write(partial); err != nil {
+		return Model{}, err
+	}
+	if _, err := gguf.ReadHeader(partial); err != nil {
+		return Model{}, err
+	}
+	if err := safefile.Publish(partial, path); err != nil {
+		return Model{}, err
+	}
+	sum, err := digest.File(ctx, path, r.slowStep("hashing the GGUF"))
+	if err != nil {
+		return Model{}, err
+	}
+	return Model{Path: path, SHA256: sum}, safefile.Write(path+".sha256", []byte(sum))
+}
+
+// intact reports whether a derived file still has the hash that it was made with.
+func (r resolver) intact(ctx context.Context, path string) (Model, bool) {
+	made, err := os.ReadFile(path + ".sha256")
+	if err != nil {
+		return Model{}, false
+	}
+	sum, err := digest.File(ctx, path, r.slowStep("hashing the GGUF"))
+	return Model{Path: path, SHA256: sum}, err == nil && sum == string(made)
+}

@@ -1,0 +1,89 @@
+package models
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/hub"
+	"github.com/fairprobe/fairprobe/models/internal/convert"
+)
+
+// A snapshot is one commit of a repository, fetched as it is needed.
+type snapshot struct {
+	reporter
+	client *hub.Client
+	repo   hub.Repo
+	commit string
+	names  []string
+}
+
+func (r resolver) fromHub(ctx context.Context, repo hub.Repo, tag string) (Model, error) {
+	client := hub.FromEnvironment()
+	listing, err := client.List(ctx, repo)
+	if err != nil {
+		return Model{}, err
+	}
+	if listing.Cached && !client.Offline {
+		r.note(fmt.Sprintf("the hub can't be reached: using the cached %s (commit %.7s)", repo.Name, listing.Commit))
+	}
+	s := snapshot{reporter: r.reporter, client: client, repo: repo, commit: listing.Commit}
+	for _, file := range listing.Files {
+		s.names = append(s.names, file.Name)
+	}
+	if tag == "" && isCheckpoint(s.names) {
+		dir, err := s.fetchCheckpoint(ctx)
+		if err != nil {
+			return Model{}, err
+		}
+		return r.fromCheckpoint(ctx, dir)
+	}
+	file, err := chooseGGUF(repo.Name, s.names, tag)
+	if err != nil {
+		return Model{}, err
+	}
+	first, err := s.fetch(ctx, shardsOf(file))
+	if err != nil {
+		return Model{}, err
+	}
+	return r.fromGGUF(ctx, first)
+}
+
+func (s snapshot) has(name string) bool { return slices.Contains(s.names, name) }
+
+// fetch downloads files, and returns the path of the first.
+func (s snapshot) fetch(ctx context.Context, names []string) (first string, err error) {
+	for _, name := range names {
+		path, err := s.client.Fetch(ctx, s.repo, s.commit, name, s.step(name))
+		if err != nil {
+			return "", err
+		}
+		if first == "" {
+			first = path
+		}
+	}
+	return first, nil
+}
+
+// fetchCheckpoint downloads only what conversion reads, and the weights only
+// once the rest has been accepted. It returns their folder.
+func (s snapshot) fetchCheckpoint(ctx context.Context) (string, error) {
+	small := slices.DeleteFunc(slices.Clone(convert.SmallFiles), func(name string) bool { return !s.has(name) })
+	first, err := s.fetch(ctx, small)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Dir(first)
+	weights, err := convert.WeightFiles(dir, s.has)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", s.repo.Name, err)
+	}
+	if !convert.In(dir)(weights[0]) {
+		if err := convert.Check(dir); err != nil {
+			return "", err
+		}
+	}
+	_, err = s.fetch(ctx, weights)
+	return dir, err
+}

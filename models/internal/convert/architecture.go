@@ -1,0 +1,165 @@
+package convert
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models/internal/gguf"
+)
+
+// architectures maps the model_type of config.json to the function that
+// describes such a model. A new architecture is one file and one line here.
+var architectures = map[string]func(config) (*model, error){
+	"gpt2":  describeGPT2,
+	"llama": describeLlama,
+}
+
+// A model is what a configuration says that the checkpoint must hold.
+type model struct {
+	meta       gguf.Metadata
+	vocabulary int      // rows of the token embedding
+	weights    []weight // all are required
+	buffers    []string // suffixes of stored tensors that are not weights
+	prefix     string   // that names have or lack, by how the model was saved
+}
+
+// A config is config.json, with the keys that all architectures share.
+type config struct {
+	raw []byte
+
+	Type          string           `json:"model_type"`
+	Architectures []string         `json:"architectures"`
+	CustomCode    *json.RawMessage `json:"auto_map"`
+	Quantization  *json.RawMessage `json:"quantization_config"`
+	Start         tokenIDs         `json:"bos_token_id"`
+	End           tokenIDs         `json:"eos_token_id"`
+}
+
+// decode reads an architecture's own keys over the defaults in v, and checks
+// that the checkpoint is of the class that predicts text.
+func (c config) decode(class string, v any) error {
+	if len(c.Architectures) > 0 && !slices.Contains(c.Architectures, class) {
+		return unsupported("the architecture %s", strings.Join(c.Architectures, ", "))
+	}
+	if err := json.Unmarshal(c.raw, v); err != nil {
+		return fault.Input("%w", err)
+	}
+	return nil
+}
+
+// maxSize bounds every size in a configuration, far above real ones.
+const maxSize = 1 << 24
+
+// checkSizes refuses sizes, named by their keys, that are missing or absurd.
+func checkSizes(layers int, sizes map[string]int) error {
+	if layers < 1 || layers > 512 { // llama.cpp's limit
+		return fault.Input("the number of layers is %d, want 1 to 512", layers)
+	}
+	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+		if n := sizes[key]; n < 1 || n > maxSize {
+			return fault.Input("%s is missing or out of range: %d", key, n)
+		}
+	}
+	return nil
+}
+
+// describe reads all of a checkpoint but its weights.
+func describe(dir string) (*model, error) {
+	path := filepath.Join(dir, configFile)
+	var c config
+	raw, err := readText(path)
+	if err == nil {
+		err = parseJSON(path, raw, &c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.raw = raw
+	m, err := c.model()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, addTokenizer(m, dir, c)
+}
+
+func (c config) model() (*model, error) {
+	describeModel, known := architectures[c.Type]
+	switch {
+	case !known:
+		return nil, unsupported("the architecture %q (it knows %s)", c.Type, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
+	case c.CustomCode != nil:
+		return nil, unsupported("a model with its own code (auto_map)")
+	case c.Quantization != nil:
+		return nil, unsupported("a quantised checkpoint (quantization_config)")
+	}
+	return describeModel(c)
+}
+
+// bind finds each weight in the checkpoint, which must hold nothing else.
+func (m *model) bind(source *shards) ([]weight, error) {
+	left := maps.Clone(source.tensors)
+	take := func(name string) (tensor, bool) {
+		if _, ok := left[name]; !ok {
+			name = strings.TrimPrefix(name, m.prefix)
+		}
+		t, ok := left[name]
+		delete(left, name)
+		return t, ok
+	}
+	weights := slices.Clone(m.weights)
+	for i := range weights {
+		w := &weights[i]
+		if w.computed != nil {
+			continue
+		}
+		t, found := take(w.from)
+		if twin, hasTwin := take(w.tiedTo); hasTwin && !found {
+			t, found = twin, true
+		} else if hasTwin && !sameTensor(t, twin) {
+			return nil, unsupported("tie_word_embeddings when %s differs from %s", twin.Name, t.Name)
+		}
+		if !found {
+			return nil, fault.Input("the weights lack the tensor %s", w.from)
+		}
+		if err := w.bind(t); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		if !slices.ContainsFunc(m.buffers, func(suffix string) bool { return strings.HasSuffix(name, suffix) }) {
+			return nil, unsupported("the tensor %s, which %s does not call for", name, configFile)
+		}
+	}
+	return weights, nil
+}
+
+// addEmbeddings adds the token embedding, and the output matrix unless it is
+// the same one.
+func (m *model) addEmbeddings(from string, width int, tied bool) {
+	shape := []int{m.vocabulary, width}
+	if tied {
+		m.add(weight{name: "token_embd.weight", from: from, tiedTo: "lm_head.weight", shape: shape})
+		return
+	}
+	m.add(weight{name: "token_embd.weight", from: from, shape: shape},
+		weight{name: "output.weight", from: "lm_head.weight", shape: shape})
+}
+
+func (m *model) add(weights ...weight) { m.weights = append(m.weights, weights...) }
+
+// addBlocks adds the same weights for each layer, whose number fills the
+// pattern of the checkpoint's names.
+func (m *model) addBlocks(layers int, pattern string, block []weight) {
+	for layer := range layers {
+		for _, w := range block {
+			w.name = fmt.Sprintf("blk.%d.%s", layer, w.name)
+			w.from = fmt.Sprintf(pattern, layer) + w.from
+			m.add(w)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+// Package convert streams a Hugging Face checkpoint into a GGUF file, without
+// loss of precision. What it doesn't know, it refuses by name.
+package convert
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models/internal/gguf"
+)
+
+// Version is part of a converted file's name in the cache. Raise it with any
+// change to what an accepted checkpoint converts to.
+const Version = 1
+
+// widenUpTo is the number of parameters up to which weights are always
+// written as float32, which BLAS multiplies fastest.
+const widenUpTo = 2_100_000_000
+
+// A Plan is a checkpoint that has been checked and can be written.
+type Plan struct {
+	meta    gguf.Metadata
+	weights []weight
+	source  *shards
+}
+
+// Open checks the checkpoint in a folder. Close the plan after use.
+func Open(dir string) (*Plan, error) {
+	m, err := describe(dir)
+	if err != nil {
+		return nil, err
+	}
+	source, err := openShards(dir)
+	if err != nil {
+		return nil, err
+	}
+	weights, err := m.bind(source)
+	if err != nil {
+		source.close()
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return &Plan{meta: m.meta, weights: weights, source: source}, nil
+}
+
+// Check refuses a checkpoint from its small files alone, so that weights that
+// could not be converted need not be downloaded.
+func Check(dir string) error {
+	_, err := describe(dir)
+	return err
+}
+
+// Close closes the checkpoint's files.
+func (p *Plan) Close() { p.source.close() }
+
+// Large reports whether the model is too large to widen to float32 unasked.
+func Large(dir string) (bool, error) {
+	source, err := openShards(dir)
+	if err != nil {
+		return false, err
+	}
+	defer source.close()
+	var parameters int64
+	for _, t := range source.tensors {
+		parameters += elements(t.Shape)
+	}
+	return parameters > widenUpTo, nil
+}
+
+// fileTypes holds llama.cpp's name for a file that is mostly of one type.
+var fileTypes = map[gguf.Type]int{gguf.F32: 0, gguf.F16: 1, gguf.BF16: 32}
+
+// Write writes the GGUF file: all in float32 if widen is set, and otherwise
+// with each matrix in the checkpoint's own type. progress may be nil.
+func (p *Plan) Write(ctx context.Context, w io.Writer, widen bool, progress func(done, total int64)) error {
+	out := &meter{ctx: ctx, report: progress}
+	var tensors []gguf.Tensor
+	fileType := gguf.F32
+	for _, weight := range p.weights {
+		t := gguf.Tensor{Name: weight.name, Shape: weight.shape, Type: weight.storedType(widen)}
+		t.Data = func(w io.Writer) error {
+			out.w = w
+			return weight.write(out, t.Type)
+		}
+		tensors = append(tensors, t)
+		out.total += t.Size()
+		fileType = max(fileType, t.Type)
+	}
+	meta := p.meta
+	meta.Uint("general.file_type", fileTypes[fileType])
+	return gguf.Write(w, &meta, tensors)
+}
+
+type meter struct {
+	ctx         context.Context
+	w           io.Writer
+	done, total int64
+	report      func(done, total int64)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := m.w.Write(p)
+	if m.done += int64(n); m.report != nil {
+		m.report(m.done, m.total)
+	}
+	return n, err
+}
+
+// unsupported refuses something that a guess might get wrong in silence.
+func unsupported(format string, args ...any) error {
+	return fault.Input("fairprobe can't convert %s; use a GGUF of this model instead (a .gguf file, or owner/repo:Q8_0 on the hub)", fmt.Sprintf(format, args...))
+}

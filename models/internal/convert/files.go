@@ -1,0 +1,162 @@
+package convert
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models/internal/safetensors"
+)
+
+const (
+	configFile           = "config.json"
+	generationFile       = "generation_config.json"
+	tokenizerFile        = "tokenizer.json"
+	tokenizerConfigFile  = "tokenizer_config.json"
+	specialTokensMapFile = "special_tokens_map.json"
+	templateFile         = "chat_template.jinja"
+	indexFile            = "model.safetensors.index.json"
+	singleWeightsFile    = "model.safetensors"
+)
+
+// SmallFiles lists every file but the weights that conversion reads, if the
+// checkpoint has it.
+var SmallFiles = []string{configFile, generationFile, tokenizerFile, tokenizerConfigFile, specialTokensMapFile, templateFile, indexFile}
+
+// WeightFiles returns the names of a checkpoint's weight files. has tells
+// whether it has a file, which need not be in dir yet.
+func WeightFiles(dir string, has func(name string) bool) ([]string, error) {
+	if has(singleWeightsFile) { // transformers prefers it too
+		return []string{singleWeightsFile}, nil
+	}
+	if !has(indexFile) {
+		return nil, unsupported("a checkpoint without %s or %s", singleWeightsFile, indexFile)
+	}
+	var index struct {
+		Files map[string]string `json:"weight_map"`
+	}
+	path := filepath.Join(dir, indexFile)
+	if err := readJSON(path, &index); err != nil {
+		return nil, err
+	}
+	names := slices.Compact(slices.Sorted(maps.Values(index.Files)))
+	if len(names) == 0 {
+		return nil, fault.Input("%s names no shards", path)
+	}
+	for _, name := range names {
+		if !filepath.IsLocal(name) || !has(name) {
+			return nil, fault.Input("%s names the shard %q, which the checkpoint lacks", path, name)
+		}
+	}
+	return names, nil
+}
+
+// In returns a function that tells whether dir has a file.
+func In(dir string) func(name string) bool {
+	return func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+}
+
+// readText reads a file as UTF-8, or as its byte-order mark says.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) {
+		return nil, fault.Input("%s: the text is not UTF-8", path)
+	}
+	return data, nil
+}
+
+func readJSON(path string, v any) error {
+	data, err := readText(path)
+	if err != nil {
+		return err
+	}
+	return parseJSON(path, data, v)
+}
+
+func readOptionalJSON(path string, v any) error {
+	if err := readJSON(path, v); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func parseJSON(path string, data []byte, v any) error {
+	err := json.Unmarshal(data, v)
+	var syntax *json.SyntaxError
+	if errors.As(err, &syntax) {
+		return fault.Input("%s:%d: %w", path, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
+	if err != nil {
+		return fault.Input("%s: %w", path, err)
+	}
+	return nil
+}
+
+type tensor = safetensors.Tensor
+
+// shards holds a checkpoint's open weight files.
+type shards struct {
+	files   []*os.File
+	tensors map[string]tensor
+}
+
+func openShards(dir string) (*shards, error) {
+	names, err := WeightFiles(dir, In(dir))
+	if err != nil {
+		return nil, err
+	}
+	s := &shards{tensors: map[string]tensor{}}
+	for _, name := range names {
+		if err := s.open(filepath.Join(dir, name)); err != nil {
+			s.close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *shards) open(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return fault.Input("%w", err)
+	}
+	s.files = append(s.files, f)
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	tensors, err := safetensors.Read(f, info.Size())
+	if err != nil {
+		return fault.Input("%s: %w", path, err)
+	}
+	for _, t := range tensors {
+		if _, seen := s.tensors[t.Name]; seen {
+			return fault.Input("%s: the tensor %s is also in another shard", path, t.Name)
+		}
+		s.tensors[t.Name] = t
+	}
+	return nil
+}
+
+func (s *shards) close() {
+	for _, f := range s.files {
+		f.Close()
+	}
+}

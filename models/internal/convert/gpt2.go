@@ -1,0 +1,84 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+type gpt2Config struct {
+	Vocabulary     int     `json:"vocab_size"`
+	Width          int     `json:"n_embd"`
+	FeedForward    int     `json:"n_inner"`
+	Layers         int     `json:"n_layer"`
+	Heads          int     `json:"n_head"`
+	Context        int     `json:"n_positions"`
+	Epsilon        float64 `json:"layer_norm_epsilon"`
+	Activation     string  `json:"activation_function"`
+	Tied           bool    `json:"tie_word_embeddings"`
+	Scaled         bool    `json:"scale_attn_weights"`
+	ScaledByLayer  bool    `json:"scale_attn_by_inverse_layer_idx"`
+	CrossAttention bool    `json:"add_cross_attention"`
+}
+
+func describeGPT2(file config) (*model, error) {
+	c := gpt2Config{Context: 1024, Epsilon: 1e-5, Activation: "gelu_new", Tied: true, Scaled: true} // transformers' defaults
+	if err := file.decode("GPT2LMHeadModel", &c); err != nil {
+		return nil, err
+	}
+	c.FeedForward = cmp.Or(c.FeedForward, 4*c.Width)
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+
+	m := &model{vocabulary: c.Vocabulary, prefix: "transformer.", buffers: []string{".attn.bias", ".attn.masked_bias"}}
+	m.meta.Text("general.architecture", "gpt2")
+	m.meta.Uint("gpt2.context_length", c.Context)
+	m.meta.Uint("gpt2.embedding_length", c.Width)
+	m.meta.Uint("gpt2.feed_forward_length", c.FeedForward)
+	m.meta.Uint("gpt2.block_count", c.Layers)
+	m.meta.Uint("gpt2.attention.head_count", c.Heads)
+	m.meta.Float("gpt2.attention.layer_norm_epsilon", c.Epsilon)
+
+	// layer is a weight with its bias. The matrices are Conv1D's: inputs × outputs.
+	layer := func(name, from string, shape ...int) []weight {
+		return []weight{
+			{name: name + ".weight", from: from + ".weight", shape: shape, transposed: len(shape) == 2},
+			{name: name + ".bias", from: from + ".bias", shape: shape[:1]},
+		}
+	}
+	m.addEmbeddings("transformer.wte.weight", c.Width, c.Tied)
+	m.add(weight{name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.Width}, wide: true})
+	m.add(layer("output_norm", "transformer.ln_f", c.Width)...)
+	m.addBlocks(c.Layers, "transformer.h.%d.", slices.Concat(
+		layer("attn_norm", "ln_1", c.Width),
+		layer("attn_qkv", "attn.c_attn", 3*c.Width, c.Width),
+		layer("attn_output", "attn.c_proj", c.Width, c.Width),
+		layer("ffn_norm", "ln_2", c.Width),
+		layer("ffn_up", "mlp.c_fc", c.FeedForward, c.Width),
+		layer("ffn_down", "mlp.c_proj", c.Width, c.FeedForward),
+	))
+	return m, nil
+}
+
+func (c gpt2Config) check() error {
+	err := checkSizes(c.Layers, map[string]int{
+		"vocab_size": c.Vocabulary, "n_embd": c.Width, "n_inner": c.FeedForward, "n_head": c.Heads, "n_positions": c.Context,
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Width%c.Heads != 0:
+		return fault.Input("n_embd %d can't be split over %d heads", c.Width, c.Heads)
+	case c.Activation != "gelu_new" && c.Activation != "gelu_pytorch_tanh": // one formula
+		return unsupported("activation_function %q", c.Activation)
+	case !c.Scaled:
+		return unsupported("scale_attn_weights set to false")
+	case c.ScaledByLayer:
+		return unsupported("scale_attn_by_inverse_layer_idx")
+	case c.CrossAttention:
+		return unsupported("add_cross_attention")
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package convert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A stage is a normalizer, pre-tokenizer or post-processor of tokenizer.json.
+type stage struct {
+	Type          string  `json:"type"`
+	Normalizers   []stage `json:"normalizers"`
+	PreTokenizers []stage `json:"pretokenizers"`
+	Processors    []stage `json:"processors"`
+
+	PrefixSpace      bool                           `json:"add_prefix_space"`
+	UseRegex         *bool                          `json:"use_regex"`
+	IndividualDigits bool                           `json:"individual_digits"`
+	Pattern          struct{ Regex, String string } `json:"pattern"`
+	Behavior         string                         `json:"behavior"`
+	Invert           bool                           `json:"invert"`
+	Content          string                         `json:"content"`
+	Prepend          string                         `json:"prepend"`
+
+	Single []struct {
+		SpecialToken *struct{ ID string }
+	} `json:"single"`
+	SpecialTokens map[string]struct{ IDs []int } `json:"special_tokens"`
+}
+
+// steps flattens sequences.
+func (s *stage) steps() []stage {
+	if s == nil {
+		return nil
+	}
+	if s.Type != "Sequence" {
+		return []stage{*s}
+	}
+	var steps []stage
+	for _, inner := range slices.Concat(s.Normalizers, s.PreTokenizers, s.Processors) {
+		steps = append(steps, inner.steps()...)
+	}
+	return steps
+}
+
+// String names a step, with each setting that changes how it splits a text.
+func (s stage) String() string {
+	switch s.Type {
+	case "ByteLevel":
+		return fmt.Sprintf("ByteLevel(prefix=%t regex=%t)", s.PrefixSpace, s.UseRegex == nil || *s.UseRegex)
+	case "Digits":
+		return fmt.Sprintf("Digits(individual=%t)", s.IndividualDigits)
+	case "Split":
+		return fmt.Sprintf("Split(%s invert=%t %s)", s.Behavior, s.Invert, s.pattern())
+	case "Replace":
+		return fmt.Sprintf("Replace(%s %q)", s.pattern(), s.Content)
+	case "Prepend":
+		return fmt.Sprintf("Prepend(%q)", s.Prepend)
+	}
+	return s.Type
+}
+
+func (s stage) pattern() string {
+	if s.Pattern.Regex != "" {
+		return "/" + s.Pattern.Regex + "/"
+	}
+	return fmt.Sprintf("%q", s.Pattern.String)
+}
+
+// A scheme is one of llama.cpp's tokenizers.
+type scheme struct {
+	model string // "gpt2" merges bytes by rank; "llama" merges characters by score
+	pre   string
+}
+
+// schemes holds the pipelines that llama.cpp reproduces, by their recipes.
+var schemes = map[string]scheme{
+	`ByteLevel(prefix=false regex=true) + BPE`:                           {"gpt2", "gpt-2"},
+	`Digits(individual=true) + ByteLevel(prefix=false regex=true) + BPE`: {"gpt2", "smollm"},
+	`Prepend("▁") + Replace(" " "▁") + BPE(byte_fallback)`:               {"llama", "default"},
+
+	llama3Split + ` + ByteLevel(prefix=false regex=false) + BPE(ignore_merges)`: {"gpt2", "llama-bpe"},
+	llama3Split + ` + ByteLevel(prefix=false regex=false) + BPE`:                {"gpt2", "dbrx"},
+}
+
+const llama3Split = `Split(Isolated invert=false /(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+/)`
+
+// recipe spells out all that happens to a text on its way to tokens.
+func (t *tokenizer) recipe() string {
+	var parts []string
+	for _, step := range slices.Concat(t.Normalizer.steps(), t.PreTokenizer.steps()) {
+		parts = append(parts, step.String())
+	}
+	model := "BPE"
+	for _, option := range []struct {
+		name string
+		set  bool
+	}{
+		{"byte_fallback", t.Model.ByteFallback},
+		{"ignore_merges", t.Model.IgnoreMerges},
+		{"dropout", t.Model.Dropout != 0},
+		{"continuing_subword_prefix", t.Model.SubwordPrefix != ""},
+		{"end_of_word_suffix", t.Model.WordSuffix != ""},
+	} {
+		if option.set {
+			model += "(" + option.name + ")"
+		}
+	}
+	return strings.Join(append(parts, model), " + ")
+}
+
+// leadingTokens returns the ids that the tokenizer puts before every text.
+// The post-processor decides that, whatever add_bos_token says.
+func (t *tokenizer) leadingTokens() ([]int, error) {
+	var ids []int
+	for _, step := range t.PostProcessor.steps() {
+		if step.Type == "ByteLevel" { // only moves offsets
+			continue
+		}
+		if step.Type != "TemplateProcessing" {
+			return nil, unsupported("the post-processor %s", step.Type)
+		}
+		for i, piece := range step.Single {
+			if (piece.SpecialToken == nil) != (i == len(step.Single)-1) {
+				return nil, unsupported("a post-processor that adds tokens after the text")
+			}
+			if piece.SpecialToken != nil {
+				ids = append(ids, step.SpecialTokens[piece.SpecialToken.ID].IDs...)
+			}
+		}
+	}
+	if len(ids) > 1 {
+		return nil, unsupported("a post-processor that adds %d start tokens", len(ids))
+	}
+	return ids, nil
+}

@@ -1,0 +1,105 @@
+// Package digest hashes large files once, and remembers each hash for as long
+// as the file stays untouched.
+package digest
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/fairprobe/fairprobe/internal/cachedir"
+	"github.com/fairprobe/fairprobe/internal/download/safefile"
+)
+
+// Text returns the SHA-256 of the lines, each ended by a newline, in hex.
+func Text(lines ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n") + "\n"))
+	return hex.EncodeToString(sum[:])
+}
+
+// File returns the SHA-256 of a file, in hex. progress, which may be nil, is
+// called only if the file has to be read.
+func File(ctx context.Context, path string, progress func(done, total int64)) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	before, err := stampOf(path)
+	if err != nil {
+		return "", err
+	}
+	memo, err := cachedir.Path("hashes", Text(path))
+	if err != nil {
+		return "", err
+	}
+	saved, _ := os.ReadFile(memo)
+	if sum, ok := strings.CutPrefix(string(saved), before.String()); ok && len(sum) == 2*sha256.Size {
+		return sum, nil
+	}
+
+	settled := before.settle()
+	sum, err := read(ctx, path, before.size, progress)
+	if err != nil {
+		return "", err
+	}
+	if after, err := stampOf(path); err != nil || after != before {
+		return "", fmt.Errorf("%s changed while it was being read", path)
+	}
+	if settled {
+		_ = safefile.Write(memo, []byte(before.String()+sum)) // failing only costs time
+	}
+	return sum, nil
+}
+
+// A stamp changes whenever its file does.
+type stamp struct {
+	size              int64
+	inode             uint64
+	modified, changed int64 // nanoseconds since 1970
+}
+
+func (s stamp) String() string {
+	return fmt.Sprintf("%d %d %d %d\n", s.size, s.inode, s.modified, s.changed)
+}
+
+// settle waits out the tick of the file system's clock, within which a second
+// write would leave the same stamp. It gives up on clocks that count seconds.
+func (s stamp) settle() bool {
+	age := time.Since(time.Unix(0, s.changed))
+	if s.changed%int64(time.Second) == 0 {
+		return age > 2*time.Second
+	}
+	const tick = 16 * time.Millisecond
+	time.Sleep(min(tick, tick-age))
+	return true
+}
+
+func read(ctx context.Context, path string, size int64, progress func(done, total int64)) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	h, buffer := sha256.New(), make([]byte, 1<<20)
+	for done := int64(0); ctx.Err() == nil; {
+		n, err := f.Read(buffer)
+		if errors.Is(err, io.EOF) {
+			return hex.EncodeToString(h.Sum(nil)), nil
+		}
+		if err != nil {
+			return "", err
+		}
+		h.Write(buffer[:n])
+		if done += int64(n); progress != nil {
+			progress(done, size)
+		}
+	}
+	return "", ctx.Err()
+}

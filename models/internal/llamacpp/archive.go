@@ -1,0 +1,166 @@
+package llamacpp
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/download"
+)
+
+// archives holds the end of each release archive's name. llama.cpp publishes
+// no CUDA build for Linux, so an NVIDIA GPU is reached through Vulkan.
+var archives = map[Machine]string{
+	{"linux", "amd64", false}:   "ubuntu-x64.tar.gz",
+	{"linux", "amd64", true}:    "ubuntu-vulkan-x64.tar.gz",
+	{"darwin", "arm64", false}:  "macos-arm64.tar.gz",
+	{"darwin", "amd64", false}:  "macos-x64.tar.gz",
+	{"windows", "amd64", false}: "win-cpu-x64.zip",
+	{"windows", "amd64", true}:  "win-vulkan-x64.zip",
+	{"windows", "arm64", false}: "win-cpu-arm64.zip",
+}
+
+// maxUnpacked bounds an archive's content, at many times a real one's.
+const maxUnpacked = 4 << 30
+
+func (i Installer) archiveRoute() route {
+	return route{name: "its release archive", install: func(ctx context.Context, dir string) error {
+		suffix, ok := archives[i.Machine]
+		if !ok {
+			return fmt.Errorf("no archive is known for %s", i.Machine.platform())
+		}
+		name := fmt.Sprintf("llama-b%d-bin-%s", Build, suffix)
+		archive := dir + "-" + suffix
+		err := download.File(ctx, download.Request{
+			URL:      fmt.Sprintf("%s/b%d/%s", i.Releases, Build, name),
+			Dest:     archive,
+			Retry:    i.Retry,
+			Progress: func(done, total int64) { i.Progress(name, done, total) },
+		})
+		if err != nil {
+			return err
+		}
+		defer os.Remove(archive)
+		if err := unpack(archive, dir); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}}
+}
+
+// An unpacker writes through os.Root, which refuses every path and link that
+// leads outside the folder.
+type unpacker struct {
+	root *os.Root
+	room int64
+}
+
+func unpack(archive, dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	u := &unpacker{root: root, room: maxUnpacked}
+	if strings.HasSuffix(archive, ".zip") {
+		return u.zip(archive)
+	}
+	return u.tar(archive)
+}
+
+func (u *unpacker) tar(archive string) error {
+	f, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	if err != nil {
+		return err
+	}
+	for entries := tar.NewReader(unzipped); ; {
+		h, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			// gzip checks its checksum only at the very end.
+			_, err = io.Copy(io.Discard, io.LimitReader(unzipped, u.room))
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		switch h.Typeflag {
+		case tar.TypeDir, tar.TypeXGlobalHeader:
+		case tar.TypeReg:
+			err = u.file(h.Name, h.FileInfo().Mode(), entries)
+		case tar.TypeSymlink:
+			err = u.symlink(h.Name, h.Linkname)
+		case tar.TypeLink:
+			err = errors.Join(u.parent(h.Name), u.root.Link(h.Linkname, h.Name))
+		default:
+			err = errors.New("not a file, folder or link")
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", h.Name, err)
+		}
+	}
+}
+
+func (u *unpacker) zip(archive string) error {
+	z, err := zip.OpenReader(archive)
+	if err != nil {
+		return err
+	}
+	defer z.Close()
+	for _, entry := range z.File {
+		if entry.Mode().IsDir() {
+			continue
+		}
+		content, err := entry.Open()
+		if err == nil {
+			err = errors.Join(u.file(entry.Name, entry.Mode(), content), content.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", entry.Name, err)
+		}
+	}
+	return nil
+}
+
+func (u *unpacker) parent(name string) error { return u.root.MkdirAll(filepath.Dir(name), 0o777) }
+
+func (u *unpacker) file(name string, mode fs.FileMode, content io.Reader) error {
+	if err := u.parent(name); err != nil {
+		return err
+	}
+	f, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644|mode&0o111)
+	if err != nil {
+		return err
+	}
+	n, err := io.Copy(f, io.LimitReader(content, u.room+1))
+	if u.room -= n; u.room < 0 {
+		err = fmt.Errorf("the archive unpacks to more than %d GiB", maxUnpacked>>30)
+	}
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// symlink keeps a link such as libllama.so, but only one that points downwards.
+func (u *unpacker) symlink(name, target string) error {
+	if !filepath.IsLocal(target) || strings.Contains(target, "..") {
+		return fmt.Errorf("the link to %s leads outside its folder", target)
+	}
+	if err := u.parent(name); err != nil {
+		return err
+	}
+	return u.root.Symlink(target, name)
+}

@@ -1,0 +1,100 @@
+package llamacpp
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+// An Installation is a copy of llama.cpp.
+type Installation struct {
+	Libraries string
+	Programs  string // empty if it has none
+	Build     int    // 0 if its files don't tell
+}
+
+// Program returns the path of a program, and whether it is there.
+func (in Installation) Program(name string) (string, bool) {
+	path := filepath.Join(in.Programs, name)
+	if exists(path + ".exe") {
+		return path + ".exe", in.Programs != ""
+	}
+	return path, in.Programs != "" && exists(path)
+}
+
+// Inspect finds llama.cpp in a folder: an unpacked release, a conda
+// environment, a built source tree, or the folder of the libraries itself.
+func Inspect(dir string) (Installation, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Installation{}, err
+	}
+	var in Installation
+	in.Libraries = firstWith([]string{"libllama.so", "libllama.dylib", "llama.dll"},
+		dir, ".", "lib", "lib64", "bin", "Library/bin", "build/bin", "llama-b"+strconv.Itoa(Build))
+	if in.Libraries == "" {
+		return in, fault.Input("%s holds no llama.cpp library (libllama.so, libllama.dylib or llama.dll)", dir)
+	}
+	in.Programs = firstWith([]string{"llama-quantize", "llama-quantize.exe"}, in.Libraries, ".", "../bin")
+	in.Build = buildOf(in.Libraries)
+	if in.Build != 0 && (in.Build < OldestBuild || in.Build > NewestBuild) {
+		return in, fault.Input("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; name no runtime, and it installs build %d",
+			dir, in.Build, OldestBuild, NewestBuild, Build)
+	}
+	return in, nil
+}
+
+// firstWith returns the first of the folders under root that has one of the files.
+func firstWith(files []string, root string, folders ...string) string {
+	for _, folder := range folders {
+		for _, file := range files {
+			if exists(filepath.Join(root, folder, file)) {
+				return filepath.Join(root, folder)
+			}
+		}
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// A build made outside git calls itself 0 or 1, so these want four digits.
+var (
+	buildInLibrary = regexp.MustCompile(`^libllama(?:\.so)?\.0\.0\.(\d{4,})(?:\.dylib)?$`)
+	buildInPackage = regexp.MustCompile(`^llama\.cpp-(\d{4,})-.*\.json$`)
+	buildInFolder  = regexp.MustCompile(`^llama-b(\d{4,})(?:-|$)`)
+)
+
+// buildOf reads the build from file names, since the libraries can't be asked.
+func buildOf(libraries string) int {
+	number := func(pattern *regexp.Regexp, name string) int {
+		match := pattern.FindStringSubmatch(name)
+		if match == nil {
+			return 0
+		}
+		n, _ := strconv.Atoi(match[1])
+		return n
+	}
+	// Older builds may lie beside the one that the link leads to.
+	for _, link := range []string{"libllama.so", "libllama.dylib"} {
+		target, _ := filepath.EvalSymlinks(filepath.Join(libraries, link))
+		if n := number(buildInLibrary, filepath.Base(target)); n != 0 {
+			return n
+		}
+	}
+	for _, records := range []string{"../conda-meta", "../../conda-meta"} {
+		entries, _ := os.ReadDir(filepath.Join(libraries, records))
+		for _, entry := range entries {
+			if n := number(buildInPackage, entry.Name()); n != 0 {
+				return n
+			}
+		}
+	}
+	return number(buildInFolder, filepath.Base(libraries))
+}
