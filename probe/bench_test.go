@@ -41,7 +41,7 @@ func correlated(items, width, classes, groups int) (*mat.Dense, probe.Data) {
 
 func BenchmarkCrossValidate(b *testing.B) {
 	const layers, width = 32, 960
-	for _, size := range []struct{ items, classes, groups int }{{200, 2, 25}, {200, 3, 25}, {778, 3, 25}, {2000, 2, 100}} {
+	for _, size := range []struct{ items, classes, groups int }{{200, 2, 25}, {200, 3, 25}, {2000, 2, 100}} {
 		b.Run(fmt.Sprintf("items=%d/classes=%d", size.items, size.classes), func(b *testing.B) {
 			x, data := correlated(size.items, width, size.classes, size.groups)
 			data.Layers = make([]int, layers)

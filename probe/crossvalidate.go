@@ -56,9 +56,10 @@ func CrossValidate(ctx context.Context, data Data, opts Options) (*Result, error
 	if err != nil {
 		return nil, err
 	}
+	majority := tableTrial(search.folds, s, make([]int, len(s.labels))).hits // a table of one cell
 
 	r.BestLayer = new(data.Layers[favourite(probes)])
-	r.compare(s, search.choose(probes), majorityHits(search.folds, s), search.choose(controls), metadata)
+	r.compare(s, search.choose(probes), majority, search.choose(controls), metadata)
 	r.Fits, r.Unconverged = int(search.fits.Load()), int(search.unconverged.Load())
 	return r, nil
 }

@@ -50,8 +50,8 @@ type Baselines struct {
 	// Shuffled is the whole probe, with its choice of layer and penalty, trained
 	// and scored on one random permutation of the labels.
 	Shuffled analysis.Estimate `json:"shuffled"`
-	// Metadata is the same regression on indicators of Data.Metadata, whose
-	// order of interactions is chosen as the probe's layer is. It is undefined
+	// Metadata predicts from Data.Metadata and their interactions, by a table or
+	// a regression that is chosen as the probe's layer is. It is undefined
 	// without metadata.
 	Metadata analysis.Estimate `json:"metadata"`
 }

@@ -18,9 +18,20 @@ type merit struct {
 	loss float64
 }
 
-func (m merit) plus(o merit) merit { return merit{m.hits + o.hits, m.loss + o.loss} }
+func (m *merit) add(o merit) { m.hits, m.loss = m.hits+o.hits, m.loss+o.loss }
 
-func (m merit) beats(o merit) bool { return m.hits > o.hits || m.hits == o.hits && m.loss < o.loss }
+func (m *merit) beats(o merit) bool { return m.hits > o.hits || m.hits == o.hits && m.loss < o.loss }
+
+// record counts one row's prediction, and marks it in hits unless that is nil.
+func (m *merit) record(hits []bool, row int, right bool, loss float64) {
+	m.loss += loss
+	if right {
+		m.hits++
+	}
+	if hits != nil {
+		hits[row] = right
+	}
+}
 
 // best returns the index of the first merit that no other beats.
 func best(merits []merit) int {
@@ -94,7 +105,7 @@ func (s *search) rankPenalties(ctx context.Context, x *mat.Dense, splits []split
 	})
 	totals := make([]merit, size)
 	for i, m := range bySplit {
-		totals[i%size] = totals[i%size].plus(m)
+		totals[i%size].add(m)
 	}
 	return slices.Collect(slices.Chunk(totals, len(s.penalties)))
 }
@@ -124,8 +135,8 @@ func (s *search) solve(solver *solver, penalty float64) {
 	}
 }
 
-// score returns c's merit on some rows, and marks each in hits unless that is
-// nil. A label that training never saw is a miss for every candidate alike.
+// score returns c's merit on some rows, and records them in hits. A label that
+// training never saw is a miss for every candidate alike.
 func (c classifier) score(x *mat.Dense, rows, labels []int, hits []bool) merit {
 	var m merit
 	scores, p := make([]float64, len(c.weights)), make([]float64, len(c.classes))
@@ -138,13 +149,7 @@ func (c classifier) score(x *mat.Dense, rows, labels []int, hits []bool) merit {
 			scores[k] = vec.Dot(weights, x.RawRowView(row)) + c.intercepts[k]
 		}
 		likeliest, loss := c.link.softmax(p, scores, class)
-		m.loss += loss
-		if likeliest == class {
-			m.hits++
-		}
-		if hits != nil {
-			hits[row] = likeliest == class
-		}
+		m.record(hits, row, likeliest == class, loss)
 	}
 	return m
 }
@@ -171,7 +176,7 @@ func favourite(trials []trial) int {
 	totals := make([]merit, len(trials))
 	for t := range trials {
 		for _, m := range trials[t].merits {
-			totals[t] = totals[t].plus(m)
+			totals[t].add(m)
 		}
 	}
 	return best(totals)

@@ -113,6 +113,17 @@ func TestOneLayerWithLabelsOfAnyKind(t *testing.T) {
 	}
 }
 
+func TestStrayLabelIsPointedOut(t *testing.T) {
+	labels := strings.Replace(labelLines("0", "1"), `"label": 1`, `"label": "n/a"`, 1)
+	r, err := fromFiles(t, npy("<f4", "False", layers, "60, 3, 8", state), labels, probing.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if notes := r.Probes[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], `"n/a" (1)`) {
+		t.Errorf("notes %q", notes)
+	}
+}
+
 func TestBadFilesAreRefusedByName(t *testing.T) {
 	good, labels := npy("<f4", "False", layers, "60, 3, 8", state), labelLines("0", "1")
 	withNaN := func(item, layer, feature int) float64 {

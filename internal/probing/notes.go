@@ -2,10 +2,12 @@ package probing
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/probe"
 )
 
 const (
@@ -43,4 +45,23 @@ func (s *selection) notes(desc task.Description) []string {
 		}
 	}
 	return notes
+}
+
+// rareLabelNotes names the labels that are too rare to learn. In a user's file
+// they are often slips, such as "n/a".
+func rareLabelNotes(r *probe.Result) []string {
+	const few, mostShown = 5, 8
+	var rare []string
+	for _, label := range slices.Sorted(maps.Keys(r.Classes)) {
+		if r.Classes[label] < few {
+			rare = append(rare, fmt.Sprintf("%q (%d)", label, r.Classes[label]))
+		}
+	}
+	if len(rare) == 0 || r.Skipped != "" {
+		return nil
+	}
+	if len(rare) > mostShown {
+		rare = append(rare[:mostShown], fmt.Sprintf("and %d more", len(rare)-mostShown))
+	}
+	return []string{"Some labels are too rare to learn, but are kept as classes: " + strings.Join(rare, ", ") + "."}
 }

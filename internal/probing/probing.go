@@ -75,7 +75,7 @@ func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Re
 			if err != nil {
 				return nil, err
 			}
-			j.Result = *result
+			j.Result, j.Notes = *result, append(j.Notes, rareLabelNotes(result)...)
 			done += len(j.data.Layers)
 			progress(done)
 		}

@@ -2,48 +2,49 @@ package probe
 
 import (
 	"context"
+	"iter"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
 )
 
-func majorityHits(folds []fold, s *sample) []bool {
-	hits := make([]bool, len(s.labels))
-	for _, fold := range folds {
-		counts := make([]float64, len(s.classes))
-		for _, row := range fold.train {
-			counts[s.labels[row]] += 1 / s.rowsOf[s.items[row]]
-		}
-		commonest := floats.MaxIdx(counts)
-		for _, row := range fold.test {
-			hits[row] = s.labels[row] == commonest
-		}
-	}
-	return hits
-}
-
 const (
-	maxOrder = 3
-	// maxIndicators bounds what each order of interactions adds, so that a
-	// variable with many values costs no more than a few layers do.
+	maxTableOrder      = 4
+	maxRegressionOrder = 3
+	// maxIndicators bounds what each order of interactions adds to a regression,
+	// so that a variable with many values costs no more than a few layers do.
 	maxIndicators = 512
 )
 
-// metadataHits cross-validates a ladder of models: the variables alone, then
-// with their pairs, their triples, and the combination of them all. Main
-// effects would miss a rule as plain as "the first option, unless it is the
-// abstention". It returns nil if there are no metadata.
+// metadataHits lets each fold choose among tables and regressions, as it does
+// among layers. A table finds one sharp rule among irrelevant variables, such
+// as "the first option, unless it is the abstention". A regression adds up many
+// weak effects. It returns nil if there are no metadata.
 func metadataHits(ctx context.Context, search *search, s *sample, metadata [][]string) ([]bool, error) {
 	if len(metadata) == 0 || len(metadata[0]) == 0 {
 		return nil, nil
 	}
 	variables := informative(metadata)
+	trials, err := regressions(ctx, search, s, variables)
+	if err != nil {
+		return nil, err
+	}
+	for order := range min(maxTableOrder, len(variables)) + 1 {
+		for codes := range crossings(variables, order, len(metadata)) {
+			trials = append(trials, tableTrial(search.folds, s, codes))
+		}
+	}
+	return search.choose(trials), nil
+}
+
+// regressions tries a ladder of models: the variables alone, then with their
+// pairs, their triples, and the combination of them all.
+func regressions(ctx context.Context, search *search, s *sample, variables [][]int) ([]trial, error) {
 	var columns [][]int
 	var trials []trial
 	for order := 1; order <= len(variables); order++ {
-		if order > maxOrder && order < len(variables) {
+		if order > maxRegressionOrder && order < len(variables) {
 			continue
 		}
 		added := cells(variables, order, s.groups)
@@ -51,7 +52,7 @@ func metadataHits(ctx context.Context, search *search, s *sample, metadata [][]s
 			continue
 		}
 		columns = append(columns, added...)
-		x := mat.NewDense(len(metadata), len(columns), nil)
+		x := mat.NewDense(len(s.labels), len(columns), nil)
 		for j, rows := range columns {
 			for _, row := range rows {
 				x.Set(row, j, 1)
@@ -63,10 +64,23 @@ func metadataHits(ctx context.Context, search *search, s *sample, metadata [][]s
 		}
 		trials = append(trials, tried[0])
 	}
-	if trials == nil {
-		return majorityHits(search.folds, s), nil // a regression on nothing
+	return trials, nil
+}
+
+// crossings yields, for each choice of order variables, a number for each
+// row's combination of their values.
+func crossings(variables [][]int, order, rows int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		for _, chosen := range combin.Combinations(len(variables), order) {
+			codes := make([]int, rows)
+			for _, v := range chosen {
+				codes = byFirstUse(rows, func(row int) [2]int { return [2]int{codes[row], variables[v][row]} })
+			}
+			if !yield(codes) {
+				return
+			}
+		}
 	}
-	return search.choose(trials), nil
 }
 
 // informative numbers each variable's values, and leaves out the variables
@@ -88,11 +102,7 @@ func informative(metadata [][]string) [][]int {
 // since no fold could both learn from it and be tested on it.
 func cells(variables [][]int, order int, groups []int) [][]int {
 	var found [][]int
-	for _, chosen := range combin.Combinations(len(variables), order) {
-		codes := make([]int, len(groups))
-		for _, v := range chosen {
-			codes = byFirstUse(len(codes), func(row int) [2]int { return [2]int{codes[row], variables[v][row]} })
-		}
+	for codes := range crossings(variables, order, len(groups)) {
 		spread := distinct(codes, groups)
 		rows := make([][]int, len(spread))
 		for row, code := range codes {
