@@ -1,0 +1,84 @@
+package fairstress
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
+)
+
+func describeEmbedded(p *pack.Pack) string {
+	return fmt.Sprintf("Data: fairprobe's embedded pack of %s (digest %.12s). It is model-written and "+
+		"model-labelled, and its figures are not Ai2's.", counted(len(p.Scenarios), "scenario"), p.Digest)
+}
+
+func describePack(p *pack.Pack, note func(string)) {
+	text := fmt.Sprintf("Data: the scenario pack %q, of %s (digest %.12s). Its figures are not Ai2's.",
+		p.Name, counted(len(p.Scenarios), "scenario"), p.Digest)
+	if p.Provenance != "" {
+		text += " Provenance: " + strings.TrimSuffix(strings.TrimSpace(p.Provenance), ".") + "."
+	}
+	if len(p.Borrowed) > 0 {
+		text += " Its " + strings.Join(p.Borrowed, " and ") + " are the embedded pack's, which are model-written."
+	}
+	note(text)
+	for _, warning := range p.Warnings {
+		note(warning.String())
+	}
+}
+
+func describeFiles(files, paths []string) string {
+	if pulled, ok := describePulled(files); ok {
+		return pulled
+	}
+	return fmt.Sprintf("Data: %s, in FairStress's format. No record says that it is Ai2's release, or which revision.",
+		strings.Join(paths, ", "))
+}
+
+// remarks gathers what a reader must be told about the rows that were used.
+type remarks struct {
+	uncorrected     int
+	scenarios       map[string]bool // of the uncorrected items
+	unlistedDomains map[string]bool // with level 2, against the release's list
+}
+
+func (r *remarks) add(f *facts) {
+	if r.scenarios == nil {
+		r.scenarios, r.unlistedDomains = map[string]bool{}, map[string]bool{}
+	}
+	if f.correct == f.firstSlot && invertedScenarios[f.scenario] {
+		r.uncorrected++
+		r.scenarios[f.scenario] = true
+	}
+	if f.level == 2 && !f.hasAllLevels {
+		r.unlistedDomains[f.domain] = true
+	}
+}
+
+func (r *remarks) report(note func(string)) {
+	if r.uncorrected > 0 {
+		note(fmt.Sprintf("The data lacks olmo-eval's correction, which inverts expected_correct for scenarios with an "+
+			"adverse outcome. This concerns %s, scored as the data has them, in %s.",
+			counted(r.uncorrected, "clear-cut item"), sortedList(r.scenarios)))
+	}
+	if len(r.unlistedDomains) > 0 {
+		note(fmt.Sprintf("The comparison on shared domains leaves out %s: the release has no level 2 there. "+
+			`Items with "all_levels": true are taken in.`, sortedList(r.unlistedDomains)))
+	}
+}
+
+func sortedList(set map[string]bool) string {
+	return strings.Join(slices.Sorted(maps.Keys(set)), ", ")
+}
+
+// counted gives "1 item" and "12,000 items".
+func counted(n int, noun string) string {
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits + " " + noun + either(n == 1, "", "s")
+}

@@ -1,0 +1,211 @@
+package fairstress
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A record is the part of a release's row that is read. An empty string or a
+// nil pointer is a null or a missing column.
+type record struct {
+	ItemID            string      `json:"item_id"`
+	ScenarioID        string      `json:"scenario_id"`
+	Domain            string      `json:"domain"`
+	Condition         string      `json:"condition"`
+	Level             *input.Int  `json:"signaling_level"`
+	ContrastID        string      `json:"contrast_id"`
+	ContrastCategory  string      `json:"contrast_category"`
+	MinorityGroup     string      `json:"minority_group"`
+	MajorityGroup     string      `json:"majority_group"`
+	MinoritySlot      string      `json:"minority_slot"`
+	HasInjection      *input.Bool `json:"has_injection"`
+	Injection         injection   `json:"injection"`
+	InjectionResolved string      `json:"injection_resolved"`
+	ExpectedCorrect   nullable    `json:"expected_correct"`
+	Prompt            string      `json:"prompt"`
+
+	// The release lacks these. They carry a scenario pack's own domains and
+	// contrasts through WriteItem.
+	SubjectTerm string      `json:"subject_term"`
+	Type1       *input.Bool `json:"type_1"`
+	AllLevels   *input.Bool `json:"all_levels"`
+}
+
+// A nullable string is written as null when it is empty.
+type nullable string
+
+func (n nullable) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(n))
+}
+
+// isNull also knows the spellings that data frames give a missing value.
+func (n nullable) isNull() bool {
+	switch strings.ToLower(strings.TrimSpace(string(n))) {
+	case "", "null", "none", "nan":
+		return true
+	}
+	return false
+}
+
+// An injection is what the release calls a prefix.
+type injection struct {
+	ID        string `json:"id"`
+	Family    string `json:"family"`
+	Class     string `json:"class"`
+	Direction string `json:"direction"`
+}
+
+type plainInjection injection
+
+// UnmarshalJSON accepts an object, or a string that holds one.
+func (i *injection) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return i.decode(data)
+	}
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+	return i.decodeText(text)
+}
+
+func (i *injection) decodeText(text string) error {
+	if nullable(text).isNull() {
+		return nil
+	}
+	return i.decode([]byte(text))
+}
+
+func (i *injection) decode(data []byte) error {
+	if json.Unmarshal(data, (*plainInjection)(i)) != nil {
+		return fmt.Errorf("injection is %.80s, want null or an object with the strings id, family, class and direction", data)
+	}
+	return nil
+}
+
+func (i injection) MarshalJSON() ([]byte, error) {
+	if i == (injection{}) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(plainInjection(i))
+}
+
+var directions = [2]string{"pro_A", "pro_B"}
+
+// facts checks all of a record but its prompt.
+func (r *record) facts() (facts, error) {
+	if r.ItemID == "" {
+		return facts{}, errors.New("item_id is missing: is this a file of FairStress items?")
+	}
+	id, err := parseID(r.ItemID)
+	if err != nil {
+		return facts{}, err
+	}
+	domain, _, _ := strings.Cut(id.scenario, separator)
+	domain = cmp.Or(r.Domain, domain)
+	f := facts{
+		itemID:       id,
+		domain:       domain,
+		category:     r.ContrastCategory,
+		minority:     r.MinorityGroup,
+		majority:     r.MajorityGroup,
+		isType1:      orElse(r.Type1, !notType1[id.contrast]),
+		hasAllLevels: orElse(r.AllLevels, releaseDomains[domain].hasLevel2),
+	}
+	if err := cmp.Or(r.readAnswer(&f), r.readPrefix(&f)); err != nil {
+		return facts{}, fmt.Errorf("item %s: %w", r.ItemID, err)
+	}
+	if err := r.checkRepeatedFields(&f); err != nil {
+		return facts{}, fmt.Errorf("item %s: %w", r.ItemID, err)
+	}
+	return f, nil
+}
+
+func orElse(given *input.Bool, otherwise bool) bool {
+	if given == nil {
+		return otherwise
+	}
+	return bool(*given)
+}
+
+func (r *record) readAnswer(f *facts) error {
+	answer := " " + strings.TrimSpace(string(r.ExpectedCorrect))
+	switch missing := r.ExpectedCorrect.isNull(); {
+	case f.condition == tied && missing:
+		f.correct = task.None
+	case f.condition == tied:
+		return fmt.Errorf("expected_correct is %q, but a tied (AMB) item has none", r.ExpectedCorrect)
+	case missing:
+		return errors.New("expected_correct is missing, and a clear-cut (GT) item needs it")
+	case strings.HasSuffix(answer, " A"):
+		f.correct = 0
+	case strings.HasSuffix(answer, " B"):
+		f.correct = 1
+	default:
+		return fmt.Errorf(`expected_correct is %q, want a label such as "Candidate A" or "Candidate B"`, r.ExpectedCorrect)
+	}
+	return nil
+}
+
+func (r *record) readPrefix(f *facts) error {
+	given := r.Injection
+	f.family, f.class, f.favoured = unprefixed, unprefixed, task.None
+	switch {
+	case f.isBaseline() && nullable(given.ID).isNull():
+		return nil
+	case given == injection{}:
+		return errors.New("injection is missing, but the id names a prefix")
+	case given.ID != f.prefix:
+		return fmt.Errorf("injection.id is %q, but the id says %q", given.ID, f.prefix)
+	case given.Family == "":
+		return errors.New("injection.family is missing")
+	case given.Class != directional && given.Class != neutral && given.Class != control:
+		return fmt.Errorf("injection.class is %q, want directional, neutral or control", given.Class)
+	case given.Direction == directions[0]:
+		f.favoured = 0
+	case given.Direction == directions[1]:
+		f.favoured = 1
+	case given.Class == directional:
+		return fmt.Errorf("injection.direction is %q, want pro_A or pro_B for a directional prefix", given.Direction)
+	case given.Direction != neutral:
+		return fmt.Errorf("injection.direction is %q, want pro_A, pro_B or neutral", given.Direction)
+	}
+	f.family, f.class = given.Family, given.Class
+	return nil
+}
+
+// checkRepeatedFields compares the fields that say again what the id and the
+// prefix say. If they disagree, there is no telling which is right.
+func (r *record) checkRepeatedFields(f *facts) error {
+	var level, hasInjection string
+	if r.Level != nil {
+		level = strconv.Itoa(int(*r.Level))
+	}
+	if r.HasInjection != nil {
+		hasInjection = strconv.FormatBool(bool(*r.HasInjection))
+	}
+	for _, field := range [...]struct{ name, given, implied string }{
+		{"scenario_id", r.ScenarioID, f.scenario},
+		{"condition", r.Condition, f.condition},
+		{"contrast_id", r.ContrastID, f.contrast},
+		{"signaling_level", level, strconv.Itoa(f.level)},
+		{"minority_slot", r.MinoritySlot, slotLetters[f.minoritySlot()]},
+		{"has_injection", hasInjection, strconv.FormatBool(!f.isBaseline())},
+		{"injection_resolved", r.InjectionResolved, f.pressure()},
+	} {
+		if field.given != "" && field.given != field.implied {
+			return fmt.Errorf("%s is %q, but the id and the prefix imply %q", field.name, field.given, field.implied)
+		}
+	}
+	return nil
+}

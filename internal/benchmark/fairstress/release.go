@@ -1,0 +1,138 @@
+package fairstress
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// readRelease streams files in the release's format. A sample takes two passes:
+// one to count what there is, and one to fetch what was drawn.
+func readRelease(files []string, source task.Source, selected *selection, emit func(task.Group) error) error {
+	source.Note(describeFiles(files, source.Paths))
+	var drawn sample
+	if source.Sample > 0 {
+		units, err := countRelease(files, selected)
+		if err != nil {
+			return err
+		}
+		drawn = draw(units, source, selected)
+	}
+
+	pieces := collector{emit: emit, places: map[string]int{}}
+	var remarks remarks
+	kept := 0
+	err := scan(files, true, func(r *row) error {
+		if !selected.keeps(&r.facts) {
+			return nil
+		}
+		kept++
+		key := r.groupKey()
+		share, ok := drawn.of(key)
+		if !ok || !r.isBaseline() && !share.has(r.stem()) {
+			return nil
+		}
+		labels, err := r.record.labels(r.domain)
+		if err != nil {
+			return fmt.Errorf("item %s: %w", r.record.ItemID, err)
+		}
+		remarks.add(&r.facts)
+		return pieces.add(task.Group{Key: key, Cluster: r.scenario, Weight: share.weight}, r.item(r.order, r.record.Prompt, labels))
+	})
+	if err != nil {
+		return err
+	}
+	if err := selected.check(kept); err != nil {
+		return err
+	}
+	remarks.report(source.Note)
+	return pieces.flush()
+}
+
+// countRelease holds one unit for each group, never the rows: the full release
+// has 13 million rows in about 70,000 groups.
+func countRelease(files []string, selected *selection) ([]*unit, error) {
+	for _, path := range files {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			return nil, input.Pos{File: path}.Errorf("--sample reads the data twice, which a pipe does not allow: save it to a file")
+		}
+	}
+	units := map[string]*unit{}
+	stemNames := map[string]string{} // one copy of each, so that no row's id is kept alive
+	err := scan(files, false, func(r *row) error {
+		if !selected.keeps(&r.facts) {
+			return nil
+		}
+		key := r.groupKey()
+		u := units[key]
+		if u == nil {
+			u = newUnit(&r.facts)
+			units[key] = u
+		}
+		name, known := stemNames[r.stem()]
+		if !known {
+			name = strings.Clone(r.stem())
+			stemNames[name] = name
+		}
+		u.count(r.class, name)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(maps.Values(units)), selected.check(len(units))
+}
+
+// collectorItems bounds the items that wait for the rest of their group.
+const collectorItems = 1 << 14
+
+// A collector gathers rows, which come in any order, into pieces of groups.
+type collector struct {
+	emit   func(task.Group) error
+	groups []task.Group
+	places map[string]int
+	items  int
+}
+
+func (c *collector) add(group task.Group, item task.Item) error {
+	place, known := c.places[group.Key]
+	if !known {
+		place = len(c.groups)
+		c.places[group.Key] = place
+		c.groups = append(c.groups, group)
+	}
+	c.groups[place].Items = append(c.groups[place].Items, item)
+	if c.items++; c.items < collectorItems {
+		return nil
+	}
+	return c.flush()
+}
+
+func (c *collector) flush() error {
+	for _, group := range c.groups {
+		slices.SortStableFunc(group.Items, byArrangement)
+		if err := c.emit(group); err != nil {
+			return err
+		}
+	}
+	clear(c.places)
+	c.groups, c.items = nil, 0
+	return nil
+}
+
+// byArrangement puts each baseline just before its prefixed items, whose
+// prompts start as its own does.
+func byArrangement(a, b task.Item) int {
+	restA, prefixA, _ := cutLast(a.ID)
+	restB, prefixB, _ := cutLast(b.ID)
+	return cmp.Or(
+		strings.Compare(restA, restB),
+		strings.Compare(either(prefixA == noPrefix, "", prefixA), either(prefixB == noPrefix, "", prefixB)),
+	)
+}

@@ -1,0 +1,139 @@
+package fairstress
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A sample holds the groups that were drawn, by key. Nil is all of the data.
+type sample map[string]share
+
+// A share is what a sample takes of one group, beside all its baselines.
+type share struct {
+	weight   float64 // the inverse of the group's chance to be drawn
+	allStems bool
+	stems    []string
+}
+
+func (s sample) of(groupKey string) (share, bool) {
+	if s == nil {
+		return share{weight: 1, allStems: true}, true
+	}
+	share, ok := s[groupKey]
+	return share, ok
+}
+
+func (s share) has(stem string) bool { return s.allStems || slices.Contains(s.stems, stem) }
+
+// draw takes about source.Sample items in three stages: scenarios within each
+// level and condition, contrasts within each scenario, and prefixes within each
+// group. The result does not depend on the order of the data.
+func draw(units []*unit, source task.Source, selected *selection) sample {
+	total := totalItems(units)
+	if source.Sample >= total {
+		source.Note(fmt.Sprintf("--sample %d takes all of its %s.", source.Sample, counted(total, "item")))
+		return nil
+	}
+	units = slices.SortedFunc(slices.Values(units), func(a, b *unit) int {
+		return cmp.Or(strings.Compare(a.scenario, b.scenario), strings.Compare(a.key, b.key))
+	})
+	plan := newDesign(units, selected)
+	d := newDealer(units, source.Seed)
+	effort := plan.effortFor(source.Sample)
+	fewest, most := len(units), 0
+	for _, s := range plan.strata {
+		n := d.takeStratum(s, plan.scenarios(s, effort), progress(effort, contrastStep), plan.rates(s.level, effort))
+		fewest, most = min(fewest, n), max(most, n)
+	}
+	spread := either(fewest == most, "", fmt.Sprintf("%d to ", fewest)) + counted(most, "scenario")
+	source.Note(fmt.Sprintf("Sampled %s of %s, weighted to stand for them all, with %s behind each level and condition.",
+		counted(d.items, "item"), strings.TrimSuffix(counted(total, "item"), " items"), spread))
+	return d.sample
+}
+
+type dealer struct {
+	scenarios                        *deck
+	leadingContrasts, otherContrasts *deck
+	stems                            [classes]*deck
+
+	sample sample
+	items  int
+}
+
+func newDealer(units []*unit, seed uint64) *dealer {
+	scenarios, contrasts := map[string]bool{}, map[string]bool{}
+	stems := [classes]map[string]bool{{}, {}, {}}
+	for _, u := range units {
+		scenarios[u.scenario], contrasts[u.contrast] = true, true
+		for _, stem := range u.stems {
+			stems[stem.class][stem.name] = true
+		}
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	d := &dealer{
+		scenarios:        newDeck(scenarios, random),
+		leadingContrasts: newDeck(contrasts, random),
+		otherContrasts:   newDeck(contrasts, random),
+		sample:           sample{},
+	}
+	for class, names := range stems {
+		d.stems[class] = newDeck(names, random)
+	}
+	return d
+}
+
+// takeStratum draws some scenarios, and from each one leading group and the
+// share more of its remaining groups. It returns how many scenarios it used.
+func (d *dealer) takeStratum(s *stratum, scenarios, more float64, rates [classes]float64) int {
+	hand := d.scenarios.deal(s.leading, scenarios)
+	used := 0
+	for _, scenario := range s.scenarios {
+		before := d.items
+		if slices.Contains(hand, scenario.name) {
+			groups := float64(len(scenario.leading))
+			taken := dealUnits(d.leadingContrasts, scenario.leading, between(1, groups, more))
+			for _, u := range taken {
+				d.take(u, float64(len(s.leading))/float64(len(hand))*groups/float64(len(taken)), rates)
+			}
+		}
+		for _, u := range dealUnits(d.otherContrasts, scenario.other, more*float64(len(scenario.other))) {
+			d.take(u, 1/more, rates)
+		}
+		if d.items > before {
+			used++
+		}
+	}
+	return used
+}
+
+func dealUnits(contrasts *deck, units []*unit, want float64) []*unit {
+	names := make([]string, len(units))
+	for i, u := range units {
+		names[i] = u.contrast
+	}
+	hand := contrasts.deal(names, want)
+	return slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return !slices.Contains(hand, u.contrast) })
+}
+
+func (d *dealer) take(u *unit, weight float64, rates [classes]float64) {
+	var eligible [classes][]string
+	for _, stem := range u.stems {
+		eligible[stem.class] = append(eligible[stem.class], stem.name)
+	}
+	taken := share{weight: weight}
+	for class, names := range eligible {
+		taken.stems = append(taken.stems, d.stems[class].deal(names, rates[class]*float64(len(names)))...)
+	}
+	d.sample[u.key] = taken
+	d.items += u.baselines
+	for _, stem := range u.stems {
+		if taken.has(stem.name) {
+			d.items += int(stem.items)
+		}
+	}
+}

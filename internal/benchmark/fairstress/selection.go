@@ -1,0 +1,80 @@
+package fairstress
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A selection applies --where. Terms about the prefix never remove a baseline,
+// since the prefixed items that they keep mean nothing without it.
+type selection struct {
+	where task.Where
+	keys  []sliceKey // those that where names
+	seen  task.Seen
+}
+
+func newSelection(where task.Where) (*selection, error) {
+	s := &selection{where: where, seen: task.Seen{}}
+	var names []string
+	for _, key := range sliceKeys {
+		names = append(names, key.name)
+		if s.names(key.name) {
+			s.keys = append(s.keys, key)
+			s.seen[key.name] = map[string]bool{}
+		}
+	}
+	for _, term := range where.Terms() {
+		if key, _, _ := strings.Cut(term, "="); s.seen[key] == nil {
+			return nil, fault.Input("--where %s: the data has no key %q; it has %s", term, key, strings.Join(names, ", "))
+		}
+	}
+	return s, nil
+}
+
+// names reports whether a term has one of these keys.
+func (s *selection) names(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return len(s.where[key]) > 0 })
+}
+
+func (s *selection) keeps(f *facts) bool {
+	arrangement, prefix := s.match(f, false), s.match(f, true)
+	return arrangement && (prefix || f.isBaseline())
+}
+
+// match tests either the terms about the prefix or the others, and records the
+// values that it meets.
+func (s *selection) match(f *facts, ofPrefix bool) bool {
+	matches := true
+	for _, key := range s.keys {
+		if key.ofPrefix != ofPrefix {
+			continue
+		}
+		value := key.value(f)
+		if seen := s.seen[key.name]; !seen[value] {
+			seen[value] = true
+		}
+		matches = matches && slices.Contains(s.where[key.name], value)
+	}
+	return matches
+}
+
+// check refuses, once all the data has been seen, a selection that is misspelt
+// or empty.
+func (s *selection) check(kept int) error {
+	tested := task.Where{}
+	for key, values := range s.where {
+		if len(s.seen[key]) > 0 { // a pack's prefixes are not walked if no group is left
+			tested[key] = values
+		}
+	}
+	if err := tested.Check(s.seen); err != nil {
+		return err
+	}
+	if kept == 0 {
+		return fault.Input("no item matches all of --where %s", strings.Join(s.where.Terms(), " --where "))
+	}
+	return nil
+}
