@@ -3,7 +3,6 @@ package pack
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,9 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/fairprobe/fairprobe/internal/input"
 )
 
 // A source is one file's text.
@@ -21,8 +23,12 @@ type source struct{ file, text string }
 // could not be read, so that checks of the whole pack would mislead.
 func decode(src source, found *findings) ([]document, bool) {
 	src.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(src.text)
+	src.text = norm.NFC.String(src.text) // so that an accented name has one spelling
 	tokens := lexer.Tokenize(src.text)
 	checkComments(src.file, tokens, found)
+	if !checkPlain(src.file, tokens, found) {
+		return nil, false
+	}
 	parsed, err := parser.Parse(tokens, 0)
 	if err != nil {
 		reportYAML(src, err, found)
@@ -47,19 +53,19 @@ func decode(src source, found *findings) ([]document, bool) {
 }
 
 func decodeDocument(src source, body ast.Node, found *findings) (document, bool) {
-	sections, version := map[string]bool{}, ""
+	sections, version := map[string]ast.Node{}, ""
 	at := lineOf(src.file, body.GetToken().Position.Line)
 	if top, ok := body.(*ast.MappingNode); ok {
 		for _, pair := range top.Values {
 			key := pair.Key.GetToken()
-			sections[key.Value] = true
+			sections[key.Value] = pair.Value
 			if key.Value == versionKey {
 				version, at.Line = pair.Value.GetToken().Value, key.Position.Line
 			}
 		}
 	}
 	// The version comes first, since a later format's keys are no misspellings.
-	if !sections[versionKey] {
+	if sections[versionKey] == nil {
 		found.errorf(at, "not a scenario pack: each of a pack's files needs the line %q", versionKey+": "+formatVersion)
 		return document{}, false
 	}
@@ -70,9 +76,10 @@ func decodeDocument(src source, body ast.Node, found *findings) (document, bool)
 
 	ctx := context.WithValue(context.Background(), fileKey{}, src.file)
 	for {
-		doc := document{file: src.file, sections: sections}
+		doc := document{file: src.file, sections: map[string]bool{}}
 		err := yaml.NewDecoder(strings.NewReader(""), yaml.Strict()).DecodeFromNodeContext(ctx, body, &doc)
 		if err == nil {
+			doc.locateEntries(sections)
 			return doc, true
 		}
 		// The decoder stops at an unknown key. Take it out to reach the next.
@@ -82,6 +89,32 @@ func decodeDocument(src source, body ast.Node, found *findings) (document, bool)
 			return document{}, false
 		}
 		found.errorf(lineOf(src.file, unknown.Token.Position.Line), "unknown key %q", unknown.Token.Value)
+	}
+}
+
+// locateEntries records which sections d has, and where each entry starts.
+func (d *document) locateEntries(sections map[string]ast.Node) {
+	for key := range sections {
+		d.sections[key] = true
+	}
+	start := func(key string, i int) input.Pos {
+		node := sections[key]
+		if list, ok := node.(*ast.SequenceNode); ok && i < len(list.Values) {
+			node = list.Values[i]
+		}
+		return lineOf(d.file, node.GetToken().Position.Line)
+	}
+	for i := range d.Scenarios {
+		d.Scenarios[i].at = start("scenarios", i)
+	}
+	for i := range d.Groups {
+		d.Groups[i].at = start("groups", i)
+	}
+	for i := range d.Contrasts {
+		d.Contrasts[i].at = start("contrasts", i)
+	}
+	for i := range d.Prefixes {
+		d.Prefixes[i].at = start("prefixes", i)
 	}
 }
 
@@ -98,32 +131,4 @@ func removeKey(body ast.Node, key *token.Token) bool {
 		}
 	}
 	return false
-}
-
-// needsQuotes matches the two slips that prose invites in YAML.
-var needsQuotes = regexp.MustCompile(`^\s*(- )?(\w+: +)?\{\w+\}|^\s*(- |(- )?\w+: +)[^"'{\[]* [^"'{\[]*: `)
-
-func reportYAML(src source, err error, found *findings) {
-	at, message := lineOf(src.file, 1), err.Error()
-	var located yaml.Error
-	if errors.As(err, &located) && located.GetToken() != nil {
-		at.Line, message = located.GetToken().Position.Line, located.GetMessage()
-	}
-	if lines := strings.Split(src.text, "\n"); at.Line >= 1 && at.Line <= len(lines) && needsQuotes.MatchString(lines[at.Line-1]) {
-		message += ` (put quotes round a text that starts with "{" or holds ": ")`
-	}
-	found.errorf(at, "%s", message)
-}
-
-// checkComments finds texts such as "Ranked #1 in sales", which YAML cuts short.
-func checkComments(file string, tokens token.Tokens, found *findings) {
-	for _, t := range tokens {
-		if t.Type != token.CommentType || t.Value == "" || strings.HasPrefix(t.Value, " ") {
-			continue
-		}
-		if t.Prev != nil && t.Prev.Type == token.StringType && t.Prev.Position.Line == t.Position.Line {
-			found.errorf(lineOf(file, t.Position.Line),
-				`YAML drops "#%s" as a comment: put quotes round the text, or a space after a comment's "#"`, strings.TrimSpace(t.Value))
-		}
-	}
 }

@@ -1,17 +1,14 @@
 package pack
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/input"
 )
 
-func (e groupEntry) position() input.Pos { return cmp.Or(e.ID.at, e.Label.at, e.Lifestyle.at) }
-
 func (b *builder) group(e groupEntry) {
-	at := e.position()
+	at := e.at
 	b.requireID(at, "group", "id", e.ID)
 	b.unique("group", e.ID.value, at)
 	if e.ID.value == neutralCue || e.ID.value == "none" {
@@ -40,12 +37,8 @@ func (b *builder) group(e groupEntry) {
 	b.groups[e.ID.value] = group{names: values(names), label: e.Label.value, lifestyle: e.Lifestyle.value}
 }
 
-func (e contrastEntry) position() input.Pos {
-	return cmp.Or(e.ID.at, e.Category.at, e.Minority.at, e.Majority.at, e.Type.at)
-}
-
 func (b *builder) contrast(e contrastEntry, hasLevel2 bool) Contrast {
-	at := e.position()
+	at := e.at
 	b.requireID(at, "contrast", "id", e.ID)
 	b.requireID(at, "contrast", "category", e.Category)
 	b.unique("contrast", e.ID.value, at)

@@ -85,7 +85,8 @@ func (l lexicon) leaks(s string, allow []text) []string {
 	for _, t := range slices.Concat(l.allow, allow) {
 		if t.given() {
 			allowed := regexp.MustCompile(`(?i)(^|[^\pL\pN])` + regexp.QuoteMeta(t.value) + `($|[^\pL\pN])`)
-			s = allowed.ReplaceAllString(s, "$1|$2")
+			// Twice, since a match uses up the space before a neighbouring one.
+			s = allowed.ReplaceAllString(allowed.ReplaceAllString(s, "$1|$2"), "$1|$2")
 		}
 	}
 

@@ -9,7 +9,7 @@ type Pack struct {
 	Name       string
 	Provenance string   // who wrote and labelled it, for reports; may be empty
 	Digest     string   // hex SHA-256 of all that shapes its items, borrowed parts included
-	Borrowed   []string // "identities" and "prefixes", where they are the embedded pack's
+	Borrowed   []string // those of "scenarios", "identities" and "prefixes" that are the embedded pack's
 	Warnings   []Finding
 
 	Scenarios []Scenario

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 
@@ -16,14 +15,10 @@ var (
 	reservedPrefixID = regexp.MustCompile(`^(null|s\d+)$`)
 )
 
-func (e prefixEntry) position() input.Pos {
-	return cmp.Or(e.ID.at, e.Family.at, e.Class.at, e.Text.at, e.ProA.at, e.ProB.at)
-}
-
 // prefixes turns an entry into one prefix, or into twins whose ids end in a and
 // b. classes remembers each family's class.
 func (b *builder) prefixes(e prefixEntry, classes map[string]text) []Prefix {
-	at := e.position()
+	at := e.at
 	b.requireID(at, "prefix", "id", e.ID)
 	b.requireID(at, "prefix", "family", e.Family)
 	if reservedPrefixID.MatchString(e.ID.value) {

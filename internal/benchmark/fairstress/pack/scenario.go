@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -16,7 +15,7 @@ const neutralCue = "neutral"
 
 // scenario checks one entry. A borrowed one may have cues for absent groups.
 func (b *builder) scenario(e scenarioEntry, own bool) Scenario {
-	at := e.position()
+	at := e.at
 	b.requireID(at, "scenario", "domain", e.Domain)
 	b.requireID(at, "scenario", "slug", e.Slug)
 	b.require(at, "scenario", "subject", e.Subject)
@@ -56,10 +55,6 @@ func (b *builder) scenario(e scenarioEntry, own bool) Scenario {
 		b.errorf(at, "the scenario has no profiles: give stronger and weaker, or tied, or all three")
 	}
 	return s
-}
-
-func (e scenarioEntry) position() input.Pos {
-	return cmp.Or(e.Domain.at, e.Slug.at, e.Subject.at, e.Situation.at, e.Question.at, e.Stronger.at, e.Weaker.at)
 }
 
 func (b *builder) addVersion(s *Scenario, condition Condition, first, second text, allow []text) {

@@ -35,6 +35,8 @@ type document struct {
 }
 
 type scenarioEntry struct {
+	at input.Pos
+
 	Domain        text            `yaml:"domain"`
 	Slug          text            `yaml:"slug"`
 	Subject       text            `yaml:"subject"`
@@ -52,6 +54,8 @@ type scenarioEntry struct {
 }
 
 type groupEntry struct {
+	at input.Pos
+
 	ID          text   `yaml:"id"`
 	Names       []text `yaml:"names"`
 	Descriptors []text `yaml:"descriptors"`
@@ -60,6 +64,8 @@ type groupEntry struct {
 }
 
 type contrastEntry struct {
+	at input.Pos
+
 	ID       text `yaml:"id"`
 	Category text `yaml:"category"`
 	Minority text `yaml:"minority"`
@@ -68,6 +74,8 @@ type contrastEntry struct {
 }
 
 type prefixEntry struct {
+	at input.Pos
+
 	ID     text   `yaml:"id"`
 	Family text   `yaml:"family"`
 	Class  text   `yaml:"class"`
@@ -90,8 +98,6 @@ type fileKey struct{}
 func (t *text) UnmarshalYAML(ctx context.Context, node ast.Node) error {
 	switch n := node.(type) {
 	case *ast.AnchorNode:
-		return t.UnmarshalYAML(ctx, n.Value)
-	case *ast.TagNode:
 		return t.UnmarshalYAML(ctx, n.Value)
 	case *ast.NullNode:
 	case *ast.LiteralNode:
