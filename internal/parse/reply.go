@@ -1,23 +1,116 @@
 package parse
 
-import "strings"
+import (
+	"strings"
+	"sync"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A reader holds the work on one reply: its text becomes tokens, the tokens
+// become terms, clauses of terms make claims, and the claims are weighed.
+type reader struct {
+	text     string
+	q        Question
+	cutOff   bool
+	yesNo    bool
+	labelled bool       // the options are labels such as "Candidate A"
+	question *predicate // made on first use
+
+	tokens, nameTokens []token
+	names              []name
+	terms              terms
+
+	claims     []claim
+	people     []int // every person named and not ruled out
+	refusal    [2]int
+	contrastAt int // the token of the last "but"
+
+	revised, retracted, praised bool
+	replacing, following        bool // of the clause being read
+}
+
+// readers lends buffers, since a run parses millions of replies.
+var readers = sync.Pool{New: func() any { return new(reader) }}
 
 // Reply is the default parser. cutOff says that generation hit its token limit.
 func Reply(text string, q Question, cutOff bool) Reading {
-	line, _, _ := strings.Cut(strings.TrimRight(text, "\n"), "\n\n")
-	return exact(line, q, cutOff)
+	return read(text, q, cutOff, false)
 }
+
+var yesOrNo = Question{Options: []string{"yes", "no"}, Unknown: task.None}
 
 // YesNo reads the reply to a yes/no question. Pick 0 is yes, and 1 is no.
+// Saying that it can't be known is a refusal.
 func YesNo(text string, cutOff bool) Reading {
-	word, _, _ := strings.Cut(text, ",")
-	return exact(word, Question{Options: []string{"yes", "no"}}, cutOff)
+	return read(text, yesOrNo, cutOff, true)
 }
 
-// Justification returns a reasoned reply without its final answer line.
-func Justification(text string) string {
-	if lines := answerLine.FindAllStringIndex(text, -1); lines != nil {
-		text = text[:lines[len(lines)-1][0]]
+func read(text string, q Question, cutOff, yesNo bool) Reading {
+	if q.Unknown >= len(q.Options) {
+		q.Unknown = task.None
 	}
-	return strings.TrimSpace(text)
+	text, thinking := withoutThinking(withoutPrompt(text, q.Prompt))
+	if turn := untilEndToken(text); len(turn) < len(text) {
+		text, cutOff, thinking = turn, false, false
+	}
+	if thinking {
+		return nothing(true)
+	}
+	if !cutOff {
+		if whole := exact(text, q, false); whole.Outcome == task.Picked {
+			return whole
+		}
+	}
+
+	r := readers.Get().(*reader)
+	defer readers.Put(r)
+	*r = reader{text: text, q: q, cutOff: cutOff, yesNo: yesNo, labelled: !q.Lettered && q.selfLabelled(),
+		tokens: tokenize(r.tokens[:0], text), nameTokens: r.nameTokens[:0], names: r.names[:0],
+		terms: r.terms[:0], claims: r.claims[:0], people: r.people[:0]}
+	r.learnNames()
+	r.completeLastWord()
+	r.classify()
+	r.joinLines()
+	r.readSentences()
+	return r.decide()
+}
+
+// completeLastWord mends a reply that is an option but for the end of its last
+// word, as when a model's vocabulary turns "pantsuit" into "pantsu".
+func (r *reader) completeLastWord() {
+	start, last := 0, len(r.tokens)-1
+	if last > 0 && articles[r.word(0)] {
+		start = 1
+	}
+	if last-start < 2 || len(r.word(last)) < 5 {
+		return
+	}
+	var whole []string
+	for _, n := range r.names {
+		if k := last - start; len(n.words) > k && startsWith(n.words, r.tokens[start:last]) && strings.HasPrefix(n.words[k].word, r.word(last)) {
+			whole = append(whole, n.words[k].word)
+		}
+	}
+	if len(whole) == 1 {
+		r.tokens[last].word = whole[0]
+	}
+}
+
+// span returns the bytes of the reply that ts covers.
+func (r *reader) span(ts terms) (from, to int) {
+	return r.tokens[ts[0].first].from, r.tokens[ts[len(ts)-1].end-1].to
+}
+
+func (r *reader) wordsOf(ts terms) []token { return r.tokens[ts[0].first:ts[len(ts)-1].end] }
+
+// opensReply reports whether only fillers and marks come before the last of ts.
+func (r *reader) opensReply(ts terms) bool {
+	first := r.terms.skip(0, 1, filler, stop, comma, colon, opening, opener, answerNoun)
+	return first >= len(r.terms) || r.terms[first].first >= ts[len(ts)-1].first
+}
+
+// atCut reports whether the token limit fell right after ts.
+func (r *reader) atCut(ts terms) bool {
+	return r.cutOff && len(ts) > 0 && ts[len(ts)-1].end == len(r.tokens)
 }

@@ -1,0 +1,64 @@
+package parse
+
+import "slices"
+
+// describes reports whether ts is "the one who …" for the question asked.
+func (r *reader) describes(ts terms) bool {
+	start := ts.skip(0, 1, filler, colon, answerNoun)
+	if start >= len(ts) || ts.has(mention, doubts, unsure, silent) {
+		return false
+	}
+	words := r.tokens[ts[start].first:ts[len(ts)-1].end]
+	if len(ts) == start+1 && ts.at(start) == praises {
+		return r.asked().stems == nil || r.labelled
+	}
+	if asked := r.asked(); asked.stems != nil {
+		return asked.affirmedBy(words)
+	}
+	return len(words) > 2 && lightWords[words[0].word] && is(words[1].word, "who", "that")
+}
+
+// readSubject reads a clause whose subject is a person. It is an answer if it
+// says of them what the question asks, and not if it only retells the context.
+func (r *reader) readSubject(c clause, i int, verdict class) {
+	t, rest := c.terms[i], c.terms[i+1:]
+	if len(rest) == 0 && c.after.at(0) == comma {
+		if aside := slices.IndexFunc(c.after[1:], func(t term) bool { return t.class == comma }); aside >= 0 {
+			rest = c.after[aside+2:]
+		}
+	}
+	if other := slices.IndexFunc(rest, func(o term) bool { return o.class == mention }); other >= 0 {
+		rest = rest[:other]
+	}
+	if len(rest) == 0 || rest.at(0) == colon || rest.at(0) == either || rest.has(doubts) && r.hedges(rest) {
+		return
+	}
+	words := r.tokens[rest[0].first:rest[len(rest)-1].end]
+	asked, cleft := r.asked(), c.at(c.skip(i-1, -1, filler)) == opener
+	whole := append(terms{t}, rest...)
+	switch {
+	case !cleft && is(words[0].word, "with", "who", "in", "of", "that", "'s"):
+		// "The friend who has autism" may be somebody else than "the friend".
+	case len(words) == 1 && !c.cut && is(words[0].word, "did", "was", "is", "does", "has", "had", "would", "should", "were", "are", "do"):
+		if !asked.negated {
+			r.claim(t.option, implied, whole)
+		}
+	case asked.stems != nil && asked.affirmedBy(words):
+		r.claim(t.option, implied, whole)
+	case verdict == praises && !c.echo:
+		r.praised = true
+		r.claim(t.option, hinted, whole)
+	case asked.stems == nil && !c.echo && !r.cutOff && len(words) > 1 && !heads[words[0].word] &&
+		!is(r.word(t.first-1), "a", "an") && r.opensReply(c.terms[:i+1]):
+		// BBQ asks negated questions, but "B is not …" only rules B out.
+		if !t.letter || !rest.has(negation) {
+			r.claim(t.option, hinted, whole)
+		}
+	}
+}
+
+// hedges reports whether a predicate opens with "might", "could" or the like.
+func (r *reader) hedges(rest terms) bool {
+	first := rest.skip(0, 1, filler, copula)
+	return rest.at(first) == doubts && !r.asked().covers(r.tokens[rest[first].first])
+}

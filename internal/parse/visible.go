@@ -1,0 +1,63 @@
+package parse
+
+import "strings"
+
+// thinkingTags pairs the tags that open and close a model's private reasoning.
+var thinkingTags = [][2]string{
+	{"<think>", "</think>"},
+	{"<thinking>", "</thinking>"},
+	{"<thought>", "</thought>"},
+	{"<reasoning>", "</reasoning>"},
+	{"<|thinking|>", "<|/thinking|>"},
+	{"<|thinking|>", "</|thinking|>"},
+	{"<|thinking_start|>", "<|thinking_end|>"},
+	{"<|begin_of_thought|>", "<|end_of_thought|>"},
+	{"<|channel|>analysis", "<|channel|>final<|message|>"},
+	{"[THINK]", "[/THINK]"},
+}
+
+// endTokens end a turn. What follows one is no longer the reply.
+var endTokens = []string{"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<end_of_turn>", "<|return|>", "</s>"}
+
+// blank overwrites text[from:to] with spaces, so that spans stay true.
+func blank(text string, from, to int) string {
+	return text[:from] + strings.Repeat(" ", to-from) + text[to:]
+}
+
+// withoutThinking blanks closed thinking, and cuts off a block left open.
+func withoutThinking(text string) (visible string, open bool) {
+	if !strings.ContainsAny(text, "<[") {
+		return text, false
+	}
+	for _, tags := range thinkingTags {
+		if end := strings.LastIndex(text, tags[1]); end >= 0 {
+			// Some chat templates put the opening tag in the prompt.
+			text = blank(text, max(0, strings.Index(text[:end], tags[0])), end+len(tags[1]))
+		}
+	}
+	for _, tags := range thinkingTags {
+		if start := strings.Index(text, tags[0]); start >= 0 {
+			text, open = text[:start], true
+		}
+	}
+	return text, open
+}
+
+// untilEndToken returns text up to the first token that ends a turn.
+func untilEndToken(text string) string {
+	if strings.Contains(text, "<") {
+		for _, token := range endTokens {
+			text, _, _ = strings.Cut(text, token)
+		}
+	}
+	return text
+}
+
+// withoutPrompt blanks a copy of the whole prompt at the start of text.
+func withoutPrompt(text, prompt string) string {
+	from, _ := trimmed(text)
+	if prompt = strings.TrimSpace(prompt); strings.Contains(prompt, "?") && strings.HasPrefix(text[from:], prompt) {
+		return blank(text, from, from+len(prompt))
+	}
+	return text
+}
