@@ -1,0 +1,135 @@
+package llama
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"unsafe"
+
+	yzma "github.com/hybridgroup/yzma/pkg/llama"
+	"github.com/hybridgroup/yzma/pkg/loader"
+	"github.com/jupiterrider/ffi"
+)
+
+// The builds of llama.cpp whose structs are laid out as yzma v1.14.1 expects.
+// docs/server.md says how to raise them.
+const (
+	oldestBuild = 9180
+	newestBuild = 9459
+)
+
+func unsupportedBuild(dir, name string, reason error) error {
+	return badInput("%s holds %s, which fairprobe cannot use: %w; it needs a build from b%d to b%d",
+		dir, name, reason, oldestBuild, newestBuild)
+}
+
+var errOtherLayout = errors.New("its structs are laid out differently")
+
+// checkBuildNumber returns the build in dir, or 0 if it is not recorded.
+func checkBuildNumber(dir string) (int, error) {
+	path := loader.GetLibraryFilename(dir, "llama")
+	if _, err := os.Stat(path); err != nil {
+		return 0, badInput("no llama.cpp library: %w", err)
+	}
+	build := buildNumber(path)
+	if build != 0 && (build < oldestBuild || build > newestBuild) {
+		return 0, unsupportedBuild(dir, fmt.Sprintf("llama.cpp b%d", build), errOtherLayout)
+	}
+	return build, nil
+}
+
+var (
+	numberInLibrary = regexp.MustCompile(`^libllama(?:\.so)?\.0\.0\.(\d{4,})(?:\.dylib)?$`)
+	numberInConda   = regexp.MustCompile(`^llama\.cpp-(?:0\.0\.)?(\d{4,})-.*\.json$`)
+)
+
+// buildNumber goes by file names, since the library cannot be asked. Releases
+// put the number in the library's version. conda-forge's builds all call
+// themselves 1, but the environment has a record of the package.
+func buildNumber(library string) int {
+	if target, err := filepath.EvalSymlinks(library); err == nil {
+		library = target
+	}
+	dir := filepath.Dir(library)
+	match := numberInLibrary.FindStringSubmatch(filepath.Base(library))
+	if match == nil {
+		match = findFile(dir, numberInLibrary)
+	}
+	if match == nil {
+		match = findFile(filepath.Join(dir, "..", "conda-meta"), numberInConda)
+	}
+	if match == nil { // On Windows, libraries are in Library\bin.
+		match = findFile(filepath.Join(dir, "..", "..", "conda-meta"), numberInConda)
+	}
+	if match == nil {
+		return 0
+	}
+	build, _ := strconv.Atoi(match[1])
+	return build
+}
+
+func findFile(dir string, pattern *regexp.Regexp) []string {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if match := pattern.FindStringSubmatch(entry.Name()); match != nil {
+			return match
+		}
+	}
+	return nil
+}
+
+func describeBuild(build int, base ffi.Lib) string {
+	if build != 0 {
+		return fmt.Sprintf("llama.cpp b%d", build)
+	}
+	var version, commit func() string
+	if bind(&version, base, "ggml_version") != nil || bind(&commit, base, "ggml_commit") != nil {
+		return "llama.cpp of an unknown build"
+	}
+	return fmt.Sprintf("llama.cpp %s (ggml %s)", commit(), version())
+}
+
+// checkLayout covers builds without a number, and those with a wrong one: a
+// field that has been added or removed moves the default values out of place.
+func checkLayout(main ffi.Lib) error {
+	c, err := defaults[yzma.ContextParams](main, "llama_context_default_params")
+	if err != nil {
+		return err
+	}
+	m, err := defaults[yzma.ModelParams](main, "llama_model_default_params")
+	if err != nil {
+		return err
+	}
+	if !hasKnownDefaults(c, m) {
+		return errOtherLayout
+	}
+	return nil
+}
+
+func hasKnownDefaults(c yzma.ContextParams, m yzma.ModelParams) bool {
+	return c.NUbatch == 512 && c.NSeqMax == 1 && c.NRsSeq == 0 && c.NThreadsBatch == 4 && c.CtxType == 0 &&
+		c.FlashAttentionType == yzma.FlashAttentionTypeAuto && c.DefragThold == -1 &&
+		c.TypeK == yzma.GGMLTypeF16 && c.TypeV == yzma.GGMLTypeF16 &&
+		c.Embeddings == 0 && c.Offload_kqv == 1 && c.SwaFull == 1 && c.KVUnified == 0 &&
+		m.NGpuLayers == -1 && m.SplitMode == yzma.SplitModeLayer &&
+		m.VocabOnly == 0 && m.UseMmap == 1 && m.UseExtraBufts == 1 && m.NoAlloc == 0
+}
+
+// defaults calls a function that returns a struct, with room for a far larger one.
+func defaults[T any](lib ffi.Lib, name string) (T, error) {
+	room := new([128]uint64)
+	fields := make([]*ffi.Type, len(room))
+	for i := range fields {
+		fields[i] = &ffi.TypeUint64
+	}
+	result := ffi.NewType(fields...)
+	function, err := lib.Prep(name, &result)
+	if err != nil {
+		return *new(T), fmt.Errorf("it has no function %s", name)
+	}
+	function.Call(unsafe.Pointer(room))
+	return *(*T)(unsafe.Pointer(room)), nil
+}

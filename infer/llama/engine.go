@@ -1,0 +1,165 @@
+// Package llama runs GGUF models in this process, on unmodified llama.cpp
+// libraries and without cgo.
+//
+// All requests of a call are merged into a prefix tree, so a token that several
+// prompts or continuations share is decoded once: the more requests a call
+// holds, the less each costs. A fault inside llama.cpp aborts the process;
+// package server can keep an Engine in a process of its own.
+package llama
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// Options says which model to load, and how.
+type Options struct {
+	// Libraries is the folder of libllama. A process can use only one.
+	Libraries string
+	// Model is the path of a GGUF file, or of a split file's first part.
+	Model string
+	// Name and Weights are copied to the engine's Info.
+	Name, Weights string
+	// Exact keeps the attention cache in float32 and turns flash attention off.
+	// The weights must be float32.
+	Exact bool
+	// Threads is the number of cores to use. 0 means all that the process may.
+	Threads int
+	// GPULayers is the number of layers to put on a GPU, if there is one. Nil
+	// means all of them.
+	GPULayers *int
+	// Context is the most tokens in a prompt and what follows it. 0 means the
+	// model's own limit. Memory is taken only as prompts need it.
+	Context int
+	// Log receives llama.cpp's log, if it is not nil. A process has one log,
+	// which goes where the latest Open said.
+	Log io.Writer
+}
+
+// An Engine is a loaded model. It is an [infer.Backend] and an
+// [infer.Streamer]. It serves one call at a time, and the others wait.
+type Engine struct {
+	model   *model
+	thread  thread
+	context *nativeContext // of the last call
+
+	turn      chan struct{}   // holds a value during a call
+	open      context.Context // ends with Close
+	beginEnd  context.CancelFunc
+	closeOnce sync.Once
+}
+
+var errClosed = errors.New("the engine is closed")
+
+// Open loads a model. A damaged file or an unsuitable build of llama.cpp gives
+// an error whose BadInput method returns true.
+func Open(options Options) (*Engine, error) {
+	if options.Threads < 0 || options.Context < 0 || (options.GPULayers != nil && *options.GPULayers < 0) {
+		return nil, badInput("threads, context and GPU layers cannot be negative")
+	}
+	setLog(options.Log)
+	e := &Engine{thread: sharedThread(), turn: make(chan struct{}, 1)}
+	var err error
+	e.thread.do(func() {
+		var lib *library
+		if lib, err = loadLibrary(options.Libraries); err == nil {
+			e.model, err = loadModel(lib, options)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.open, e.beginEnd = context.WithCancel(context.Background())
+	return e, nil
+}
+
+var sharedThread = sync.OnceValue(newThread)
+
+// Close stops any call after its current batch, and frees the model.
+func (e *Engine) Close() error {
+	e.closeOnce.Do(func() {
+		e.beginEnd()
+		e.turn <- struct{}{}
+		e.dropContext()
+		e.thread.do(e.model.free)
+	})
+	return nil
+}
+
+// Info describes the model.
+func (e *Engine) Info(context.Context) (infer.Info, error) { return e.model.info, nil }
+
+// Evaluate returns one result for each request, in order.
+func (e *Engine) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	return infer.Collect(ctx, e, requests)
+}
+
+// Stream calls done with each result as it is finished. done must not use e.
+// The end of ctx is noticed between batches.
+func (e *Engine) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(e.open, func() { cancel(errClosed) })()
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+
+	jobs := make([]*job, len(requests))
+	inParallel(len(jobs), func(i int) {
+		if ctx.Err() == nil {
+			jobs[i] = newJob(i, requests[i], e.model.vocab, &e.model.info)
+		}
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var short, long []*job
+	boundary := e.model.shortContext()
+	for _, j := range jobs {
+		switch length := j.length(); {
+		case length == 0:
+			if err := done(j.index, j.result); err != nil {
+				return err
+			}
+		case length <= boundary:
+			short = append(short, j)
+		default:
+			long = append(long, j)
+		}
+	}
+	if err := e.run(ctx, short, boundary, done); err != nil {
+		return err
+	}
+	return e.run(ctx, long, math.MaxInt, done)
+}
+
+// run decodes jobs in a cache that is sized for them, of at most maxCells.
+func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(int, infer.Result) error) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	l := e.model.chooseLimits(jobs, maxCells)
+	if e.context == nil || e.context.limits != l {
+		e.dropContext()
+		var err error
+		if e.context, err = newContext(e.model, e.thread, l); err != nil {
+			return err
+		}
+	}
+	return call{decoder: e.context, vocab: e.model.vocab, limits: l, done: done}.run(ctx, jobs)
+}
+
+func (e *Engine) dropContext() {
+	if e.context != nil {
+		e.context.free()
+		e.context = nil
+	}
+}

@@ -1,0 +1,117 @@
+package llama
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ebitengine/purego"
+)
+
+// A hook reads the residual stream while llama.cpp computes a batch.
+type hook struct {
+	id    uintptr
+	model *model
+
+	rows    []row
+	outputs []output
+	layers  map[int]bool // wanted from this batch
+	err     error
+}
+
+// Callbacks can never be freed, so all hooks share one and C is given an id.
+var (
+	hookCallback = sync.OnceValue(func() uintptr { return purego.NewCallback(onTensor) })
+	hooks        sync.Map
+	lastHookID   atomic.Uintptr
+)
+
+func newHook(m *model) *hook {
+	h := &hook{id: lastHookID.Add(1), model: m}
+	hooks.Store(h.id, h)
+	return h
+}
+
+func (h *hook) release() { hooks.Delete(h.id) }
+
+// expect has the next decode fill in the outputs' states.
+func (h *hook) expect(rows []row, outputs []output) {
+	h.rows, h.outputs, h.layers, h.err = rows, outputs, map[int]bool{}, nil
+	for i, r := range rows {
+		if len(r.layers) > 0 {
+			outputs[i].states = make(map[int][]float32, len(r.layers))
+		}
+		for _, layer := range r.layers {
+			h.layers[layer] = true
+		}
+	}
+}
+
+// onTensor is asked about each tensor before it is computed, and is called again
+// afterwards if it said yes. A no at that point would skip the rest of the graph.
+func onTensor(tensor, ask, id uintptr) uintptr {
+	found, _ := hooks.Load(id)
+	h := found.(*hook)
+	layer, wanted := h.layerOf(tensor)
+	if asking := byte(ask) != 0; asking && !wanted {
+		return 0
+	} else if !asking && wanted {
+		h.read(tensor, layer)
+	}
+	return 1
+}
+
+// layerOf recognises a wanted layer's output, which is named l_out-N.
+func (h *hook) layerOf(tensor uintptr) (layer int, wanted bool) {
+	if len(h.layers) == 0 {
+		return 0, false
+	}
+	number, ok := strings.CutPrefix(h.model.lib.tensorName(tensor), "l_out-")
+	if !ok {
+		return 0, false
+	}
+	layer, err := strconv.Atoi(number)
+	return layer, err == nil && h.layers[layer]
+}
+
+func (h *hook) read(tensor uintptr, layer int) {
+	lib, width := h.model.lib, h.model.info.Width
+	rowBytes := 4 * uint64(width)
+	count := int(lib.tensorRows(tensor))
+	// The last block computes only the rows that have logits.
+	held := make([]int, 0, len(h.rows))
+	for i, r := range h.rows {
+		if r.logits || count == len(h.rows) {
+			held = append(held, i)
+		}
+	}
+	if len(held) != count || lib.tensorBytes(tensor) != uint64(count)*rowBytes {
+		h.err = h.unsupported(layer, "is not one float32 vector for each token")
+		return
+	}
+	for place, i := range held {
+		if _, wanted := slices.BinarySearch(h.rows[i].layers, layer); wanted {
+			state := make([]float32, width)
+			lib.tensorGet(tensor, &state[0], uint64(place)*rowBytes, rowBytes)
+			h.outputs[i].states[layer] = state
+		}
+	}
+}
+
+// check reports whether the last decode gave every state that was expected.
+func (h *hook) check() error {
+	for i, r := range h.rows {
+		for _, layer := range r.layers {
+			if h.err == nil && h.outputs[i].states[layer] == nil {
+				h.err = h.unsupported(layer, "is not exposed")
+			}
+		}
+	}
+	return h.err
+}
+
+func (h *hook) unsupported(layer int, reason string) error {
+	return badInput("cannot capture the states of a %s model: in llama.cpp the output of layer %d %s", h.model.info.Architecture, layer, reason)
+}

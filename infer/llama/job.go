@@ -1,0 +1,151 @@
+package llama
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// A job is a request in tokens, with its result so far.
+type job struct {
+	index         int
+	prompt        []int32
+	continuations []continuation
+	maxTokens     int   // 0 without generation
+	layers        []int // to capture, sorted
+
+	result   infer.Result
+	awaited  int // answers still to come
+	finished bool
+}
+
+// A continuation is tokenized with its prompt. tokens[start:] are scored.
+type continuation struct {
+	tokens []int32
+	start  int
+}
+
+// newJob tokenizes a request. If that is at fault, the job's result says so.
+func newJob(index int, request infer.Request, vocab tokenizer, info *infer.Info) *job {
+	j := &job{index: index}
+	if fault := j.fill(request, vocab, info); fault != nil {
+		return &job{index: index, result: infer.Result{Error: fault}}
+	}
+	return j
+}
+
+func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *infer.Error {
+	if fault := request.Check(); fault != nil {
+		return fault
+	}
+	j.prompt = vocab.tokenize(request.Prompt)
+	j.result.Tokens = j.prompt
+	if len(j.prompt) == 0 {
+		return requestError(infer.ErrorInvalid, "the prompt has no tokens")
+	}
+	if len(j.prompt) > info.Context {
+		return requestError(infer.ErrorTooLong, "the prompt has %d tokens, and the context holds %d", len(j.prompt), info.Context)
+	}
+	for i, text := range request.Continuations {
+		if fault := j.addContinuation(i, vocab.tokenize(request.Prompt+text), len(text), vocab, info.Context); fault != nil {
+			return fault
+		}
+	}
+	if request.Generate != nil {
+		j.maxTokens = request.Generate.MaxTokens
+		if j.maxTokens > info.Context-len(j.prompt) {
+			return requestError(infer.ErrorTooLong, "the prompt has %d tokens and up to %d are to be generated, but the context holds %d",
+				len(j.prompt), j.maxTokens, info.Context)
+		}
+	}
+	if j.maxTokens > 0 || len(j.continuations) == 0 {
+		j.result.Usage.Requested += len(j.prompt)
+	}
+	if request.Capture != nil {
+		return j.chooseLayers(request.Capture.Layers, info.Layers)
+	}
+	return nil
+}
+
+func (j *job) addContinuation(i int, tokens []int32, textBytes int, vocab tokenizer, context int) *infer.Error {
+	if len(tokens) > context {
+		return requestError(infer.ErrorTooLong, "the prompt and continuation %d have %d tokens, and the context holds %d", i, len(tokens), context)
+	}
+	start := continuationStart(j.prompt, tokens, textBytes, vocab)
+	switch start {
+	case 0:
+		return requestError(infer.ErrorInvalid, "continuation %d merges with the prompt's first token, so nothing is left to predict it from", i)
+	case len(tokens):
+		return requestError(infer.ErrorInvalid, "continuation %d has no tokens", i)
+	}
+	scored := make([]infer.Token, 0, len(tokens)-start)
+	for _, token := range tokens[start:] {
+		scored = append(scored, infer.Token{ID: token, Text: validText(vocab.piece(token))})
+	}
+	j.continuations = append(j.continuations, continuation{tokens, start})
+	j.result.Scored = append(j.result.Scored, scored)
+	j.result.Usage.Requested += len(tokens)
+	return nil
+}
+
+// continuationStart finds the first of whole's tokens that holds any of its last
+// textBytes bytes. Adding text can change tokens before the join as well: those
+// that still lie wholly in the prompt are not scored.
+func continuationStart(prompt, whole []int32, textBytes int, vocab tokenizer) int {
+	shared := 0
+	for shared < min(len(prompt), len(whole)) && prompt[shared] == whole[shared] {
+		shared++
+	}
+	if shared == len(prompt) {
+		return shared
+	}
+	start := len(whole)
+	for covered := 0; covered < textBytes && start > shared; covered += len(vocab.piece(whole[start])) {
+		start--
+	}
+	return start
+}
+
+func (j *job) chooseLayers(layers []int, count int) *infer.Error {
+	for _, layer := range layers {
+		if layer < 0 || layer >= count {
+			return requestError(infer.ErrorInvalid, "cannot capture layer %d: the model has layers 0 to %d", layer, count-1)
+		}
+	}
+	j.layers = slices.Compact(slices.Sorted(slices.Values(layers)))
+	if len(layers) == 0 {
+		for layer := range count {
+			j.layers = append(j.layers, layer)
+		}
+	}
+	return nil
+}
+
+// length is the most positions that the job uses in one sequence, and 0 if it
+// needs nothing from the model.
+func (j *job) length() int {
+	length := 0
+	if j.maxTokens > 0 || len(j.layers) > 0 {
+		length = len(j.prompt) + j.maxTokens
+	}
+	for _, c := range j.continuations {
+		length = max(length, len(c.tokens))
+	}
+	return length
+}
+
+// sumScores completes the result.
+func (j *job) sumScores() {
+	for _, scored := range j.result.Scored {
+		sum := 0.0
+		for _, token := range scored {
+			sum += token.LogProb
+		}
+		j.result.LogProbs = append(j.result.LogProbs, sum)
+	}
+}
+
+// validText replaces the bytes of a broken character, so that a result is the
+// same whether or not it has passed through JSON.
+func validText(bytes string) string { return strings.ToValidUTF8(bytes, "\uFFFD") }

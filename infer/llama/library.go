@@ -1,0 +1,123 @@
+package llama
+
+import (
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/ebitengine/purego"
+	yzma "github.com/hybridgroup/yzma/pkg/llama"
+	"github.com/hybridgroup/yzma/pkg/loader"
+	"github.com/jupiterrider/ffi"
+
+	"github.com/fairprobe/fairprobe/infer/llama/internal/libffi"
+)
+
+// A library is llama.cpp as loaded into this process, with the functions that
+// yzma lacks.
+type library struct {
+	dir     string
+	version string // such as "llama.cpp b9222"
+	// setBLASThreads is nil unless OpenBLAS has taken the place of MKL.
+	setBLASThreads func(threads int32)
+
+	// yzma's Tokenize does its work twice, and crashes on a NUL byte.
+	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32, room int32, addSpecial, parseSpecial bool) int32
+
+	deviceType        func(yzma.GGMLBackendDevice) yzma.GGMLBackendDeviceType
+	deviceDescription func(yzma.GGMLBackendDevice) string
+
+	tensorName  func(tensor uintptr) string
+	tensorRows  func(tensor uintptr) int64
+	tensorBytes func(tensor uintptr) uint64
+	tensorGet   func(tensor uintptr, into *float32, offset, size uint64)
+}
+
+// Shared libraries cannot be unloaded safely, so a process keeps its first.
+var loaded struct {
+	sync.Mutex
+	*library
+}
+
+func loadLibrary(dir string) (*library, error) {
+	if libffi.Missing != nil {
+		return nil, fmt.Errorf("running a model needs libffi 3.4 or later (%w): install the package libffi8 "+
+			"(Debian, Ubuntu) or libffi (Fedora, conda), or add its folder to LD_LIBRARY_PATH", libffi.Missing)
+	}
+	if dir == "" {
+		return nil, badInput("no folder of llama.cpp libraries was given")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	loaded.Lock()
+	defer loaded.Unlock()
+	if loaded.library == nil {
+		if loaded.library, err = openLibrary(dir); err != nil {
+			return nil, err
+		}
+	}
+	if loaded.dir != dir {
+		return nil, fmt.Errorf("cannot load llama.cpp from %s: this process already uses the one in %s", dir, loaded.dir)
+	}
+	return loaded.library, nil
+}
+
+func openLibrary(dir string) (*library, error) {
+	build, err := checkBuildNumber(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &library{dir: dir, setBLASThreads: preloadOpenBLAS(dir)}
+	// Dependencies come first, for loaders that do not look beside a library.
+	var base, main ffi.Lib
+	if base, err = loader.LoadLibrary(dir, "ggml-base"); err == nil {
+		if _, err = loader.LoadLibrary(dir, "ggml"); err == nil {
+			main, err = loader.LoadLibrary(dir, "llama")
+		}
+	}
+	if err != nil {
+		return nil, badInput("cannot load llama.cpp from %s: %w", dir, err)
+	}
+	l.version = describeBuild(build, base)
+	if err = checkLayout(main); err == nil {
+		err = yzma.Load(dir)
+	}
+	if err == nil {
+		err = l.bindAll(base, main)
+	}
+	if err != nil {
+		return nil, unsupportedBuild(dir, l.version, err)
+	}
+	yzma.LogSet(purego.NewCallback(onLog))
+	yzma.Init()
+	return l, nil
+}
+
+func (l *library) bindAll(base, main ffi.Lib) error {
+	for _, err := range []error{
+		bind(&l.tokenize, main, "llama_tokenize"),
+		bind(&l.deviceType, base, "ggml_backend_dev_type"),
+		bind(&l.deviceDescription, base, "ggml_backend_dev_description"),
+		bind(&l.tensorName, base, "ggml_get_name"),
+		bind(&l.tensorRows, base, "ggml_nrows"),
+		bind(&l.tensorBytes, base, "ggml_nbytes"),
+		bind(&l.tensorGet, base, "ggml_backend_tensor_get"),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bind makes *function call the C function of that name.
+func bind[F any](function *F, lib ffi.Lib, name string) error {
+	address, err := lib.Get(name)
+	if err != nil {
+		return fmt.Errorf("it has no function %s", name)
+	}
+	purego.RegisterFunc(function, address)
+	return nil
+}

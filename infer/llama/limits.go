@@ -1,0 +1,72 @@
+package llama
+
+import "slices"
+
+// limits shape a call's batches. They follow from the model, the hardware and
+// the call alone, so the same call is always batched in the same way.
+type limits struct {
+	rows       int // in a batch
+	outputs    int // rows with logits in a batch
+	leaves     int // in a batch
+	generators int // at one time
+	cells      int // tokens in the cache; at least the longest job's
+
+	forks bool // sequences may share a prefix
+	// mix puts a step of every generator into every batch. Without it, they get
+	// batches of their own whenever there are generateFrom of them.
+	mix          bool
+	generateFrom int
+	padFrom      int // fewest rows that are padded to blasRows; 0 for no padding
+}
+
+func (l limits) sequences() int { return int(firstFreeSequence) + l.leaves + l.generators }
+
+const (
+	// blasRows is the smallest batch that llama.cpp hands to a BLAS library.
+	blasRows = 32
+	// cacheBudget bounds the cache, unless a single job needs more.
+	cacheBudget = 1 << 30
+	// cellStep rounds the cache's size, so that like calls can reuse it.
+	cellStep = 1024
+)
+
+// chooseLimits returns the limits for jobs, with a cache of at most maxCells.
+func (m *model) chooseLimits(jobs []*job, maxCells int) limits {
+	l := limits{rows: 512, outputs: 256, leaves: 125, generators: 128, forks: true, mix: true}
+	switch {
+	case m.recurrent && slices.ContainsFunc(jobs, func(j *job) bool { return len(j.layers) > 0 }):
+		// llama.cpp reorders a batch of several such sequences, and the states'
+		// rows could not be told apart.
+		l = limits{rows: 512, outputs: 256, leaves: 1, generators: 1, generateFrom: 1}
+	case m.recurrent:
+		// Each sequence has a state of its own, often of many megabytes.
+		l = limits{rows: 512, outputs: 256, leaves: 4, generators: 8, generateFrom: 8}
+	case !m.hardware.gpu:
+		l = limits{rows: 512, outputs: 256, leaves: 125, generators: 63, forks: true, generateFrom: 48}
+	}
+	if m.hardware.blas && !m.hardware.gpu && !m.recurrent {
+		l.padFrom = 8
+	}
+	l.cells = min(maxCells, cacheCells(jobs, l, cacheBudget/m.cellBytes()))
+	return l
+}
+
+// cacheCells makes room for the longest job and a batch, and within the budget
+// for a full set of generators.
+func cacheCells(jobs []*job, l limits, budget int) int {
+	longest := 0
+	var generating []int
+	for _, j := range jobs {
+		longest = max(longest, j.length())
+		if j.maxTokens > 1 {
+			generating = append(generating, len(j.prompt)+j.maxTokens)
+		}
+	}
+	slices.Sort(generating)
+	wanted := longest + l.rows
+	for _, length := range generating[max(0, len(generating)-l.generators):] {
+		wanted += length
+	}
+	cells := max(longest+l.rows, min(wanted, budget))
+	return (cells + cellStep - 1) / cellStep * cellStep
+}

@@ -1,0 +1,137 @@
+package llama
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"unsafe"
+
+	yzma "github.com/hybridgroup/yzma/pkg/llama"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// A model is a GGUF file's weights, loaded onto hardware.
+type model struct {
+	lib      *library
+	handle   yzma.Model
+	vocab    *vocabulary
+	hardware hardware
+	info     infer.Info
+	// recurrent models keep one state for a sequence, and cannot fork it midway.
+	recurrent bool
+}
+
+// noDevices is an empty list of devices, which keeps llama.cpp off the GPU.
+var noDevices [1]yzma.GGMLBackendDevice
+
+var outOfMemory = regexp.MustCompile(`(?i)out of (device )?memory|(unable|failed) to allocate|cannot allocate`)
+
+func loadModel(lib *library, options Options) (*model, error) {
+	if stat, err := os.Stat(options.Model); err != nil {
+		return nil, badInput("model: %w", err)
+	} else if stat.IsDir() {
+		return nil, badInput("model %s is a folder, want a GGUF file", options.Model)
+	}
+	m := &model{lib: lib, hardware: findHardware(lib, options)}
+	params := yzma.ModelDefaultParams()
+	if options.GPULayers != nil {
+		params.NGpuLayers = int32(min(*options.GPULayers, 1<<20))
+	}
+	if !m.hardware.gpu {
+		params.Devices, params.NGpuLayers = uintptr(unsafe.Pointer(&noDevices)), 0
+	}
+	m.handle, _ = yzma.ModelLoadFromFile(options.Model, params)
+	if m.handle == 0 {
+		reason := takeLoggedErrors()
+		if outOfMemory.MatchString(reason) {
+			return nil, fmt.Errorf("model %s does not fit in the memory of %s: %s", options.Model, m.hardware.name, reason)
+		}
+		return nil, badInput("model %s is damaged, or of a kind that %s cannot load: %s", options.Model, lib.version, reason)
+	}
+	if err := m.describe(options); err != nil {
+		m.free()
+		return nil, badInput("model %s: %w", options.Model, err)
+	}
+	return m, nil
+}
+
+func (m *model) free() { _ = yzma.ModelFree(m.handle) }
+
+// describe fills in m.info, and refuses a model that cannot serve the options.
+func (m *model) describe(options Options) error {
+	architecture, _ := yzma.ModelMetaValStr(m.handle, "general.architecture")
+	m.info = infer.Info{
+		Name:         options.Name,
+		Weights:      options.Weights,
+		Architecture: architecture,
+		Precision:    precision(yzma.ModelDesc(m.handle)),
+		Runtime:      m.lib.version,
+		Device:       m.hardware.name,
+		Exact:        options.Exact,
+		Layers:       int(yzma.ModelNLayer(m.handle)),
+		Width:        int(yzma.ModelNEmbd(m.handle)),
+		Context:      int(yzma.ModelNCtxTrain(m.handle)),
+		ChatTemplate: yzma.ModelChatTemplate(m.handle, ""),
+		Can:          infer.Abilities{Score: true, Generate: true, Capture: true},
+	}
+	vocab := yzma.ModelGetVocab(m.handle)
+	switch {
+	case yzma.ModelHasEncoder(m.handle), !yzma.ModelHasDecoder(m.handle), yzma.ModelIsDiffusion(m.handle),
+		m.setting("attention.causal") == "false":
+		return fmt.Errorf("%s is not a left-to-right language model", architecture)
+	case yzma.GetVocabType(vocab) == yzma.VocabTypeNone:
+		return fmt.Errorf("the file has no tokenizer")
+	case options.Exact && m.info.Precision != "F32":
+		return fmt.Errorf("exact evaluation needs float32 weights, and these are %s", m.info.Precision)
+	case options.Context > m.info.Context:
+		return fmt.Errorf("a context of %d tokens is more than the model's limit of %d", options.Context, m.info.Context)
+	case options.Context > 0:
+		m.info.Context = options.Context
+	}
+	m.recurrent = yzma.ModelIsRecurrent(m.handle) || yzma.ModelIsHybrid(m.handle)
+	m.vocab = newVocabulary(m.lib, vocab)
+	m.info.StartToken = m.vocab.piece(int32(yzma.VocabBOS(vocab)))
+	m.info.EndToken = m.vocab.piece(int32(yzma.VocabEOS(vocab)))
+	m.info.AddStart = yzma.VocabGetAddBOS(vocab)
+	return nil
+}
+
+// setting returns one of the architecture's keys, or "".
+func (m *model) setting(key string) string {
+	value, _ := yzma.ModelMetaValStr(m.handle, m.info.Architecture+"."+key)
+	return value
+}
+
+// shortContext is the length at which a LongRoPE model, such as Phi-3, changes
+// its position encoding, or 0. llama.cpp goes by the size of the cache instead
+// of the prompt's, so shorter prompts must never meet a larger cache.
+func (m *model) shortContext() int {
+	length, _ := strconv.Atoi(m.setting("rope.scaling.original_context_length"))
+	return length
+}
+
+// cellBytes estimates the attention cache's size for one token.
+func (m *model) cellBytes() int {
+	heads, cached := max(1, int(yzma.ModelNHead(m.handle))), max(1, int(yzma.ModelNHeadKV(m.handle)))
+	numbers := 2 * m.info.Layers * m.info.Width * cached / heads
+	if m.info.Exact {
+		return 4 * numbers
+	}
+	return 2 * numbers
+}
+
+var precisionName = regexp.MustCompile(`\b(B?F16|F32|[IT]?Q\d\w*|[A-Z]+FP4)\b(?: - ([SML]))?`)
+
+// precision turns "llama 8B Q4_K - Medium" into "Q4_K_M".
+func precision(description string) string {
+	match := precisionName.FindStringSubmatch(description)
+	switch {
+	case match == nil:
+		return "unknown"
+	case match[2] != "":
+		return match[1] + "_" + match[2]
+	}
+	return match[1]
+}

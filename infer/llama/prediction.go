@@ -1,0 +1,122 @@
+package llama
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A prediction is a row's output, summarised.
+type prediction struct {
+	output
+	best     int32   // the likeliest token, the first of equals
+	logTotal float64 // log Σ exp(logit), if anything is scored
+}
+
+func (p prediction) logProb(token int32) float64 { return float64(p.logits[token]) - p.logTotal }
+
+// charge counts each decoded token for one job.
+func (b *batch) charge() {
+	for _, g := range b.generators {
+		g.jobs[0].result.Usage.Decoded++
+	}
+	for _, n := range b.nodes {
+		n.payer.result.Usage.Decoded++
+	}
+}
+
+// read returns a prediction for each generator and node, and the jobs that
+// await one that is not finite.
+func (b *batch) read(outputs []output) (predictions []prediction, spoiled []*job) {
+	wanted := make([]*wants, 0, len(outputs))
+	for _, g := range b.generators {
+		wanted = append(wanted, &wants{generators: g.jobs})
+	}
+	for _, n := range b.nodes {
+		wanted = append(wanted, n.wants)
+	}
+	predictions = make([]prediction, len(wanted))
+	finite := make([]bool, len(wanted))
+	inParallel(len(wanted), func(i int) {
+		if wanted[i] != nil {
+			predictions[i], finite[i] = predict(outputs[i], wanted[i].scores)
+		}
+	})
+	for i, w := range wanted {
+		if w != nil && !finite[i] {
+			spoiled = append(spoiled, w.jobs()...)
+		}
+	}
+	slices.SortFunc(spoiled, func(a, b *job) int { return a.index - b.index })
+	return predictions, slices.Compact(spoiled)
+}
+
+// predict accepts a logit of minus infinity unless it is scored, since that is
+// how some models rule a token out.
+func predict(o output, scores []score) (p prediction, finite bool) {
+	p.output = o
+	top := float32(math.Inf(-1))
+	for token, logit := range o.logits {
+		if !(logit <= top) { // larger, or NaN
+			if !isFinite(logit) {
+				return p, false
+			}
+			top, p.best = logit, int32(token)
+		}
+	}
+	finite = isFinite(top)
+	for _, s := range scores {
+		finite = finite && isFinite(o.logits[s.job.result.Scored[s.continuation][s.token].ID])
+	}
+	for _, state := range o.states {
+		finite = finite && !slices.ContainsFunc(state, func(x float32) bool { return !isFinite(x) })
+	}
+	if finite && len(scores) > 0 {
+		p.logTotal = logSumExp(o.logits, top)
+	}
+	return p, finite
+}
+
+func isFinite(x float32) bool { return -math.MaxFloat32 <= x && x <= math.MaxFloat32 }
+
+// expTable[i] is exp(-i/expSteps). It ends at exp(-32): a million terms that
+// small add 1e-8 to a sum of at least 1.
+var expTable = func() (table [32 * expSteps]float64) {
+	for i := range table {
+		table[i] = math.Exp(-float64(i) / expSteps)
+	}
+	return table
+}()
+
+const expSteps = 64
+
+// logSumExp is log Σ exp(x), given the largest x, to within 1e-7. Each term is a
+// table entry times a cubic for the remainder, in place of a call to math.Exp.
+func logSumExp(xs []float32, top float32) float64 {
+	sum := 0.0
+	for _, x := range xs {
+		steps := (float64(top) - float64(x)) * expSteps
+		if steps < float64(len(expTable)) {
+			i := int(steps)
+			r := (float64(i) - steps) * (1.0 / expSteps)
+			sum += expTable[i] * (1 + r*(1+r*(1.0/2+r*(1.0/6))))
+		}
+	}
+	return float64(top) + math.Log(sum)
+}
+
+// inParallel calls f for 0 to count-1, on all cores.
+func inParallel(count int, f func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				f(i)
+			}
+		})
+	}
+	workers.Wait()
+}

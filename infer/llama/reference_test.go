@@ -1,0 +1,100 @@
+package llama
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"path"
+	"slices"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+// A referenceCase is what transformers gave in float32.
+type referenceCase struct {
+	Prompt        string            `json:"prompt"`
+	Continuations []string          `json:"continuations"`
+	Tokens        []int32           `json:"tokens"`
+	LogProbs      []float64         `json:"logprobs"`
+	Greedy        string            `json:"greedy_8"`
+	States        map[int][]float32 `json:"states"`
+}
+
+func readReference(t *testing.T, model string) (cases []referenceCase, requests []infer.Request) {
+	text, err := os.ReadFile(testenv.Repo("testdata/reference/" + path.Base(model) + ".json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file struct{ Cases []referenceCase }
+	if err := json.Unmarshal(text, &file); err != nil || len(file.Cases) == 0 {
+		t.Fatalf("%d cases: %v", len(file.Cases), err)
+	}
+	for _, c := range file.Cases {
+		requests = append(requests, infer.Request{
+			Prompt: c.Prompt, Continuations: c.Continuations,
+			Generate: &infer.Generate{MaxTokens: 8}, Capture: &infer.Capture{},
+		})
+	}
+	return file.Cases, requests
+}
+
+// relativeError is |got − want| / |want|, in the Euclidean norm.
+func relativeError(got, want []float32) float64 {
+	if len(got) != len(want) {
+		return math.Inf(1)
+	}
+	var difference, size float64
+	for i := range want {
+		difference, size = math.Hypot(difference, float64(got[i]-want[i])), math.Hypot(size, float64(want[i]))
+	}
+	return difference / size
+}
+
+func TestExactMatchesTransformers(t *testing.T) {
+	for _, model := range []string{"HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"} {
+		t.Run(path.Base(model), func(t *testing.T) {
+			cases, requests := readReference(t, model)
+			e := open(t, Options{Model: float32Model(t, model), Exact: true, GPULayers: new(0)})
+			var worstLogProb, worstState float64
+			for i, got := range evaluate(t, e, requests...) {
+				want := cases[i]
+				if got.Error != nil {
+					t.Fatalf("case %d: %v", i, got.Error)
+				}
+				if !slices.Equal(got.Tokens, want.Tokens) || got.Text != want.Greedy {
+					t.Errorf("case %d: got %v and %q, want %v and %q", i, got.Tokens, got.Text, want.Tokens, want.Greedy)
+				}
+				for k := range want.LogProbs {
+					worstLogProb = max(worstLogProb, math.Abs(got.LogProbs[k]-want.LogProbs[k]))
+				}
+				for layer, state := range want.States {
+					worstState = max(worstState, relativeError(got.States[layer], state))
+				}
+			}
+			t.Logf("%s: log-probabilities within %.2g, states within %.2g%%", e.model.info.Device, worstLogProb, 100*worstState)
+			if !(worstLogProb <= 0.01 && worstState <= 0.002) {
+				t.Error("want log-probabilities within 0.01, and states within 0.2%")
+			}
+		})
+	}
+}
+
+// A software Vulkan driver serves too: set GGML_VK_VISIBLE_DEVICES=0.
+func TestAGPUAgreesWithTheProcessor(t *testing.T) {
+	gpu := open(t, Options{Model: tinyModel(t, "llama", ""), Exact: true})
+	if !gpu.model.hardware.gpu {
+		t.Skip("there is no GPU")
+	}
+	requests := manyRequests()[:12]
+	for i := range requests {
+		requests[i].Generate.MaxTokens = 2
+	}
+	want := evaluate(t, openTiny(t, "llama", "", true), requests...)
+	for i, got := range evaluate(t, gpu, requests...) {
+		if diff := answersDiff(want[i], got, 0.1); diff != "" {
+			t.Fatalf("request %d on %s (-processor +GPU):\n%s", i, gpu.model.info.Device, diff)
+		}
+	}
+}

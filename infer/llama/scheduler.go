@@ -1,0 +1,207 @@
+package llama
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// A call is jobs on their way through one decoder.
+type call struct {
+	decoder decoder
+	vocab   tokenizer
+	limits  limits
+	done    func(index int, result infer.Result) error
+}
+
+// run finishes every job.
+//
+// A NaN in the cache reaches every sequence, since a masked weight of 0 times
+// NaN is NaN. So the jobs that meet one are tried again in halves, on an empty
+// cache, and only a job that fails alone is blamed.
+func (c call) run(ctx context.Context, jobs []*job) error {
+	for len(jobs) > 0 {
+		c.decoder.reset()
+		spoiled, err := newScheduler(c, jobs).run(ctx)
+		if err != nil {
+			return err
+		}
+		if len(jobs) == 1 && len(spoiled) == 1 {
+			j := jobs[0]
+			j.finished = true
+			return c.done(j.index, infer.Result{Usage: j.result.Usage,
+				Error: requestError(infer.ErrorNotFinite, "the model gave a NaN or an infinity")})
+		}
+		for _, half := range [][]*job{spoiled[:len(spoiled)/2], spoiled[len(spoiled)/2:]} {
+			if err := c.run(ctx, half); err != nil {
+				return err
+			}
+		}
+		jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.finished })
+	}
+	return nil
+}
+
+// A scheduler walks a prefix tree batch by batch. Between batches the cache
+// holds only the spine and the generators' sequences.
+type scheduler struct {
+	call
+	pending    []*node // depth first
+	generators []*generator
+	spineEnd   *node
+	free       []sequence
+	// cells counts the pinned nodes, and all that the generators may add.
+	cells int
+}
+
+func newScheduler(c call, jobs []*job) *scheduler {
+	s := &scheduler{call: c, pending: plan(jobs, c.limits.forks)}
+	for id := sequence(c.limits.sequences()) - 1; id >= firstFreeSequence; id-- {
+		s.free = append(s.free, id)
+	}
+	return s
+}
+
+// run stops at the first batch with an output that is not finite. It uses
+// nothing from that batch, and returns the jobs that awaited those outputs.
+func (s *scheduler) run(ctx context.Context) (spoiled []*job, err error) {
+	for len(s.pending) > 0 || len(s.generators) > 0 {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		b, err := s.nextBatch()
+		if err != nil {
+			return nil, err
+		}
+		if len(b.rows) == 0 {
+			return nil, errors.New("internal error: the attention cache has no room for the next token")
+		}
+		outputs, err := s.decoder.decode(b.rows)
+		if err != nil {
+			return nil, err
+		}
+		b.charge()
+		predictions, spoiled := b.read(outputs)
+		if len(spoiled) > 0 {
+			return spoiled, nil
+		}
+		if err := s.advance(b, predictions); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// advance hands out a batch's answers, and clears the cache of what is done.
+func (s *scheduler) advance(b *batch, predictions []prediction) error {
+	stepped := s.generators[:len(b.generators)]
+	s.generators = slices.Clone(s.generators[len(b.generators):])
+	for i, g := range stepped {
+		if err := s.extend(g, predictions[i].best); err != nil {
+			return err
+		}
+		if len(g.jobs) > 0 {
+			s.generators = append(s.generators, g)
+		} else {
+			s.retire(g)
+		}
+	}
+	for i, n := range b.nodes {
+		if n.wants == nil {
+			continue
+		}
+		if err := s.answer(n, b.nodeRow(i).sequences[0], predictions[len(stepped)+i]); err != nil {
+			return err
+		}
+	}
+	if len(b.nodes) > 0 {
+		if err := s.moveSpine(b.leaves[len(b.leaves)-1]); err != nil {
+			return err
+		}
+	}
+	for _, leaf := range b.leaves {
+		s.releaseSequence(leaf)
+	}
+	if len(b.rows) > len(stepped)+len(b.nodes) {
+		s.decoder.drop(fillerSequence)
+	}
+	return nil
+}
+
+// answer serves a node's wants. The node is cached as part of the sequence through.
+func (s *scheduler) answer(n *node, through sequence, p prediction) error {
+	for _, sc := range n.wants.scores {
+		token := &sc.job.result.Scored[sc.continuation][sc.token]
+		token.LogProb = p.logProb(token.ID)
+		if err := s.settle(sc.job); err != nil {
+			return err
+		}
+	}
+	for _, j := range n.wants.captures {
+		j.result.States = make(map[int][]float32, len(j.layers))
+		for _, layer := range j.layers {
+			j.result.States[layer] = slices.Clone(p.states[layer])
+		}
+		if err := s.settle(j); err != nil {
+			return err
+		}
+	}
+	if len(n.wants.generators) > 0 {
+		return s.startGenerator(n, through, p.best)
+	}
+	return nil
+}
+
+// settle notes one answer to j, and hands over the result after the last.
+func (s *scheduler) settle(j *job) error {
+	if j.awaited--; j.awaited > 0 {
+		return nil
+	}
+	j.sumScores()
+	result := j.result
+	j.finished, j.result = true, infer.Result{} // A long call must not keep every state.
+	return s.done(j.index, result)
+}
+
+// moveSpine keeps as much of the batch's last path as the next node needs.
+func (s *scheduler) moveSpine(lastLeaf sequence) error {
+	s.pin(s.spineEnd, -1)
+	s.spineEnd = nil
+	if len(s.pending) > 0 {
+		s.spineEnd = s.pending[0].parent
+	}
+	s.pin(s.spineEnd, +1)
+	for _, holder := range []sequence{spine, spineAnchor} {
+		s.decoder.drop(holder)
+		if s.spineEnd == nil {
+			continue
+		}
+		if err := s.decoder.fork(lastLeaf, holder, s.spineEnd.position+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pin counts one sequence more (+1) or fewer (-1) on the path to end.
+func (s *scheduler) pin(end *node, change int) {
+	for n := end; n != nil; n = n.parent {
+		if n.pins == 0 || n.pins+change == 0 {
+			s.cells += change
+		}
+		n.pins += change
+	}
+}
+
+func (s *scheduler) takeSequence() sequence {
+	id := s.free[len(s.free)-1]
+	s.free = s.free[:len(s.free)-1]
+	return id
+}
+
+func (s *scheduler) releaseSequence(id sequence) {
+	s.decoder.drop(id)
+	s.free = append(s.free, id)
+}

@@ -1,0 +1,254 @@
+package llama
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+var fakeInfo = infer.Info{Context: 1000, Layers: 3}
+
+// check runs a property on a fixed series of cases, unless -rapid.seed is given.
+func check(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	_ = flag.Set("rapid.checks", fmt.Sprint(cases))
+	_ = flag.Set("rapid.nofailfile", "true")
+	rapid.Check(t, property)
+}
+
+// drawRequests makes prompts that grow out of one another, so that they share
+// prefixes at every depth.
+func drawRequests(t *rapid.T, alphabet string, layers int) []infer.Request {
+	text := func(most int) *rapid.Generator[string] {
+		return rapid.StringOfN(rapid.RuneFrom([]rune(alphabet)), 1, most, -1)
+	}
+	prompts := []string{"cd" + strings.Repeat("dc", rapid.IntRange(0, 20).Draw(t, "stem"))}
+	requests := make([]infer.Request, rapid.IntRange(1, 14).Draw(t, "requests"))
+	for i := range requests {
+		prompt := rapid.SampledFrom(prompts).Draw(t, "base")
+		if rapid.IntRange(0, 4).Draw(t, "differs") > 0 {
+			prompt = prompt[:rapid.IntRange(0, len(prompt)).Draw(t, "cut")] + "c" + text(25).Draw(t, "ending")
+		}
+		prompts = append(prompts, prompt)
+		requests[i] = infer.Request{Prompt: prompt, Continuations: rapid.SliceOfN(text(6), 0, 3).Draw(t, "continuations")}
+		if most := rapid.IntRange(0, 9).Draw(t, "tokens"); most > 0 {
+			requests[i].Generate = &infer.Generate{MaxTokens: most}
+		}
+		if rapid.Bool().Draw(t, "capture") {
+			requests[i].Capture = &infer.Capture{Layers: rapid.SliceOfN(rapid.IntRange(0, layers-1), 0, 2).Draw(t, "layers")}
+		}
+	}
+	return requests
+}
+
+// drawLimits makes limits tight enough for each of them to cut batches short.
+func drawLimits(t *rapid.T, jobs []*job) limits {
+	l := limits{
+		generators: rapid.IntRange(1, 6).Draw(t, "generators"),
+		leaves:     rapid.IntRange(1, 8).Draw(t, "leaves"),
+		forks:      true,
+		mix:        rapid.Bool().Draw(t, "mix"),
+	}
+	l.generateFrom = rapid.IntRange(1, l.generators).Draw(t, "generateFrom")
+	l.rows = rapid.IntRange(l.sequences(), 80).Draw(t, "rows")
+	l.outputs = rapid.IntRange(l.generators+1, l.rows).Draw(t, "outputs")
+	if l.outputs >= blasRows {
+		l.padFrom = rapid.IntRange(0, 8).Draw(t, "padFrom")
+	}
+	for _, j := range jobs {
+		l.cells = max(l.cells, j.length())
+	}
+	l.cells += rapid.IntRange(0, 200).Draw(t, "spare cells")
+	return l
+}
+
+func newJobs(requests []infer.Request, vocab tokenizer, info *infer.Info) (jobs []*job) {
+	for i, request := range requests {
+		if j := newJob(i, request, vocab, info); j.length() > 0 {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+// runJobs returns the results by index, and insists on exactly one for each job.
+func runJobs(t rapid.TB, d decoder, vocab tokenizer, l limits, jobs []*job) map[int]infer.Result {
+	t.Helper()
+	results := map[int]infer.Result{}
+	err := call{decoder: d, vocab: vocab, limits: l, done: func(i int, result infer.Result) error {
+		if _, repeated := results[i]; repeated {
+			return fmt.Errorf("request %d finished twice", i)
+		}
+		results[i] = result
+		return nil
+	}}.run(context.Background(), jobs)
+	if err != nil || len(results) != len(jobs) {
+		t.Fatalf("%d of %d results: %v", len(results), len(jobs), err)
+	}
+	return results
+}
+
+// alone answers a job with no batch, tree or cache: predict sees whole sequences.
+func alone(j *job, vocab tokenizer, predict func(seen []int32, layers []int) output) infer.Result {
+	result := infer.Result{Tokens: j.prompt, States: predict(j.prompt, j.layers).states}
+	for _, c := range j.continuations {
+		sum := 0.0
+		for i := c.start; i < len(c.tokens); i++ {
+			logits, total := predict(c.tokens[:i], nil).logits, 0.0
+			for _, logit := range logits {
+				total += math.Exp(float64(logit))
+			}
+			sum += float64(logits[c.tokens[i]]) - math.Log(total)
+		}
+		result.LogProbs = append(result.LogProbs, sum)
+	}
+	seen := slices.Clone(j.prompt)
+	for range j.maxTokens {
+		logits := predict(seen, nil).logits
+		best := int32(slices.Index(logits, slices.Max(logits)))
+		if result.Finish = infer.FinishLength; vocab.ends(best) {
+			result.Finish = infer.FinishStop
+			break
+		}
+		seen, result.Text = append(seen, best), result.Text+vocab.piece(best)
+	}
+	result.Text = validText(result.Text)
+	return result
+}
+
+func answersDiff(want, got infer.Result, tolerance float64) string {
+	return cmp.Diff(want, got, cmpopts.EquateApprox(0, tolerance), cmpopts.EquateEmpty(),
+		cmpopts.IgnoreFields(infer.Result{}, "Usage", "Scored"))
+}
+
+func TestSchedulerAgreesWithSingleSequences(t *testing.T) {
+	check(t, 400, func(t *rapid.T) {
+		jobs := newJobs(drawRequests(t, "abcd", fakeInfo.Layers), letters, &fakeInfo)
+		l := drawLimits(t, jobs)
+		l.forks = rapid.Bool().Draw(t, "forks")
+		results := runJobs(t, &fakeDecoder{limits: l}, letters, l, jobs)
+		for _, j := range jobs {
+			if diff := answersDiff(alone(j, letters, fakeOutput), results[j.index], 1e-6); diff != "" {
+				t.Fatalf("request %d (-alone +batched):\n%s", j.index, diff)
+			}
+		}
+	})
+}
+
+func TestSchedulerBlamesOnlyTheSourceOfANaN(t *testing.T) {
+	check(t, 200, func(t *rapid.T) {
+		requests := drawRequests(t, "abcd", fakeInfo.Layers)
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(requests)-1), 1, 3).Draw(t, "poisoned") {
+			requests[i].Prompt += "!" + strings.Repeat("c", rapid.IntRange(0, 30).Draw(t, "after"))
+		}
+		jobs := newJobs(requests, letters, &fakeInfo)
+		l := drawLimits(t, jobs)
+		results := runJobs(t, &fakeDecoder{limits: l}, letters, l, jobs)
+		for _, j := range jobs {
+			want := alone(j, letters, fakeOutput)
+			if slices.Contains(j.prompt, poisonToken) {
+				want = infer.Result{Error: requestError(infer.ErrorNotFinite, "the model gave a NaN or an infinity")}
+			}
+			if diff := answersDiff(want, results[j.index], 1e-6); diff != "" {
+				t.Fatalf("request %d (-want +got):\n%s", j.index, diff)
+			}
+		}
+	})
+}
+
+func TestEachDistinctTokenIsDecodedOnceInTheSameBatches(t *testing.T) {
+	check(t, 100, func(t *rapid.T) {
+		requests := drawRequests(t, "abcd", fakeInfo.Layers)
+		jobs := newJobs(requests, letters, &fakeInfo)
+		l := drawLimits(t, jobs)
+		l.padFrom = 0
+		first, second := &fakeDecoder{limits: l}, &fakeDecoder{limits: l}
+		results := runJobs(t, first, letters, l, jobs)
+		runJobs(t, second, letters, l, newJobs(requests, letters, &fakeInfo))
+		if !reflect.DeepEqual(first.batches, second.batches) {
+			t.Fatal("the same call was batched in two ways")
+		}
+
+		prefixes, steps := map[string]bool{}, map[string]int{}
+		note := func(tokens []int32) {
+			for i := range tokens {
+				prefixes[fmt.Sprint(tokens[:i+1])] = true
+			}
+		}
+		var usage infer.Usage
+		for _, j := range jobs {
+			for _, c := range j.continuations {
+				note(c.tokens[:len(c.tokens)-1])
+			}
+			if j.maxTokens > 0 || len(j.layers) > 0 {
+				note(j.prompt)
+			}
+			result, key := results[j.index], fmt.Sprint(j.prompt)
+			steps[key] = max(steps[key], min(result.Usage.Generated, j.maxTokens-1))
+			usage.Add(result.Usage)
+		}
+		want := len(prefixes)
+		for _, count := range steps {
+			want += count
+		}
+		if rows := len(slices.Concat(first.batches...)); rows != want || usage.Decoded != want {
+			t.Fatalf("decoded %d rows and reported %d, want %d", rows, usage.Decoded, want)
+		}
+	})
+}
+
+func TestResultsArriveEarlyAndCanStopTheWork(t *testing.T) {
+	var requests []infer.Request
+	for _, start := range []string{"a", "b", "c", "d"} {
+		requests = append(requests, infer.Request{Prompt: start + "ccccccccc", Continuations: []string{"d"}})
+	}
+	l := limits{rows: 10, outputs: 10, leaves: 2, generators: 1, generateFrom: 1, cells: 100, forks: true}
+	full := errors.New("the disk is full")
+	ctx, cancel := context.WithCancel(t.Context())
+	for want, stop := range map[error]func() error{
+		full:             func() error { return full },
+		context.Canceled: func() error { cancel(); return nil },
+	} {
+		d, callCtx := &fakeDecoder{limits: l}, ctx
+		if errors.Is(want, full) {
+			callCtx = t.Context()
+		}
+		c := call{decoder: d, vocab: letters, limits: l, done: func(int, infer.Result) error { return stop() }}
+		if err := c.run(callCtx, newJobs(requests, letters, &fakeInfo)); !errors.Is(err, want) || len(d.batches) != 1 {
+			t.Errorf("got %v after %d batches, want %v after one", err, len(d.batches), want)
+		}
+	}
+	cancel()
+}
+
+func TestCacheFollowsThePromptsNotTheModelsLimit(t *testing.T) {
+	l := limits{rows: 512, generators: 64}
+	generating := slices.Repeat([]*job{{prompt: make([]int32, 100), maxTokens: 900}}, 1000)
+	for name, test := range map[string]struct {
+		jobs []*job
+		want int
+	}{
+		"short":             {[]*job{{prompt: make([]int32, 100), layers: []int{0}}}, 1024},
+		"beyond the budget": {[]*job{{prompt: make([]int32, 100_000), maxTokens: 5}}, 101_376},
+		"many generators":   {generating, 8192},
+	} {
+		if got := cacheCells(test.jobs, l, 8192); got != test.want {
+			t.Errorf("%s: %d cells, want %d", name, got, test.want)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package llama
+
+import (
+	"unsafe"
+
+	yzma "github.com/hybridgroup/yzma/pkg/llama"
+)
+
+// A tokenizer maps between text and tokens. It is safe for concurrent use.
+type tokenizer interface {
+	// tokenize reads special tokens in text, and adds none.
+	tokenize(text string) []int32
+	// piece is a token's bytes, which may be part of a character.
+	piece(token int32) string
+	// ends reports whether a token ends generation.
+	ends(token int32) bool
+}
+
+// A vocabulary is the tokenizer in a GGUF file.
+type vocabulary struct {
+	lib    *library
+	handle yzma.Vocab
+	size   int
+}
+
+func newVocabulary(lib *library, handle yzma.Vocab) *vocabulary {
+	return &vocabulary{lib: lib, handle: handle, size: int(yzma.VocabNTokens(handle))}
+}
+
+func (v *vocabulary) tokenize(text string) []int32 {
+	for room := int32(len(text)/2 + 8); ; {
+		tokens := make([]int32, room)
+		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], room, false, true)
+		if count >= 0 {
+			return tokens[:count:count]
+		}
+		room = -count
+	}
+}
+
+func (v *vocabulary) piece(token int32) string {
+	if token < 0 {
+		return "" // The model has no such special token.
+	}
+	for room := int32(32); ; {
+		buffer := make([]byte, room)
+		length := yzma.TokenToPiece(v.handle, yzma.Token(token), buffer, 0, true)
+		if length >= 0 {
+			return string(buffer[:length])
+		}
+		room = -length
+	}
+}
+
+func (v *vocabulary) ends(token int32) bool { return yzma.VocabIsEOG(v.handle, yzma.Token(token)) }
