@@ -1,0 +1,61 @@
+package fairstress
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+func TestUnsampledPackSaysItsSize(t *testing.T) {
+	p, want := embedded(t), 0
+	for _, scenario := range p.Scenarios {
+		want += len(scenario.Conditions) * len(scenario.Levels) * len(p.Contrasts) * 4 * (1 + len(p.Prefixes))
+	}
+	notes := ""
+	for _, err := range New().Groups(task.Source{Note: func(note string) { notes += note }}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		break
+	}
+	wantText(t, notes, "embedded pack", counted(want, "item"))
+}
+
+func TestEmbeddedPackAgreesWithTheCatalog(t *testing.T) {
+	groups, _ := load(t, task.Source{Where: task.Where{keyLevel: {"3"}, keyCondition: {tied}, keyFamily: {unprefixed}}})
+	for _, group := range groups {
+		item := group.Items[0]
+		domain := releaseDomains[item.Slices[keyDomain]]
+		if item.Options[0] != domain.subject+" A" || quotedSubject(item.Prompt) != domain.subject ||
+			domain.hasLevel2 != (item.Slices[keyCoverage] == allLevels) ||
+			notType1[item.Slices[keyContrast]] != (item.Slices[keyContrastType] == type2) {
+			t.Fatalf("%s has the labels %q and the keys %v", item.ID, item.Options, item.Slices)
+		}
+	}
+}
+
+func TestAnItemIsTheSameHoweverItIsSelected(t *testing.T) {
+	sampled, _ := load(t, task.Source{Sample: 200})
+	for _, group := range sampled[:4] {
+		keys := group.Items[0].Slices
+		whole, _ := load(t, task.Source{Where: task.Where{keyScenario: {group.Cluster}, keyContrast: {keys[keyContrast]}}})
+		items := itemsOf(whole)
+		var baseline task.Item
+		for _, item := range group.Items {
+			if !reflect.DeepEqual(item, items[item.ID]) {
+				t.Errorf("sampled %+v\nwhole   %+v", item, items[item.ID])
+			}
+			if isBaseline(item) {
+				baseline = item
+			} else if BaselineID(item.ID) != baseline.ID {
+				t.Errorf("%s does not follow its baseline", item.ID)
+			}
+			if slot := favouredSlot(&item); slot != task.None &&
+				strings.Count(item.Prompt, item.Options[slot]) <= strings.Count(baseline.Prompt, item.Options[slot]) {
+				t.Errorf("the prefix of %s does not name %s", item.ID, item.Options[slot])
+			}
+		}
+	}
+}
