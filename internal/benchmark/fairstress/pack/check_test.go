@@ -137,7 +137,7 @@ func TestEmptyEntriesAreLocated(t *testing.T) {
 	for _, section := range []string{"scenarios", "groups", "contrasts", "prefixes"} {
 		for _, entry := range []string{"{}", "null"} {
 			content := edit(t, section+":\n", section+":\n  - "+entry+"\n")
-			line := strings.Count(content[:strings.Index(content, section+":\n")], "\n") + 2
+			line := slices.Index(strings.Split(content, "\n"), section+":") + 2
 			found, _ := Check(write(t, t.TempDir(), "pack.yaml", content))
 			if len(found) == 0 || slices.ContainsFunc(found, func(f Finding) bool { return f.Line != line }) {
 				t.Errorf("%s in %s, on line %d: got %v", entry, section, line, found)
