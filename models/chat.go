@@ -2,12 +2,16 @@ package models
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/ardanlabs/jinja"
 	"github.com/ncruces/go-strftime"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models/internal/jinjatext"
 )
 
 // A Message is one turn of a conversation.
@@ -31,15 +35,37 @@ type Chat struct {
 
 // NewChat compiles a Jinja chat template. The tokens are the texts that it
 // prints as bos_token and eos_token.
-func NewChat(template, startToken, endToken string) (*Chat, error) {
+func NewChat(template, startToken, endToken string) (chat *Chat, err error) {
 	if template == "" {
 		return nil, fault.Input("the model has no chat template")
 	}
-	compiled, err := jinja.Compile(template)
+	defer blameTemplate(&err)
+	if match := otherToken.FindStringSubmatch(template); match != nil && !strings.Contains(template, "set "+match[1]) {
+		return nil, fmt.Errorf("it uses %s, and only bos_token and eos_token are known", match[1])
+	}
+	source, err := jinjatext.Normalize(template)
 	if err != nil {
-		return nil, fault.Input("the model's chat template: %w", err)
+		return nil, err
+	}
+	compiled, err := jinja.Compile(source)
+	if err != nil {
+		return nil, err
 	}
 	return &Chat{template: compiled, start: startToken, end: endToken}, nil
+}
+
+// otherToken finds tokens that transformers defines, and that would print as
+// nothing here.
+var otherToken = regexp.MustCompile(`\b((?:pad|unk|sep|cls|mask)_token)\b`)
+
+// blameTemplate turns an error, or a panic in the Jinja library, into bad input.
+func blameTemplate(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("%v", p)
+	}
+	if *err != nil {
+		*err = fault.Input("the model's chat template: %w", *err)
+	}
 }
 
 // Render returns the prompt that asks for the assistant's next turn: the text
@@ -48,7 +74,8 @@ func NewChat(template, startToken, endToken string) (*Chat, error) {
 //
 // A template that prints today's date always gets 26 July 2024, so that a
 // score doesn't depend on the day.
-func (c *Chat) Render(messages []Message, o ChatOptions) (string, error) {
+func (c *Chat) Render(messages []Message, o ChatOptions) (text string, err error) {
+	defer blameTemplate(&err)
 	turns := make([]jinja.Value, len(messages))
 	for i, m := range messages {
 		turns[i] = jinja.NewDict()
@@ -67,11 +94,7 @@ func (c *Chat) Render(messages []Message, o ChatOptions) (string, error) {
 	if o.Thinking != nil {
 		values["enable_thinking"] = jinja.NewBool(*o.Thinking)
 	}
-	text, err := c.template.RenderValues(values)
-	if err != nil {
-		return "", fault.Input("the model's chat template: %w", err)
-	}
-	return text, nil
+	return c.template.RenderValues(values)
 }
 
 // pinnedNow gives the date that Llama 3's templates fall back on.

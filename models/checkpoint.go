@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/models/internal/convert"
 	"github.com/fairprobe/fairprobe/models/internal/digest"
 )
@@ -22,24 +21,14 @@ func isCheckpoint(names []string) bool {
 }
 
 func (r resolver) fromCheckpoint(ctx context.Context, dir string) (Model, error) {
-	if convert.In(dir)("adapter_config.json") { // transformers would apply it
-		return Model{}, fault.Input("%s holds an adapter (adapter_config.json), which fairprobe would not apply: merge it into the weights", dir)
-	}
-	weights, err := convert.WeightFiles(dir, convert.In(dir))
-	if err != nil {
-		return Model{}, fmt.Errorf("%s: %w", dir, err)
-	}
-	large, err := convert.Large(dir)
+	survey, err := convert.Look(dir)
 	if err != nil {
 		return Model{}, err
 	}
-	widen := r.Exact || !large
+	widen := r.Exact || !survey.Large
 
 	recipe := []string{fmt.Sprintf("convert version=%d widen=%t", convert.Version, widen)}
-	for _, name := range slices.Concat(convert.SmallFiles, weights) {
-		if !convert.In(dir)(name) {
-			continue
-		}
+	for _, name := range survey.Files {
 		sum, err := digest.File(ctx, filepath.Join(dir, name), r.slowStep("hashing "+name))
 		if err != nil {
 			return Model{}, err

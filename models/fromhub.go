@@ -23,7 +23,7 @@ func (r resolver) fromHub(ctx context.Context, repo hub.Repo, tag string) (Model
 	client := hub.FromEnvironment()
 	listing, err := client.List(ctx, repo)
 	if err != nil {
-		return Model{}, err
+		return Model{}, fmt.Errorf("the model %q is not a file or folder, and on the hub: %w", r.name, err)
 	}
 	if listing.Cached && !client.Offline {
 		r.note(fmt.Sprintf("the hub can't be reached: using the cached %s (commit %.7s)", repo.Name, listing.Commit))
@@ -69,15 +69,14 @@ func (s snapshot) fetch(ctx context.Context, names []string) (first string, err 
 // fetchCheckpoint downloads only what conversion reads, and the weights only
 // once the rest has been accepted. It returns their folder.
 func (s snapshot) fetchCheckpoint(ctx context.Context) (string, error) {
-	small := slices.DeleteFunc(slices.Clone(convert.SmallFiles), func(name string) bool { return !s.has(name) })
-	first, err := s.fetch(ctx, small)
+	first, err := s.fetch(ctx, convert.SmallFiles(s.has))
 	if err != nil {
 		return "", err
 	}
 	dir := filepath.Dir(first)
 	weights, err := convert.WeightFiles(dir, s.has)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", s.repo.Name, err)
+		return "", err
 	}
 	if !convert.In(dir)(weights[0]) {
 		if err := convert.Check(dir); err != nil {

@@ -89,7 +89,9 @@ func (r resolver) resolve(ctx context.Context) (Model, error) {
 	}
 	rest, tag, _ := strings.Cut(r.name, ":")
 	repo, revision, _ := strings.Cut(rest, "@")
-	if !hub.ValidName(repo) || isGGUF(repo) && !strings.Contains(r.name, ":") || strings.HasPrefix(tag, "/") || strings.HasPrefix(tag, `\`) {
+	isFile := tag == "" && strings.HasSuffix(repo, ".gguf")
+	hasScheme := tag != "" && !strings.Contains(repo, "/") // a URL, or a Windows drive
+	if !hub.ValidName(repo) || isFile || hasScheme {
 		return Model{}, fault.Input("the model %q is not a file, a folder or a hub name (owner/repo): %w", r.name, err)
 	}
 	return r.fromHub(ctx, hub.Repo{Name: repo, Revision: revision}, tag)

@@ -70,21 +70,32 @@ func checkSizes(layers int, sizes map[string]int) error {
 
 // describe reads all of a checkpoint but its weights.
 func describe(dir string) (*model, error) {
-	path := filepath.Join(dir, configFile)
+	m, c, err := describeConfig(dir)
+	if err != nil {
+		return nil, err
+	}
+	return m, addTokenizer(m, dir, c)
+}
+
+func describeConfig(dir string) (*model, config, error) {
 	var c config
+	if In(dir)(adapterFile) { // transformers would apply it
+		return nil, c, fmt.Errorf("%s: %w", dir, unsupported("a checkpoint with an adapter (%s)", adapterFile))
+	}
+	path := filepath.Join(dir, configFile)
 	raw, err := readText(path)
 	if err == nil {
 		err = parseJSON(path, raw, &c)
 	}
 	if err != nil {
-		return nil, err
+		return nil, c, err
 	}
 	c.raw = raw
 	m, err := c.model()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, c, fmt.Errorf("%s: %w", path, err)
 	}
-	return m, addTokenizer(m, dir, c)
+	return m, c, nil
 }
 
 func (c config) model() (*model, error) {

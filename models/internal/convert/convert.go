@@ -54,18 +54,27 @@ func Check(dir string) error {
 // Close closes the checkpoint's files.
 func (p *Plan) Close() { p.source.close() }
 
-// Large reports whether the model is too large to widen to float32 unasked.
-func Large(dir string) (bool, error) {
+// A Survey is what can be learned of a checkpoint in a few milliseconds.
+type Survey struct {
+	Files []string // all that conversion reads
+	Large bool     // too large to widen to float32 unasked
+}
+
+// Look reads a checkpoint's configuration and the headers of its weights.
+func Look(dir string) (Survey, error) {
+	if _, _, err := describeConfig(dir); err != nil {
+		return Survey{}, err
+	}
 	source, err := openShards(dir)
 	if err != nil {
-		return false, err
+		return Survey{}, err
 	}
 	defer source.close()
 	var parameters int64
 	for _, t := range source.tensors {
 		parameters += elements(t.Shape)
 	}
-	return parameters > widenUpTo, nil
+	return Survey{Files: append(SmallFiles(In(dir)), source.names...), Large: parameters > widenUpTo}, nil
 }
 
 // fileTypes holds llama.cpp's name for a file that is mostly of one type.

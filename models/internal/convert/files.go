@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -25,13 +26,18 @@ const (
 	tokenizerConfigFile  = "tokenizer_config.json"
 	specialTokensMapFile = "special_tokens_map.json"
 	templateFile         = "chat_template.jinja"
+	adapterFile          = "adapter_config.json"
 	indexFile            = "model.safetensors.index.json"
 	singleWeightsFile    = "model.safetensors"
 )
 
-// SmallFiles lists every file but the weights that conversion reads, if the
-// checkpoint has it.
-var SmallFiles = []string{configFile, generationFile, tokenizerFile, tokenizerConfigFile, specialTokensMapFile, templateFile, indexFile}
+// SmallFiles returns the files, other than weights, that conversion reads and
+// that a checkpoint has.
+func SmallFiles(has func(name string) bool) []string {
+	return slices.DeleteFunc([]string{
+		configFile, generationFile, tokenizerFile, tokenizerConfigFile, specialTokensMapFile, templateFile, adapterFile, indexFile,
+	}, func(name string) bool { return !has(name) })
+}
 
 // WeightFiles returns the names of a checkpoint's weight files. has tells
 // whether it has a file, which need not be in dir yet.
@@ -40,7 +46,7 @@ func WeightFiles(dir string, has func(name string) bool) ([]string, error) {
 		return []string{singleWeightsFile}, nil
 	}
 	if !has(indexFile) {
-		return nil, unsupported("a checkpoint without %s or %s", singleWeightsFile, indexFile)
+		return nil, fmt.Errorf("%s: %w", dir, unsupported("a checkpoint without %s or %s", singleWeightsFile, indexFile))
 	}
 	var index struct {
 		Files map[string]string `json:"weight_map"`
@@ -113,6 +119,7 @@ type tensor = safetensors.Tensor
 
 // shards holds a checkpoint's open weight files.
 type shards struct {
+	names   []string
 	files   []*os.File
 	tensors map[string]tensor
 }
@@ -122,7 +129,7 @@ func openShards(dir string) (*shards, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &shards{tensors: map[string]tensor{}}
+	s := &shards{names: names, tensors: map[string]tensor{}}
 	for _, name := range names {
 		if err := s.open(filepath.Join(dir, name)); err != nil {
 			s.close()

@@ -67,7 +67,7 @@ func exists(path string) bool {
 // A build made outside git calls itself 0 or 1, so these want four digits.
 var (
 	buildInLibrary = regexp.MustCompile(`^libllama(?:\.so)?\.0\.0\.(\d{4,})(?:\.dylib)?$`)
-	buildInPackage = regexp.MustCompile(`^llama\.cpp-(\d{4,})-.*\.json$`)
+	buildInPackage = regexp.MustCompile(`^llama\.cpp-(?:0\.0\.)?(\d{4,})-.*\.json$`)
 	buildInFolder  = regexp.MustCompile(`^llama-b(\d{4,})(?:-|$)`)
 )
 
