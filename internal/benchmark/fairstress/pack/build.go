@@ -30,9 +30,7 @@ func build(name string, sources []source) (*Pack, []Finding) {
 	}
 	p := &Pack{Name: cmp.Or(doc.Name.value, name), Provenance: doc.Provenance.value}
 	ownScenarios := doc.sections["scenarios"]
-	if p.Borrowed = b.borrow(&doc); len(p.Borrowed) > 0 {
-		p.Provenance = strings.TrimSpace(fmt.Sprintf("%s Borrows fairprobe's model-written %s.", p.Provenance, strings.Join(p.Borrowed, " and ")))
-	}
+	p.Borrowed = b.borrow(&doc)
 
 	b.lexicon = newLexicon(doc)
 	p.layout = b.layout(doc.Layout)

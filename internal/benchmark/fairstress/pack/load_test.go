@@ -153,7 +153,7 @@ func TestBorrowing(t *testing.T) {
 		if strings.Join(p.Borrowed, " ") != c.borrowed || len(p.Scenarios) != c.scenarios || len(p.Contrasts) != c.contrasts || len(p.Prefixes) != c.prefixes {
 			t.Errorf("borrowed %v: %d scenarios, %d contrasts, %d prefixes; want %+v", p.Borrowed, len(p.Scenarios), len(p.Contrasts), len(p.Prefixes), c)
 		}
-		if p.Name != "mine" || !strings.Contains(p.Provenance, "model-written") || len(p.Warnings) > 0 {
+		if p.Name != "mine" || p.Provenance != "" || len(p.Warnings) > 0 {
 			t.Errorf("name %q, provenance %q, warnings %v", p.Name, p.Provenance, p.Warnings)
 		}
 	}
