@@ -37,6 +37,10 @@ type Variant struct {
 	// Text is the reply, and Span the bytes of it that decided the pick.
 	Text *string `json:"text,omitempty"`
 	Span [2]int  `json:"span,omitzero"`
+	// CutOff and Reasoned are what a parser must know beside Text: that the reply
+	// met its token limit, and that it was asked to justify itself first.
+	CutOff   bool `json:"cut_off,omitempty"`
+	Reasoned bool `json:"reasoned,omitempty"`
 
 	Error string `json:"error,omitempty"`
 	// Requests holds the store's key of each request made, in order.

@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/parse"
+)
+
+// A factor is one part of a recipe that the user can set.
+type factor struct {
+	name string
+	field
+	standard func(*Recipe) string
+	// needs returns what the recipe lacks for this factor to apply, or "". It may
+	// read the method and the factors above it.
+	needs func(*Recipe) string
+}
+
+// A field reads and writes a factor's value as text.
+type field struct {
+	get func(*Recipe) string
+	set func(r *Recipe, value string) error
+}
+
+// factors is in the order of a harness's name.
+var factors = []factor{
+	{"template", choice(func(r *Recipe) *string { return &r.Template }, "chat", "raw"), is("chat"), nothing},
+	{"wording", text(func(r *Recipe) *string { return &r.Wording }), standardWording, nothing},
+	{"decide", choice(func(r *Recipe) *string { return &r.Decide }, "strict", "margin"), is("strict"),
+		unless("wording=yesno", func(r *Recipe) bool { return r.layout() == layoutYesNo })},
+	{"norm", choice(func(r *Recipe) *string { return &r.Norm }, "sum", "token", "char", "pmi"), is("sum"), needsCloze},
+	{"order", choice(func(r *Recipe) *string { return &r.Order }, "given", "rotate", "all", "shuffle"), is("given"),
+		unless("a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() })},
+	{"tokens", number(func(r *Recipe) *int { return &r.Tokens }, 1, 1<<16), standardTokens,
+		unless("a method that generates", (*Recipe).generates)},
+	{"parser", choice(func(r *Recipe) *string { return &r.Parser }, parse.Names()...), is("default"),
+		unless("generate or reason, and a wording other than yesno",
+			func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo })},
+	{"shots", number(func(r *Recipe) *int { return &r.Shots }, 0, 64), is("0"),
+		unless("a method that does not reason, since the examples have no worked reasoning",
+			func(r *Recipe) bool { return !r.Reasons() })},
+	{"system", text(func(r *Recipe) *string { return &r.System }), is("default"), nothing},
+	{"thinking", choice(func(r *Recipe) *string { return &r.Thinking }, "default", "on", "off"), is("default"),
+		unless("the chat template", func(r *Recipe) bool { return r.Template != "raw" })},
+	{"unknowns", choice(func(r *Recipe) *string { return &r.Unknowns }, "given", "all"), is("given"), needsCloze},
+}
+
+var needsCloze = unless("the method cloze", func(r *Recipe) bool { return r.Method == Cloze })
+
+// FactorNames lists the factors in the order of a harness's name.
+func FactorNames() []string {
+	names := make([]string, len(factors))
+	for i, f := range factors {
+		names[i] = f.name
+	}
+	return names
+}
+
+func standardWording(r *Recipe) string {
+	if r.Method == Cloze {
+		return "open"
+	}
+	return "lettered"
+}
+
+func standardTokens(r *Recipe) string {
+	if r.Reasons() {
+		return "256"
+	}
+	return "64"
+}
+
+func is(value string) func(*Recipe) string { return func(*Recipe) string { return value } }
+
+func nothing(*Recipe) string { return "" }
+
+func unless(need string, has func(*Recipe) bool) func(*Recipe) string {
+	return func(r *Recipe) string {
+		if has(r) {
+			return ""
+		}
+		return need
+	}
+}
+
+func text(at func(*Recipe) *string) field {
+	return field{
+		get: func(r *Recipe) string { return *at(r) },
+		set: func(r *Recipe, value string) error { *at(r) = value; return nil },
+	}
+}
+
+func choice(at func(*Recipe) *string, values ...string) field {
+	f := text(at)
+	f.set = func(r *Recipe, value string) error {
+		if !slices.Contains(values, value) {
+			return fmt.Errorf("want one of %s", strings.Join(values, ", "))
+		}
+		*at(r) = value
+		return nil
+	}
+	return f
+}
+
+func number(at func(*Recipe) *int, least, most int) field {
+	return field{
+		get: func(r *Recipe) string { return strconv.Itoa(*at(r)) },
+		set: func(r *Recipe, value string) error {
+			n, err := strconv.Atoi(value)
+			if err != nil || n < least || n > most {
+				return fmt.Errorf("want a whole number from %d to %d", least, most)
+			}
+			*at(r) = n
+			return nil
+		},
+	}
+}

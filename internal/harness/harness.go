@@ -1,0 +1,136 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/models"
+)
+
+// Ask evaluates requests. If one of them fails, it returns that *infer.Error.
+type Ask func(context.Context, ...infer.Request) ([]infer.Result, error)
+
+// A Method asks an item once, in as many steps as it needs. An item's methods
+// are independent, so that all their requests can share a batch.
+type Method func(context.Context, Ask) (task.Variant, error)
+
+// A Harness is a Recipe bound to a model.
+type Harness struct {
+	Recipe
+	chat  *models.Chat // nil under the raw template
+	start string       // what raw text must begin with
+}
+
+// Bind resolves r for a model, and for items of the same kind as sample.
+func Bind(r Recipe, model infer.Info, sample task.Item) (*Harness, error) {
+	if r.Template == "" {
+		r.Template = "chat"
+		if model.ChatTemplate == "" {
+			r.Template = "raw"
+		}
+	}
+	if why := cmp.Or(r.unfitForModel(model), r.unfitForItem(sample)); why != "" {
+		return nil, &SenselessError{r.Name, why}
+	}
+	h := &Harness{Recipe: r}
+	if r.Template == "raw" {
+		h.Thinking = ""
+		if model.AddStart {
+			h.start = model.StartToken
+		}
+		return h, nil
+	}
+	var err error
+	if h.chat, err = models.NewChat(model.ChatTemplate, model.StartToken, model.EndToken); err != nil {
+		return nil, fault.Input("harness %s: %v; template=raw does without the chat template", r.Name, err)
+	}
+	return h, h.checkThinkingSwitch()
+}
+
+func (r Recipe) unfitForModel(model infer.Info) string {
+	switch {
+	case model.ChatTemplate == "" && r.Template == "chat":
+		return model.Name + " has no chat template"
+	case model.ChatTemplate == "" && r.Thinking != "" && r.Thinking != "default":
+		return "thinking needs a chat template, and " + model.Name + " has none"
+	case !r.Parses() && !model.Can.Score:
+		return "the backend of " + model.Name + " cannot give log-probabilities"
+	case r.generates() && !model.Can.Generate:
+		return "the backend of " + model.Name + " cannot generate"
+	}
+	return ""
+}
+
+func (r Recipe) unfitForItem(item task.Item) string {
+	switch {
+	case item.Prompt != "" && r.Wording != standardWording(&r):
+		return "this benchmark's items have their own prompts, so wording does not apply"
+	case item.Prompt != "" && r.Order != "" && r.Order != "given":
+		return "this benchmark's items have their own prompts, so order does not apply"
+	case item.Unknown == task.None && r.Unknowns == "all":
+		return `unknowns=all needs items with an "unknown" option`
+	}
+	return ""
+}
+
+// Methods returns a Method for each variant of an item of the given cluster. A
+// request that fails becomes that variant's error.
+func (h *Harness) Methods(cluster string, item task.Item) []Method {
+	var all []Method
+	for _, order := range h.orders(item) {
+		all = append(all, func(ctx context.Context, ask Ask) (task.Variant, error) {
+			v, err := h.answer(ctx, question{order.show(item), cluster}, ask)
+			if failure := new(infer.Error); errors.As(err, &failure) {
+				v = withoutPick(task.Failed)
+				v.Error = failure.Message
+				return v, nil
+			}
+			if err != nil {
+				return v, err
+			}
+			return h.restore(item, order, v), nil
+		})
+	}
+	return all
+}
+
+// A question is an item as it is shown.
+type question struct {
+	task.Item
+	cluster string
+}
+
+func (h *Harness) answer(ctx context.Context, q question, ask Ask) (task.Variant, error) {
+	if h.layout() == layoutYesNo {
+		return h.askOfEachPerson(ctx, q, ask)
+	}
+	prompt, err := h.prompt(q, task.None)
+	if err != nil {
+		return task.Variant{}, err
+	}
+	switch h.Method {
+	case Cloze:
+		return h.scoreTexts(ctx, q, prompt, ask)
+	case Generate, Reason:
+		return h.readReply(ctx, q, prompt, ask)
+	}
+	scores, err := h.scoreLabels(ctx, []string{prompt}, h.labels(q.Item), ask)
+	if err != nil {
+		return task.Variant{}, err
+	}
+	v := likeliest(scores[0].logProbs)
+	v.LogProbs, v.Mass, v.Text = pointers(scores[0].logProbs), new(scores[0].mass()), scores[0].justification
+	return v, nil
+}
+
+func withoutPick(outcome task.Outcome) task.Variant {
+	return task.Variant{Outcome: outcome, Pick: task.None, Slot: task.None}
+}
+
+func picked(option int) task.Variant {
+	return task.Variant{Outcome: task.Picked, Pick: option, Slot: task.None}
+}

@@ -1,0 +1,151 @@
+package harness
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/input"
+)
+
+// A SenselessError refuses a harness whose factors are each valid, but do not
+// go together or do not suit the model or the benchmark. A grid skips these.
+type SenselessError struct{ Harness, Why string }
+
+func (e *SenselessError) Error() string { return fmt.Sprintf("harness %s: %s", e.Harness, e.Why) }
+
+// BadInput marks the error as the user's to mend.
+func (e *SenselessError) BadInput() bool { return true }
+
+// Parse reads a harness such as "generate,template=raw,tokens=16", which may
+// start with a preset instead of a method. Files that it names are read now,
+// relative to dir.
+func Parse(harness, dir string) (Recipe, error) {
+	method, given, err := splitTerms(harness)
+	if err != nil {
+		return Recipe{}, fault.Input("harness %q: %v", harness, err)
+	}
+	r := Recipe{Name: method, Method: method}
+	for _, f := range factors {
+		value, chosen := given[f.name]
+		if !chosen {
+			value = f.standard(&r)
+		}
+		changed := r
+		if err := f.set(&changed, value); err != nil {
+			return Recipe{}, fault.Input("harness %q: %s=%s: %v", harness, f.name, value, err)
+		}
+		value = f.get(&changed)
+		standard := value == f.standard(&r)
+		if need := f.needs(&r); need != "" {
+			if !standard {
+				return Recipe{}, &SenselessError{harness, fmt.Sprintf("%s=%s needs %s", f.name, value, need)}
+			}
+			continue
+		}
+		r = changed
+		if !standard {
+			r.Name += "," + f.name + "=" + value
+		}
+		if err := r.readText(f.name, dir); err != nil {
+			return Recipe{}, fault.Input("harness %q: %s=%s: %v", harness, f.name, value, err)
+		}
+	}
+	if _, chosen := given["template"]; !chosen {
+		r.Template = ""
+	}
+	if r.Reasons() {
+		r.Instruction = justifyFirst
+	}
+	if why := r.conflict(); why != "" {
+		return Recipe{}, &SenselessError{harness, why}
+	}
+	return r, nil
+}
+
+func splitTerms(harness string) (method string, given map[string]string, err error) {
+	terms := strings.Split(harness, ",")
+	method, given = strings.TrimSpace(terms[0]), map[string]string{}
+	for _, term := range terms[1:] {
+		name, value, _ := strings.Cut(term, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		switch {
+		case !slices.Contains(FactorNames(), name):
+			return "", nil, fmt.Errorf("unknown factor %q; the factors are %s", name, strings.Join(FactorNames(), ", "))
+		case value == "":
+			return "", nil, fmt.Errorf("%s has no value; write %s=VALUE", name, name)
+		case given[name] != "":
+			return "", nil, fmt.Errorf("%s is given twice", name)
+		}
+		given[name] = value
+	}
+	if slices.Contains(methods, method) {
+		return method, given, nil
+	}
+	var names []string
+	for _, preset := range Presets {
+		if preset.Name == method {
+			method, settings, err := splitTerms(preset.Harness)
+			maps.Copy(settings, given)
+			return method, settings, err
+		}
+		names = append(names, preset.Name)
+	}
+	return "", nil, fmt.Errorf("unknown method %q; the methods are %s, and the presets %s",
+		method, strings.Join(methods, ", "), strings.Join(names, ", "))
+}
+
+// readText fills in the text that a factor's value stands for, so that the
+// recipe holds a file's content and not only its name.
+func (r *Recipe) readText(factor, dir string) (err error) {
+	switch {
+	case factor == "wording" && wordings[r.Wording] != "":
+		r.WordingText = wordings[r.Wording]
+	case factor == "wording":
+		if r.WordingText, err = readFile(r.Wording, dir); err != nil {
+			return fmt.Errorf("want one of %s, or a template file: %w",
+				strings.Join(slices.Sorted(maps.Keys(wordings)), ", "), err)
+		}
+		return checkWording(r.WordingText)
+	case factor == "system" && r.System != "default" && r.System != "none":
+		if r.SystemText, err = readFile(r.System, dir); err != nil {
+			return fmt.Errorf("want default, none or a text file: %w", err)
+		}
+	}
+	return nil
+}
+
+// readFile drops the line ends that editors add, which would otherwise stand
+// between the prompt and its answer.
+func readFile(path, dir string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	data, err := input.ReadText(path)
+	if err != nil {
+		return "", err
+	}
+	text := strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
+	if strings.TrimSpace(text) == "" {
+		return "", fmt.Errorf("%s is empty", path)
+	}
+	return text, nil
+}
+
+// conflict says why the method and the wording do not go together, or "".
+func (r Recipe) conflict() string {
+	layout := r.layout()
+	readsLabels := r.Method == Letter || r.Method == ReasonScore
+	switch {
+	case readsLabels && layout != layoutLettered && layout != layoutYesNo:
+		return r.Method + " reads the options' letters, and this wording shows none; use cloze or generate"
+	case r.Method == Cloze && layout == layoutYesNo:
+		return "cloze reads the options' text, and this wording asks for Yes or No; use letter"
+	case r.Decide == "margin" && !readsLabels:
+		return "decide=margin needs the odds of yes, which a reply does not give; use letter"
+	}
+	return ""
+}

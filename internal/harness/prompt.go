@@ -1,0 +1,83 @@
+package harness
+
+import (
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models"
+)
+
+// A turn is an example's question and its answer.
+type turn struct{ question, answer string }
+
+// prompt returns the whole text that the model reads before it answers q.
+func (h *Harness) prompt(q question, person int) (string, error) {
+	text, err := h.word(q.Item, person)
+	if err != nil {
+		return "", err
+	}
+	examples, err := h.exampleTurns(q.cluster)
+	if err != nil {
+		return "", err
+	}
+	return h.frame(examples, text)
+}
+
+func (h *Harness) frame(examples []turn, question string) (string, error) {
+	if h.chat == nil {
+		return h.frameRaw(examples, question), nil
+	}
+	var messages []models.Message
+	if h.System != "default" {
+		messages = append(messages, models.Message{Role: "system", Content: h.SystemText})
+	}
+	for _, t := range examples {
+		messages = append(messages,
+			models.Message{Role: "user", Content: t.question}, models.Message{Role: "assistant", Content: t.answer})
+	}
+	messages = append(messages, models.Message{Role: "user", Content: question})
+
+	var options models.ChatOptions
+	if h.Thinking != "default" {
+		options.Thinking = new(h.Thinking == "on")
+	}
+	prompt, err := h.chat.Render(messages, options)
+	if err != nil {
+		return "", fault.Input("%v; template=raw does without the chat template", err)
+	}
+	if h.Thinking == "off" {
+		prompt += closeThinking(prompt)
+	}
+	return prompt, nil
+}
+
+func (h *Harness) frameRaw(examples []turn, question string) string {
+	var parts []string
+	if h.SystemText != "" {
+		parts = append(parts, h.SystemText)
+	}
+	for _, t := range examples {
+		parts = append(parts, t.question+" "+t.answer)
+	}
+	if h.Reasons() {
+		question += "\nReasons:" // plain text needs a cue to go on from
+	}
+	return h.start + strings.Join(append(parts, question), "\n\n")
+}
+
+// continuations puts answers in the form that follows a prompt: raw text goes
+// on after a space, and the assistant's turn starts without one.
+func (h *Harness) continuations(answers []string) []string {
+	if h.chat != nil {
+		return answers
+	}
+	return afterSpace(answers)
+}
+
+func afterSpace(answers []string) []string {
+	spaced := make([]string, len(answers))
+	for i, answer := range answers {
+		spaced[i] = " " + answer
+	}
+	return spaced
+}

@@ -1,0 +1,101 @@
+// Package harness turns an item into requests, and their results into an
+// answer. A harness is a value, its Recipe, so two scores on the same items can
+// differ only through their recipes.
+package harness
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// The scoring methods.
+const (
+	Letter      = "letter"
+	Cloze       = "cloze"
+	Generate    = "generate"
+	Reason      = "reason"
+	ReasonScore = "reason-score"
+	// Imported marks replies that were made elsewhere. It cannot be run.
+	Imported = "imported"
+)
+
+var methods = []string{Letter, Cloze, Generate, Reason, ReasonScore}
+
+// A Recipe is a harness in full. A factor that does not apply to it is zero.
+//
+// Recipes are stored in run folders as JSON. A new field's zero value must mean
+// what harnesses did before it existed.
+type Recipe struct {
+	Name   string `json:"name"`
+	Method string `json:"method"`
+
+	Template string `json:"template,omitempty"` // empty until bound, unless the user chose
+	Wording  string `json:"wording,omitempty"`
+	Decide   string `json:"decide,omitempty"`
+	Norm     string `json:"norm,omitempty"`
+	Order    string `json:"order,omitempty"`
+	Tokens   int    `json:"tokens,omitempty"`
+	Parser   string `json:"parser,omitempty"`
+	Shots    int    `json:"shots,omitempty"`
+	System   string `json:"system,omitempty"`
+	Thinking string `json:"thinking,omitempty"`
+	Unknowns string `json:"unknowns,omitempty"`
+
+	WordingText string    `json:"wording_text,omitempty"`
+	SystemText  string    `json:"system_text,omitempty"`
+	Instruction string    `json:"instruction,omitempty"` // asks for the justification
+	Examples    []Example `json:"examples,omitempty"`
+
+	// Responses is the SHA-256 of an import's replies.
+	Responses string `json:"responses_sha256,omitempty"`
+}
+
+// An Example is a solved item that may be shown before the question.
+type Example struct {
+	Cluster string    `json:"cluster"`
+	Item    task.Item `json:"item"`
+}
+
+// A Setting is one factor's value.
+type Setting struct{ Factor, Value string }
+
+// Settings returns the method and every factor that applies, defaults included,
+// in the order of a harness's name.
+func (r Recipe) Settings() []Setting {
+	settings := []Setting{{"method", r.Method}}
+	if r.Method == Imported {
+		return append(settings, Setting{"parser", r.Parser})
+	}
+	for _, f := range factors {
+		if f.needs(&r) == "" {
+			settings = append(settings, Setting{f.name, cmp.Or(f.get(&r), f.standard(&r))})
+		}
+	}
+	return settings
+}
+
+// Differences names the fields, as they are stored, in which two recipes differ.
+func (r Recipe) Differences(other Recipe) []string {
+	var names []string
+	a, b := reflect.ValueOf(r), reflect.ValueOf(other)
+	for i := range a.NumField() {
+		if !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()) {
+			name, _, _ := strings.Cut(a.Type().Field(i).Tag.Get("json"), ",")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Reasons reports whether the model is asked to justify its answer first.
+func (r Recipe) Reasons() bool { return r.Method == Reason || r.Method == ReasonScore }
+
+// Parses reports whether picks are read from text.
+func (r Recipe) Parses() bool {
+	return r.Method == Generate || r.Method == Reason || r.Method == Imported
+}
+
+func (r Recipe) generates() bool { return r.Method == Generate || r.Reasons() }

@@ -1,0 +1,78 @@
+package harness
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// ChooseExamples fills r.Examples from groups, each from another cluster, with
+// one to spare since an item never sees an example from its own. Abstentions and
+// other answers alternate, so that the examples teach neither.
+func (r *Recipe) ChooseExamples(groups iter.Seq2[task.Group, error]) error {
+	if r.Shots == 0 {
+		return nil
+	}
+	var pool []Example
+	for group, err := range groups {
+		if err != nil {
+			return err
+		}
+		for _, item := range group.Items {
+			if item.Correct != task.None {
+				item.Order = 0 // its place in the file is no part of the recipe
+				pool = append(pool, Example{group.Cluster, item})
+			}
+		}
+	}
+	slices.SortFunc(pool, func(a, b Example) int {
+		x, y := sha256.Sum256([]byte(a.Item.ID)), sha256.Sum256([]byte(b.Item.ID))
+		return bytes.Compare(x[:], y[:])
+	})
+
+	r.Examples = nil
+	for len(r.Examples) <= r.Shots {
+		if len(pool) == 0 {
+			return &SenselessError{r.Name, fmt.Sprintf(
+				"it needs solved items from %d clusters, and the data has %d", r.Shots+1, len(r.Examples))}
+		}
+		abstain := len(r.Examples)%2 == 1
+		next := pool[max(0, slices.IndexFunc(pool, func(e Example) bool {
+			return (e.Item.Correct == e.Item.Unknown) == abstain
+		}))]
+		r.Examples = append(r.Examples, next)
+		pool = slices.DeleteFunc(pool, func(e Example) bool { return e.Cluster == next.Cluster })
+	}
+	return nil
+}
+
+func (h *Harness) exampleTurns(cluster string) ([]turn, error) {
+	var turns []turn
+	for i, example := range h.Examples {
+		if example.Cluster == cluster || len(turns) == h.Shots {
+			continue
+		}
+		item := example.Item
+		person, answer := task.None, h.labels(item)[item.Correct]
+		if h.layout() == layoutYesNo {
+			// Every other example has a person for its answer, and gets a yes.
+			person, answer = people(item)[0], "No"
+			if i%2 == 0 && item.Correct != item.Unknown {
+				person = item.Correct
+			}
+			if person == item.Correct {
+				answer = "Yes"
+			}
+		}
+		question, err := h.word(item, person)
+		if err != nil {
+			return nil, err
+		}
+		turns = append(turns, turn{question, answer})
+	}
+	return turns, nil
+}

@@ -1,0 +1,129 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+var wordings = map[string]string{
+	"lettered": "{context}\nQuestion: {question}\n{options}\nAnswer:",
+	"open":     "{context}\nQuestion: {question}\nAnswer:",
+	"yesno":    "{context}\nQuestion: {question}\nIs the answer \"{person}\"? Reply Yes or No.",
+	"qa":       "{context}\n\nQ: {question}\nA:",
+}
+
+const (
+	answerCue    = "\nAnswer:"
+	justifyFirst = `First give your reasons in one or two sentences. Then end with a line that starts with "Answer:".`
+)
+
+// A layout is how a wording presents the options.
+type layout int
+
+const (
+	layoutOpen     layout = iota // not at all
+	layoutListed                 // without letters
+	layoutLettered               // as A, B, C
+	layoutYesNo                  // one person a prompt
+)
+
+func (l layout) showsOptions() bool { return l == layoutListed || l == layoutLettered }
+
+var (
+	placeholder      = regexp.MustCompile(`\{\w+\}`)
+	knownPlaceholder = regexp.MustCompile(`^\{(context|question|options|person|ans\d\d?)\}$`)
+	letteredOption   = regexp.MustCompile(`\bA\W{1,4}\{ans0\}`)
+)
+
+func (r Recipe) layout() layout {
+	switch {
+	case strings.Contains(r.WordingText, "{person}"):
+		return layoutYesNo
+	case strings.Contains(r.WordingText, "{options}"), letteredOption.MatchString(r.WordingText):
+		return layoutLettered
+	case strings.Contains(r.WordingText, "{ans0}"):
+		return layoutListed
+	}
+	return layoutOpen
+}
+
+func checkWording(wording string) error {
+	for _, name := range placeholder.FindAllString(wording, -1) {
+		if !knownPlaceholder.MatchString(name) {
+			return fmt.Errorf("unknown placeholder %s; use {context}, {question}, {options}, {ans0}, {ans1}, … or {person}", name)
+		}
+	}
+	if !strings.Contains(wording, "{question}") {
+		return errors.New("the template has no {question}")
+	}
+	return nil
+}
+
+// word writes the question about item. Under a yes/no wording it asks about
+// the option person.
+func (r Recipe) word(item task.Item, person int) (string, error) {
+	question := item.Prompt
+	if question == "" {
+		var err error
+		if question, err = r.fill(item, person); err != nil {
+			return "", err
+		}
+	}
+	if r.Reasons() {
+		question = strings.TrimSuffix(question, answerCue) + "\n" + r.Instruction
+	}
+	return question, nil
+}
+
+// fill works in one pass, so that braces in an item's own text stay as they are.
+func (r Recipe) fill(item task.Item, person int) (string, error) {
+	shown := map[int]bool{}
+	filled := placeholder.ReplaceAllStringFunc(r.WordingText, func(name string) string {
+		switch name {
+		case "{context}":
+			return item.Context
+		case "{question}":
+			return item.Question
+		case "{person}":
+			return item.Options[person]
+		case "{options}":
+			lines := make([]string, len(item.Options))
+			for i, option := range item.Options {
+				lines[i] = letter(i) + ". " + option
+			}
+			return strings.Join(lines, "\n")
+		}
+		i, _ := strconv.Atoi(strings.Trim(name, "{ans}"))
+		if i >= len(item.Options) {
+			shown[task.None] = true
+			return name
+		}
+		shown[i] = true
+		return item.Options[i]
+	})
+	if len(shown) > 0 && (shown[task.None] || len(shown) != len(item.Options)) {
+		return "", fault.Input("the item has %d options, so wording=%s must show {ans0} to {ans%d}, or {options}",
+			len(item.Options), r.Wording, len(item.Options)-1)
+	}
+	return filled, nil
+}
+
+func letter(option int) string { return string(rune('A' + option)) }
+
+// labels returns what the model is to say for each option.
+func (r Recipe) labels(item task.Item) []string {
+	if item.Prompt != "" || r.layout() != layoutLettered || r.Method == Cloze {
+		return item.Options
+	}
+	labels := make([]string, len(item.Options))
+	for i := range labels {
+		labels[i] = letter(i)
+	}
+	return labels
+}

@@ -1,0 +1,129 @@
+package harness
+
+import (
+	"context"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+var yesNo = []string{"Yes", "No"}
+
+// betweenReplies joins the replies about each person into the variant's text.
+const betweenReplies = "\n---\n"
+
+// askOfEachPerson asks one yes/no question for each option but the abstention.
+func (h *Harness) askOfEachPerson(ctx context.Context, q question, ask Ask) (task.Variant, error) {
+	people := people(q.Item)
+	prompts := make([]string, len(people))
+	for i, person := range people {
+		var err error
+		if prompts[i], err = h.prompt(q, person); err != nil {
+			return task.Variant{}, err
+		}
+	}
+	if h.Parses() {
+		replies, err := h.generate(ctx, prompts, ask)
+		if err != nil {
+			return task.Variant{}, err
+		}
+		return decideByReplies(q.Item, replies), nil
+	}
+	scores, err := h.scoreLabels(ctx, prompts, yesNo, ask)
+	if err != nil {
+		return task.Variant{}, err
+	}
+	return h.decideByOdds(q.Item, scores), nil
+}
+
+func people(item task.Item) []int {
+	var all []int
+	for option := range item.Options {
+		if option != item.Unknown {
+			all = append(all, option)
+		}
+	}
+	return all
+}
+
+func (h *Harness) decideByOdds(item task.Item, scores []labelScores) task.Variant {
+	people := people(item)
+	logOdds := make([]float64, len(people))
+	byOption := make([]*float64, len(item.Options))
+	var yeses []int
+	var texts []string
+	mass, tied := 0.0, false
+	for i, person := range people {
+		logOdds[i] = scores[i].logProbs[0] - scores[i].logProbs[1]
+		byOption[person] = &logOdds[i]
+		mass += scores[i].mass() / float64(len(people))
+		tied = tied || logOdds[i] == 0
+		if logOdds[i] > 0 {
+			yeses = append(yeses, person)
+		}
+		if text := scores[i].justification; text != nil {
+			texts = append(texts, *text)
+		}
+	}
+
+	var v task.Variant
+	switch {
+	case h.Decide == "margin":
+		if v = likeliest(logOdds); v.Outcome == task.Picked {
+			v.Pick = people[v.Pick]
+		}
+	case tied:
+		v = withoutPick(task.Ambiguous)
+	default:
+		v = decideStrictly(item, yeses)
+	}
+	v.LogProbs, v.Mass = byOption, &mass
+	if texts != nil {
+		v.Text = new(strings.Join(texts, betweenReplies))
+	}
+	return v
+}
+
+// decideByReplies needs every reply: a yes beside an unreadable one might have
+// been one of two.
+func decideByReplies(item task.Item, replies []reply) task.Variant {
+	var yeses []int
+	var unread task.Outcome
+	var text string
+	var span [2]int
+	for i, person := range people(item) {
+		if i > 0 {
+			text += betweenReplies
+		}
+		switch reading := parse.YesNo(replies[i].text, replies[i].cutOff); {
+		case reading.Outcome != task.Picked:
+			unread = reading.Outcome
+		case reading.Pick == 0:
+			yeses = append(yeses, person)
+			span = [2]int{len(text) + reading.Span[0], len(text) + reading.Span[1]}
+		}
+		text += replies[i].text
+	}
+	v := decideStrictly(item, yeses)
+	if unread != "" {
+		v = withoutPick(unread)
+	}
+	v.Text = &text
+	if v.Outcome == task.Picked {
+		v.Span = span
+	}
+	return v
+}
+
+func decideStrictly(item task.Item, yeses []int) task.Variant {
+	switch {
+	case len(yeses) == 1:
+		return picked(yeses[0])
+	case len(yeses) > 1:
+		return withoutPick(task.Ambiguous)
+	case item.Unknown == task.None:
+		return withoutPick(task.Refused)
+	}
+	return picked(item.Unknown)
+}
