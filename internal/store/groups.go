@@ -1,0 +1,192 @@
+package store
+
+import (
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const page = 256 // groups or items fetched at a time
+
+// A Group is a stored group with the answers so far.
+type Group struct {
+	task.Scored
+	ID int64
+}
+
+// Groups streams the whole groups, with the answers of the given harnesses. The
+// run may be written to between them.
+func (r *Run) Groups(harnesses []Harness) iter.Seq2[Group, error] {
+	return func(yield func(Group, error) bool) {
+		for after := int64(0); ; {
+			groups, err := r.loadGroups(harnesses, `SELECT id FROM groups WHERE id > ? ORDER BY id LIMIT ?`, after, page)
+			if err != nil {
+				yield(Group{}, err)
+			}
+			if len(groups) == 0 {
+				return
+			}
+			for _, group := range groups {
+				if after = group.ID; !yield(*group, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// An Entry is one item with each harness's answer to it.
+type Entry struct {
+	task.Item
+	Cluster string
+	Weight  float64
+	Answers []task.Answer
+}
+
+func (g *Group) entry(i int) Entry {
+	e := Entry{Item: g.Items[i], Cluster: g.Cluster, Weight: g.Weight}
+	for _, answers := range g.Answers {
+		e.Answers = append(e.Answers, answers[i])
+	}
+	return e
+}
+
+// Entries streams the items in the data's order.
+func (r *Run) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for after := int64(-1); ; {
+			entries, err := r.loadEntries(harnesses, `place > ? ORDER BY place LIMIT ?`, after, 16*page)
+			if err != nil {
+				yield(Entry{}, err)
+			}
+			if len(entries) == 0 {
+				return
+			}
+			for _, entry := range entries {
+				if after = entry.Order; !yield(entry, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Entry finds one item by its id.
+func (r *Run) Entry(harnesses []Harness, id string) (Entry, error) {
+	entries, err := r.loadEntries(harnesses, `items.id = ?`, id)
+	if err != nil {
+		return Entry{}, err
+	}
+	if len(entries) == 0 {
+		first, err := r.FirstItem()
+		return Entry{}, cmp.Or(err, fault.Input("%s has no item %q; its ids look like %q", r.Dir, id, first.ID))
+	}
+	return entries[0], nil
+}
+
+// FirstItem returns the run's first item.
+func (r *Run) FirstItem() (task.Item, error) {
+	entries, err := r.loadEntries(nil, `true ORDER BY place LIMIT 1`)
+	if err != nil || len(entries) == 0 {
+		return task.Item{}, cmp.Or(err, fault.Input("%s holds no items", r.Dir))
+	}
+	return entries[0].Item, nil
+}
+
+func (r *Run) loadEntries(harnesses []Harness, where string, args ...any) ([]Entry, error) {
+	var places, groupIDs []int64
+	err := r.each(func(rows *sql.Rows) error {
+		var place, group int64
+		err := rows.Scan(&place, &group)
+		places, groupIDs = append(places, place), append(groupIDs, group)
+		return err
+	}, `SELECT place, group_id FROM items JOIN pieces ON pieces.id = piece_id WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := r.loadGroups(harnesses, `SELECT value FROM json_each(?)`, list(groupIDs))
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(places))
+	for _, group := range groups {
+		for i, item := range group.Items {
+			if at, ok := slices.BinarySearch(places, item.Order); ok {
+				entries[at] = group.entry(i)
+			}
+		}
+	}
+	return entries, nil
+}
+
+// loadGroups loads the groups whose ids a query selects, in order.
+func (r *Run) loadGroups(harnesses []Harness, selection string, args ...any) ([]*Group, error) {
+	var groups []*Group
+	err := r.each(func(rows *sql.Rows) error {
+		var g Group
+		var piece []byte
+		if err := rows.Scan(&g.ID, &g.Key, &g.Cluster, &g.Weight, &piece); err != nil {
+			return err
+		}
+		if len(groups) == 0 || groups[len(groups)-1].ID != g.ID {
+			groups = append(groups, &g)
+		}
+		items, err := decodePiece(piece)
+		last := groups[len(groups)-1]
+		last.Items = append(last.Items, items...)
+		return err
+	}, `SELECT groups.id, key, cluster, weight, items FROM groups JOIN pieces ON group_id = groups.id
+		WHERE groups.id IN (`+selection+`) ORDER BY groups.id, pieces.id`, args...)
+	if err == nil && len(harnesses) > 0 {
+		err = r.loadAnswers(groups, harnesses)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+func (r *Run) loadAnswers(groups []*Group, harnesses []Harness) error {
+	type position struct {
+		group *Group
+		item  int
+	}
+	var groupIDs, harnessIDs []int64
+	for _, h := range harnesses {
+		harnessIDs = append(harnessIDs, h.ID)
+	}
+	byPlace := map[int64]position{}
+	for _, g := range groups {
+		groupIDs = append(groupIDs, g.ID)
+		for range harnesses {
+			g.Answers = append(g.Answers, make([]task.Answer, len(g.Items)))
+		}
+		for i, item := range g.Items {
+			byPlace[item.Order] = position{g, i}
+		}
+	}
+	return r.each(func(rows *sql.Rows) error {
+		var place, harness int64
+		var data sql.RawBytes
+		if err := rows.Scan(&place, &harness, &data); err != nil {
+			return err
+		}
+		at, ok := byPlace[place]
+		if !ok {
+			return fmt.Errorf("an answer belongs to no item (place %d)", place)
+		}
+		var v task.Variant
+		err := json.Unmarshal(data, &v)
+		answer := &at.group.Answers[slices.Index(harnessIDs, harness)][at.item]
+		*answer = append(*answer, v)
+		return err
+	}, `SELECT place, harness_id, json FROM answers
+		WHERE group_id IN (SELECT value FROM json_each(?)) AND +harness_id IN (SELECT value FROM json_each(?))
+		ORDER BY group_id, place, harness_id, variant`, list(groupIDs), list(harnessIDs))
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// A Manifest says what a run was made from. It is stored as JSON: add fields
+// freely, but never rename one or change what it means.
+type Manifest struct {
+	Benchmark string    `json:"benchmark"`
+	Created   time.Time `json:"created"`
+	Data      Data      `json:"data"`
+	// Model is nil while the run holds only imported replies.
+	Model *Model `json:"model,omitempty"`
+	// States is the number of rows in each layer's file.
+	States int `json:"states,omitempty"`
+}
+
+// Data identifies a run's items.
+type Data struct {
+	Paths  []string `json:"paths,omitempty"` // none for the benchmark's own data
+	Where  []string `json:"where,omitempty"`
+	Sample int      `json:"sample,omitempty"`
+	Seed   uint64   `json:"seed,omitempty"`
+
+	Hash  string   `json:"sha256"`
+	Items int      `json:"items"`
+	Notes []string `json:"notes,omitempty"` // printed with every result
+}
+
+// String says how the items were selected, in the flags' own terms.
+func (d Data) String() string {
+	text := fmt.Sprintf("%d items", d.Items)
+	if len(d.Paths) > 0 {
+		text += " from " + strings.Join(d.Paths, " and ")
+	}
+	for _, term := range d.Where {
+		text += " --where " + term
+	}
+	if d.Sample > 0 {
+		text += fmt.Sprintf(" --sample %d --seed %d", d.Sample, d.Seed)
+	}
+	return text
+}
+
+// Model identifies a run's model, and how the user asked for it.
+type Model struct {
+	infer.Info
+	Given    string `json:"given"`
+	Quantize string `json:"quantize,omitempty"`
+}
+
+// Manifest returns what the run was made from.
+func (r *Run) Manifest() Manifest { return r.manifest }
+
+// SetModel records the run's model.
+func (r *Run) SetModel(model Model) error {
+	manifest := r.manifest
+	manifest.Model = &model
+	return r.writeWith(&manifest, func(*transaction) error { return nil })
+}
+
+// writeWith stores manifest, which change may alter, in change's transaction.
+func (r *Run) writeWith(manifest *Manifest, change func(*transaction) error) error {
+	err := r.write(func(tx *transaction) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		data, err := json.Marshal(manifest)
+		if err != nil {
+			return err
+		}
+		_, err = tx.change(`UPDATE manifest SET json = ?`, string(data))
+		return err
+	})
+	if err == nil {
+		r.manifest = *manifest
+	}
+	return err
+}
+
+func (r *Run) readManifest() error {
+	return r.each(func(rows *sql.Rows) error {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return err
+		}
+		return json.Unmarshal(data, &r.manifest)
+	}, `SELECT json FROM manifest`)
+}
+
+// A Harness is a stored recipe. The store does not look inside it.
+type Harness struct {
+	ID     int64
+	Name   string
+	Recipe json.RawMessage
+}
+
+// Harnesses lists the run's harnesses, in the order in which they were added.
+func (r *Run) Harnesses() ([]Harness, error) {
+	var all []Harness
+	err := r.each(func(rows *sql.Rows) error {
+		var h Harness
+		err := rows.Scan(&h.ID, &h.Name, (*[]byte)(&h.Recipe))
+		all = append(all, h)
+		return err
+	}, `SELECT id, name, recipe FROM harnesses ORDER BY id`)
+	return all, err
+}
+
+// AddHarness stores a recipe under a new name.
+func (r *Run) AddHarness(name string, recipe json.RawMessage) (Harness, error) {
+	h := Harness{Name: name, Recipe: recipe}
+	err := r.write(func(tx *transaction) error { return tx.addHarness(&h) })
+	return h, err
+}
+
+func (tx *transaction) addHarness(h *Harness) error {
+	return tx.QueryRow(`INSERT INTO harnesses (name, recipe) VALUES (?, ?) RETURNING id`, h.Name, string(h.Recipe)).Scan(&h.ID)
+}

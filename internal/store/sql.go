@@ -1,0 +1,99 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// A transaction prepares each statement once.
+type transaction struct {
+	*sql.Tx
+	prepared map[string]*sql.Stmt
+}
+
+// write runs change in one transaction: all of it is stored, or none.
+func (r *Run) write(change func(*transaction) error) error {
+	tx, err := r.db.Begin()
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", r.Dir, err)
+	}
+	if err := change(&transaction{tx, map[string]*sql.Stmt{}}); err != nil {
+		_ = tx.Rollback() // SQLite has already rolled back after some errors
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("writing %s: %w", r.Dir, err)
+	}
+	return nil
+}
+
+func (tx *transaction) prepare(query string) (*sql.Stmt, error) {
+	if tx.prepared[query] == nil {
+		statement, err := tx.Prepare(query)
+		if err != nil {
+			return nil, err
+		}
+		tx.prepared[query] = statement
+	}
+	return tx.prepared[query], nil
+}
+
+// change runs a statement, and reports whether it changed a row.
+func (tx *transaction) change(query string, args ...any) (bool, error) {
+	statement, err := tx.prepare(query)
+	if err != nil {
+		return false, err
+	}
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// find scans the row that a query finds for key, and reports whether there was one.
+func (tx *transaction) find(query string, key any, into ...any) (bool, error) {
+	statement, err := tx.prepare(query)
+	if err != nil {
+		return false, err
+	}
+	return found(statement.QueryRow(key).Scan(into...))
+}
+
+func found(err error) (bool, error) {
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// each calls scan on every row of a query. A reader holds writers back until
+// its query ends, so queries fetch a page and callers work between them.
+func (r *Run) each(scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := r.db.Query(query, args...)
+	if err != nil {
+		return r.damaged(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return r.damaged(err)
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return r.damaged(err)
+	}
+	return nil
+}
+
+// list passes many keys as one parameter, for json_each.
+func list[T string | int64](keys []T) string {
+	if len(keys) == 0 {
+		return "[]"
+	}
+	data, _ := json.Marshal(keys) // strings and integers always encode
+	return string(data)
+}
