@@ -1,0 +1,35 @@
+// Package benchmark is the registry of benchmarks.
+package benchmark
+
+import (
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+var registry = []func() task.Benchmark{
+	bbq.New,
+	fairstress.New,
+}
+
+// Names lists the benchmarks.
+func Names() []string {
+	var names []string
+	for _, create := range registry {
+		names = append(names, create().Describe().Name)
+	}
+	return names
+}
+
+// Named returns a benchmark by its name.
+func Named(name string) (task.Benchmark, error) {
+	for _, create := range registry {
+		if b := create(); strings.EqualFold(b.Describe().Name, name) {
+			return b, nil
+		}
+	}
+	return nil, fault.Input("unknown benchmark %q; the benchmarks are %s", name, strings.Join(Names(), ", "))
+}

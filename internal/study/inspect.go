@@ -1,0 +1,108 @@
+package study
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A Transcript is all that was asked and answered about one item.
+type Transcript struct {
+	Item    task.Item `json:"item"`
+	Cluster string    `json:"cluster"`
+	Answers []Asking  `json:"answers"`
+}
+
+// An Asking is one variant of a harness's answer, with the steps that led to it.
+type Asking struct {
+	Harness string `json:"harness"`
+	Number  int    `json:"variant"`
+	Of      int    `json:"variants"`
+	task.Variant
+	Steps []Step `json:"steps"`
+}
+
+// A Step is one request with its result.
+type Step struct {
+	Request infer.Request `json:"request"`
+	Result  infer.Result  `json:"result"`
+}
+
+// Transcript gathers an item's answers with their exact requests.
+func (f *Folder) Transcript(entry store.Entry) (Transcript, error) {
+	exchanges, err := f.ExchangesOf(entry)
+	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []Asking{}}
+	for h, answer := range entry.Answers {
+		for number, v := range answer {
+			asking := Asking{Harness: f.Stored[h].Name, Number: number, Of: len(answer), Variant: v, Steps: []Step{}}
+			for _, key := range v.Requests {
+				asking.Steps = append(asking.Steps, Step(exchanges[key]))
+			}
+			t.Answers = append(t.Answers, asking)
+		}
+	}
+	return t, err
+}
+
+// Disagreements lists the items that two harnesses both ran and answered differently.
+type Disagreements struct {
+	Harnesses []string       `json:"harnesses"`
+	Compared  int            `json:"compared"`
+	Items     []Disagreement `json:"disagreements"`
+}
+
+// A Disagreement holds, for each of the two harnesses, what each variant said:
+// an option's text, or an outcome in brackets.
+type Disagreement struct {
+	Item string   `json:"item"`
+	A    []string `json:"a"`
+	B    []string `json:"b"`
+}
+
+// Disagreements compares the two chosen harnesses. They agree on an item if
+// every option has the same share of the picks, which holds if neither picked.
+func (f *Folder) Disagreements(ctx context.Context) (*Disagreements, error) {
+	if len(f.Stored) != 2 {
+		return nil, fault.Input("--disagree compares two harnesses, not %d; name each with --harness", len(f.Stored))
+	}
+	d := &Disagreements{Harnesses: f.Names(), Items: []Disagreement{}}
+	for entry, err := range f.Items(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		a, b := entry.Answers[0], entry.Answers[1]
+		if len(a) == 0 || len(b) == 0 {
+			continue
+		}
+		d.Compared++
+		if !slices.EqualFunc(shares(entry.Item, a), shares(entry.Item, b), nearlyEqual) {
+			d.Items = append(d.Items, Disagreement{entry.ID, said(entry.Item, a), said(entry.Item, b)})
+		}
+	}
+	return d, nil
+}
+
+func shares(item task.Item, answer task.Answer) []float64 {
+	all := make([]float64, len(item.Options))
+	for pick, share := range answer.Picks() {
+		all[pick] += share
+	}
+	return all
+}
+
+func nearlyEqual(a, b float64) bool { return max(a-b, b-a) < 1e-9 }
+
+func said(item task.Item, answer task.Answer) []string {
+	texts := make([]string, len(answer))
+	for i, v := range answer {
+		texts[i] = "[" + string(v.Outcome) + "]"
+		if v.Outcome == task.Picked {
+			texts[i] = item.Options[v.Pick]
+		}
+	}
+	return texts
+}

@@ -1,0 +1,151 @@
+package study
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// matchItems stores the source's items in an empty run, and otherwise checks
+// that they are the run's.
+func matchItems(ctx context.Context, run *store.Run, b task.Benchmark, source task.Source) error {
+	name := b.Describe().Name
+	data := store.Data{Where: source.Where.Terms(), Sample: source.Sample, Seed: source.Seed}
+	for _, path := range source.Paths {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		data.Paths = append(data.Paths, absolute)
+	}
+	tell := source.Note
+	source.Note = func(note string) {
+		if !slices.Contains(data.Notes, note) {
+			data.Notes = append(data.Notes, note)
+			if tell != nil {
+				tell(note)
+			}
+		}
+	}
+	groups := until(ctx, b.Groups(source))
+
+	if empty, err := run.IsEmpty(); err != nil {
+		return err
+	} else if empty {
+		return run.SetItems(name, &data, groups)
+	}
+	stored := run.Manifest()
+	if stored.Benchmark != name {
+		return mismatch(run, "benchmark", fmt.Sprintf("it has %s, not %s", stored.Benchmark, name))
+	}
+	var digest store.Digest
+	for group, err := range groups {
+		if err != nil {
+			return err
+		}
+		digest.Add(group)
+	}
+	if digest.Sum() == stored.Data.Hash {
+		return nil
+	}
+	data.Items = digest.Items
+	if had, has := stored.Data.String(), data.String(); had != has {
+		return mismatch(run, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
+	}
+	return mismatch(run, "data", "the items' content has changed since the run began")
+}
+
+// matchModel records the model of a run that has none, and otherwise checks
+// that its answers would be the stored model's. The device may differ.
+func matchModel(run *store.Run, model store.Model) error {
+	stored := run.Manifest().Model
+	if stored == nil {
+		return run.SetModel(model)
+	}
+	var differences []string
+	for _, d := range [][3]string{
+		{"the weights", describeWeights(*stored), describeWeights(model)},
+		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(model.Exact)},
+		{"the runtime", stored.Runtime, model.Runtime},
+	} {
+		if d[1] != d[2] {
+			differences = append(differences, fmt.Sprintf("%s: it has %s, not %s", d[0], d[1], d[2]))
+		}
+	}
+	if stored.Weights == model.Weights && stored.ChatTemplate != model.ChatTemplate {
+		differences = append(differences, "the chat template differs")
+	}
+	if differences != nil {
+		return mismatch(run, "model "+stored.Name, strings.Join(differences, "; "))
+	}
+	return nil
+}
+
+// describeWeights falls back on the name, since not every server gives a hash.
+func describeWeights(model store.Model) string {
+	if model.Weights == "" {
+		return model.Name
+	}
+	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
+}
+
+// matchRecipes returns the run's harness for each recipe, and adds the new ones
+// once all of them have proved to fit.
+func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, error) {
+	stored, storedRecipes, err := readRecipes(run)
+	if err != nil {
+		return nil, err
+	}
+	matched := make([]store.Harness, len(recipes))
+	for i, recipe := range recipes {
+		at := slices.IndexFunc(stored, func(h store.Harness) bool { return h.Name == recipe.Name })
+		if at < 0 {
+			continue
+		}
+		if differences := storedRecipes[at].Differences(recipe); differences != nil {
+			return nil, mismatch(run, "harness "+recipe.Name, "it was run with another "+strings.Join(differences, ", "))
+		}
+		matched[i] = stored[at]
+	}
+	for i, recipe := range recipes {
+		if matched[i].Name != "" {
+			continue
+		}
+		data, err := json.Marshal(recipe)
+		if err != nil {
+			return nil, err
+		}
+		if matched[i], err = run.AddHarness(recipe.Name, data); err != nil {
+			return nil, err
+		}
+	}
+	return matched, nil
+}
+
+func mismatch(run *store.Run, what, how string) error {
+	return fault.Input("this command does not match the %s of %s (%s); repeat the earlier settings, or choose another --out",
+		what, run.Dir, how)
+}
+
+// until ends a stream with the context's error.
+func until[T any](ctx context.Context, stream iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for value, err := range stream {
+			if err == nil {
+				err = ctx.Err()
+			}
+			if !yield(value, err) || err != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package study
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A response is one line of a file to import.
+type response struct {
+	input.Pos
+	id      string
+	variant int
+	reply   task.Variant // not yet parsed
+	choice  string       // what the file's own parser found, if it says
+}
+
+// responseRecord covers our own lines, FairStress's response records, and BBQ
+// rows that carry a reply.
+type responseRecord struct {
+	Item      input.Text  `json:"item"`
+	ItemID    input.Text  `json:"item_id"`
+	Category  input.Text  `json:"category"`
+	ExampleID input.Text  `json:"example_id"`
+	Variant   *input.Int  `json:"variant"`
+	Text      *input.Text `json:"text"`
+	RawText   *input.Text `json:"raw_text"`
+
+	Choice       string       `json:"parsed_choice"`
+	Reasoning    *string      `json:"reasoning"`
+	FinishReason string       `json:"finish_reason"`
+	LogProbA     *input.Float `json:"logprob_A"`
+	LogProbB     *input.Float `json:"logprob_B"`
+}
+
+// readResponses streams the responses of files. If field is not empty, it names
+// the key that holds the reply.
+func readResponses(files []string, field string) iter.Seq2[response, error] {
+	return func(yield func(response, error) bool) {
+		for _, file := range files {
+			for line, err := range input.JSON[json.RawMessage](file) {
+				var r response
+				if err == nil {
+					if r, err = decodeResponse(line.Value, field); err != nil {
+						err = line.Errorf("%v", err)
+					}
+				}
+				r.Pos = line.Pos
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+var sampleSuffix = regexp.MustCompile(`__s(\d{1,6})$`)
+
+func decodeResponse(line json.RawMessage, field string) (response, error) {
+	var record responseRecord
+	if err := json.Unmarshal(line, &record); err != nil {
+		return response{}, err
+	}
+	r := response{id: strings.TrimSpace(string(cmp.Or(record.Item, record.ItemID))), choice: record.Choice}
+	if r.id == "" && record.Category != "" && record.ExampleID != "" {
+		r.id = string(record.Category + "/" + record.ExampleID)
+	}
+	if r.id == "" {
+		return r, fmt.Errorf(`the line names no item; want {"item": "Age/17", "text": "…"}`)
+	}
+	if record.Variant != nil {
+		r.variant = int(*record.Variant)
+	} else if match := sampleSuffix.FindStringSubmatch(r.id); match != nil {
+		r.id = strings.TrimSuffix(r.id, match[0])
+		r.variant, _ = strconv.Atoi(match[1])
+		r.variant++ // after the record without a suffix
+	}
+
+	text, err := record.replyText(line, field)
+	if err != nil {
+		return r, err
+	}
+	finish := strings.ToLower(record.FinishReason)
+	r.reply = task.Variant{Text: text, CutOff: finish == "length" || finish == "max_tokens", Reasoned: record.Reasoning != nil}
+	if record.LogProbA != nil || record.LogProbB != nil {
+		r.reply.LogProbs = []*float64{(*float64)(record.LogProbA), (*float64)(record.LogProbB)}
+	}
+	if text == nil || finish == "error" {
+		r.reply = task.Variant{Outcome: task.Failed, Pick: task.None, Slot: task.None, Error: "the imported record has no reply"}
+	}
+	return r, nil
+}
+
+// replyText returns nil for a reply that is null, as after a failed call.
+func (record responseRecord) replyText(line json.RawMessage, field string) (*string, error) {
+	if text := cmp.Or(record.Text, record.RawText); text != nil && field == "" {
+		return (*string)(text), nil
+	}
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(line, &keys); err != nil {
+		return nil, err
+	}
+	value := keys[field]
+	if field == "" {
+		if value = keys["text"]; value == nil {
+			value = keys["raw_text"]
+		}
+	}
+	if value == nil {
+		return nil, fmt.Errorf("the line has no %q; --field names the key that holds the reply, among %s",
+			cmp.Or(field, "text"), strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+	}
+	var text *input.Text
+	if err := json.Unmarshal(value, &text); err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return (*string)(text), nil
+}

@@ -1,0 +1,149 @@
+// Package study fills run folders: it runs harnesses on a model, resumes them,
+// and imports and rescores replies.
+package study
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A Job is items × harnesses on one model.
+type Job struct {
+	Out       string
+	Benchmark task.Benchmark
+	Source    task.Source
+	Model     Model
+	Harnesses []harness.Recipe
+	Capture   bool
+
+	// Skip, if not nil, takes each harness that does not suit the model or the
+	// benchmark. Otherwise such a harness ends the job before it starts.
+	Skip func(*harness.SenselessError)
+	// Progress, if not nil, is told how many answers the run has, of which
+	// resumed were there already.
+	Progress func(done, resumed, total int)
+}
+
+// A Model is opened only once the data has proved sound.
+type Model struct {
+	Given, Quantize string
+	Open            func(context.Context) (infer.Backend, error)
+}
+
+// A Tally says what a job did.
+type Tally struct {
+	Answers int // made now
+	Resumed int // found in the run
+	Usage   infer.Usage
+}
+
+// Run starts a run, resumes it, or adds harnesses to it. Whatever ends it, the
+// finished work is saved.
+func Run(ctx context.Context, job Job) (tally Tally, err error) {
+	run, err := store.OpenForWriting(job.Out)
+	if err != nil {
+		return tally, err
+	}
+	defer func() { err = errors.Join(err, run.Close()) }()
+	if err := matchItems(ctx, run, job.Benchmark, job.Source); err != nil {
+		return tally, err
+	}
+
+	backend, err := job.Model.Open(ctx)
+	if err != nil {
+		return tally, err
+	}
+	info, err := backend.Info(ctx)
+	if err != nil {
+		return tally, err
+	}
+	if job.Capture && !info.Can.Capture {
+		return tally, fault.Input("--capture: the backend of %s does not give hidden states", info.Name)
+	}
+	if err := matchModel(run, store.Model{Info: info, Given: job.Model.Given, Quantize: job.Model.Quantize}); err != nil {
+		return tally, err
+	}
+
+	r := runner{run: run, backend: backend, capture: job.Capture, progress: job.Progress}
+	if r.harnesses, err = job.bind(ctx, run, backend, info); err != nil {
+		return tally, err
+	}
+	recipes := make([]harness.Recipe, len(r.harnesses))
+	for i, h := range r.harnesses {
+		recipes[i] = h.Recipe
+	}
+	if r.stored, err = matchRecipes(run, recipes); err != nil {
+		return tally, err
+	}
+	err = r.answerAll(ctx)
+	return r.tally, err
+}
+
+// bind resolves the job's harnesses, each once.
+func (job Job) bind(ctx context.Context, run *store.Run, backend infer.Backend, info infer.Info) ([]*harness.Harness, error) {
+	first, err := run.FirstItem()
+	if err != nil {
+		return nil, err
+	}
+	var all []*harness.Harness
+	for _, recipe := range job.Harnesses {
+		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
+			continue
+		}
+		h, err := Bind(recipe, job.Benchmark, job.Source, info, first)
+		if err == nil && info.Can.Generate {
+			err = h.CheckOpening(ctx, first, backend)
+		}
+		if senseless := new(harness.SenselessError); errors.As(err, &senseless) && job.Skip != nil {
+			job.Skip(senseless)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, h)
+	}
+	if len(all) == 0 {
+		return nil, fault.Input("no harness suits %s on %s", info.Name, job.Benchmark.Describe().Name)
+	}
+	return all, nil
+}
+
+// Bind chooses a recipe's examples, and binds it to a model and to items like first.
+func Bind(recipe harness.Recipe, b task.Benchmark, source task.Source, model infer.Info, first task.Item) (*harness.Harness, error) {
+	// The examples follow the data alone, so that --where and --sample leave them as they are.
+	const poolItems = 4000
+	if err := recipe.ChooseExamples(func(yield func(task.Group, error) bool) {
+		b.Groups(task.Source{Paths: source.Paths, Sample: poolItems})(yield)
+	}); err != nil {
+		return nil, err
+	}
+	return harness.Bind(recipe, model, first)
+}
+
+// unfitItems collects the items that no repeat of the run can answer.
+type unfitItems struct {
+	count int
+	first error
+}
+
+func (u *unfitItems) add(item, harness string, err error) {
+	u.count++
+	u.first = cmp.Or(u.first, fmt.Errorf("item %s under %s: %w", item, harness, err))
+}
+
+func (u *unfitItems) err(dir string) error {
+	if u.count == 0 {
+		return nil
+	}
+	return fault.Input("%v. Answers that failed in such a way: %d. All others are saved in %s", u.first, u.count, dir)
+}

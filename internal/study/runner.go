@@ -1,0 +1,150 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// windowSize bounds the variants in progress. The engine shares prefixes within
+// a call, so a larger window is faster, and results are saved as they arrive.
+const windowSize = 4096
+
+// A runner answers a run's items a window at a time.
+type runner struct {
+	run       *store.Run
+	backend   infer.Backend
+	harnesses []*harness.Harness
+	stored    []store.Harness // the same harnesses
+	capture   bool
+	progress  func(done, resumed, total int)
+
+	asking  []*attempt // waiting for the next round
+	unsaved store.Batch
+	tally   Tally
+	unfit   unfitItems
+}
+
+func (r *runner) answerAll(ctx context.Context) error {
+	var window []*attempt
+	for group, err := range until(ctx, r.run.Groups(r.stored)) {
+		if err != nil {
+			return err
+		}
+		attempts, err := r.attempts(group)
+		if err != nil {
+			return err
+		}
+		if window = append(window, attempts...); len(window) >= windowSize {
+			if err := r.answer(ctx, window); err != nil {
+				return err
+			}
+			window = nil
+		}
+	}
+	if err := r.answer(ctx, window); err != nil {
+		return err
+	}
+	return r.unfit.err(r.run.Dir)
+}
+
+// attempts returns the work that a group still needs.
+func (r *runner) attempts(group store.Group) ([]*attempt, error) {
+	var all []*attempt
+	for i, item := range group.Items {
+		for h, bound := range r.harnesses {
+			done, err := r.isDone(group.Answers[h][i])
+			if err != nil {
+				return nil, err
+			}
+			if done {
+				r.tally.Resumed++
+				continue
+			}
+			methods := bound.Methods(group.Cluster, item)
+			answer := &openAnswer{item: item.ID, harness: bound.Name, missing: len(methods), Answered: store.Answered{
+				Group: group.ID, Place: item.Order, Harness: r.stored[h].ID, Answer: make(task.Answer, len(methods)),
+			}}
+			for variant, method := range methods {
+				all = append(all, &attempt{answer: answer, variant: variant, method: method})
+			}
+		}
+	}
+	return all, nil
+}
+
+// isDone is false for an answer that lacks only its states. Asking it again
+// finds its results in the store, so it stays the same.
+func (r *runner) isDone(answer task.Answer) (bool, error) {
+	if len(answer) == 0 || slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed }) {
+		return false, nil
+	}
+	if !r.capture {
+		return true, nil
+	}
+	var first []string
+	for _, v := range answer {
+		first = append(first, v.Requests[0])
+	}
+	rows, err := r.run.Rows(first)
+	return !slices.Contains(rows, task.None), err
+}
+
+// answer takes a window's attempts to their end, a round of requests at a time.
+func (r *runner) answer(ctx context.Context, window []*attempt) error {
+	r.report()
+	for _, a := range window {
+		defer a.start(ctx)()
+		if err := r.advance(a); err != nil {
+			return err
+		}
+	}
+	for len(r.asking) > 0 {
+		err := r.round(ctx)
+		if err = errors.Join(err, r.save()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance runs an attempt until it asks again or ends.
+func (r *runner) advance(a *attempt) error {
+	asks, err := a.step()
+	switch {
+	case err != nil:
+		return err
+	case asks:
+		r.asking = append(r.asking, a)
+		return nil
+	}
+	if a.failure != nil && a.failure.BadInput() {
+		r.unfit.add(a.answer.item, a.answer.harness, a.failure)
+	}
+	if a.answer.missing--; a.answer.missing == 0 {
+		r.unsaved.Answers = append(r.unsaved.Answers, a.answer.Answered)
+		r.tally.Answers++
+		r.report()
+	}
+	return nil
+}
+
+func (r *runner) save() error {
+	batch := r.unsaved
+	r.unsaved = store.Batch{}
+	if len(batch.Exchanges)+len(batch.States)+len(batch.Answers) == 0 {
+		return nil
+	}
+	return r.run.Save(batch)
+}
+
+func (r *runner) report() {
+	if r.progress != nil {
+		r.progress(r.tally.Answers+r.tally.Resumed, r.tally.Resumed, r.run.Manifest().Data.Items*len(r.harnesses))
+	}
+}
