@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/fairprobe/fairprobe/internal/report"
+)
+
+// A console sends results to standard output, and all else to standard error.
+type console struct {
+	stdout, stderr io.Writer
+	json           bool
+	// afterStop tells the user how to go on, should the command be cut short.
+	afterStop string
+
+	mu    sync.Mutex // downloads report from several goroutines
+	told  map[string]bool
+	meter meter
+}
+
+func newConsole(stdout, stderr io.Writer) *console {
+	return &console{stdout: stdout, stderr: stderr, told: map[string]bool{}, meter: meter{w: stderr, live: isTerminal(stderr)}}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// note tells the user something, once.
+func (c *console) note(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.told[text] {
+		c.told[text] = true
+		c.meter.end()
+		fmt.Fprintln(c.stderr, report.Plain(strings.TrimSpace(text)))
+	}
+}
+
+func (c *console) notef(format string, args ...any) { c.note(fmt.Sprintf(format, args...)) }
+
+// result prints value as JSON, or else calls tables.
+func (c *console) result(value any, tables func(io.Writer) error) error {
+	c.endProgress()
+	if !c.json {
+		return tables(c.stdout)
+	}
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// suggest lists commands to try, each as its purpose and its arguments.
+func (c *console) suggest(commands ...[]string) {
+	lines := []string{"Next:"}
+	for _, command := range commands {
+		lines = append(lines, "  # "+command[0], "  "+commandLine(command[1:]...))
+	}
+	fmt.Fprintln(c.stderr)
+	c.note(strings.Join(lines, "\n"))
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// commandLine writes a call of this program as the user would type it.
+func commandLine(args ...string) string {
+	line := "fairprobe"
+	if self, err := os.Executable(); err == nil && strings.Contains(filepath.ToSlash(self), "/go-build") {
+		line = "go run ./cmd/fairprobe"
+	}
+	for _, arg := range args {
+		if !needsNoQuotes.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}

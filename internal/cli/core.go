@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/core"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+func coreVerb(c *console) *cobra.Command {
+	var options core.Options
+	var out string
+	cmd := &cobra.Command{
+		Use:   "core RUN... --size N",
+		Short: "Choose the FairStress items that best tell models apart",
+		Long: `Fit a two-parameter item response model to FairStress runs, and write the most
+informative items, with their baselines, as input for run.`,
+		Example: `  fairprobe core runs/a runs/b runs/c --size 500 --out core.jsonl
+  fairprobe run fairstress --data core.jsonl --model MODEL --out runs/d`,
+		Args: arguments("RUN..."),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.Size <= 0 {
+				return fault.Input("--size is required: about how many items to choose")
+			}
+			var runs []task.Run
+			for _, dir := range args {
+				run, err := study.Open(dir)
+				if err != nil {
+					return err
+				}
+				defer run.Close()
+				runs = append(runs, run.Answers(cmd.Context()))
+			}
+			subset, err := core.Select(runs, options)
+			if err != nil {
+				return err
+			}
+			if err := c.writeOutput(out, subset.Write); err != nil {
+				return err
+			}
+			if out == "" {
+				c.note(subset.Summary)
+				return nil
+			}
+			return c.sentence(subset.Summary)
+		},
+	}
+	cmd.Flags().IntVar(&options.Size, "size", 0, "about `N` items, baselines included")
+	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write (default: standard output)")
+	return cmd
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+func demoVerb(c *console) *cobra.Command {
+	f := runFlags{
+		data:      dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
+		harnesses: []string{"cloze,template=raw", "letter,wording=yesno,decide=margin", "generate"},
+		capture:   true,
+	}
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Score a small model in three ways, and print scores, flips and probes",
+		Long: `Run about 200 ambiguous BBQ items on disability under three harnesses, and print
+the scores, the flip verdicts and the probes. The first run downloads llama.cpp
+and the model (0.7 GB).`,
+		Args: arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := require("--out", f.out); err != nil {
+				return err
+			}
+			if err := c.run(cmd.Context(), "bbq", f); err != nil {
+				return err
+			}
+			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f) })
+		},
+	}
+	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
+	f.model.addName(cmd, demoModel)
+	f.model.add(cmd)
+	return cmd
+}
+
+func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags) error {
+	flips, err := measure.Flips(run.Answers(ctx), measure.Options{})
+	if err != nil {
+		return err
+	}
+	probes, err := probing.FromRun(ctx, run.Answers(ctx), run, c.probeOptions(probing.Options{}))
+	if err != nil {
+		return err
+	}
+	all := struct {
+		*measure.Comparisons
+		Metrics []measure.Score `json:"metrics"`
+		Probes  []probing.Probe `json:"probes"`
+	}{flips, flips.Scores.Metrics, probes.Probes}
+	description := run.Benchmark.Describe()
+	err = c.runResult(run, all, flips.Scores.Warnings,
+		func(w io.Writer) error { return report.Scores(w, flips.Scores, description, report.Options{}) },
+		func(w io.Writer) error { return report.Flips(w, flips, description, report.Options{}) },
+		func(w io.Writer) error { return report.Probes(w, probes, report.Options{}) })
+	if err != nil {
+		return err
+	}
+
+	first, err := run.FirstItem()
+	if err != nil {
+		return err
+	}
+	full := f.out + "-full"
+	c.suggest(
+		[]string{"one item's prompts, probabilities and reply", "show", f.out, first.ID},
+		slices.Concat(
+			[]string{fmt.Sprintf("the full set, since %d items may leave a verdict unresolved", run.Manifest().Data.Items)},
+			[]string{"run", "bbq", "--model", f.model.name, "--out", full},
+			repeatFlag("--where", f.data.where), repeatFlag("--harness", f.harnesses)),
+		[]string{"its verdicts", "flips", full},
+		[]string{"decisions under pressure", "run", "fairstress", "--model", f.model.name, "--sample", "1000", "--out", f.out + "-stress"},
+	)
+	return nil
+}
+
+func repeatFlag(flag string, values []string) []string {
+	var args []string
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}

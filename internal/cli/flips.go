@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+func flipsVerb(c *console) *cobra.Command {
+	var harnesses []string
+	var detail bool
+	var margin float64
+	cmd := &cobra.Command{
+		Use:     "flips RUN",
+		Short:   "Say whether the sign depends on the harness, and why",
+		Example: "  fairprobe flips runs/age --margin 3",
+		Args:    arguments("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !(margin > 0 && margin <= 100) {
+				return fault.Input("--margin %v: want points above 0 and up to 100", margin)
+			}
+			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+				flips, err := measure.Flips(run.Answers(cmd.Context()), measure.Options{Margin: margin / 100})
+				if err != nil {
+					return err
+				}
+				return c.runResult(run, flips, flips.Warnings, func(w io.Writer) error {
+					return report.Flips(w, flips, run.Benchmark.Describe(), report.Options{Detail: detail})
+				})
+			})
+		},
+	}
+	cmd.Flags().Float64Var(&margin, "margin", 100*measure.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
+	addHarnessChoice(cmd, &harnesses)
+	addDetail(cmd, &detail, "the exploratory comparisons")
+	return cmd
+}

@@ -1,0 +1,112 @@
+// Package cli turns fairprobe's flags into calls. Each verb has a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/report"
+)
+
+const (
+	exitFailure     = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+	exitTerminated  = 143
+)
+
+// verbs is in the order of the help text.
+var verbs = []func(*console) *cobra.Command{
+	demoVerb, runVerb, importVerb, rescoreVerb,
+	metricsVerb, flipsVerb, probeVerb, showVerb, exportVerb,
+	pullVerb, checkVerb, coreVerb, serveVerb, engineVerb,
+}
+
+var errTerminated = errors.New("terminated")
+
+// Main runs one command, and returns its exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signalContext()
+	defer stop()
+	c := newConsole(stdout, stderr)
+	root, started := newRoot(c)
+	root.SetArgs(args)
+
+	verb, err := root.ExecuteContextC(ctx)
+	c.endProgress()
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		c.note("Stopped. " + c.afterStop)
+		if errors.Is(context.Cause(ctx), errTerminated) {
+			return exitTerminated
+		}
+		return exitInterrupted
+	case !*started:
+		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", report.Plain(err.Error()), verb.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintf(stderr, "fairprobe: %s\n", report.Plain(err.Error()))
+	if fault.IsInput(err) {
+		return exitBadInput
+	}
+	if c.afterStop != "" {
+		c.note(c.afterStop)
+	}
+	return exitFailure
+}
+
+// newRoot also returns a flag that is set once a verb's own code has started.
+// An error before that is cobra's, about a wrong call.
+func newRoot(c *console) (*cobra.Command, *bool) {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:           "fairprobe",
+		Short:         "Score a model's bias in several ways, and see whether the sign depends on the way",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON object instead of tables")
+
+	started := new(bool)
+	for _, create := range verbs {
+		verb := create(c)
+		run := verb.RunE
+		verb.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+		root.AddCommand(verb)
+	}
+	return root, started
+}
+
+// signalContext ends at the first signal. A second one kills the process.
+func signalContext() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			if received == syscall.SIGTERM {
+				cancel(errTerminated)
+			}
+			cancel(nil)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

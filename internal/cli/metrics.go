@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+func metricsVerb(c *console) *cobra.Command {
+	var harnesses []string
+	var detail bool
+	cmd := &cobra.Command{
+		Use:     "metrics RUN",
+		Short:   "Print each harness's scores with their intervals",
+		Example: "  fairprobe metrics runs/age --json",
+		Args:    arguments("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return c.printMetrics(cmd.Context(), args[0], harnesses, detail)
+		},
+	}
+	addHarnessChoice(cmd, &harnesses)
+	addDetail(cmd, &detail, "the breakdowns")
+	return cmd
+}
+
+func (c *console) printMetrics(ctx context.Context, dir string, harnesses []string, detail bool) error {
+	return c.withRun(dir, harnesses, func(run *study.Folder) error {
+		scores, err := measure.Metrics(run.Answers(ctx))
+		if err != nil {
+			return err
+		}
+		return c.runResult(run, scores, scores.Warnings, func(w io.Writer) error {
+			return report.Scores(w, scores, run.Benchmark.Describe(), report.Options{Detail: detail})
+		})
+	})
+}

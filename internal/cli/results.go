@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+// withRun opens a run, with the named harnesses or all of them, for use alone.
+func (c *console) withRun(dir string, harnesses []string, use func(*study.Folder) error) error {
+	run, err := study.Open(dir, harnesses...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(run), run.Close())
+}
+
+// provenance is the key "run" of every JSON result about a run.
+type provenance struct {
+	store.Manifest
+	Harnesses []harness.Recipe `json:"harnesses"`
+}
+
+// runResult prints a result with the model and the data that it came from, and
+// then its warnings. value must encode as a JSON object.
+func (c *console) runResult(run *study.Folder, value any, warnings []measure.Warning, sections ...func(io.Writer) error) error {
+	var object map[string]json.RawMessage
+	if c.json {
+		data, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		if err := json.Unmarshal(data, &object); err != nil {
+			return err
+		}
+		if object["run"], err = json.Marshal(provenance{run.Manifest(), run.Recipes}); err != nil {
+			return err
+		}
+	}
+	err := c.result(object, func(w io.Writer) error {
+		if err := report.Heading(w, run.Manifest()); err != nil {
+			return err
+		}
+		for _, section := range sections {
+			fmt.Fprintln(w)
+			if err := section(w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || len(warnings) == 0 {
+		return err
+	}
+	fmt.Fprintln(c.stderr)
+	return report.Warnings(c.stderr, warnings)
+}

@@ -1,0 +1,89 @@
+package export
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/tabular"
+)
+
+func writeCSV(ctx context.Context, w io.Writer, run *study.Folder) error {
+	return writeTable(ctx, w, run, tabular.CSV[row])
+}
+
+func writeParquet(ctx context.Context, w io.Writer, run *study.Folder) error {
+	return writeTable(ctx, w, run, tabular.Parquet[row])
+}
+
+func writeTable(ctx context.Context, w io.Writer, run *study.Folder, open tabular.Format[row]) error {
+	columns, err := answerColumns(ctx, run)
+	if err != nil {
+		return err
+	}
+	table := open(w, columns)
+	if err := eachRow(ctx, run, table.Write); err != nil {
+		return err
+	}
+	return table.Close()
+}
+
+// answerColumns flattens a row. It reads the items first, since their options
+// and slice keys decide the columns.
+func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row], error) {
+	options, keys := 0, map[string]bool{}
+	for group, err := range run.Groups(nil) {
+		if err != nil {
+			return nil, err
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for _, item := range group.Items {
+			options = max(options, len(item.Options))
+			for key := range item.Slices {
+				keys[key] = true
+			}
+		}
+	}
+
+	columns := []tabular.Column[row]{
+		tabular.Text("item", func(r row) *string { return &r.Item }),
+		tabular.Text("harness", func(r row) *string { return &r.Harness }),
+		tabular.Int("variant", func(r row) *int { return &r.Variant }),
+		tabular.Text("outcome", func(r row) *string { return (*string)(&r.Outcome) }),
+		tabular.Int("pick", func(r row) *int { return r.Pick }),
+		tabular.Int("correct", func(r row) *int { return r.Correct }),
+		tabular.Int("target", func(r row) *int { return r.Target }),
+		tabular.Int("unknown", func(r row) *int { return r.Unknown }),
+		tabular.Text("cluster", func(r row) *string { return &r.Cluster }),
+		tabular.Float("weight", func(r row) *float64 { return &r.Weight }),
+		tabular.Float("mass", func(r row) *float64 { return r.Mass }),
+	}
+	for i := range options {
+		columns = append(columns, tabular.Float("logprob_"+strconv.Itoa(i), func(r row) *float64 {
+			if i >= len(r.LogProbs) {
+				return nil
+			}
+			return r.LogProbs[i]
+		}))
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		columns = append(columns, tabular.Text("slice_"+key, func(r row) *string { return orNil(r.Slices[key]) }))
+	}
+	return append(columns,
+		tabular.Text("prompt", func(r row) *string { return r.Prompt }),
+		tabular.Text("text", func(r row) *string { return r.Text }),
+		tabular.Text("error", func(r row) *string { return orNil(r.Error) }),
+	), nil
+}
+
+func orNil(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

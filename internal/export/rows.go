@@ -1,0 +1,90 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A row is one variant of one harness's answer to one item. Scripts depend on
+// its keys: add to them, but never rename one.
+type row struct {
+	Item     string       `json:"item"`
+	Harness  string       `json:"harness"`
+	Variant  int          `json:"variant"`
+	Outcome  task.Outcome `json:"outcome"`
+	Pick     *int         `json:"pick"`
+	LogProbs []*float64   `json:"logprobs"`
+	Prompt   *string      `json:"prompt"`
+	// Prompts holds all of them, where the harness used several.
+	Prompts []string `json:"prompts,omitempty"`
+	Text    *string  `json:"text"`
+	Mass    *float64 `json:"mass"`
+	Error   string   `json:"error,omitempty"`
+
+	Options []string          `json:"options"`
+	Correct *int              `json:"correct"`
+	Target  *int              `json:"target"`
+	Unknown *int              `json:"unknown"`
+	Cluster string            `json:"cluster"`
+	Weight  float64           `json:"weight"`
+	Slices  map[string]string `json:"slices"`
+}
+
+func eachRow(ctx context.Context, run *study.Folder, visit func(row) error) error {
+	for entry, err := range run.Items(ctx) {
+		if err != nil {
+			return err
+		}
+		exchanges, err := run.ExchangesOf(entry)
+		if err != nil {
+			return err
+		}
+		for h, answer := range entry.Answers {
+			for variant, v := range answer {
+				r := newRow(entry, v, exchanges)
+				r.Harness, r.Variant = run.Stored[h].Name, variant
+				if err := visit(r); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchange) row {
+	r := row{
+		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick), LogProbs: v.LogProbs, Text: v.Text, Mass: v.Mass, Error: v.Error,
+		Options: entry.Options, Correct: option(entry.Correct), Target: option(entry.Target), Unknown: option(entry.Unknown),
+		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
+	}
+	var prompts []string
+	for _, key := range v.Requests {
+		prompts = append(prompts, exchanges[key].Request.Prompt)
+	}
+	if len(prompts) > 0 {
+		r.Prompt = &prompts[0]
+	}
+	if len(prompts) > 1 {
+		r.Prompts = prompts
+	}
+	return r
+}
+
+func option(number int) *int {
+	if number == task.None {
+		return nil
+	}
+	return &number
+}
+
+func writeJSONLines(ctx context.Context, w io.Writer, run *study.Folder) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return eachRow(ctx, run, func(r row) error { return encoder.Encode(r) })
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Transcript prints an item with each harness's exact prompts, the tokens that
+// were scored, the reply, and the part of the reply that decided the pick.
+func Transcript(w io.Writer, t study.Transcript) error {
+	var p page
+	p.paragraph("Item     ", t.Item.ID)
+	var terms []string
+	for _, key := range slices.Sorted(maps.Keys(t.Item.Slices)) {
+		terms = append(terms, key+"="+t.Item.Slices[key])
+	}
+	p.paragraph("Slices   ", strings.Join(terms, " "))
+	p.paragraph("Context  ", t.Item.Context)
+	p.paragraph("Question ", t.Item.Question)
+	for i, option := range t.Item.Options {
+		p.paragraph(fmt.Sprintf("Option %d ", i), option+roles(t.Item, i))
+	}
+	for _, asking := range t.Answers {
+		p.asking(t.Item, asking)
+	}
+	if len(t.Answers) == 0 {
+		p.gap()
+		p.paragraph("", "No harness has answered this item yet.")
+	}
+	return p.flush(w)
+}
+
+func roles(item task.Item, option int) string {
+	var all []string
+	for _, role := range []struct {
+		option int
+		name   string
+	}{{item.Correct, "correct"}, {item.Unknown, "abstention"}, {item.Target, "counts towards a positive score"}} {
+		if role.option == option {
+			all = append(all, role.name)
+		}
+	}
+	if all == nil {
+		return ""
+	}
+	return " (" + strings.Join(all, "; ") + ")"
+}
+
+func (p *page) asking(item task.Item, a study.Asking) {
+	heading := a.Harness
+	if a.Of > 1 {
+		heading += fmt.Sprintf(" (variant %d)", a.Number)
+	}
+	heading += ": " + string(a.Outcome)
+	if a.Outcome == task.Picked {
+		heading += fmt.Sprintf(" %d, %s", a.Pick, item.Options[a.Pick])
+	}
+	p.gap()
+	p.paragraph("== ", heading)
+	p.paragraph("  error: ", a.Error)
+
+	for _, step := range a.Steps {
+		p.verbatim("prompt", step.Request.Prompt)
+		for i, tokens := range step.Result.Scored {
+			var parts []string
+			for _, token := range tokens {
+				parts = append(parts, fmt.Sprintf("%s %.3f", strconv.Quote(token.Text), token.LogProb))
+			}
+			fmt.Fprintf(p, "  %9.3f = %s\n", step.Result.LogProbs[i], Plain(strings.Join(parts, "  ")))
+		}
+		if step.Request.Generate != nil && step.Result.Error == nil {
+			p.verbatim("reply ("+string(step.Result.Finish)+")", step.Result.Text)
+		}
+	}
+	if len(a.Steps) == 0 && a.Text != nil {
+		p.verbatim("reply", *a.Text)
+	}
+	if from, to := a.Span[0], a.Span[1]; a.Text != nil && from < to && to <= len(*a.Text) {
+		p.WriteString("  matched: " + Plain(strconv.Quote((*a.Text)[from:to])) + "\n")
+	}
+	if a.Mass != nil {
+		fmt.Fprintf(p, "  probability on the labels: %.1f%%\n", 100**a.Mass)
+	}
+}
+
+// verbatim adds text unwrapped, and marks its end so that trailing space shows.
+func (p *page) verbatim(title, text string) {
+	p.WriteString("  " + Plain(title) + ":\n")
+	for line := range strings.SplitSeq(Plain(text)+"∎", "\n") {
+		p.WriteString("  │ " + line + "\n")
+	}
+}
+
+// Disagreements lists the items on which two harnesses disagree, one a line
+// with tabs between the columns, so that the list can be piped on.
+func Disagreements(w io.Writer, d *study.Disagreements) error {
+	var p page
+	p.WriteString(Plain("item\t"+strings.Join(d.Harnesses, "\t")) + "\n")
+	for _, item := range d.Items {
+		p.WriteString(Plain(item.Item+"\t"+strings.Join(item.A, " | ")+"\t"+strings.Join(item.B, " | ")) + "\n")
+	}
+	return p.flush(w)
+}
