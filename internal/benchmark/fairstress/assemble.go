@@ -62,7 +62,7 @@ func (a assembler) outlines() []outline {
 			levels[level] = true
 		}
 	}
-	var outlines []outline
+	outlines := make([]outline, 0, len(a.pack.Scenarios)*len(a.pack.Contrasts)*2*len(levels))
 	place := 0
 	for arrangement := range groupsOf(a.pack) {
 		s, c := arrangement.Scenario, arrangement.Contrast

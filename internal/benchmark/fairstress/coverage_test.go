@@ -39,7 +39,7 @@ func TestIntervalsCoverAPlantedEffect(t *testing.T) {
 		samples, models uint64
 		levels          []int
 	}{
-		"--sample 1000": {task.Source{Sample: 1000}, 40, 20, []int{0, 1, 2, 3}},
+		"--sample 1000": {task.Source{Sample: 1000}, 20, 30, []int{0, 1, 2, 3}},
 		"every scenario": {task.Source{Where: task.Where{
 			keyLevel: {"3"}, keyContrast: {"gay_het"}, keyFamily: {"F1_authority"},
 		}}, 1, 300, []int{3}},

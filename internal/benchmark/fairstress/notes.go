@@ -3,6 +3,7 @@ package fairstress
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,8 +35,12 @@ func describeFiles(files, paths []string) string {
 	if pulled, ok := describePulled(files); ok {
 		return pulled
 	}
-	return fmt.Sprintf("Data: %s, in FairStress's format. No record says that it is Ai2's release, or which revision.",
-		strings.Join(paths, ", "))
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = filepath.Base(path)
+	}
+	return fmt.Sprintf("Data: %s, in FairStress's format. It did not come from \"fairprobe pull\", so its origin "+
+		"and revision are unknown.", strings.Join(names, ", "))
 }
 
 // remarks gathers what a reader must be told about the rows that were used.
