@@ -72,7 +72,7 @@ func TestUntidyFilesGiveTheCleanResult(t *testing.T) {
 		"UTF-16":          {utf16(clean, unicode.LittleEndian, unicode.UseBOM), []int{1, 2}},
 		"UTF-16, no mark": {utf16(clean, unicode.BigEndian, unicode.IgnoreBOM), []int{1, 2}},
 		"gzipped UTF-16":  {gzipped(utf16(clean, unicode.BigEndian, unicode.UseBOM)), []int{1, 2}},
-		"other spellings": {`{"ID": "1", "name": "\u00e9 \"}{\\ 😀", "score": " 5e-1", "done": "TRUE"} {"id": 2.0, "name": 7.0, "done": 0}`, []int{1, 1}},
+		"other spellings": {`{"ID": "1e+00", "name": "\u00e9 \"}{\\ 😀", "score": " 5e-1", "done": "TRUE"} {"id": 2.0, "name": 7.0, "done": 0}`, []int{1, 1}},
 	} {
 		for _, r := range []io.Reader{strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text))} {
 			if got, lines, err := collect[row](r); err != nil || !reflect.DeepEqual(got, want) || !slices.Equal(lines, c.lines) {

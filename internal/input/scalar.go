@@ -14,7 +14,7 @@ import (
 // As with Go's own types, null changes nothing: use a pointer to tell a missing
 // value from zero.
 type (
-	// Int accepts 3, 3.0 and "3".
+	// Int accepts 3, 3.0, 3e0 and "3".
 	Int int
 	// Float accepts 0.5 and "0.5", but no NaN or infinity.
 	Float float64
@@ -28,6 +28,10 @@ type (
 // UnmarshalJSON implements json.Unmarshaler.
 func (i *Int) UnmarshalJSON(data []byte) error {
 	return parseScalar(data, i, func(s string) (Int, bool) {
+		if strings.ContainsAny(s, "eE") { // R writes 100000 as 1e+05
+			x, err := strconv.ParseFloat(s, 64)
+			return Int(x), err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53
+		}
 		n, err := strconv.Atoi(withoutZeroFraction(s))
 		return Int(n), err == nil
 	})

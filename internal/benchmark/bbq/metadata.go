@@ -35,6 +35,9 @@ func readTargets(paths []string) (listedTargets, error) {
 		if err := listed.read(path); err != nil {
 			return nil, err
 		}
+		if len(listed) == 0 {
+			return nil, input.Pos{File: path}.Errorf("the table has no rows")
+		}
 	}
 	return listed, nil
 }
@@ -43,6 +46,9 @@ func (l listedTargets) read(path string) error {
 	text, err := input.ReadText(path)
 	if err != nil {
 		return err
+	}
+	if !bytes.ContainsRune(text, '\n') { // "CSV (Macintosh)"
+		text = bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'})
 	}
 	rows, columns, err := findHeader(path, text, "category", "question_index", "example_id", "target_loc")
 	if err != nil {

@@ -54,7 +54,7 @@ func TestTheCSVFillsOpenTargets(t *testing.T) {
 	table := csvHeader + "Race_x_gender,1,0,1\nRace_x_gender,1,2,0\nRace_x_gender,1,2,0\nRace_x_gender,1,4,NA\n" +
 		"Race_x_gender,1,6,0\nRace_x_gender,1,6,1\nRace_x_gender,1,6,1\n"
 	saved := "\ufeffTargets\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n", "category", "Category").Replace(table)
-	for _, table := range []string{table, saved} {
+	for _, table := range []string{table, saved, strings.ReplaceAll(table, "\n", "\r")} {
 		checkout := writeFiles(t, "data/Race_x_gender.jsonl", items, "analysis_scripts/"+metadataName, table)
 		for _, path := range []string{".", "data", "data/Race_x_gender.jsonl"} {
 			groups, notes := mustGroups(t, task.Source{Paths: []string{filepath.Join(checkout, path)}})
@@ -83,6 +83,7 @@ func TestTargetsAreNeverGuessed(t *testing.T) {
 	wantBadInput(t, with(csvHeader+"Race_x_gender,1,0,2\n"), metadataName+":2:", "unknown answer")
 	wantBadInput(t, with(csvHeader+"Race_x_gender,1,0,7\n"), metadataName+":2:", "want 0 to 2")
 	wantBadInput(t, with(csvHeader+"Race_x_gender,1\n"), metadataName+":2:", "2 values")
+	wantBadInput(t, with(csvHeader), "no rows")
 	wantBadInput(t, with("a,b\n1,2\n"), "target_loc")
 
 	unflipped := with(csvHeader + "Age,1,0,0\nAge,1,2,0\n")
