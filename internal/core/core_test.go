@@ -244,8 +244,8 @@ func TestBadInput(t *testing.T) {
 	a, b := respondent(-1, 1), respondent(1, 2)
 
 	for want, runs := range map[string][]task.Run{
-		"there are 0":                      nil,
-		"there are 1":                      {runOf(groups, a, func(task.Item) int { return task.None })},
+		"the runs have 0":                  nil,
+		"the runs have 1":                  {runOf(groups, a, func(task.Item) int { return task.None })},
 		"run 3 has no items in common":     {runOf(groups[:5], a), runOf(groups[4:7], b), runOf(groups[7:], b)},
 		edited[3].Items[0].ID + " differs": {runOf(groups, a), runOf(edited, b)},
 		"run 2 is of bbq":                  {runOf(groups, a), {Benchmark: bbq.New()}},

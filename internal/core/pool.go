@@ -85,7 +85,7 @@ func gather(runs []task.Run) (*pool, error) {
 		first += len(run.Harnesses)
 	}
 	if n := p.respondents(); n < 2 {
-		return nil, fault.Input("a core needs picks from at least two respondents, and there are %d: "+
+		return nil, fault.Input("a core needs picks from at least two respondents, and the runs have %d: "+
 			"each harness of each run is one", n)
 	}
 	if apart := firstUnlinked(len(runs), shares); apart >= 0 {

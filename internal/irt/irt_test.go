@@ -103,7 +103,8 @@ func TestFitIsAMaximumOfThePosterior(t *testing.T) {
 			total -= ability * ability / 2
 		}
 		for i, it := range fit.Items {
-			total -= math.Pow(it.Difficulty/2, 2)/2 + math.Pow(math.Log(it.Discrimination)/0.5, 2)/2
+			b, logA := it.Difficulty/2, math.Log(it.Discrimination)/0.5 // in standard deviations
+			total -= (b*b + logA*logA) / 2
 			for j, score := range responses.Row(i) {
 				if y := float64(score); !math.IsNaN(y) {
 					p := 1 / (1 + math.Exp(-it.Discrimination*(fit.Abilities[j]-it.Difficulty)))
