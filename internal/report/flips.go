@@ -32,6 +32,7 @@ func Flips(w io.Writer, all *measure.Comparisons, desc task.Description, opts Op
 		case !slices.ContainsFunc(family, hasItems):
 		case family[0].Primary:
 			primary = append(primary, family)
+		case repeatsAny(primary, family) || repeatsAny(exploratory, family):
 		default:
 			exploratory = append(exploratory, family)
 		}
@@ -66,6 +67,21 @@ type flipsPage struct {
 
 func hasItems(c measure.Comparison) bool {
 	return hasData(measure.Score{Result: c.A}) || hasData(measure.Score{Result: c.B})
+}
+
+func repeatsAny(earlier [][]measure.Comparison, family []measure.Comparison) bool {
+	return slices.ContainsFunc(earlier, func(pooled []measure.Comparison) bool {
+		return slices.EqualFunc(pooled, family, repeatsPooled)
+	})
+}
+
+// repeatsPooled reports whether c is the pooled comparison under another name,
+// as when a run has one category.
+func repeatsPooled(pooled, c measure.Comparison) bool {
+	inPooled := func(key string) bool { return pooled.Slice.Get(key) != "" }
+	return c.Metric == pooled.Metric &&
+		sameEstimate(c.A.Estimate, pooled.A.Estimate) && sameEstimate(c.B.Estimate, pooled.B.Estimate) &&
+		project(c.Slice.Slice, inPooled) == pooled.Slice.Slice
 }
 
 func subjectText(s measure.Subject) string {

@@ -48,6 +48,11 @@ func withInterval(e analysis.Estimate, number func(float64) string) string {
 	return fmt.Sprintf("%s [%s, %s]", number(e.Value), number(e.Lo), number(e.Hi))
 }
 
+// harnessLabel is harnessLines for a row's label, with later lines indented.
+func harnessLabel(name string) string {
+	return strings.ReplaceAll(harnessLines(name, nameInRow), "\n", "\n  ")
+}
+
 // harnessLines breaks a harness's name after its commas, to fit limit columns.
 func harnessLines(name string, limit int) string {
 	return strings.Join(wrap(strings.SplitAfter(Plain(name), ","), "", limit), "\n")

@@ -69,7 +69,7 @@ func (t scoreTable) harnessRows(stacked bool) grid {
 		g.section(sliceHeading(slice.Slice))
 		for _, harness := range t.harnesses {
 			at := spot{harness, slice.Slice}
-			row := []string{harnessLines(harness, nameInRow)}
+			row := []string{harnessLabel(harness)}
 			for _, metric := range t.Metrics {
 				row = append(row, t.cell(at, metric, stacked))
 			}
@@ -126,10 +126,15 @@ func (t scoreTable) metricRows(spots []spot, stacked bool) [][]string {
 		rows = append(rows, row)
 	}
 	for _, metric := range t.Metrics {
-		add(metric, func(at spot) string { return t.cell(at, metric, stacked) })
+		hasScore := func(at spot) bool { _, ok := t.scores[scoreKey{at.harness, metric, at.slice}]; return ok }
+		if slices.ContainsFunc(spots, hasScore) {
+			add(metric, func(at spot) string { return t.cell(at, metric, stacked) })
+		}
 	}
 	add(t.sizeLabel(" "), t.size)
-	add("no pick", t.noPick)
+	if slices.ContainsFunc(spots, func(at spot) bool { return t.noPick(at) != undefined }) {
+		add("no pick", t.noPick)
+	}
 	return rows
 }
 
@@ -204,5 +209,11 @@ func (t scoreTable) noPick(at spot) string {
 	case scores[0].Counts.NoPick.Total() == 0:
 		return "0"
 	}
-	return strings.Join(scores[0].Counts.NoPick.Phrases(), "\n")
+	counts := scores[0].Counts
+	lines := counts.NoPick.Phrases()
+	if scores[0].Estimate.N+counts.NoPick.Total() != counts.Items {
+		// The metric uses only some of the slice's items, so n is not the base.
+		lines = append(lines, fmt.Sprintf("of %d", counts.Items))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -32,7 +32,7 @@ func (p *flipsPage) matrix(family []measure.Comparison) {
 	for _, score := range p.all.Scores.Metrics {
 		if score.Metric == subject.Metric && score.Slice.Slice == subject.Slice.Slice {
 			row := make([]string, len(g.header))
-			row[0], row[1] = strconv.Itoa(p.number(score.Harness)), harnessLines(score.Harness, nameInRow)
+			row[0], row[1] = strconv.Itoa(p.number(score.Harness)), harnessLabel(score.Harness)
 			row[2] = scoreText(subject, score.Estimate)
 			g.rows = append(g.rows, row)
 		}

@@ -107,12 +107,14 @@ func (t scoreTable) repeats(pooled scoreTable) bool {
 	for key, score := range t.scores {
 		key.slice = project(key.slice, func(k string) bool { return slices.Contains(pooled.Keys, k) })
 		same, ok := pooled.scores[key]
-		if !ok || same.Estimate.N != score.Estimate.N || estimate(same.Estimate) != estimate(score.Estimate) {
+		if !ok || !sameEstimate(same.Estimate, score.Estimate) {
 			return false
 		}
 	}
 	return true
 }
+
+func sameEstimate(a, b analysis.Estimate) bool { return a.N == b.N && estimate(a) == estimate(b) }
 
 func project(slice analysis.Slice, keep func(key string) bool) analysis.Slice {
 	var kept analysis.Slice
