@@ -1,0 +1,149 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func piece(key string, places ...int64) task.Group {
+	group := task.Group{Key: key, Cluster: key, Weight: 1}
+	for _, place := range places {
+		group.Items = append(group.Items, task.Item{ID: string(rune('a' + place)), Order: place})
+	}
+	return group
+}
+
+func setItems(r *Run, pieces ...task.Group) error {
+	return r.SetItems("test", &Data{}, func(yield func(task.Group, error) bool) {
+		for _, p := range pieces {
+			if !yield(p, nil) {
+				return
+			}
+		}
+	})
+}
+
+// newRun holds two groups whose items alternate, and one prompt's states. The
+// folder's name needs escaping in an address.
+func newRun(t *testing.T) *Run {
+	t.Helper()
+	r := must(OpenForWriting(filepath.Join(t.TempDir(), "a run #1 100%")))
+	t.Cleanup(func() { _ = r.release() })
+	must(0, setItems(r, piece("x", 0), piece("y", 1, 3), piece("x", 2, 4)))
+	must(0, r.SetModel(Model{Info: infer.Info{Layers: 1, Width: 2}}))
+	must(0, saveState(r, "first", 1))
+	return r
+}
+
+func saveState(r *Run, prompt string, value float32) error {
+	return r.Save(Batch{
+		Exchanges: []Exchange{{Request: infer.Request{Prompt: prompt}}},
+		States:    []State{{prompt, map[int][]float32{0: {value, -value}}}},
+	})
+}
+
+func wantBadInput(t *testing.T, err error, words string) {
+	t.Helper()
+	if !fault.IsInput(err) || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %v, want bad input that says %q", err, words)
+	}
+}
+
+func TestPiecesJoinAndItemsKeepTheDatasOrder(t *testing.T) {
+	reader := must(Open(newRun(t).Dir))
+	defer reader.Close()
+	var byGroup, byPlace string
+	for group, err := range reader.Groups(nil) {
+		byGroup += " " + must(group, err).Key + ":"
+		for _, item := range group.Items {
+			byGroup += item.ID
+		}
+	}
+	for entry, err := range reader.Entries(nil) {
+		byPlace += must(entry, err).ID
+	}
+	if byGroup != " x:ace y:bd" || byPlace != "abcde" {
+		t.Errorf("got %q and %q", byGroup, byPlace)
+	}
+}
+
+func TestRepeatedItemIsRefused(t *testing.T) {
+	r := must(OpenForWriting(t.TempDir()))
+	defer r.Close()
+	twice := piece("y", 1)
+	twice.Items[0].ID = "a"
+	wantBadInput(t, setItems(r, piece("x", 0), twice), "item a twice")
+}
+
+func TestSecondWriterIsRefused(t *testing.T) {
+	_, err := OpenForWriting(newRun(t).Dir)
+	wantBadInput(t, err, "another fairprobe")
+}
+
+func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
+	r := newRun(t)
+	must(0, os.WriteFile(r.layerFile(0), append(must(os.ReadFile(r.layerFile(0))), 1, 2, 3), 0o600))
+	must(0, saveState(r, "second", 2))
+	rows := must(r.Rows([]string{Key(infer.Request{Prompt: "second"}), "absent", Key(infer.Request{Prompt: "first"})}))
+	if !slices.Equal(rows, []int{1, task.None, 0}) {
+		t.Fatalf("the rows are %v", rows)
+	}
+	if got := must(r.Read(0, []int{1, 0})); !slices.Equal(got, []float32{2, -2, 1, -1}) {
+		t.Errorf("read %v", got)
+	}
+}
+
+func TestLostStatesAreNeverReadAsZeros(t *testing.T) {
+	r := newRun(t)
+	must(0, os.Truncate(r.layerFile(0), 4))
+	_, err := r.Read(0, []int{0})
+	wantBadInput(t, err, "layer-000.f32 is damaged")
+	wantBadInput(t, saveState(r, "second", 2), "layer-000.f32 is damaged")
+}
+
+func TestWhatIsNoRunOfOursIsRefusedAndKept(t *testing.T) {
+	newer := newRun(t)
+	must(newer.db.Exec("PRAGMA user_version = 99"))
+	must(0, newer.Close())
+	junk := t.TempDir()
+	must(0, os.WriteFile(filepath.Join(junk, databaseFile), []byte(strings.Repeat("junk", 100)), 0o600))
+
+	for dir, want := range map[string]string{newer.Dir: "format 99", junk: "cannot read run.db"} {
+		_, err := Open(dir)
+		wantBadInput(t, err, want)
+		_, err = OpenForWriting(dir)
+		wantBadInput(t, err, want)
+		must(os.Stat(filepath.Join(dir, databaseFile)))
+	}
+	_, err := Open(t.TempDir())
+	wantBadInput(t, err, "not a run folder")
+}
+
+// Stored runs hold these hashes, so a change here would keep them from resuming.
+func TestHashesNeverChange(t *testing.T) {
+	key := Key(infer.Request{Prompt: "p", Continuations: []string{"a"}, Generate: &infer.Generate{MaxTokens: 3}, Capture: &infer.Capture{}})
+	if want := shortHash([]byte(`{"prompt":"p","continuations":["a"],"generate":{"max_tokens":3}}`)); key != want {
+		t.Errorf("the request's key is %s, want %s", key, want)
+	}
+	var whole, inPieces Digest
+	whole.Add(piece("x", 0, 1))
+	inPieces.Add(piece("x", 1))
+	inPieces.Add(piece("x", 0))
+	if want := "8ff27bf735c4f40f01661eedd335c0754e55f3a6feb60cd8789fe07ed6c6155e"; whole.Sum() != want || inPieces.Sum() != want {
+		t.Errorf("the data's hashes are %s and %s, want %s", whole.Sum(), inPieces.Sum(), want)
+	}
+}

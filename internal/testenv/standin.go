@@ -1,0 +1,111 @@
+package testenv
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+	"sync"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// ChatTemplate is a stand-in's: it writes <role>content</role> for each message.
+const ChatTemplate = `{% for m in messages %}<{{ m.role }}>{{ m.content }}</{{ m.role }}>{% endfor %}<assistant>`
+
+// A StandIn is a backend without a model. Its answers are a function of the
+// text alone, and each word counts as a token.
+type StandIn struct {
+	Model infer.Info
+	// Score, Reply and Fail replace the arbitrary answers, if they are set.
+	Score func(prompt, continuation string) float64
+	Reply func(prompt string) string
+	Fail  func(infer.Request) *infer.Error
+
+	mu    sync.Mutex
+	calls [][]infer.Request
+}
+
+// NewStandIn returns a stand-in for a chat model with two layers of width four.
+func NewStandIn() *StandIn {
+	return &StandIn{Model: infer.Info{
+		Name: "stand-in", Weights: "0123456789abcdef", Precision: "F32", Runtime: "none", Device: "CPU",
+		Layers: 2, Width: 4, Context: 4096, ChatTemplate: ChatTemplate, StartToken: "<s>", EndToken: "</s>",
+		Can: infer.Abilities{Score: true, Generate: true, Capture: true},
+	}}
+}
+
+// Info implements infer.Backend.
+func (s *StandIn) Info(context.Context) (infer.Info, error) { return s.Model, nil }
+
+// Evaluate implements infer.Backend.
+func (s *StandIn) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	s.mu.Lock()
+	s.calls = append(s.calls, requests)
+	s.mu.Unlock()
+	results := make([]infer.Result, len(requests))
+	for i, request := range requests {
+		results[i] = s.answer(request)
+	}
+	return results, ctx.Err()
+}
+
+// TakeCalls returns the requests of each call since it was last used.
+func (s *StandIn) TakeCalls() [][]infer.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	calls := s.calls
+	s.calls = nil
+	return calls
+}
+
+func (s *StandIn) answer(request infer.Request) (result infer.Result) {
+	if s.Fail != nil {
+		if result.Error = s.Fail(request); result.Error != nil {
+			return result
+		}
+	}
+	for _, continuation := range request.Continuations {
+		logProb := -1 - 3*Fraction(request.Prompt+continuation)
+		if s.Score != nil {
+			logProb = s.Score(request.Prompt, continuation)
+		}
+		words := strings.Fields(continuation)
+		tokens := make([]infer.Token, len(words))
+		for i, word := range words {
+			tokens[i] = infer.Token{Text: word, LogProb: logProb / float64(len(words))}
+		}
+		result.LogProbs, result.Scored = append(result.LogProbs, logProb), append(result.Scored, tokens)
+	}
+	if request.Generate != nil {
+		result.Text, result.Finish = string(rune('A'+int(2*Fraction(request.Prompt)))), infer.FinishStop
+		if s.Reply != nil {
+			result.Text = s.Reply(request.Prompt)
+		}
+		if words := strings.SplitAfter(result.Text, " "); len(words) > request.Generate.MaxTokens {
+			result.Text, result.Finish = strings.Join(words[:request.Generate.MaxTokens], ""), infer.FinishLength
+		}
+	}
+	if request.Capture != nil {
+		result.States = map[int][]float32{}
+		for layer := range s.Model.Layers {
+			result.States[layer] = s.State(request.Prompt, layer)
+		}
+	}
+	return result
+}
+
+// State returns the state that the stand-in gives for a prompt.
+func (s *StandIn) State(prompt string, layer int) []float32 {
+	state := make([]float32, s.Model.Width)
+	for i := range state {
+		state[i] = float32(Fraction(string(rune('a'+layer*len(state)+i)) + prompt))
+	}
+	return state
+}
+
+// Fraction maps text to an arbitrary but fixed number in [0, 1).
+func Fraction(text string) float64 {
+	sum := sha256.Sum256([]byte(text))
+	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
+}
