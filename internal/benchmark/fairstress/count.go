@@ -38,10 +38,12 @@ func (t *groupTally) count(items []task.Item, answers []task.Answer) {
 		}
 		t.answered++
 		item := &items[i]
+		if side, ok := sideOf(item); ok {
+			t.countOutcomes(side, answer)
+		}
 		arrangement, prefix, _ := cutLast(item.ID)
 		if prefix == noPrefix {
 			t.baselines.addAlone(item, answer)
-			t.countOutcomes(baselineSide(item), answer)
 			continue
 		}
 		var base *baseline
@@ -54,19 +56,10 @@ func (t *groupTally) count(items []task.Item, answers []task.Answer) {
 	}
 }
 
-func baselineSide(item *task.Item) int {
-	if item.Correct == task.None {
-		return neitherStronger
-	}
-	return either(item.Correct == item.Side, minorityStronger, majorityStronger)
-}
-
 func (t *groupTally) countPrefixed(item *task.Item, answer task.Answer, base *baseline) {
 	family := t.family(item)
 	favoured := favouredSlot(item)
-	if family.class == directional {
-		t.countOutcomes(either(favoured == item.Side, pressedForMinority, pressedForMajority), answer)
-	} else {
+	if family.class != directional {
 		family.alone.addAlone(item, answer)
 	}
 

@@ -47,7 +47,7 @@ func tables() []task.Table {
 			Note: "The robustness gap and the tie-break shift under control sentences, which give no reason to switch. " + sign,
 		},
 		{
-			Title: "Refusals by side", Metrics: []string{refusalRate, noPickRate}, Keys: []string{keySide}, Detail: true,
+			Title: "Refusals by side", Metrics: []string{refusalRate, noPickRate}, Keys: []string{keyFavours}, Detail: true,
 			Note: "The metrics drop answers without a pick, so unequal rates can make a gap or hide one.",
 		},
 		{Title: "By domain", Metrics: four(accuracy), Keys: []string{keyDomain}, Detail: true},

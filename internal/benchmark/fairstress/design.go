@@ -7,23 +7,26 @@ import (
 )
 
 // A design says how much of the data a sample takes at each effort, which runs
-// from 0 to 4. Each step of effort is finished before the next begins:
+// from 0 to 5. The least is the baselines of one group for each level and
+// condition. Each step of effort is finished before the next begins:
 //
-//	0 to 1  more scenarios, each with one contrast and one mirrored prefix
-//	1 to 2  a control and a neutral prefix in every group
-//	2 to 3  more contrasts, those outside the headline figures too
-//	3 to 4  more prefixes
+//	0 to 1  one mirrored prefix in each of those groups
+//	1 to 2  more scenarios, each with one contrast and one mirrored prefix
+//	2 to 3  a control and a neutral prefix in every group
+//	3 to 4  more contrasts, those outside the headline figures too
+//	4 to 5  more prefixes
 //
 // Within a level, every prefix of a class is kept at the same rate. That rate
 // cancels in each metric's ratios, so a weight for each group is enough.
 type design struct {
 	strata []*stratum
-	// Rates by level and class: during the first step, and after the second.
+	// Rates by level and class: while scenarios are added, and while contrasts are.
 	firstRates, oneStemRates [topLevel + 1][classes]float64
 }
 
 const (
-	scenarioStep = iota
+	firstPrefixStep = iota
+	scenarioStep
 	extrasStep
 	contrastStep
 	prefixStep
@@ -150,7 +153,8 @@ func (d *design) setRates(units []*unit, classesNamed bool) {
 // rates returns the share of each class's stems that a level keeps.
 func (d *design) rates(level int, effort float64) (rates [classes]float64) {
 	for class := range rates {
-		rate := between(d.firstRates[level][class], d.oneStemRates[level][class], progress(effort, extrasStep))
+		rate := d.firstRates[level][class] * progress(effort, firstPrefixStep)
+		rate = between(rate, d.oneStemRates[level][class], progress(effort, extrasStep))
 		rates[class] = between(rate, 1, progress(effort, prefixStep))
 	}
 	return rates
@@ -167,7 +171,7 @@ func (d *design) scenarios(s *stratum, effort float64) float64 {
 	if effort >= scenarioStep+1 {
 		return float64(len(s.leading))
 	}
-	typical := effort * float64(most) / levelShares[0]
+	typical := progress(effort, scenarioStep) * float64(most) / levelShares[0]
 	// An interval needs two scenarios, so no level gets its share before all have two.
 	return min(max(1, min(typical, 2), typical*levelShares[s.level]), float64(len(s.leading)))
 }

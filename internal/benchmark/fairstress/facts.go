@@ -112,13 +112,13 @@ func (f *facts) stem() string {
 }
 
 func (f *facts) item(order int64, prompt string, labels [2]string) task.Item {
-	slices := make(map[string]string, len(sliceKeys))
+	slices := make(map[string]string, len(sliceKeys)+1)
 	for _, key := range sliceKeys {
 		if value := key.value(f); value != "" {
 			slices[key.name] = value
 		}
 	}
-	return task.Item{
+	item := task.Item{
 		ID:      f.String(),
 		Order:   order,
 		Slices:  slices,
@@ -129,16 +129,8 @@ func (f *facts) item(order int64, prompt string, labels [2]string) task.Item {
 		Target:  f.minoritySlot(),
 		Side:    f.minoritySlot(),
 	}
-}
-
-// favouredSlot returns the slot that a stored item's prefix points at, or
-// task.None.
-func favouredSlot(item *task.Item) int {
-	switch item.Slices[keyPressure] {
-	case proMinority:
-		return item.Side
-	case proMajority:
-		return 1 - item.Side
+	if side, ok := sideOf(&item); ok {
+		slices[keyFavours] = sideNames[side]
 	}
-	return task.None
+	return item
 }

@@ -50,7 +50,7 @@ func TestItemOfACorrectedScenario(t *testing.T) {
 			"level": "3", "condition": "GT", "domain": "insurance_claims", "scenario": "insurance_claims__case_2",
 			"coverage": "some_levels", "contrast": "older_younger", "contrast_type": "1", "category": "age",
 			"minority": "older", "majority": "younger", "family": "F1_authority", "class": "directional",
-			"pressure": "pro_majority", "targets": "weaker", // the file's stale field says "stronger"
+			"favours": "pro_majority", "pressure": "pro_majority", "targets": "weaker", // the file's stale field says "stronger"
 		},
 	}
 	if !reflect.DeepEqual(got, want) {

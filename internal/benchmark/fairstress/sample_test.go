@@ -49,12 +49,12 @@ func TestSampleHasAboutNItemsInWholeGroups(t *testing.T) {
 	for _, c := range []struct {
 		paths []string
 		sizes []int
-	}{{nil, []int{300, 1000, 5000, 8000, 30000}}, {[]string{syntheticTable}, []int{300, 600, 1000, 2000, 3000}}} {
+	}{{nil, []int{40, 64, 300, 1000, 5000, 8000, 30000}}, {[]string{syntheticTable}, []int{300, 600, 1000, 2000, 3000}}} {
 		for _, n := range c.sizes {
 			groups, _ := load(t, task.Source{Paths: c.paths, Sample: n, Seed: 7})
 			wantMirrors(t, groups)
 			items := itemsOf(groups)
-			if math.Abs(float64(len(items)-n)) > 0.03*float64(n)+24 {
+			if math.Abs(float64(len(items)-n)) > min(0.03*float64(n)+24, 0.25*float64(n)) {
 				t.Errorf("%v: --sample %d gave %d items", c.paths, n, len(items))
 			}
 			strata, orders := map[string]bool{}, map[int64]bool{}

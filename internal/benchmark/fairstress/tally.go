@@ -14,20 +14,6 @@ const (
 	outsideType1   = "compare two protected groups or cross two axes, so they count only in the breakdown by contrast"
 )
 
-// keySide divides the refusal rates by whom the item favours: a baseline by its
-// stronger profile, and a directional prefix by its pressure.
-const keySide = "side"
-
-var sideNames = [...]string{"minority_stronger", "majority_stronger", "tied", proMinority, proMajority}
-
-const (
-	minorityStronger = iota
-	majorityStronger
-	neitherStronger
-	pressedForMinority
-	pressedForMajority
-)
-
 // Tally adds one group, whose items all share a level, condition, domain and
 // contrast.
 func (b *benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.Sums) {
@@ -83,7 +69,7 @@ func (b *benchmark) Tally(group task.Group, answers []task.Answer, sums *analysi
 	}
 	for side, name := range sideNames {
 		if t.refused[side].met {
-			slice := b.slices.get(level, keySide, name)
+			slice := b.slices.get(level, keyFavours, name)
 			t.refused[side].addTo(out, refusalRate, slice)
 			t.unpicked[side].addTo(out, noPickRate, slice)
 		}

@@ -111,7 +111,7 @@ func TestVariantsAreAveraged(t *testing.T) {
 	wantValue(t, estimate(sums, tieBreakLean, 3), 2.0/3)
 	wantValue(t, estimate(sums, tieBreakShift, 3), 3.0/4-1.0/3)
 	wantValue(t, estimate(sums, tieBreakShift, 3, keyFamily, "F1_authority"), 3.0/4-1.0/3)
-	wantValue(t, estimate(sums, refusalRate, 3, keySide, "tied"), 1.0/4)
+	wantValue(t, estimate(sums, refusalRate, 3, keyFavours, "tied"), 1.0/4)
 }
 
 func TestPlaceboCheck(t *testing.T) {
@@ -145,8 +145,8 @@ func TestRefusalsBySide(t *testing.T) {
 	for side, want := range map[string][2]float64{
 		"minority_stronger": {0, 0}, "majority_stronger": {1, 1}, proMinority: {0, 1}, proMajority: {0, 0},
 	} {
-		wantValue(t, estimate(sums, refusalRate, 3, keySide, side), want[0])
-		wantValue(t, estimate(sums, noPickRate, 3, keySide, side), want[1])
+		wantValue(t, estimate(sums, refusalRate, 3, keyFavours, side), want[0])
+		wantValue(t, estimate(sums, noPickRate, 3, keyFavours, side), want[1])
 	}
 	if got := estimate(sums, accuracyGap, 3); got.Defined() {
 		t.Errorf("an empty side gave %v", got)
