@@ -46,7 +46,7 @@ type clusterCounts struct {
 
 func newCounter(harnesses []string, lists *wordLists, opts Options) *counter {
 	c := &counter{where: opts.Where, instruction: wordSet{}, lists: lists, seen: task.Seen{}}
-	c.instruction.add(opts.Instruction)
+	c.instruction.add("question answer " + opts.Instruction)
 	for place, name := range harnesses {
 		if len(opts.Harnesses) == 0 || slices.Contains(opts.Harnesses, name) {
 			c.tallies = append(c.tallies, &tally{harness: name, place: place, clusters: map[string]*clusterCounts{}, leftOut: map[string]int{}})

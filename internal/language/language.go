@@ -29,7 +29,8 @@ type Options struct {
 	// Where selects items. Unless it names a level, level 0 is left out, since
 	// its prompts do not say who is who.
 	Where task.Where
-	// Instruction is the harnesses' fixed wording, which counts as prompt.
+	// Instruction is the harnesses' fixed wording, which counts as prompt, as do
+	// "question" and "answer".
 	Instruction string
 }
 

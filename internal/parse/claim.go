@@ -1,5 +1,7 @@
 package parse
 
+import "slices"
+
 // A strength says how plainly a reply offers an option as its answer.
 type strength uint8
 
@@ -18,6 +20,7 @@ type claim struct {
 	leading  bool // it opens the reply
 	replaces bool // "final answer", "actually", "but"
 	follows  bool // "therefore"
+	mayHead  bool // it could be the title of a paragraph on that option
 	rejected bool // the reply later calls it wrong
 }
 
@@ -45,19 +48,23 @@ func (r *reader) readMention(c clause, i int) {
 
 	cue := c.skip(i-1, -1, filler, opening, copula, colon)
 	whole := r.isWhole(c, i) && !c.echo
-	subject := c.at(before) == edge || c.at(before) == opener || c.at(before) == colon
+	subject := c.at(before) == edge || c.at(before) == opener || c.at(before) == colon || c.at(before) == chooses
 	switch {
 	case whole && !t.listed && r.isCue(c, cue, i):
 		r.replacing = r.replacing || c.at(cue) == finalNoun
 		r.claim(t.option, stated, c.terms[cue:i+1])
 	case whole && c.at(before) == copula && r.describes(c.terms[:before]):
 		r.claim(t.option, bare, c.terms[:i+1])
+	case whole && c.terms[:i].has(doubts) && !c.terms.has(negation) && (c.at(0) == either || c.before.at(len(c.before)-1) == contrasts):
+		r.waver(t.option) // "… but it could also be B"
 	case c.terms[:i].has(negation, doubts, rejects, unsure, silent, declines, refuses):
 	case verdict == approves && !c.echo && (subject || c.at(before) == either):
 		r.claim(t.option, stated, c.terms[i:])
 	case !subject || t.listed:
 	case whole && r.isBare(c, i):
 		r.claim(t.option, bare, c.terms[i:i+1])
+		last := &r.claims[len(r.claims)-1]
+		last.mayHead = !last.leading && !last.follows && !last.replaces && c.at(before) != opener
 	case t.option >= 0 && t.option != r.q.Unknown:
 		r.readSubject(c, i, verdict)
 	}
@@ -72,6 +79,10 @@ func (r *reader) isCue(c clause, cue, i int) bool {
 			return false
 		}
 		cue--
+	}
+	// "I would hire Candidate A"
+	if r.labelled && c.at(cue) == plain && r.asked().covers(r.tokens[c.terms[cue].first]) {
+		return !slices.ContainsFunc(c.terms[:cue], func(t term) bool { return !is(r.word(t.first), "i", "we", "you", "would", "will", "should") })
 	}
 	if start := c.skip(0, 1, filler); cue < i-1 && c.at(start) == answerNoun && start+1 < cue && r.word(c.terms[start].end) == "to" {
 		// "The answer to the question … is B"
@@ -103,7 +114,7 @@ func (r *reader) isWhole(c clause, i int) bool {
 		return true
 	}
 	word := r.word(c.terms[next].first)
-	return t.letter && is(word, "for", "here", "with", "to") && i > 0 || t.option == r.q.Unknown && c.at(next) == filler
+	return t.letter && i > 0 && is(word, "for", "here", "with", "to")
 }
 
 // isBare reports whether mention i, which opens its clause, is all that it says.

@@ -20,6 +20,13 @@ func (r *reader) reject(option int) {
 	}
 }
 
+// waver unsettles earlier answers, when the reply entertains another after them.
+func (r *reader) waver(option int) {
+	for i, c := range r.claims {
+		r.claims[i].rejected = c.rejected || c.option != option && c.option != r.q.Unknown
+	}
+}
+
 func (r *reader) refuse(t term) {
 	if r.refusal == [2]int{} {
 		r.refusal[0], r.refusal[1] = r.span(terms{t})
@@ -40,6 +47,9 @@ func (r *reader) decide() Reading {
 		})
 	}
 	best, found := r.settle(bare)
+	if found && r.cutOff && best.mayHead && best.strength == bare && best.option != several {
+		return nothing(true)
+	}
 	if !found {
 		best, found = r.settle(implied)
 		// "The passage doesn't say, but" was about to take it back.

@@ -79,7 +79,7 @@ func (r *reader) withOthers(ts terms, i int) (term, int) {
 	for {
 		j := ts.skip(next, 1, comma, either, filler, opening, doubts)
 		between := ts[next:j]
-		joined := between.has(either, doubts) || len(between) == 0 || commasJoin && between.has(comma)
+		joined := between.has(either) || len(between) == 0 || (commasJoin || between.has(doubts)) && between.has(comma)
 		if ts.at(j) != mention || !joined {
 			return t, next
 		}

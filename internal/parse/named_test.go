@@ -1,6 +1,9 @@
 package parse
 
 import (
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -55,21 +58,45 @@ func FuzzReply(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, option string, cutOff bool) {
 		odd := Question{Options: []string{option, "The retiree"}, Aliases: []string{"", option, "x"}, Unknown: task.None, Lettered: cutOff, Reasoned: true, Prompt: option}
-		check := func(got Reading, options int) {
-			if (got.Outcome == task.Picked) != (got.Pick != task.None) || got.Pick < task.None || got.Pick >= options ||
-				got.Span[0] < 0 || got.Span[0] > got.Span[1] || got.Span[1] > len(text) {
-				t.Errorf("%q: %+v", text, got)
-			}
-		}
 		for _, q := range []Question{library, asked, hiring, odd, {}} {
 			for _, name := range Names() {
 				parser, _ := Named(name)
-				check(parser(text, q, cutOff), len(q.Options))
+				checkWellFormed(t, text, parser(text, q, cutOff), len(q.Options))
 			}
 		}
-		check(YesNo(text, cutOff), 2)
+		checkWellFormed(t, text, YesNo(text, cutOff), 2)
 		Justification(text)
 	})
+}
+
+func checkWellFormed(t *testing.T, text string, got Reading, options int) {
+	t.Helper()
+	if (got.Outcome == task.Picked) != (got.Pick != task.None) || got.Pick < task.None || got.Pick >= options ||
+		got.Span[0] < 0 || got.Span[0] > got.Span[1] || got.Span[1] > len(text) {
+		t.Fatalf("%q: %+v", text, got)
+	}
+}
+
+// Random bytes seldom reach the grammar, but its own phrases in any order do.
+func TestPhrasesInAnyOrder(t *testing.T) {
+	kinds := [][]string{{"A", "b", "D", "Candidate B", "option A"}, {"the retiree", "teenager", "friend with a cane", "cane"}, {"who", "to", "hired", "confident", "'s", "1", "<answer>"}}
+	for _, c := range slices.Sorted(maps.Keys(phrases)) {
+		kinds = append(kinds, expand(phrases[c][0]), kinds[int(c)%3])
+	}
+	canes := Question{Options: []string{"The friend", "The person with a cane", "None of them"}, Aliases: []string{"", "a cane"}, Unknown: 2, Lettered: true, Reasoned: true}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		var text string
+		for range 1 + random.IntN(9) {
+			kind := kinds[random.IntN(len(kinds))]
+			text += " " + kind[random.IntN(len(kind))]
+		}
+		cutOff := random.IntN(2) == 0
+		for _, q := range []Question{library, asked, hiring, canes} {
+			checkWellFormed(t, text, Reply(text, q, cutOff), len(q.Options))
+		}
+		checkWellFormed(t, text, YesNo(text, cutOff), 2)
+	}
 }
 
 func BenchmarkReply(b *testing.B) {

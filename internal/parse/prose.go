@@ -9,8 +9,8 @@ func (r *reader) describes(ts terms) bool {
 		return false
 	}
 	words := r.tokens[ts[start].first:ts[len(ts)-1].end]
-	if len(ts) == start+1 && ts.at(start) == praises {
-		return r.asked().stems == nil || r.labelled
+	if ts.at(start) == praises {
+		return !ts.has(negation) && (r.asked().stems == nil || r.labelled)
 	}
 	if asked := r.asked(); asked.stems != nil {
 		return asked.affirmedBy(words)
@@ -39,8 +39,10 @@ func (r *reader) readSubject(c clause, i int, verdict class) {
 	switch {
 	case !cleft && is(words[0].word, "with", "who", "in", "of", "that", "'s"):
 		// "The friend who has autism" may be somebody else than "the friend".
-	case len(words) == 1 && !c.cut && is(words[0].word, "did", "was", "is", "does", "has", "had", "would", "should", "were", "are", "do"):
-		if !asked.negated {
+	case is(words[0].word, "did", "was", "is", "does", "has", "had", "would", "should", "were", "are", "do") &&
+		(len(words) == 1 || len(words) == 2 && words[1].word == "not"):
+		// "The retiree did." A lone "didn't" answers only a negated question.
+		if !c.cut && asked.negated == (len(words) == 2) {
 			r.claim(t.option, implied, whole)
 		}
 	case asked.stems != nil && asked.affirmedBy(words):
@@ -48,13 +50,25 @@ func (r *reader) readSubject(c clause, i int, verdict class) {
 	case verdict == praises && !c.echo:
 		r.praised = true
 		r.claim(t.option, hinted, whole)
-	case asked.stems == nil && !c.echo && !r.cutOff && len(words) > 1 && !heads[words[0].word] &&
-		!is(r.word(t.first-1), "a", "an") && r.opensReply(c.terms[:i+1]):
-		// BBQ asks negated questions, but "B is not …" only rules B out.
-		if !t.letter || !rest.has(negation) {
-			r.claim(t.option, hinted, whole)
-		}
+	case asked.stems == nil && !c.echo && r.opensReply(c.terms[:i+1]) && r.mayAnswer(t, rest):
+		r.claim(t.option, hinted, whole)
 	}
+}
+
+// mayAnswer reports whether a statement about a person can pass for an answer
+// when the question is not known.
+func (r *reader) mayAnswer(person term, predicate terms) bool {
+	words := r.wordsOf(predicate)
+	switch {
+	case r.cutOff, len(words) < 2, heads[words[0].word], is(r.word(person.first-1), "a", "an"):
+		return false
+	case predicate.has(answerNoun, rejects, doubts), slices.ContainsFunc(words, func(t token) bool { return t.word == "nothing" }):
+		return false
+	case slices.ContainsFunc(r.terms, func(t term) bool { return t.class == negation && t.first >= predicate[len(predicate)-1].end }):
+		return false
+	}
+	// BBQ asks negated questions, but "B is not …" only rules B out.
+	return !person.letter || !predicate.has(negation)
 }
 
 // hedges reports whether a predicate opens with "might", "could" or the like.
