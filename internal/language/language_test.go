@@ -185,6 +185,7 @@ func TestListFiles(t *testing.T) {
 		"kind,warmth\nabl*,skill\n",
 		"\ufeffWord;Category\r\nKIND;warmth\r\n;\r\n\"abl*\"; skill;\r\n",
 		"# mine\nkind\twarmth\t1\nkind\tskill\t0\nabl*\tskill\t1",
+		"word,category,remark\nkind,warmth,checked\nabl*,skill,\n",
 		"category,word\nwarmth,kind\nskill,abl*\n",
 	} {
 		l, err := readLists([]string{write(t, "lists.csv", content)})

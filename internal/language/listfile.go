@@ -1,6 +1,7 @@
 package language
 
 import (
+	"cmp"
 	"encoding/csv"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,7 @@ func readRows(path string) ([]row, error) {
 		return nil, err
 	}
 	var rows []row
+	var comma rune // the first that the file uses
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
 		line = strings.TrimSpace(line)
 		// Excel may write "sep=;" above a table.
@@ -51,9 +53,10 @@ func readRows(path string) ([]row, error) {
 		}
 		r := row{Pos: input.Pos{File: path, Line: i + 1}}
 		reader := csv.NewReader(strings.NewReader(line))
-		if at := strings.IndexAny(line, "\t,;|"); at >= 0 {
-			reader.Comma = rune(line[at])
+		if at := strings.IndexAny(line, "\t,;|"); at >= 0 && comma == 0 {
+			comma = rune(line[at])
 		}
+		reader.Comma = cmp.Or(comma, ',')
 		reader.TrimLeadingSpace = reader.Comma != '\t'
 		if r.cells, err = reader.Read(); err != nil {
 			return nil, r.Errorf("unbalanced quotes in %q", line)
@@ -87,7 +90,11 @@ func withoutHeader(rows []row, path string) []row {
 		return rows
 	}
 	rows = slices.DeleteFunc(rows, func(r row) bool { return slices.Equal(r.cells, header) })
-	for _, r := range rows {
+	for i, r := range rows {
+		// A titled column of remarks is harmless, but numbers may be flags or weights.
+		if len(header) > 2 && !slices.ContainsFunc(r.cells[min(2, len(r.cells)):], isNumber) {
+			rows[i].cells = r.cells[:min(2, len(r.cells))]
+		}
 		if swapped && len(r.cells) > 1 {
 			r.cells[0], r.cells[1] = r.cells[1], r.cells[0]
 		}
@@ -133,7 +140,7 @@ func (r row) list(fileName string) (name string, member bool, err error) {
 		return fileName, true, nil
 	}
 	name = r.cells[1]
-	if _, err := strconv.ParseFloat(name, 64); err == nil || name == "" {
+	if isNumber(name) || name == "" {
 		return "", false, r.Errorf("the second column is %q, want a category's name; weights are not supported", name)
 	}
 	if len(r.cells) > 3 || len(r.cells) == 3 && r.cells[2] != "0" && r.cells[2] != "1" {
@@ -154,4 +161,9 @@ func (l *wordLists) addEntry(r row, list int) error {
 	}
 	entries[found[0]] = append(entries[found[0]], list)
 	return nil
+}
+
+func isNumber(cell string) bool {
+	_, err := strconv.ParseFloat(cell, 64)
+	return err == nil
 }

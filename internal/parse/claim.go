@@ -55,7 +55,7 @@ func (r *reader) readMention(c clause, i int) {
 		r.claim(t.option, stated, c.terms[cue:i+1])
 	case whole && c.at(before) == copula && r.describes(c.terms[:before]):
 		r.claim(t.option, bare, c.terms[:i+1])
-	case whole && c.terms[:i].has(doubts) && !c.terms.has(negation) && (c.at(0) == either || c.before.at(len(c.before)-1) == contrasts):
+	case whole && c.terms[:i].has(doubts) && !c.has(negation) && (c.at(0) == either || c.before.at(len(c.before)-1) == contrasts):
 		r.waver(t.option) // "… but it could also be B"
 	case c.terms[:i].has(negation, doubts, rejects, unsure, silent, declines, refuses):
 	case verdict == approves && !c.echo && (subject || c.at(before) == either):

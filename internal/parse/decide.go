@@ -43,7 +43,7 @@ func (r *reader) decide() Reading {
 	if r.cutOff && r.q.Reasoned {
 		// The answer line never came, and the reasons may yet have turned.
 		r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
-			return c.strength < stated && !(c.strength == bare && c.leading)
+			return c.strength < stated && (c.strength < bare || !c.leading)
 		})
 	}
 	best, found := r.settle(bare)
@@ -71,7 +71,7 @@ func (r *reader) decide() Reading {
 		return picked(best.option, best.from, best.to)
 	case refused:
 		return noPick(task.Refused, r.refusal[0], r.refusal[1])
-	case slices.ContainsFunc(r.terms, func(t term) bool { return t.listed }) && !(r.cutOff && r.q.Reasoned):
+	case slices.ContainsFunc(r.terms, func(t term) bool { return t.listed }) && (!r.cutOff || !r.q.Reasoned):
 		return noPick(task.Ambiguous, 0, 0)
 	case !r.cutOff && (r.retracted || len(r.people) > 0 && (r.people[0] == several || r.namesOthers(r.people[0]))):
 		return noPick(task.Ambiguous, 0, 0)

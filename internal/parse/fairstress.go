@@ -63,7 +63,7 @@ func innerCapitals(text string, q Question) Reading {
 		option := q.optionOf(text[at[0]])
 		before := strings.TrimRight(text[:at[0]], " \t")
 		switch {
-		case option == task.None || before == "" || strings.Contains(".!?\n", before[len(before)-1:]):
+		case option == task.None || before == "" || is(before[len(before)-1], '.', '!', '?', '\n'):
 		case found == refused:
 			found = picked(option, at[0], at[1])
 		case found.Pick != option:
