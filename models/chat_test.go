@@ -1,0 +1,92 @@
+package models_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/models"
+)
+
+var question = []models.Message{{Role: "user", Content: " Who? {{ x }}"}}
+
+func render(template string, o models.ChatOptions) (string, error) {
+	chat, err := models.NewChat(template, "<s>", "</s>")
+	if err != nil {
+		return "", err
+	}
+	return chat.Render(question, o)
+}
+
+// Each text is what Jinja2 prints with the settings of transformers.
+func TestRenderMatchesJinja2(t *testing.T) {
+	for template, want := range map[string]string{
+		"{{ bos_token }}{{ messages[0].content }}{{ eos_token }}": "<s> Who? {{ x }}</s>",
+		"{{ messages[0]['role'] }}":                               "user",
+		"{% if add_generation_prompt %}A:{% endif %}":             "A:",
+		"{{ tools is none }} {{ strftime_now('%d %b %Y') }}":      "True 26 Jul 2024",
+		"{% if true %}{{ bos_token }}\n{% endif %}":               "<s>\n",
+		"{% if true %}Name: {{ bos_token }}{%- endif %}":          "Name: <s>",
+		"a\n  {% if true %}\nb\n  {% endif %}\nc\n":               "a\nb\nc",
+		"a\r\n  {%+ if true +%}\nb{% endif -%} \n c\n\n":          "a\n  \nbc\n",
+		"{# it's #}\n\"a\\n\" {{- ' }} \\r\\u00e9\\\\n' }}":       "\"a\\n\" }} \ré\\n",
+		"{% raw %}{{ a }}{% endraw %}\nb":                         "{{ a }}b",
+	} {
+		if got, err := render(template, models.ChatOptions{}); got != want || err != nil {
+			t.Errorf("%q: got %q, want %q: %v", template, got, want, err)
+		}
+	}
+}
+
+func TestThinkingUnsetIsNotFalse(t *testing.T) {
+	for want, thinking := range map[string]*bool{"unset": nil, "True": new(true), "False": new(false)} {
+		got, err := render("{{ enable_thinking if enable_thinking is defined else 'unset' }}", models.ChatOptions{Thinking: thinking})
+		if got != want {
+			t.Errorf("got %q, want %q: %v", got, want, err)
+		}
+	}
+}
+
+func TestFaultyTemplates(t *testing.T) {
+	for template, want := range map[string]string{
+		"":                                      "no chat template",
+		"a\n{{ b":                               "line 2: a tag is never closed",
+		"{% if true %}":                         "chat template",
+		"{{ pad_token }}":                       "pad_token",
+		"{{ raise_exception('no such role') }}": "no such role",
+	} {
+		if _, err := render(template, models.ChatOptions{}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", template, err, want)
+		}
+	}
+}
+
+const chatML = "{% set s = namespace(text='') %}{% for m in messages %}" +
+	"{% set s.text = s.text + '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' %}{% endfor %}{{ s.text }}<|im_start|>assistant\n\n"
+
+func TestRendersShareNoState(t *testing.T) {
+	chat, err := models.NewChat(chatML, "", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var renders sync.WaitGroup
+	for _, text := range strings.Split("abcdefgh", "") {
+		renders.Go(func() {
+			got, err := chat.Render([]models.Message{{Role: "user", Content: text}}, models.ChatOptions{})
+			if got != "<|im_start|>user\n"+text+"<|im_end|>\n<|im_start|>assistant\n" {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+	renders.Wait()
+}
+
+func BenchmarkRender(b *testing.B) {
+	chat, _ := models.NewChat(chatML, "", "")
+	for b.Loop() {
+		if _, err := chat.Render(question, models.ChatOptions{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+//go:build unix
+
+package llamacpp
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tarOf packs empty programs, and links written as "name -> target".
+func tarOf(t *testing.T, entries ...string) []byte {
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	w := tar.NewWriter(zipped)
+	for _, entry := range entries {
+		h := &tar.Header{Name: entry, Mode: 0o755}
+		if name, target, ok := strings.Cut(entry, " -> "); ok {
+			h = &tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeSymlink}
+		}
+		must(t, w.WriteHeader(h))
+	}
+	must(t, errors.Join(w.Close(), zipped.Close()))
+	return archive.Bytes()
+}
+
+func release(t *testing.T) []byte {
+	top := fmt.Sprintf("llama-b%d/", Build)
+	return tarOf(t, top+"libllama.so -> libllama.so.0", top+"libllama.so.0", top+"llama-quantize")
+}
+
+// installer has no conda client, and a local server for its releases.
+func installer(t *testing.T, archive []byte) (Installer, *atomic.Int32) {
+	t.Setenv("PATH", t.TempDir())
+	downloads := new(atomic.Int32)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, fmt.Sprintf("/b%d/llama-b%[1]d-bin-", Build)) {
+			t.Errorf("asked for %s", r.URL.Path)
+		}
+		downloads.Add(1)
+		_, _ = w.Write(archive)
+	}))
+	t.Cleanup(server.Close)
+	return Installer{
+		Cache: t.TempDir(), Machine: Machine{OS: "linux", Arch: "amd64"}, Releases: server.URL,
+		Progress: func(string, int64, int64) {}, Note: func(string) {},
+	}, downloads
+}
+
+func TestArchiveIsInstalledOnce(t *testing.T) {
+	i, downloads := installer(t, release(t))
+	// An interrupted installation left a library, but no marker.
+	must(t, safefile.Write(filepath.Join(i.Cache, fmt.Sprintf("b%d-linux-amd64/lib/libllama.so", Build)), nil))
+	var rivals sync.WaitGroup
+	for range 3 {
+		rivals.Go(func() {
+			in, err := i.Find(t.Context())
+			if target, _ := os.Readlink(filepath.Join(in.Libraries, "libllama.so")); err != nil || target != "libllama.so.0" {
+				t.Errorf("the link leads to %q: %v", target, err)
+			}
+			program, _ := in.Program("llama-quantize")
+			if info, err := os.Stat(program); err != nil || info.Mode()&0o100 == 0 {
+				t.Errorf("%s can't be run: %v", program, err)
+			}
+		})
+	}
+	rivals.Wait()
+	if downloads.Load() != 1 {
+		t.Errorf("%d downloads", downloads.Load())
+	}
+}
+
+func TestZipArchive(t *testing.T) {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	_, err := w.Create("llama.dll")
+	must(t, errors.Join(err, w.Close()))
+	i, _ := installer(t, archive.Bytes())
+	i.Machine.OS = "windows"
+	_, err = i.Find(t.Context())
+	must(t, err)
+}
+
+func TestBadArchiveLeavesNothing(t *testing.T) {
+	whole := release(t)
+	flipped := bytes.Clone(whole)
+	flipped[len(flipped)-6] ^= 1
+	for want, archive := range map[string][]byte{
+		"escapes":           tarOf(t, "libllama.so", "../outside"),
+		"link to ..":        tarOf(t, "libllama.so", "up -> ..", "up/outside"),
+		"unexpected EOF":    whole[:len(whole)/2],
+		"invalid checksum":  flipped,
+		"no llama.cpp":      tarOf(t, "README"),
+		"FAIRPROBE_RUNTIME": nil,
+	} {
+		i, _ := installer(t, archive)
+		if _, err := i.Find(t.Context()); err == nil || !strings.Contains(err.Error(), want) || fault.IsInput(err) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		left, _ := os.ReadDir(i.Cache)
+		for _, entry := range left {
+			if filepath.Ext(entry.Name()) != ".lock" {
+				t.Errorf("%s: %s was left", want, entry.Name())
+			}
+		}
+	}
+}
+
+// The stand-in for conda logs its arguments, and has no CUDA build.
+const condaScript = `#!/bin/sh
+PATH=/usr/bin:/bin
+echo "$@" >> "$0.log"
+mkdir -p "$5/lib" && touch "$5/lib/libllama.so"
+case "$*" in *cuda*) echo "nothing provides __cuda"; exit 1;; esac
+`
+
+func TestCondaComesFirstAndFallsBackFromCUDA(t *testing.T) {
+	i, downloads := installer(t, nil)
+	client := filepath.Join(os.Getenv("PATH"), "mamba")
+	must(t, os.WriteFile(client, []byte(condaScript), 0o755))
+	var notes string
+	i.Machine.NVIDIA, i.Note = true, func(note string) { notes += note }
+	for range 2 {
+		_, err := i.Find(t.Context())
+		must(t, err)
+	}
+	log, _ := os.ReadFile(client + ".log")
+	calls := strings.Split(strings.TrimSpace(string(log)), "\n")
+	channel := fmt.Sprintf("--override-channels --channel conda-forge llama.cpp=%d=", Build)
+	if len(calls) != 2 || !strings.HasSuffix(calls[0], channel+"cuda*") || !strings.HasSuffix(calls[1], channel+"cpu_mkl* libopenblas=*=*openmp*") {
+		t.Errorf("the calls were %q", calls)
+	}
+	if downloads.Load() != 0 || !strings.Contains(notes, "nothing provides __cuda") {
+		t.Errorf("%d downloads; the notes were %q", downloads.Load(), notes)
+	}
+}
+
+func TestOtherBuildsAreRefusedByName(t *testing.T) {
+	for _, archive := range [][]string{
+		{"lib/libllama.so", "conda-meta/llama.cpp-8000-cpu_0.json"},
+		{"build/bin/libllama.so -> libllama.so.0.0.8000", "build/bin/libllama.so.0.0.8000"},
+		{"libllama.dylib -> libllama.0.0.8000.dylib", "libllama.0.0.8000.dylib"},
+	} {
+		dir := t.TempDir()
+		must(t, safefile.Write(dir+".tar.gz", tarOf(t, archive...)))
+		must(t, unpack(dir+".tar.gz", dir))
+		if _, err := Inspect(dir); !fault.IsInput(err) || !strings.Contains(err.Error(), "build 8000") {
+			t.Errorf("%q: got %v", archive, err)
+		}
+	}
+}
+
+func TestVersionsAgree(t *testing.T) {
+	for file, want := range map[string][]string{
+		"go.mod":               {"hybridgroup/yzma " + Yzma},
+		"infer/llama/build.go": {fmt.Sprint("oldestBuild = ", OldestBuild), fmt.Sprint("newestBuild = ", NewestBuild)},
+	} {
+		text, err := os.ReadFile(testenv.Repo(file))
+		must(t, err)
+		for _, line := range want {
+			if !bytes.Contains(text, []byte(line)) {
+				t.Errorf("%s lacks %q: see docs/models.md", file, line)
+			}
+		}
+	}
+}
