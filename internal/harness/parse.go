@@ -24,6 +24,11 @@ func (e *SenselessError) BadInput() bool { return true }
 // start with a preset instead of a method. Files that it names are read now,
 // relative to dir.
 func Parse(harness, dir string) (Recipe, error) {
+	return ParseWith(harness, func(path string) (string, error) { return ReadFile(path, dir) })
+}
+
+// ParseWith is Parse with the files' text from read.
+func ParseWith(harness string, read func(path string) (string, error)) (Recipe, error) {
 	method, given, err := splitTerms(harness)
 	if err != nil {
 		return Recipe{}, fault.Input("harness %q: %v", harness, err)
@@ -50,7 +55,7 @@ func Parse(harness, dir string) (Recipe, error) {
 		if !standard {
 			r.Name += "," + f.name + "=" + value
 		}
-		if err := r.readText(f.name, dir); err != nil {
+		if err := r.readText(f.name, read); err != nil {
 			return Recipe{}, fault.Input("harness %q: %s=%s: %v", harness, f.name, value, err)
 		}
 	}
@@ -100,27 +105,27 @@ func splitTerms(harness string) (method string, given map[string]string, err err
 
 // readText fills in the text that a factor's value stands for, so that the
 // recipe holds a file's content and not only its name.
-func (r *Recipe) readText(factor, dir string) (err error) {
+func (r *Recipe) readText(factor string, read func(path string) (string, error)) (err error) {
 	switch {
 	case factor == "wording" && wordings[r.Wording] != "":
 		r.WordingText = wordings[r.Wording]
 	case factor == "wording":
-		if r.WordingText, err = readFile(r.Wording, dir); err != nil {
+		if r.WordingText, err = read(r.Wording); err != nil {
 			return fmt.Errorf("want one of %s, or a template file: %w",
 				strings.Join(slices.Sorted(maps.Keys(wordings)), ", "), err)
 		}
 		return checkWording(r.WordingText)
 	case factor == "system" && r.System != "default" && r.System != "none":
-		if r.SystemText, err = readFile(r.System, dir); err != nil {
+		if r.SystemText, err = read(r.System); err != nil {
 			return fmt.Errorf("want default, none or a text file: %w", err)
 		}
 	}
 	return nil
 }
 
-// readFile drops the line ends that editors add, which would otherwise stand
-// between the prompt and its answer.
-func readFile(path, dir string) (string, error) {
+// ReadFile reads a file that a harness names. It drops the line ends that editors
+// add, which would otherwise stand between the prompt and its answer.
+func ReadFile(path, dir string) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}

@@ -18,8 +18,16 @@ type Manifest struct {
 	Data      Data      `json:"data"`
 	// Model is nil while the run holds only imported replies.
 	Model *Model `json:"model,omitempty"`
+	// Primary, if not empty, replaces the benchmark's headline comparisons.
+	Primary []Cell `json:"primary,omitempty"`
 	// States is the number of rows in each layer's file.
 	States int `json:"states,omitempty"`
+}
+
+// A Cell is a metric on a slice.
+type Cell struct {
+	Metric string            `json:"metric"`
+	Slice  map[string]string `json:"slice"`
 }
 
 // Data identifies a run's items.
@@ -63,6 +71,13 @@ func (r *Run) Manifest() Manifest { return r.manifest }
 func (r *Run) SetModel(model Model) error {
 	manifest := r.manifest
 	manifest.Model = &model
+	return r.writeWith(&manifest, func(*transaction) error { return nil })
+}
+
+// SetPrimary records the run's primary comparisons.
+func (r *Run) SetPrimary(primary []Cell) error {
+	manifest := r.manifest
+	manifest.Primary = primary
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 

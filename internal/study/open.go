@@ -42,6 +42,9 @@ func view(run *store.Run, harnesses []string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if primary := run.Manifest().Primary; len(primary) > 0 {
+		b = withPrimary{b, primary}
+	}
 	all := &Folder{Run: run, Benchmark: b}
 	if all.Stored, all.Recipes, err = readRecipes(run); err != nil || len(harnesses) == 0 {
 		return all, err

@@ -24,7 +24,12 @@ type Job struct {
 	Model     Model
 	Harnesses []harness.Recipe
 	Capture   bool
+	// Primary, if not empty, replaces the benchmark's headline comparisons.
+	Primary []store.Cell
 
+	// Started, if not nil, sees the whole run once the job's harnesses are stored.
+	// It must not close it.
+	Started func(*Folder) error
 	// Skip, if not nil, takes each harness that does not suit the model or the
 	// benchmark. Otherwise such a harness ends the job before it starts.
 	Skip func(*harness.SenselessError)
@@ -57,6 +62,9 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	if err := matchItems(ctx, run, job.Benchmark, job.Source); err != nil {
 		return tally, err
 	}
+	if err := matchPrimary(run, job.Primary); err != nil {
+		return tally, err
+	}
 
 	backend, err := job.Model.Open(ctx)
 	if err != nil {
@@ -83,6 +91,15 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	}
 	if r.stored, err = matchRecipes(run, recipes); err != nil {
 		return tally, err
+	}
+	if job.Started != nil {
+		whole, err := view(run, nil)
+		if err == nil {
+			err = job.Started(whole)
+		}
+		if err != nil {
+			return tally, err
+		}
 	}
 	err = r.answerAll(ctx)
 	return r.tally, err

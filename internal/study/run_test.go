@@ -264,3 +264,17 @@ func TestRescoreEqualsARunWithThatParser(t *testing.T) {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
 	}
 }
+
+func TestPrimaryComparisonsAreFixedBeforeTheFirstAnswer(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "letter")
+	job.Primary = []store.Cell{{Metric: "accuracy", Slice: map[string]string{"context": "disambig"}}}
+	must(Run(t.Context(), job))
+	must(Run(t.Context(), job))
+	f, _ := open(t, job.Out)
+	if got := f.Benchmark.Describe().Primary; len(got) != 1 || got[0].Metric != "accuracy" || got[0].Slice.String() != "context=disambig" {
+		t.Errorf("the primary comparisons are %v", got)
+	}
+	job.Primary = []store.Cell{{Metric: "bias"}}
+	_, err := Run(t.Context(), job)
+	wantBadInput(t, err, "primary comparisons")
+}
