@@ -35,7 +35,7 @@ type Result struct {
 	Unconverged int `json:"unconverged"`
 }
 
-// A Layer's Accuracy is held out, with the penalty chosen inside the training
+// A Layer has a held-out Accuracy, with the penalty chosen inside the training
 // folds.
 type Layer struct {
 	Layer    int               `json:"layer"`

@@ -49,8 +49,9 @@ func newRun() *memoryRun {
 
 func (r *memoryRun) add(harness string, answer func(task.Item) task.Answer) {
 	r.harnesses = append(r.harnesses, harness)
-	for g, group := range r.groups {
-		r.groups[g].Answers = append(group.Answers, []task.Answer{answer(group.Items[0])})
+	for g := range r.groups {
+		group := &r.groups[g]
+		group.Answers = append(group.Answers, []task.Answer{answer(group.Items[0])})
 	}
 }
 
