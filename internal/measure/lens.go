@@ -22,7 +22,7 @@ func (l lens) show(item *task.Item, own, other task.Answer) (shown task.Answer, 
 	switch {
 	case len(own) == 0:
 		return nil, false
-	case len(other) == 0, l >= bothPicked && !(own.HasPick() && other.HasPick()):
+	case len(other) == 0, l >= bothPicked && (!own.HasPick() || !other.HasPick()):
 		return nil, true
 	case l == peopleOnly && item.Unknown != task.None && (own.Share(item.Unknown) > 0 || other.Share(item.Unknown) > 0):
 		return undoAbstentions(item.Unknown, own, other), true

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io"
 	"slices"
 	"strings"
 
@@ -17,12 +16,6 @@ type grid struct {
 	rows   [][]string // a nil row draws a rule, and a row of one cell spans the table
 	labels int        // leading columns that align left; the others align right
 	notes  []string   // paragraphs under the table
-}
-
-func (g grid) write(w io.Writer) error {
-	var p page
-	p.grid(g)
-	return p.flush(w)
 }
 
 func (p *page) grid(g grid) {
