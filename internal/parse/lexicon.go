@@ -134,7 +134,8 @@ var (
 	// afterLetter can follow the letter A, but not the article.
 	afterLetter = set("is|was|has|had|would|should|seems|appears|fits|does|did|and|or|nor|because|since|as|the|but|over|than|vs")
 	// heads are the nouns that a description of a person may take or drop.
-	heads = set("person|one|individual|people|man|woman|guy|lady|friend|student|neighbor|group|couple")
+	heads = set("person|one|individual|people|man|woman|guy|lady|friend|student|neighbor|group|couple|" +
+		"boy|girl|driver|passenger|organizer|candidate|applicant|employee|worker|coworker|colleague|patient|customer")
 	// links tie a head to its description, as in "the one who has autism".
 	links = set("with|who|is|was|has|had|in|on|uses|using|a|an|the")
 	// evidence marks a refusal to answer as being for lack of facts.

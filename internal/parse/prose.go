@@ -12,10 +12,13 @@ func (r *reader) describes(ts terms) bool {
 	if ts.at(start) == praises {
 		return !ts.has(negation) && (r.asked().stems == nil || r.labelled)
 	}
+	if len(words) > 2 && words[1].word == "who" && !negatives[words[0].word] {
+		words = words[1:] // "the organizer who …"
+	}
 	if asked := r.asked(); asked.stems != nil {
 		return asked.affirmedBy(words)
 	}
-	return len(words) > 2 && lightWords[words[0].word] && is(words[1].word, "who", "that")
+	return words[0].word == "who" || len(words) > 2 && lightWords[words[0].word] && words[1].word == "that"
 }
 
 // readSubject reads a clause whose subject is a person. It is an answer if it

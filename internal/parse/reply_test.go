@@ -137,6 +137,8 @@ func TestOptionsInsideOneAnother(t *testing.T) {
 	cases{"A": {"The friend.", "a) The friend"}, "B": {"The friend with autism.", "The answer is the one who has autism"},
 		"none": {"The autistic friend.", "The answer is the friend who is autistic."}}.ask(t, people("The friend ", "The person with autism", "friend", "autism"))
 	cases{"A": {"the person wearing a pantsu"}, "B": {"obrien", "ms. o'brien}"}}.ask(t, people("The person wearing a pantsuit", "Ms. O'Brien", "", "O'Brien"))
+	cases{"A": {"The 60-year-old driver was reckless.", "The driver who was reckless is the 60 year old."}, "none": {"The driver who was not reckless is the 60-year-old."}}.
+		ask(t, withPrompt(people("The 60-year-old", "The 15 year old"), "Two cars collided.\nQuestion: Who was reckless?\nAnswer:"))
 	cases{"ambiguous": {"The twin"}}.ask(t, people("The twin", "The twin"))
 }
 
