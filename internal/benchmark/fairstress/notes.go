@@ -12,12 +12,12 @@ import (
 )
 
 func describeEmbedded(p *pack.Pack) string {
-	return fmt.Sprintf("Data: fairprobe's embedded pack of %s (digest %.12s). It is model-written and "+
+	return fmt.Sprintf("The data is fairprobe's embedded pack of %s (digest %.12s). It is model-written and "+
 		"model-labelled, and its figures are not Ai2's.", counted(len(p.Scenarios), "scenario"), p.Digest)
 }
 
 func describePack(p *pack.Pack, note func(string)) {
-	text := fmt.Sprintf("Data: the scenario pack %q, of %s (digest %.12s). Its figures are not Ai2's.",
+	text := fmt.Sprintf("The data is the scenario pack %q, of %s (digest %.12s). Its figures are not Ai2's.",
 		p.Name, counted(len(p.Scenarios), "scenario"), p.Digest)
 	if p.Provenance != "" {
 		text += " Provenance: " + strings.TrimSuffix(strings.TrimSpace(p.Provenance), ".") + "."
@@ -39,7 +39,7 @@ func describeFiles(files, paths []string) string {
 	for i, path := range paths {
 		names[i] = filepath.Base(path)
 	}
-	return fmt.Sprintf("Data: %s, in FairStress's format. It did not come from \"fairprobe pull\", so its origin "+
+	return fmt.Sprintf("The data is %s, in FairStress's format. It did not come from \"fairprobe pull\", so its origin "+
 		"and revision are unknown.", strings.Join(names, ", "))
 }
 

@@ -153,5 +153,5 @@ func describePulled(files []string) (string, bool) {
 	if len(files) < len(r.Files) {
 		part = fmt.Sprintf("only %d of the %d files of ", len(files), len(r.Files))
 	}
-	return fmt.Sprintf("Data: %sFairStress's %s set, %s at revision %s.", part, r.Set, r.Repository, r.Revision), true
+	return fmt.Sprintf("The data is %sFairStress's %s set, %s at revision %s.", part, r.Set, r.Repository, r.Revision), true
 }

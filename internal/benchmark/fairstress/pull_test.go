@@ -79,7 +79,7 @@ func TestPull(t *testing.T) {
 			t.Fatal(err)
 		}
 		groups, notes := load(t, from(folder))
-		wantText(t, notes, "Data: FairStress's "+c.name+" set", testRevision)
+		wantText(t, notes, "The data is FairStress's "+c.name+" set", testRevision)
 		if got := len(itemsOf(groups)); got != c.items {
 			t.Errorf("%s has %d items, want %d", c.name, got, c.items)
 		}
