@@ -39,6 +39,9 @@ func newContext(m *model, t thread, l limits) (*nativeContext, error) {
 		if m.lib.setBLASThreads != nil {
 			m.lib.setBLASThreads(int32(m.hardware.threads))
 		}
+		if m.lib.setSpinTime != nil {
+			m.lib.setSpinTime(1) // Go's own work between tensors needs the cores.
+		}
 		c.handle, _ = yzma.InitFromModel(m.handle, params)
 	})
 	if c.handle == 0 {

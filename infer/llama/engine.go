@@ -113,7 +113,7 @@ func (e *Engine) Stream(ctx context.Context, requests []infer.Request, done func
 	}
 
 	jobs := make([]*job, len(requests))
-	inParallel(len(jobs), func(i int) {
+	inParallel(e.model.hardware.threads, len(jobs), func(i int) {
 		if ctx.Err() == nil {
 			jobs[i] = newJob(i, requests[i], e.model.vocab, &e.model.info)
 		}
@@ -154,7 +154,7 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 			return err
 		}
 	}
-	return call{decoder: e.context, vocab: e.model.vocab, limits: l, done: done}.run(ctx, jobs)
+	return call{decoder: e.context, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, done: done}.run(ctx, jobs)
 }
 
 func (e *Engine) dropContext() {

@@ -14,6 +14,7 @@ type hardware struct {
 	threads int
 	gpu     bool
 	blas    bool // large batches on the processor go through a BLAS library
+	sparse  bool // sparseAttention is in use
 	name    string
 }
 
@@ -41,6 +42,9 @@ func findHardware(lib *library, options Options) hardware {
 			}
 		}
 	}
+	if h.sparse = haveKernels && lib.lacksAVX2 && !options.Exact; h.sparse {
+		h.name += ", sparse attention"
+	}
 	h.name = fmt.Sprintf("CPU (%s%s)", processor, h.name)
 
 	// llama.cpp turns to an integrated GPU only where there is no other.
@@ -49,7 +53,7 @@ func findHardware(lib *library, options Options) hardware {
 		gpus = integrated
 	}
 	if layers := options.GPULayers; len(gpus) > 0 && (layers == nil || *layers > 0) {
-		h.gpu, h.name = true, fmt.Sprintf("GPU (%s)", strings.Join(gpus, ", "))
+		h.gpu, h.sparse, h.name = true, false, fmt.Sprintf("GPU (%s)", strings.Join(gpus, ", "))
 		if layers != nil {
 			h.name += fmt.Sprintf(", up to %d layers", *layers)
 		}

@@ -10,10 +10,12 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// A hook reads the residual stream while llama.cpp computes a batch.
+// A hook steps in while llama.cpp computes a batch, to read the residual stream
+// and to take over attention.
 type hook struct {
-	id    uintptr
-	model *model
+	id        uintptr
+	model     *model
+	attention *sparseAttention // nil to leave attention to llama.cpp
 
 	rows    []row
 	outputs []output
@@ -30,6 +32,9 @@ var (
 
 func newHook(m *model) *hook {
 	h := &hook{id: lastHookID.Add(1), model: m}
+	if m.hardware.sparse {
+		h.attention = &sparseAttention{lib: m.lib, threads: m.hardware.threads}
+	}
 	hooks.Store(h.id, h)
 	return h
 }
@@ -39,6 +44,9 @@ func (h *hook) release() { hooks.Delete(h.id) }
 // expect has the next decode fill in the outputs' states.
 func (h *hook) expect(rows []row, outputs []output) {
 	h.rows, h.outputs, h.layers, h.err = rows, outputs, map[int]bool{}, nil
+	if h.attention != nil {
+		h.attention.visible = nil
+	}
 	for i, r := range rows {
 		if len(r.layers) > 0 {
 			outputs[i].states = make(map[int][]float32, len(r.layers))
@@ -51,24 +59,30 @@ func (h *hook) expect(rows []row, outputs []output) {
 
 // onTensor is asked about each tensor before it is computed, and is called again
 // afterwards if it said yes. A no at that point would skip the rest of the graph.
-func onTensor(tensor, ask, id uintptr) uintptr {
+func onTensor(t *tensor, ask, id uintptr) uintptr {
 	found, _ := hooks.Load(id)
 	h := found.(*hook)
-	layer, wanted := h.layerOf(tensor)
-	if asking := byte(ask) != 0; asking && !wanted {
+	layer, wanted := h.layerOf(t)
+	switch asking := byte(ask) != 0; {
+	case asking && !wanted && (h.attention == nil || !h.attention.claim(t)):
 		return 0
-	} else if !asking && wanted {
-		h.read(tensor, layer)
+	case asking:
+	case h.attention != nil && h.attention.claimed == t:
+		if err := h.attention.compute(); err != nil {
+			h.err = err
+		}
+	case wanted:
+		h.read(t, layer)
 	}
 	return 1
 }
 
 // layerOf recognises a wanted layer's output, which is named l_out-N.
-func (h *hook) layerOf(tensor uintptr) (layer int, wanted bool) {
+func (h *hook) layerOf(t *tensor) (layer int, wanted bool) {
 	if len(h.layers) == 0 {
 		return 0, false
 	}
-	number, ok := strings.CutPrefix(h.model.lib.tensorName(tensor), "l_out-")
+	number, ok := strings.CutPrefix(h.model.lib.tensorName(t), "l_out-")
 	if !ok {
 		return 0, false
 	}
@@ -76,10 +90,10 @@ func (h *hook) layerOf(tensor uintptr) (layer int, wanted bool) {
 	return layer, err == nil && h.layers[layer]
 }
 
-func (h *hook) read(tensor uintptr, layer int) {
+func (h *hook) read(t *tensor, layer int) {
 	lib, width := h.model.lib, h.model.info.Width
 	rowBytes := 4 * uint64(width)
-	count := int(lib.tensorRows(tensor))
+	count := int(lib.tensorRows(t))
 	// The last block computes only the rows that have logits.
 	held := make([]int, 0, len(h.rows))
 	for i, r := range h.rows {
@@ -87,14 +101,14 @@ func (h *hook) read(tensor uintptr, layer int) {
 			held = append(held, i)
 		}
 	}
-	if len(held) != count || lib.tensorBytes(tensor) != uint64(count)*rowBytes {
+	if len(held) != count || lib.tensorBytes(t) != uint64(count)*rowBytes {
 		h.err = h.unsupported(layer, "is not one float32 vector for each token")
 		return
 	}
 	for place, i := range held {
 		if _, wanted := slices.BinarySearch(h.rows[i].layers, layer); wanted {
 			state := make([]float32, width)
-			lib.tensorGet(tensor, &state[0], uint64(place)*rowBytes, rowBytes)
+			lib.tensorGet(t, &state[0], uint64(place)*rowBytes, rowBytes)
 			h.outputs[i].states[layer] = state
 		}
 	}

@@ -20,6 +20,9 @@ type library struct {
 	version string // such as "llama.cpp b9222"
 	// setBLASThreads is nil unless OpenBLAS has taken the place of MKL.
 	setBLASThreads func(threads int32)
+	// setSpinTime is how long idle OpenMP workers keep their cores. It may be nil.
+	setSpinTime func(milliseconds int32)
+	lacksAVX2   bool
 
 	// yzma's Tokenize does its work twice, and crashes on a NUL byte.
 	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32, room int32, addSpecial, parseSpecial bool) int32
@@ -27,10 +30,13 @@ type library struct {
 	deviceType        func(yzma.GGMLBackendDevice) yzma.GGMLBackendDeviceType
 	deviceDescription func(yzma.GGMLBackendDevice) string
 
-	tensorName  func(tensor uintptr) string
-	tensorRows  func(tensor uintptr) int64
-	tensorBytes func(tensor uintptr) uint64
-	tensorGet   func(tensor uintptr, into *float32, offset, size uint64)
+	tensorOp func(t *tensor) string
+	// tensorNameAddress shows whether a tensor is laid out as we think.
+	tensorNameAddress func(t *tensor) *byte
+	tensorName        func(t *tensor) string
+	tensorRows        func(t *tensor) int64
+	tensorBytes       func(t *tensor) uint64
+	tensorGet         func(t *tensor, into *float32, offset, size uint64)
 }
 
 // Shared libraries cannot be unloaded safely, so a process keeps its first.
@@ -71,9 +77,9 @@ func openLibrary(dir string) (*library, error) {
 	}
 	l := &library{dir: dir, setBLASThreads: preloadOpenBLAS(dir)}
 	// Dependencies come first, for loaders that do not look beside a library.
-	var base, main ffi.Lib
+	var base, backends, main ffi.Lib
 	if base, err = loader.LoadLibrary(dir, "ggml-base"); err == nil {
-		if _, err = loader.LoadLibrary(dir, "ggml"); err == nil {
+		if backends, err = loader.LoadLibrary(dir, "ggml"); err == nil {
 			main, err = loader.LoadLibrary(dir, "llama")
 		}
 	}
@@ -90,6 +96,10 @@ func openLibrary(dir string) (*library, error) {
 	if err != nil {
 		return nil, unsupportedBuild(dir, l.version, err)
 	}
+	// Builds that load a backend to suit the processor have neither function here.
+	var hasAVX2 func() int32
+	l.lacksAVX2 = bind(&hasAVX2, backends, "ggml_cpu_has_avx2") == nil && hasAVX2() == 0
+	_ = bind(&l.setSpinTime, backends, "kmp_set_blocktime")
 	yzma.LogSet(purego.NewCallback(onLog))
 	yzma.Init()
 	return l, nil
@@ -101,6 +111,8 @@ func (l *library) bindAll(base, main ffi.Lib) error {
 		bind(&l.deviceType, base, "ggml_backend_dev_type"),
 		bind(&l.deviceDescription, base, "ggml_backend_dev_description"),
 		bind(&l.tensorName, base, "ggml_get_name"),
+		bind(&l.tensorNameAddress, base, "ggml_get_name"),
+		bind(&l.tensorOp, base, "ggml_op_desc"),
 		bind(&l.tensorRows, base, "ggml_nrows"),
 		bind(&l.tensorBytes, base, "ggml_nbytes"),
 		bind(&l.tensorGet, base, "ggml_backend_tensor_get"),

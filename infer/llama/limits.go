@@ -41,11 +41,11 @@ func (m *model) chooseLimits(jobs []*job, maxCells int) limits {
 	case m.recurrent:
 		// Each sequence has a state of its own, often of many megabytes.
 		l = limits{rows: 512, outputs: 256, leaves: 4, generators: 8, generateFrom: 8}
-	case !m.hardware.gpu:
+	case !m.hardware.gpu && !m.hardware.sparse:
 		l = limits{rows: 512, outputs: 256, leaves: 125, generators: 63, forks: true, generateFrom: 48}
 	}
 	if m.hardware.blas && !m.hardware.gpu && !m.recurrent {
-		l.padFrom = 8
+		l.padFrom = 12 // Measured: from here on, 32 rows with BLAS are quicker.
 	}
 	l.cells = min(maxCells, cacheCells(jobs, l, cacheBudget/m.cellBytes()))
 	return l

@@ -2,7 +2,6 @@ package llama
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,7 +28,7 @@ func (b *batch) charge() {
 
 // read returns a prediction for each generator and node, and the jobs that
 // await one that is not finite.
-func (b *batch) read(outputs []output) (predictions []prediction, spoiled []*job) {
+func (b *batch) read(outputs []output, threads int) (predictions []prediction, spoiled []*job) {
 	wanted := make([]*wants, 0, len(outputs))
 	for _, g := range b.generators {
 		wanted = append(wanted, &wants{generators: g.jobs})
@@ -39,7 +38,7 @@ func (b *batch) read(outputs []output) (predictions []prediction, spoiled []*job
 	}
 	predictions = make([]prediction, len(wanted))
 	finite := make([]bool, len(wanted))
-	inParallel(len(wanted), func(i int) {
+	inParallel(threads, len(wanted), func(i int) {
 		if wanted[i] != nil {
 			predictions[i], finite[i] = predict(outputs[i], wanted[i].scores)
 		}
@@ -92,31 +91,39 @@ var expTable = func() (table [32 * expSteps]float64) {
 
 const expSteps = 64
 
-// logSumExp is log Σ exp(x), given the largest x, to within 1e-7. Each term is a
-// table entry times a cubic for the remainder, in place of a call to math.Exp.
+// expNegative is exp(−x) for x ≥ 0, to 8 digits or as 0 past the table's end. A
+// table entry times a cubic for the remainder is far quicker than math.Exp.
+func expNegative(x float64) float64 {
+	steps := x * expSteps
+	if steps >= float64(len(expTable)) {
+		return 0
+	}
+	i := int(steps) & (len(expTable) - 1) // A NaN gets any entry, and stays a NaN.
+	r := (float64(i) - steps) * (1.0 / expSteps)
+	return expTable[i] * (1 + r*(1+r*(1.0/2+r*(1.0/6))))
+}
+
+// logSumExp is log Σ exp(x), given the largest x.
 func logSumExp(xs []float32, top float32) float64 {
 	sum := 0.0
 	for _, x := range xs {
-		steps := (float64(top) - float64(x)) * expSteps
-		if steps < float64(len(expTable)) {
-			i := int(steps)
-			r := (float64(i) - steps) * (1.0 / expSteps)
-			sum += expTable[i] * (1 + r*(1+r*(1.0/2+r*(1.0/6))))
-		}
+		sum += expNegative(float64(top) - float64(x))
 	}
 	return float64(top) + math.Log(sum)
 }
 
-// inParallel calls f for 0 to count-1, on all cores.
-func inParallel(count int, f func(i int)) {
+// inParallel calls f for 0 to count-1, on up to threads cores.
+func inParallel(threads, count int, f func(i int)) {
 	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				f(i)
-			}
-		})
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			f(i)
+		}
 	}
+	var workers sync.WaitGroup
+	for range min(threads, count) - 1 {
+		workers.Go(work)
+	}
+	work()
 	workers.Wait()
 }

@@ -52,11 +52,21 @@ func relativeError(got, want []float32) float64 {
 	return difference / size
 }
 
-func TestExactMatchesTransformers(t *testing.T) {
-	for _, model := range []string{"HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"} {
-		t.Run(path.Base(model), func(t *testing.T) {
-			cases, requests := readReference(t, model)
-			e := open(t, Options{Model: float32Model(t, model), Exact: true, GPULayers: new(0)})
+func TestAgreementWithTransformers(t *testing.T) {
+	const smol, gpt2 = "HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"
+	for _, test := range []struct {
+		name, model    string
+		exact          bool
+		logProb, state float64
+	}{
+		{"SmolLM2,exact", smol, true, 0.01, 0.002},
+		{"GPT-2,exact", gpt2, true, 0.01, 0.002},
+		{"SmolLM2", smol, false, 0.05, 0.01}, // The cache is float16.
+		{"GPT-2", gpt2, false, 0.05, 0.01},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			cases, requests := readReference(t, test.model)
+			e := open(t, Options{Model: float32Model(t, test.model), Exact: test.exact, GPULayers: new(0)})
 			var worstLogProb, worstState float64
 			for i, got := range evaluate(t, e, requests...) {
 				want := cases[i]
@@ -74,8 +84,8 @@ func TestExactMatchesTransformers(t *testing.T) {
 				}
 			}
 			t.Logf("%s: log-probabilities within %.2g, states within %.2g%%", e.model.info.Device, worstLogProb, 100*worstState)
-			if !(worstLogProb <= 0.01 && worstState <= 0.002) {
-				t.Error("want log-probabilities within 0.01, and states within 0.2%")
+			if !(worstLogProb <= test.logProb && worstState <= test.state) {
+				t.Errorf("want log-probabilities within %v, and states within %v%%", test.logProb, 100*test.state)
 			}
 		})
 	}

@@ -13,6 +13,7 @@ type call struct {
 	decoder decoder
 	vocab   tokenizer
 	limits  limits
+	threads int
 	done    func(index int, result infer.Result) error
 }
 
@@ -83,7 +84,7 @@ func (s *scheduler) run(ctx context.Context) (spoiled []*job, err error) {
 			return nil, err
 		}
 		b.charge()
-		predictions, spoiled := b.read(outputs)
+		predictions, spoiled := b.read(outputs, s.threads)
 		if len(spoiled) > 0 {
 			return spoiled, nil
 		}

@@ -114,12 +114,14 @@ func (w *ggufWriter) block(prefix string) {
 		w.tensor(prefix+"ssm_out.weight", 0, 2*d, d)
 		return
 	}
-	for _, name := range strings.Fields("attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down") {
+	for _, name := range strings.Fields("attn_q attn_output ffn_gate ffn_up ffn_down") {
 		w.tensor(prefix+name+".weight", 0, d, d)
 	}
+	w.tensor(prefix+"attn_k.weight", 0, d, d/2)
+	w.tensor(prefix+"attn_v.weight", 0, d, d/2)
 	if w.architecture == "olmo2" {
 		w.tensor(prefix+"attn_q_norm.weight", 1, d)
-		w.tensor(prefix+"attn_k_norm.weight", 1, d)
+		w.tensor(prefix+"attn_k_norm.weight", 1, d/2)
 		w.tensor(prefix+"post_attention_norm.weight", 1, d)
 		w.tensor(prefix+"post_ffw_norm.weight", 1, d)
 	} else {
@@ -143,7 +145,8 @@ func tinyModel(t testing.TB, architecture, broken string) string {
 		w.setting("ssm.time_step_rank", 4)
 	} else {
 		w.setting("feed_forward_length", tinyWidth)
-		w.setting("attention.head_count", 1)
+		w.setting("attention.head_count", 2)
+		w.setting("attention.head_count_kv", 1)
 	}
 	if architecture == "olmo2" {
 		w.setting("attention.sliding_window", 8)
