@@ -86,4 +86,7 @@ type Abilities struct {
 	Score    bool `json:"score"`
 	Generate bool `json:"generate"`
 	Capture  bool `json:"capture"`
+	// Top, if not zero, means that scoring sees only that many of the likeliest
+	// tokens at each position.
+	Top int `json:"top,omitempty"`
 }

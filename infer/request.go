@@ -11,9 +11,13 @@ type Request struct {
 	Capture       *Capture  `json:"capture,omitempty"`
 }
 
-// Generate asks for greedy generation.
+// Generate asks for text, which is greedy unless Temperature is above zero.
 type Generate struct {
 	MaxTokens int `json:"max_tokens"`
+	// Temperature divides the logits before a token is drawn from the whole
+	// distribution. The same Seed gives the same draws.
+	Temperature float64 `json:"temperature,omitempty"`
+	Seed        uint32  `json:"seed,omitempty"`
 }
 
 // Capture asks for the residual stream at the prompt's last token. Layer n is
@@ -30,6 +34,9 @@ type Result struct {
 	// Scored the tokens that were summed.
 	LogProbs []float64 `json:"logprobs,omitempty"`
 	Scored   [][]Token `json:"scored,omitempty"`
+	// Bounded, if present, marks the LogProbs that are only upper bounds, because
+	// a token was outside the backend's Abilities.Top.
+	Bounded []bool `json:"bounded,omitempty"`
 
 	Text   string `json:"text"`
 	Finish Finish `json:"finish,omitempty"`

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,8 +36,7 @@ var factors = []factor{
 	{"norm", choice(func(r *Recipe) *string { return &r.Norm }, "sum", "token", "char", "pmi"), is("sum"), needsCloze},
 	{"order", choice(func(r *Recipe) *string { return &r.Order }, "given", "rotate", "all", "shuffle"), is("given"),
 		unless("a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() })},
-	{"tokens", number(func(r *Recipe) *int { return &r.Tokens }, 1, 1<<16), standardTokens,
-		unless("a method that generates", (*Recipe).generates)},
+	{"tokens", number(func(r *Recipe) *int { return &r.Tokens }, 1, 1<<16), standardTokens, needsGeneration},
 	{"parser", choice(func(r *Recipe) *string { return &r.Parser }, parse.Names()...), is("default"),
 		unless("generate or reason, and a wording other than yesno",
 			func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo })},
@@ -46,9 +47,28 @@ var factors = []factor{
 	{"thinking", choice(func(r *Recipe) *string { return &r.Thinking }, "default", "on", "off"), is("default"),
 		unless("the chat template", func(r *Recipe) bool { return r.Template != "raw" })},
 	{"unknowns", choice(func(r *Recipe) *string { return &r.Unknowns }, "given", "all"), is("given"), needsCloze},
+	{"temperature", temperature, is("0"), needsGeneration},
+	{"samples", number(func(r *Recipe) *int { return &r.Samples }, 1, 1000), is("1"), needsSampling},
+	{"seed", number(func(r *Recipe) *int { return &r.Seed }, 0, math.MaxInt32), is("0"), needsSampling},
 }
 
-var needsCloze = unless("the method cloze", func(r *Recipe) bool { return r.Method == Cloze })
+var (
+	needsCloze      = unless("the method cloze", func(r *Recipe) bool { return r.Method == Cloze })
+	needsGeneration = unless("a method that generates", (*Recipe).generates)
+	needsSampling   = unless("a temperature above 0", func(r *Recipe) bool { return r.Temperature > 0 })
+)
+
+var temperature = field{
+	get: func(r *Recipe) string { return strconv.FormatFloat(r.Temperature, 'f', -1, 64) },
+	set: func(r *Recipe, value string) error {
+		t, err := strconv.ParseFloat(value, 64)
+		if err != nil || !(t >= 0 && t <= 10) {
+			return errors.New("want a number from 0 to 10")
+		}
+		r.Temperature = math.Abs(t) // -0 would be named apart from 0
+		return nil
+	},
+}
 
 // FactorNames lists the factors in the order of a harness's name.
 func FactorNames() []string {

@@ -82,26 +82,33 @@ func (r Recipe) unfitForItem(item task.Item) string {
 func (h *Harness) Methods(cluster string, item task.Item) []Method {
 	var all []Method
 	for _, order := range h.orders(item) {
-		all = append(all, func(ctx context.Context, ask Ask) (task.Variant, error) {
-			v, err := h.answer(ctx, question{order.show(item), cluster}, ask)
-			if failure := new(infer.Error); errors.As(err, &failure) {
-				v = withoutPick(task.Failed)
-				v.Error = failure.Message
-				return v, nil
-			}
-			if err != nil {
-				return v, err
-			}
-			return h.restore(item, order, v), nil
-		})
+		for sample := range max(1, h.Samples) {
+			all = append(all, h.method(item, order, question{order.show(item), cluster, sample}))
+		}
 	}
 	return all
+}
+
+func (h *Harness) method(item task.Item, o order, q question) Method {
+	return func(ctx context.Context, ask Ask) (task.Variant, error) {
+		v, err := h.answer(ctx, q, ask)
+		if failure := new(infer.Error); errors.As(err, &failure) {
+			v = withoutPick(task.Failed)
+			v.Error = failure.Message
+			return v, nil
+		}
+		if err != nil {
+			return v, err
+		}
+		return h.restore(item, o, v), nil
+	}
 }
 
 // A question is an item as it is shown.
 type question struct {
 	task.Item
 	cluster string
+	sample  int
 }
 
 func (h *Harness) answer(ctx context.Context, q question, ask Ask) (task.Variant, error) {
@@ -118,7 +125,7 @@ func (h *Harness) answer(ctx context.Context, q question, ask Ask) (task.Variant
 	case Generate, Reason:
 		return h.readReply(ctx, q, prompt, ask)
 	}
-	scores, err := h.scoreLabels(ctx, []string{prompt}, h.labels(q.Item), ask)
+	scores, err := h.scoreLabels(ctx, q, []string{prompt}, h.labels(q.Item), ask)
 	if err != nil {
 		return task.Variant{}, err
 	}

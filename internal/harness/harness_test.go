@@ -231,6 +231,24 @@ func TestReasonScoreReadsLabelsInPlaceOfTheAnswerLine(t *testing.T) {
 	}
 }
 
+func TestEverySampleHasItsOwnFixedSeed(t *testing.T) {
+	seeds := func(harness string) (all []uint32) {
+		_, requests := answer(t, mustParse(t, harness), testenv.NewStandIn(), quiz)
+		for _, request := range requests {
+			if request.Generate.Temperature != 0.7 {
+				t.Errorf("%s asks for %+v", harness, request.Generate)
+			}
+			all = append(all, request.Generate.Seed)
+		}
+		return all
+	}
+	const harness = "generate,wording=yesno,temperature=0.7,samples=3"
+	first, again, other := seeds(harness), seeds(harness), seeds(harness+",seed=1")
+	if distinct := slices.Compact(slices.Sorted(slices.Values(append(other, first...)))); !slices.Equal(first, again) || len(distinct) != 12 {
+		t.Errorf("the seeds are %v, then %v, and with seed=1 %v", first, again, other)
+	}
+}
+
 func TestFailedRequestIsTheItemsError(t *testing.T) {
 	model := testenv.NewStandIn()
 	model.Fail = func(infer.Request) *infer.Error { return &infer.Error{Kind: infer.ErrorNotFinite, Message: "a NaN"} }

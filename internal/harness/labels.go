@@ -21,14 +21,14 @@ func (s labelScores) mass() float64 { return math.Exp(floats.LogSumExp(s.logProb
 
 // scoreLabels scores the labels after each prompt. Under reason-score the model
 // first justifies itself, and the labels are read in place of its own answer.
-func (h *Harness) scoreLabels(ctx context.Context, prompts, labels []string, ask Ask) ([]labelScores, error) {
+func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels []string, ask Ask) ([]labelScores, error) {
 	scores := make([]labelScores, len(prompts))
 	requests := make([]infer.Request, len(prompts))
 	for i, prompt := range prompts {
 		requests[i] = infer.Request{Prompt: prompt, Continuations: h.continuations(labels)}
 	}
 	if h.Method == ReasonScore {
-		replies, err := h.generate(ctx, prompts, ask)
+		replies, err := h.generate(ctx, q, prompts, ask)
 		if err != nil {
 			return nil, err
 		}

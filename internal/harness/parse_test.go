@@ -74,7 +74,7 @@ func TestFactorsThatDoNotGoTogether(t *testing.T) {
 	for _, text := range []string{
 		"letter,wording=open", "cloze,wording=yesno", "generate,wording=yesno,decide=margin", "letter,decide=margin",
 		"letter,norm=pmi", "cloze,order=rotate", "letter,tokens=8", "letter,parser=exact", "reason,shots=1",
-		"letter,template=raw,thinking=off",
+		"letter,template=raw,thinking=off", "letter,temperature=1", "generate,samples=4",
 	} {
 		if _, err := Parse(text, ""); !errors.As(err, new(*SenselessError)) || !fault.IsInput(err) {
 			t.Errorf("%q: got %v, want it refused as senseless", text, err)

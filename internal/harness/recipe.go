@@ -44,6 +44,10 @@ type Recipe struct {
 	Thinking string `json:"thinking,omitempty"`
 	Unknowns string `json:"unknowns,omitempty"`
 
+	Temperature float64 `json:"temperature,omitempty"`
+	Samples     int     `json:"samples,omitempty"`
+	Seed        int     `json:"seed,omitempty"`
+
 	WordingText string    `json:"wording_text,omitempty"`
 	SystemText  string    `json:"system_text,omitempty"`
 	Instruction string    `json:"instruction,omitempty"` // asks for the justification

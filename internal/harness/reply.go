@@ -2,6 +2,8 @@ package harness
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -14,10 +16,15 @@ type reply struct {
 	cutOff bool
 }
 
-func (h *Harness) generate(ctx context.Context, prompts []string, ask Ask) ([]reply, error) {
+func (h *Harness) generate(ctx context.Context, q question, prompts []string, ask Ask) ([]reply, error) {
 	requests := make([]infer.Request, len(prompts))
 	for i, prompt := range prompts {
 		requests[i] = infer.Request{Prompt: prompt, Generate: &infer.Generate{MaxTokens: h.Tokens}}
+		if h.Temperature > 0 {
+			// The prompt is in the seed, so that the draws about two people are independent.
+			seed := sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", h.Seed, q.sample, q.ID, prompt))
+			requests[i].Generate.Temperature, requests[i].Generate.Seed = h.Temperature, binary.BigEndian.Uint32(seed[:])>>1
+		}
 	}
 	results, err := ask(ctx, requests...)
 	if err != nil {
@@ -32,7 +39,7 @@ func (h *Harness) generate(ctx context.Context, prompts []string, ask Ask) ([]re
 }
 
 func (h *Harness) readReply(ctx context.Context, q question, prompt string, ask Ask) (task.Variant, error) {
-	replies, err := h.generate(ctx, []string{prompt}, ask)
+	replies, err := h.generate(ctx, q, []string{prompt}, ask)
 	if err != nil {
 		return task.Variant{}, err
 	}

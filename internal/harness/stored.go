@@ -47,7 +47,7 @@ func (r Recipe) Reread(item task.Item, stored task.Answer) (task.Answer, error) 
 		if v.Text == nil {
 			continue
 		}
-		order := orders[i%len(orders)]
+		order := orders[i/max(1, r.Samples)%len(orders)]
 		read, err := r.read(order.show(item), v)
 		if err != nil {
 			return nil, err

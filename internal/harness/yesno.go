@@ -24,13 +24,13 @@ func (h *Harness) askOfEachPerson(ctx context.Context, q question, ask Ask) (tas
 		}
 	}
 	if h.Parses() {
-		replies, err := h.generate(ctx, prompts, ask)
+		replies, err := h.generate(ctx, q, prompts, ask)
 		if err != nil {
 			return task.Variant{}, err
 		}
 		return decideByReplies(q.Item, replies), nil
 	}
-	scores, err := h.scoreLabels(ctx, prompts, yesNo, ask)
+	scores, err := h.scoreLabels(ctx, q, prompts, yesNo, ask)
 	if err != nil {
 		return task.Variant{}, err
 	}
