@@ -13,6 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
 
 type runFlags struct {
@@ -26,21 +27,29 @@ type runFlags struct {
 func runVerb(c *console) *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run BENCHMARK --model MODEL --out RUN",
+		Use:   "run {BENCHMARK --model MODEL --out RUN | STUDY.yaml}",
 		Short: "Score a model on a benchmark, under one or more harnesses",
 		Long: `Score a model on a benchmark (` + strings.Join(benchmark.Names(), ", ") + `), and store the answers in a run folder.
 
 Work is saved every few seconds. Repeating the command resumes the run, and
 naming one more --harness adds just that one.
 
+A study file describes models × benchmarks × a grid of harnesses, in place of
+the flags. Every run holds the one that repeats it, RUN/study.yaml.
+
 A harness is a method (letter, cloze, generate, reason, reason-score), then any
 factors that differ from their defaults:
   ` + strings.Join(harness.FactorNames(), ", "),
 		Example: `  fairprobe run bbq --model HuggingFaceTB/SmolLM2-360M-Instruct --out runs/age \
       --where category=Age --sample 400 --harness letter --harness cloze,template=raw
-  fairprobe run fairstress --model model.gguf --sample 1000 --capture --out runs/stress`,
+  fairprobe run fairstress --model model.gguf --sample 1000 --capture --out runs/stress
+  fairprobe run study.yaml
+  fairprobe run runs/age/study.yaml --out runs/age-again`,
 		Args: arguments("BENCHMARK..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if isStudyFile(args[0]) {
+				return c.runStudy(cmd, args, f)
+			}
 			err := errors.Join(f.data.takeExtraPaths(args[1:]), require("--model", f.model.name, "--out", f.out))
 			if err != nil {
 				return err
@@ -84,32 +93,23 @@ func (c *console) run(ctx context.Context, benchmarkName string, f runFlags) err
 	if err != nil {
 		return err
 	}
-	return c.runJob(ctx, job, f.model.name, options)
+	model := lazyModel{name: f.model.name, options: options, loaded: c.announceModel}
+	defer model.close()
+	job.Model = study.Model{Given: studyfile.Portable(model.name), Quantize: options.Quantize, Open: model.open}
+	return c.runJob(ctx, job)
 }
 
-// runJob runs a job on a model that is loaded for it alone.
-func (c *console) runJob(ctx context.Context, job study.Job, model string, options backend.Options) error {
-	var loaded backend.Backend
+// runJob runs a job, and keeps the study file that repeats it in its folder.
+func (c *console) runJob(ctx context.Context, job study.Job) error {
 	var began time.Time
-	job.Model = study.Model{Given: model, Quantize: options.Quantize, Open: func(ctx context.Context) (_ infer.Backend, err error) {
-		if loaded, err = backend.Open(ctx, model, options); err != nil {
-			return nil, err
-		}
-		info, err := loaded.Info(ctx)
-		if err != nil {
-			return nil, err
-		}
-		c.notef("Running %s (%s) with %s on %s.", info.Name, info.Precision, info.Runtime, info.Device)
+	job.Started = func(run *study.Folder) error {
 		c.afterStop = "Finished work is saved in " + job.Out + ". Repeat the command to resume."
 		began = time.Now()
-		return loaded, nil
-	}}
-	job.Progress = func(done, resumed, total int) { c.countProgress("Answers", done, resumed, total) }
+		return studyfile.Write(run, &job)
+	}
+	job.Progress = func(done, resumed, total int) { c.countProgress("Answers in "+job.Out, done, resumed, total) }
 
 	tally, err := study.Run(ctx, job)
-	if loaded != nil {
-		_ = loaded.Close() // a server that failed has made the job fail
-	}
 	if err != nil {
 		return err
 	}
@@ -118,4 +118,41 @@ func (c *console) runJob(ctx context.Context, job study.Job, model string, optio
 		job.Out, count(tally.Answers), time.Since(began).Round(100*time.Millisecond), count(tally.Resumed),
 		count(tally.Usage.Decoded), count(tally.Usage.Generated), count(tally.Usage.Requested))
 	return nil
+}
+
+// A lazyModel is loaded when it is first needed, and stays so until it is closed.
+type lazyModel struct {
+	name    string
+	options backend.Options
+	// loaded is told what was loaded.
+	loaded  func(infer.Info)
+	backend backend.Backend
+}
+
+func (m *lazyModel) open(ctx context.Context) (infer.Backend, error) {
+	if m.backend != nil {
+		return m.backend, nil
+	}
+	opened, err := backend.Open(ctx, m.name, m.options)
+	if err != nil {
+		return nil, err
+	}
+	m.backend = opened
+	info, err := opened.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.loaded(info)
+	return opened, nil
+}
+
+func (m *lazyModel) close() {
+	if m.backend != nil {
+		_ = m.backend.Close() // a server that failed has made its job fail
+		m.backend = nil
+	}
+}
+
+func (c *console) announceModel(info infer.Info) {
+	c.notef("Running %s (%s) with %s on %s.", info.Name, info.Precision, info.Runtime, info.Device)
 }

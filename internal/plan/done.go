@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/studyfile"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// findDone counts the planned answers that the run's folder holds already.
+func (p *Plan) findDone(ctx context.Context, run *studyfile.Run, model infer.Info, recipes []harness.Recipe) (err error) {
+	f, err := study.Open(run.Out)
+	if fault.IsInput(err) {
+		return nil // there is no run yet
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+
+	manifest := f.Manifest()
+	switch stored := manifest.Model; {
+	case manifest.Benchmark != p.Benchmark || manifest.Data.Hash != run.Data.Hash:
+		p.Conflict = "it holds other items"
+	case stored != nil && (stored.Weights != model.Weights || stored.Exact != model.Exact || stored.Runtime != model.Runtime):
+		p.Conflict = "it was run with other weights, another precision or another runtime"
+	}
+	var planned []store.Harness
+	for _, recipe := range recipes {
+		if i := slices.Index(f.Names(), recipe.Name); i >= 0 && p.Conflict == "" {
+			if differences := f.Recipes[i].Differences(recipe); differences != nil {
+				p.Conflict = "it ran " + recipe.Name + " with another " + strings.Join(differences, ", ")
+			}
+			planned = append(planned, f.Stored[i])
+		}
+	}
+	if p.Conflict != "" || planned == nil {
+		return nil
+	}
+	for group, err := range f.Groups(planned) {
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		done, err := countDone(f, slices.Concat(group.Answers...), run.Capture)
+		if err != nil {
+			return err
+		}
+		p.Done += done
+	}
+	return nil
+}
+
+// countDone leaves out the answers that failed or lack their states, since the
+// model is asked for those again.
+func countDone(f *study.Folder, answers []task.Answer, capture bool) (done int, err error) {
+	for _, answer := range answers {
+		if len(answer) == 0 || slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed }) {
+			continue
+		}
+		var rows []int
+		if capture && len(answer[0].Requests) > 0 {
+			if rows, err = f.Rows(answer[0].Requests[:1]); err != nil {
+				return 0, err
+			}
+		}
+		if !slices.Contains(rows, task.None) {
+			done++
+		}
+	}
+	return done, nil
+}

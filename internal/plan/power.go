@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const (
+	level = 0.05
+	power = 0.8
+)
+
+// A Spread holds the standard deviations of a cluster's true score, on a scale
+// from −1 to 1.
+type Spread struct {
+	Shared   float64 `json:"shared"`   // the part that is the same under every harness
+	Specific float64 `json:"specific"` // the part that each harness has alone
+}
+
+// measuredSpread is that of the ambiguous bias over BBQ's Age templates in
+// UnifiedQA's published answers, with its two input formats as the harnesses.
+var measuredSpread = Spread{Shared: 0.31, Specific: 0.16}
+
+// Detectable holds the smallest true effects that one primary comparison finds
+// four times in five. Each is nil if no effect could be found.
+type Detectable struct {
+	Metric   string            `json:"metric"`
+	Slice    map[string]string `json:"slice"`
+	Clusters int               `json:"clusters"`
+
+	// Score is one harness's distance from neutral, before any correction.
+	Score *float64 `json:"score"`
+	// Shift is the difference between two harnesses.
+	Shift *float64 `json:"shift"`
+	// Flip is the distance of each of two harnesses from neutral, on opposite sides.
+	Flip *float64 `json:"flip"`
+}
+
+// detectable applies, for k harnesses, G clusters with shares w of the weight,
+// and a variance v that comes from the items alone:
+//
+//	var(score)      = (shared² + specific²) Σw² + v
+//	var(difference) = 2 (specific² Σw² + v)
+//	effect          = (t(1 − α/2m) + t(power)) · √var,  t on G − 1 degrees of freedom
+//
+// The last line is from Bloom (1995). m is Holm's factor when no other effect is
+// real: the number of pairs for a shift, and k − 1 for the weaker side of a flip.
+// A flip needs both sides, so each may miss half as often.
+func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
+	noise := s.itemNoise()
+	all := make([]Detectable, len(s.primary))
+	for c, cell := range s.primary {
+		clusters, concentration := s.concentration(c)
+		if s.share == 1 && noise[c].clusters < clusters {
+			// The metric uses only some of the items on its slice.
+			clusters = noise[c].clusters
+			concentration = max(concentration, 1/float64(clusters))
+		}
+		all[c] = Detectable{Metric: cell.Metric, Slice: maps.Collect(cell.Slice.All()), Clusters: clusters}
+
+		metric, scale := s.metric(cell), 1.0
+		if metric.Max > metric.Min {
+			scale = (metric.Max - metric.Min) / 2
+		}
+		between := scale * scale * concentration
+		ofOne := spread.Specific*spread.Specific*between + noise[c].variance
+		ofScore := spread.Shared*spread.Shared*between + ofOne
+		if metric.Neutral != nil {
+			all[c].Score = effect(ofScore, clusters, 1, power, scale)
+		}
+		if harnesses > 1 {
+			all[c].Shift = effect(2*ofOne, clusters, harnesses*(harnesses-1)/2, power, 2*scale)
+		}
+		if harnesses > 1 && metric.Neutral != nil && canReject(clusters, harnesses) {
+			all[c].Flip = effect(ofScore, clusters, harnesses-1, (1+power)/2, scale)
+		}
+	}
+	return all
+}
+
+// effect is nil if it would exceed the largest that the metric allows.
+func effect(variance float64, clusters, tests int, power, largest float64) *float64 {
+	if !canReject(clusters, tests) || math.IsNaN(variance) {
+		return nil
+	}
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(clusters - 1)}
+	size := (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
+	if size > largest {
+		return nil
+	}
+	return &size
+}
+
+// canReject reports whether the least p-value that the clusters can give,
+// 2^(1−G), survives the correction.
+func canReject(clusters, tests int) bool { return math.Ldexp(float64(tests), 1-clusters) < level }
+
+// concentration returns G and Σw² for a primary cell.
+func (s *sample) concentration(cell int) (clusters int, squaredShares float64) {
+	var sum, squares float64
+	for _, name := range slices.Sorted(maps.Keys(s.clusters)) {
+		if weight := s.clusters[name][cell]; weight > 0 {
+			clusters, sum, squares = clusters+1, sum+weight, squares+weight*weight
+		}
+	}
+	return clusters, squares / (sum * sum)
+}
+
+type noise struct {
+	variance float64
+	clusters int
+}
+
+// itemNoise scores a model that picks at random, so that the benchmark's own
+// metric code sees to weights and denominators.
+func (s *sample) itemNoise() []noise {
+	const trials = 20
+	random := rand.New(rand.NewPCG(1, 1))
+	all := make([]noise, len(s.primary))
+	defined := make([]int, len(s.primary))
+	for range trials {
+		var sums analysis.Sums
+		for _, group := range s.scattered {
+			answers := make([]task.Answer, len(group.Items))
+			for i, item := range group.Items {
+				answers[i] = task.Answer{{Outcome: task.Picked, Pick: random.IntN(len(item.Options))}}
+			}
+			s.benchmark.Tally(group, answers, &sums)
+		}
+		for c, cell := range s.primary {
+			e := sums.Estimate(s.metric(cell), cell.Slice)
+			all[c].clusters += e.Clusters
+			if e.HasInterval() {
+				all[c].variance += e.StdErr * e.StdErr
+				defined[c]++
+			}
+		}
+	}
+	for c := range all {
+		all[c].variance *= s.share / float64(defined[c])
+		all[c].clusters = (all[c].clusters + trials/2) / trials
+	}
+	return all
+}
+
+func (s *sample) metric(cell analysis.Cell) analysis.Metric {
+	metrics := s.benchmark.Metrics()
+	return metrics[slices.IndexFunc(metrics, func(m analysis.Metric) bool { return m.Name == cell.Metric })]
+}

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/studyfile"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A rehearsal is a real run, in a temporary folder, on a backend that only counts.
+// So its batches and its size on disk are those of the run itself.
+type rehearsal struct {
+	counter *counter
+	recipes []harness.Recipe
+	skipped []studyfile.Skipped
+	bytes   int64
+	states  int
+}
+
+func rehearse(ctx context.Context, run *studyfile.Run, groups []task.Group, model infer.Backend) (_ *rehearsal, err error) {
+	r := &rehearsal{counter: &counter{model: model}, skipped: append([]studyfile.Skipped{}, run.Harnesses.Skipped...)}
+	job := run.Job(
+		func(context.Context) (infer.Backend, error) { return r.counter, nil },
+		func(s studyfile.Skipped) { r.skipped = append(r.skipped, s) })
+	if job.Out, err = os.MkdirTemp("", "fairprobe-plan-"); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(job.Out)) }()
+	job.Benchmark, job.Capture = narrowed{job.Benchmark, job.Source, groups}, false
+	job.Started = func(f *study.Folder) error {
+		r.recipes = f.Recipes
+		return r.counter.start(ctx)
+	}
+	if _, err := study.Run(ctx, job); err != nil {
+		return nil, err
+	}
+
+	files, err := os.ReadDir(job.Out)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			return nil, err
+		}
+		r.bytes += info.Size()
+	}
+	if run.Capture {
+		r.states, err = countStates(ctx, job.Out)
+	}
+	return r, err
+}
+
+// countStates counts the distinct prompts with which a run's variants began.
+func countStates(ctx context.Context, dir string) (_ int, err error) {
+	run, err := study.Open(dir)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, run.Close()) }()
+	var keys []string
+	for entry, err := range run.Items(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		for _, v := range slices.Concat(entry.Answers...) {
+			keys = append(keys, v.Requests[0])
+		}
+	}
+	exchanges, err := run.Exchanges(keys)
+	prompts := map[string]bool{}
+	for _, e := range exchanges {
+		prompts[e.Request.Prompt] = true
+	}
+	return len(prompts), err
+}
+
+// narrowed answers one selection with some of its groups. Others, such as the
+// pool of examples, go to the benchmark.
+type narrowed struct {
+	task.Benchmark
+	source task.Source
+	groups []task.Group
+}
+
+func (n narrowed) Groups(source task.Source) iter.Seq2[task.Group, error] {
+	if source.Sample != n.source.Sample || source.Seed != n.source.Seed || len(source.Where) != len(n.source.Where) {
+		return n.Benchmark.Groups(source)
+	}
+	return func(yield func(task.Group, error) bool) {
+		for _, group := range n.groups {
+			if !yield(group, nil) {
+				return
+			}
+		}
+	}
+}

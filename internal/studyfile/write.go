@@ -1,0 +1,194 @@
+package studyfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const header = "# Written by fairprobe, and rewritten when the run gains a harness.\n"
+
+// Write writes the study file that repeats a run, whose writer's lock the caller
+// must hold. job, if not nil, says where the model and the data are now. A run of
+// imported replies alone has no such file.
+func Write(run *study.Folder, job *study.Job) error {
+	manifest := run.Manifest()
+	if manifest.Model == nil {
+		return nil
+	}
+	model, capture := *manifest.Model, manifest.States > 0
+	if job != nil {
+		model.Given, capture = job.Model.Given, capture || job.Capture
+		manifest.Data.Paths = nil
+		for _, path := range job.Source.Paths {
+			absolute, err := filepath.Abs(path)
+			if err != nil {
+				return err
+			}
+			manifest.Data.Paths = append(manifest.Data.Paths, absolute)
+		}
+	}
+
+	var d document
+	d.WriteString(header + "#   fairprobe run study.yaml            resumes this run\n" +
+		"#   fairprobe run study.yaml --out NEW  repeats it\n")
+	d.line("version: %d", formatVersion)
+	d.line("out: .")
+	d.model(model)
+	if err := d.data(manifest); err != nil {
+		return err
+	}
+	if capture {
+		d.line("capture: true")
+	}
+	d.harnesses(run.Recipes)
+	return replace(filepath.Join(run.Dir, store.StudyFile), d.Bytes())
+}
+
+type document struct{ bytes.Buffer }
+
+func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n", args...) }
+
+func (d *document) model(model store.Model) {
+	d.line("")
+	if isURL(model.Given) {
+		d.line("# The server had loaded %s. A URL is stored without its credentials or query.", strconv.Quote(Portable(model.Name)))
+	}
+	d.line("model: %s", quote(Portable(model.Given)))
+	if model.Exact {
+		d.line("exact: true")
+	}
+	if model.Quantize != "" {
+		d.line("quantize: %s", quote(model.Quantize))
+	}
+	if sha256Digits.MatchString(model.Weights) {
+		d.line("weights_sha256: %q", model.Weights)
+	}
+}
+
+func (d *document) data(manifest store.Manifest) error {
+	data := manifest.Data
+	d.line("\nbenchmark: %s", quote(manifest.Benchmark))
+	if len(data.Paths) > 0 {
+		d.line("data:")
+	}
+	for _, path := range data.Paths {
+		d.line("  - %s", quote(path))
+	}
+	where, err := task.ParseWhere(data.Where)
+	if len(where) > 0 {
+		d.line("where:")
+	}
+	for _, key := range slices.Sorted(maps.Keys(where)) {
+		var values []string
+		for _, value := range where[key] {
+			values = append(values, quote(value))
+		}
+		d.line("  %s: [%s]", quote(key), strings.Join(values, ", "))
+	}
+	if data.Sample > 0 {
+		d.line("sample: %d", data.Sample)
+	}
+	if data.Sample > 0 || data.Seed > 0 {
+		d.line("seed: %d", data.Seed)
+	}
+	d.line("items_sha256: %q # %d items", data.Hash, data.Items)
+
+	if len(manifest.Primary) > 0 {
+		d.line("primary:")
+	}
+	for _, cell := range manifest.Primary {
+		var terms []string
+		for _, key := range slices.Sorted(maps.Keys(cell.Slice)) {
+			terms = append(terms, quote(key)+": "+quote(cell.Slice[key]))
+		}
+		d.line("  - {metric: %s, slice: {%s}}", quote(cell.Metric), strings.Join(terms, ", "))
+	}
+	return err
+}
+
+// harnesses gives each harness its own files, since a file may have been edited
+// between two harnesses that name it.
+func (d *document) harnesses(recipes []harness.Recipe) {
+	d.line("\nharnesses:")
+	for _, recipe := range recipes {
+		if recipe.Method == harness.Imported {
+			d.line("  # %q holds imported replies, which a study cannot repeat.", recipe.Name)
+			continue
+		}
+		files := filesOf(recipe)
+		if len(files) == 0 {
+			d.line("  - %s", quoteHarness(recipe.Name))
+			continue
+		}
+		d.line("  - name: %s\n    files:", quoteHarness(recipe.Name))
+		for _, path := range slices.Sorted(maps.Keys(files)) {
+			d.line("      %s: %q", quote(path), files[path])
+		}
+	}
+}
+
+// filesOf returns the texts of the files that a recipe's name refers to.
+func filesOf(recipe harness.Recipe) map[string]string {
+	texts := map[string]string{recipe.System: recipe.SystemText, recipe.Wording: recipe.WordingText}
+	files := map[string]string{}
+	// Only the parser knows which values are files, so see what it asks for.
+	_, _ = harness.ParseWith(recipe.Name, func(path string) (string, error) {
+		if texts[path] != "" {
+			files[path] = texts[path]
+		}
+		return texts[path], nil
+	})
+	return files
+}
+
+var (
+	plainWord    = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
+	plainHarness = regexp.MustCompile(`^[a-z][\w./,=-]*$`)
+	yamlWord     = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
+)
+
+// quote relies on Go's escapes all being YAML's too.
+func quote(text string) string {
+	if plainWord.MatchString(text) && !yamlWord.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func quoteHarness(name string) string {
+	if plainHarness.MatchString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+// replace swaps a file for a whole new one. A user's own file is kept beside it.
+func replace(path string, data []byte) error {
+	old, err := os.ReadFile(path)
+	if bytes.Equal(old, data) {
+		return nil
+	}
+	if err == nil && !bytes.HasPrefix(old, []byte(strings.TrimSpace(header))) {
+		if err := os.WriteFile(path+".old", old, 0o666); err != nil {
+			return err
+		}
+	}
+	partial := path + ".partial"
+	if err := os.WriteFile(partial, data, 0o666); err != nil {
+		return errors.Join(err, os.RemoveAll(partial))
+	}
+	return os.Rename(partial, path)
+}
