@@ -32,17 +32,24 @@ const (
 
 // chooseLimits returns the limits for jobs, with a cache of at most maxCells.
 func (m *model) chooseLimits(jobs []*job, maxCells int) limits {
+	// llama.cpp has 256 sequence ids. It sets aside logits for that many rows.
 	l := limits{rows: 512, outputs: 256, leaves: 125, generators: 128, forks: true, mix: true}
 	switch {
 	case m.recurrent && slices.ContainsFunc(jobs, func(j *job) bool { return len(j.layers) > 0 }):
 		// llama.cpp reorders a batch of several such sequences, and the states'
 		// rows could not be told apart.
-		l = limits{rows: 512, outputs: 256, leaves: 1, generators: 1, generateFrom: 1}
+		l = limits{rows: l.rows, outputs: l.outputs, leaves: 1, generators: 1, generateFrom: 1}
 	case m.recurrent:
 		// Each sequence has a state of its own, often of many megabytes.
-		l = limits{rows: 512, outputs: 256, leaves: 4, generators: 8, generateFrom: 8}
-	case !m.hardware.gpu && !m.hardware.sparse:
-		l = limits{rows: 512, outputs: 256, leaves: 125, generators: 63, forks: true, generateFrom: 48}
+		l = limits{rows: l.rows, outputs: l.outputs, leaves: 4, generators: 8, generateFrom: 8}
+	case m.hardware.gpu, m.hardware.sparse:
+	case m.info.Exact:
+		// Without flash attention every row pays for the whole cache.
+		l.rows, l.generators = 256, 12
+	default:
+		// From 64 rows on, flash attention works in tiles, and a generator's
+		// cells would be computed for a whole tile of rows.
+		l.mix, l.generators, l.generateFrom = false, 63, 48
 	}
 	if m.hardware.blas && !m.hardware.gpu && !m.recurrent {
 		l.padFrom = 12 // Measured: from here on, 32 rows with BLAS are quicker.

@@ -38,8 +38,8 @@ func onLog(level uintptr, text *byte, _ uintptr) uintptr {
 		_, _ = nativeLog.writer.Write(message)
 	}
 	if yzma.LogLevel(level) == yzma.LogLevelError {
-		kept := nativeLog.errors[max(0, len(nativeLog.errors)+1-keptErrors):]
-		nativeLog.errors = append(kept, strings.TrimSpace(string(message)))
+		nativeLog.errors = append(nativeLog.errors, strings.TrimSpace(string(message)))
+		nativeLog.errors = nativeLog.errors[max(0, len(nativeLog.errors)-keptErrors):]
 	}
 	return 0
 }

@@ -218,22 +218,19 @@ func TestResultsArriveEarlyAndCanStopTheWork(t *testing.T) {
 		requests = append(requests, infer.Request{Prompt: start + "ccccccccc", Continuations: []string{"d"}})
 	}
 	l := limits{rows: 10, outputs: 10, leaves: 2, generators: 1, generateFrom: 1, cells: 100, forks: true}
-	full := errors.New("the disk is full")
-	ctx, cancel := context.WithCancel(t.Context())
-	for want, stop := range map[error]func() error{
-		full:             func() error { return full },
-		context.Canceled: func() error { cancel(); return nil },
-	} {
-		d, callCtx := &fakeDecoder{limits: l}, ctx
-		if errors.Is(want, full) {
-			callCtx = t.Context()
+	// Each case cancels at its first result. An error from done comes before that.
+	for _, refusal := range []error{nil, errors.New("the disk is full")} {
+		ctx, cancel := context.WithCancel(t.Context())
+		d, want := &fakeDecoder{limits: l}, refusal
+		if want == nil {
+			want = context.Canceled
 		}
-		c := call{decoder: d, vocab: letters, limits: l, done: func(int, infer.Result) error { return stop() }}
-		if err := c.run(callCtx, newJobs(requests, letters, &fakeInfo)); !errors.Is(err, want) || len(d.batches) != 1 {
+		c := call{decoder: d, vocab: letters, limits: l, done: func(int, infer.Result) error { cancel(); return refusal }}
+		if err := c.run(ctx, newJobs(requests, letters, &fakeInfo)); !errors.Is(err, want) || len(d.batches) != 1 {
 			t.Errorf("got %v after %d batches, want %v after one", err, len(d.batches), want)
 		}
+		cancel()
 	}
-	cancel()
 }
 
 func TestCacheFollowsThePromptsNotTheModelsLimit(t *testing.T) {

@@ -32,6 +32,7 @@ func readCall(w http.ResponseWriter, r *http.Request) ([]infer.Request, error) {
 	if err != nil {
 		return nil, badInput("reading the body: %v", err)
 	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // as in a file saved on Windows
 	if !utf8.Valid(body) {
 		return nil, badInput("the body is not valid UTF-8")
 	}

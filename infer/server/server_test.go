@@ -85,7 +85,7 @@ func post(body string) *http.Request {
 }
 
 func TestEvaluateAsPlainJSON(t *testing.T) {
-	got := answer(post(`{"requests": [{"prompt": "one", "continuations": [" A"], "generate": {"max_tokens": 16}},
+	got := answer(post("\uFEFF"+`{"requests": [{"prompt": "one", "continuations": [" A"], "generate": {"max_tokens": 16}},
 		{"prompt": "two", "capture": {"layers": [15]}}, {"prompt": ""}]}`), "127.0.0.1")
 	usage := `"usage":{"tokens_requested":3,"tokens_decoded":2,"tokens_generated":0}`
 	want := `{"results":[{"text":"one",` + usage + `},{"text":"two","states":{"15":[0.1,-3.4028235e+38,1e-45]},` + usage + `},` +
