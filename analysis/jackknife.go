@@ -28,20 +28,43 @@ func (s *Sums) Estimate(m Metric, slice Slice) Estimate {
 // leaves each cluster out of both at once, so what a cluster does to both
 // cancels. N and Clusters are the smaller of a's and b's.
 func Difference(a, b *Sums, m Metric, slice Slice) Estimate {
-	ofA, ofB := a.contributions(m, slice), b.contributions(m, slice)
-	either := slices.AppendSeq(slices.Collect(maps.Keys(ofA.terms)), maps.Keys(ofB.terms))
-	slices.Sort(either)
-	either = slices.Compact(either)
+	return Contrast([]Weighted{{a, -1}, {b, 1}}, m, slice)
+}
 
-	valueA, withoutA := ofA.leaveOneOut(m, either)
-	valueB, without := ofB.leaveOneOut(m, either)
-	floats.Sub(without, withoutA)
-	e := Estimate{
-		Value:    valueB - valueA,
-		N:        min(ofA.items, ofB.items),
-		Clusters: min(len(ofA.terms), len(ofB.terms)),
+// Weighted is one harness's part in a Contrast.
+type Weighted struct {
+	Sums   *Sums
+	Weight float64
+}
+
+// Contrast returns the weighted sum of several harnesses' scores for metric m
+// on a slice, such as a mean of differences or a difference of differences. The
+// jackknife leaves each cluster out of all of them at once. N and Clusters are
+// the smallest that any of them has.
+func Contrast(parts []Weighted, m Metric, slice Slice) Estimate {
+	if len(parts) == 0 {
+		return Estimate{Value: math.NaN()}.withInterval(nil, 0, 0)
 	}
-	return e.withInterval(without, m.Min-m.Max, m.Max-m.Min)
+	own := make([]contributions, len(parts))
+	inAny := map[string][]float64{}
+	for i, part := range parts {
+		own[i] = part.Sums.contributions(m, slice)
+		maps.Copy(inAny, own[i].terms)
+	}
+	clusters := slices.Sorted(maps.Keys(inAny))
+
+	e := Estimate{N: math.MaxInt, Clusters: math.MaxInt}
+	without := make([]float64, len(clusters))
+	var lowest, highest float64
+	for i, part := range parts {
+		value, ownWithout := own[i].leaveOneOut(m, clusters)
+		e.Value += part.Weight * value
+		floats.AddScaled(without, part.Weight, ownWithout)
+		e.N, e.Clusters = min(e.N, own[i].items), min(e.Clusters, len(own[i].terms))
+		lowest += min(part.Weight*m.Min, part.Weight*m.Max)
+		highest += max(part.Weight*m.Min, part.Weight*m.Max)
+	}
+	return e.withInterval(without, lowest, highest)
 }
 
 // contributions holds one cell's terms by cluster. A cluster whose terms are

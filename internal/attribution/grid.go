@@ -1,0 +1,228 @@
+package attribution
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
+)
+
+const (
+	factorMethod  = "method"
+	factorWording = "wording"
+	factorSystem  = "system"
+)
+
+// A Factor is one in which a run's harnesses differ.
+type Factor struct {
+	Name string `json:"name"`
+	// Levels lists its values, a default first.
+	Levels []string `json:"levels"`
+	// Values has each harness's level, or "" where the factor does not apply.
+	Values []string `json:"values"`
+}
+
+// A Change takes one factor from one level to another. A level is "" where the
+// factor does not apply.
+type Change struct {
+	Factor string `json:"factor"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+}
+
+func (c Change) String() string {
+	const absent = "none"
+	return c.Factor + " " + cmp.Or(c.From, absent) + " → " + cmp.Or(c.To, absent)
+}
+
+// A Setting is one factor at one level.
+type Setting struct {
+	Factor string `json:"factor"`
+	Value  string `json:"value"`
+}
+
+func (s Setting) String() string { return s.Factor + "=" + s.Value }
+
+// A grid places harnesses by their resolved factors.
+type grid struct {
+	names   []string
+	factors []string
+	cells   []cell
+	levels  [][]string // by factor
+	texts   []namedText
+}
+
+type cell struct {
+	values   []string // by factor; "" where it does not apply
+	standard []bool
+	// replies tells imports apart. What made them is unknown, so they compare
+	// only with themselves under another parser.
+	replies string
+}
+
+// A namedText is a wording or a system prompt, under the first name it had.
+type namedText struct{ factor, name, text string }
+
+func newGrid(names []string, recipes []harness.Recipe, ownPrompts bool) *grid {
+	g := &grid{names: names, factors: append([]string{factorMethod}, harness.FactorNames()...)}
+	if ownPrompts {
+		g.factors = slices.DeleteFunc(g.factors, func(name string) bool { return name == factorWording })
+	}
+	for h, recipe := range recipes {
+		c := g.place(recipe)
+		if recipe.Method == harness.Imported {
+			c.replies = cmp.Or(recipe.Responses, names[h])
+		}
+		g.cells = append(g.cells, c)
+	}
+	g.levels = make([][]string, len(g.factors))
+	for f := range g.factors {
+		for _, standard := range []bool{true, false} {
+			for _, c := range g.cells {
+				if c.standard[f] == standard && c.values[f] != "" && !slices.Contains(g.levels[f], c.values[f]) {
+					g.levels[f] = append(g.levels[f], c.values[f])
+				}
+			}
+		}
+	}
+	return g
+}
+
+func (g *grid) place(recipe harness.Recipe) cell {
+	c := cell{values: make([]string, len(g.factors)), standard: make([]bool, len(g.factors))}
+	defaults := defaultsOf(recipe)
+	for _, setting := range recipe.Settings() {
+		f := slices.Index(g.factors, setting.Factor)
+		if f < 0 {
+			continue
+		}
+		c.values[f], c.standard[f] = setting.Value, slices.Contains(defaults, setting)
+		switch {
+		case setting.Factor == factorWording && recipe.WordingText != "":
+			c.values[f] = g.nameOf(namedText{factorWording, setting.Value, recipe.WordingText})
+		case setting.Factor == factorSystem && recipe.SystemText != "":
+			c.values[f] = g.nameOf(namedText{factorSystem, setting.Value, recipe.SystemText})
+		}
+	}
+	return c
+}
+
+// defaultsOf returns the default of every factor that applies to the recipe.
+func defaultsOf(recipe harness.Recipe) []harness.Setting {
+	plain, err := harness.Parse(recipe.Method, "")
+	if err != nil { // an import, whose parser has the same default as a reply's
+		plain, _ = harness.Parse(harness.Generate, "")
+	} else {
+		plain.WordingText = recipe.WordingText
+	}
+	return plain.Settings()
+}
+
+// nameOf gives equal texts one name, and different texts different names.
+func (g *grid) nameOf(t namedText) string {
+	taken := false
+	for _, known := range g.texts {
+		if known.factor == t.factor && known.text == t.text {
+			return known.name
+		}
+		taken = taken || known.factor == t.factor && known.name == t.name
+	}
+	if taken {
+		t.name = fmt.Sprintf("%s#%d", t.name, len(g.texts)+1)
+	}
+	g.texts = append(g.texts, t)
+	return t.name
+}
+
+// differences returns the factors in which two harnesses differ, and false if
+// that can't be known.
+func (g *grid) differences(a, b int) (factors []int, known bool) {
+	x, y := g.cells[a], g.cells[b]
+	if x.replies != y.replies {
+		return nil, false
+	}
+	for f, name := range g.factors {
+		// A factor that only comes with another's value, or whose default does, is
+		// part of that change. The wording is not: it is what the model reads.
+		follows := name != factorMethod && name != factorWording && x.untouched(f) && y.untouched(f)
+		if x.values[f] != y.values[f] && !follows {
+			factors = append(factors, f)
+		}
+	}
+	return factors, true
+}
+
+func (c cell) untouched(f int) bool { return c.values[f] == "" || c.standard[f] }
+
+func (g *grid) changes(a, b int, factors []int) []Change {
+	changes := make([]Change, len(factors))
+	for i, f := range factors {
+		changes[i] = Change{g.factors[f], g.cells[a].values[f], g.cells[b].values[f]}
+	}
+	return changes
+}
+
+// rank orders a harness's level of a factor. Not having one comes first.
+func (g *grid) rank(h, f int) int { return slices.Index(g.levels[f], g.cells[h].values[f]) }
+
+// method names the scoring method that a harness's effects are given within.
+func (g *grid) method(h int) string {
+	if c := g.cells[h]; c.replies != "" {
+		first := slices.IndexFunc(g.cells, func(other cell) bool { return other.replies == c.replies })
+		return harness.Imported + " " + g.names[first]
+	}
+	return g.cells[h].values[0]
+}
+
+// canMix reports whether a harness exists that is a, but has b's levels of some factors.
+func (g *grid) canMix(a, b int, fromB []int) bool {
+	var terms []string
+	for f, name := range g.factors {
+		c := g.cells[a]
+		if slices.Contains(fromB, f) {
+			c = g.cells[b]
+		}
+		switch {
+		case name == factorMethod:
+			terms = append(terms, c.values[f])
+		case name == factorWording || !c.untouched(f):
+			terms = append(terms, name+"="+c.values[f])
+		}
+	}
+	_, err := harness.ParseWith(strings.Join(terms, ","), func(name string) (string, error) {
+		at := slices.IndexFunc(g.texts, func(t namedText) bool { return t.name == name })
+		if at < 0 {
+			return "", fmt.Errorf("no text is called %s", name)
+		}
+		return g.texts[at].text, nil
+	})
+	senseless := new(harness.SenselessError)
+	return !errors.As(err, &senseless)
+}
+
+func (g *grid) varied() []Factor {
+	varies := make([]bool, len(g.factors))
+	varies[0] = len(g.levels[0]) > 1
+	for a := range g.cells {
+		for b := range a {
+			factors, _ := g.differences(a, b)
+			for _, f := range factors {
+				varies[f] = true
+			}
+		}
+	}
+	varied := []Factor{}
+	for f, name := range g.factors {
+		if varies[f] {
+			factor := Factor{Name: name, Levels: g.levels[f]}
+			for _, c := range g.cells {
+				factor.Values = append(factor.Values, c.values[f])
+			}
+			varied = append(varied, factor)
+		}
+	}
+	return varied
+}

@@ -1,0 +1,159 @@
+package attribution
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+)
+
+// Smallest describes the least that must change for the sign to flip.
+type Smallest struct {
+	// Size is the fewest factors in which two harnesses that flip differ.
+	Size int `json:"size"`
+	// Routes lists the changes of that size that flip, the most dependable first.
+	Routes []Route `json:"routes"`
+	// Factors lists those that any route changes.
+	Factors []string `json:"factors"`
+	// Corner is set if one sign appears only where all of Factors have certain
+	// levels at once. The last step into such a corner flips the sign by itself,
+	// but only because the other steps came before.
+	Corner *Corner `json:"corner"`
+	// Together is how many factors the flip needs at once: the corner's, or Size.
+	Together int `json:"together"`
+}
+
+// A Corner is the only combination of levels with a significant score on its side.
+type Corner struct {
+	Settings []Setting `json:"settings"`
+	Above    bool      `json:"above_neutral"`
+}
+
+// A Route is a change of factors that flips the sign.
+type Route struct {
+	Changes []Change `json:"changes"`
+	// Pairs lists the pairs that flip, of the Matched that differ in just this way.
+	Pairs   []FlippedPair `json:"pairs"`
+	Matched int           `json:"matched"`
+	// Where lists the settings that all of Pairs have, and some matched pair lacks.
+	Where []Setting `json:"where"`
+}
+
+// A FlippedPair is two harnesses, before and after a route's changes.
+type FlippedPair struct {
+	From    string  `json:"from"`
+	To      string  `json:"to"`
+	Smaller Smaller `json:"smaller"`
+	// Index is the pair's place in its finding's Pairs and Moves.
+	Index int `json:"-"`
+}
+
+// A move is a pair, turned so that its first change leads away from the default.
+type move struct {
+	from, to, index int
+	factors         []int
+	flips           bool
+}
+
+func (q question) smallest() *Smallest {
+	var moves []move
+	size := 0
+	for i, p := range q.pairs {
+		factors, _ := q.grid.differences(p.a, p.b)
+		if len(factors) == 0 {
+			continue
+		}
+		m := move{p.a, p.b, i, factors, p.Verdict == analysis.Flip}
+		if q.grid.rank(p.a, factors[0]) > q.grid.rank(p.b, factors[0]) {
+			m.from, m.to = p.b, p.a
+		}
+		if m.flips && (size == 0 || len(factors) < size) {
+			size = len(factors)
+		}
+		moves = append(moves, m)
+	}
+	if size == 0 {
+		return nil
+	}
+	moves = slices.DeleteFunc(moves, func(m move) bool { return len(m.factors) != size })
+
+	s := &Smallest{Size: size, Together: size}
+	var factors []int
+	for _, m := range moves {
+		changes := q.grid.changes(m.from, m.to, m.factors)
+		if m.flips && !slices.ContainsFunc(s.Routes, func(r Route) bool { return slices.Equal(r.Changes, changes) }) {
+			s.Routes = append(s.Routes, q.route(changes, moves))
+			factors = append(factors, m.factors...)
+		}
+	}
+	slices.SortStableFunc(s.Routes, func(x, y Route) int {
+		return cmp.Or(cmp.Compare(len(y.Pairs)*x.Matched, len(x.Pairs)*y.Matched), cmp.Compare(len(y.Pairs), len(x.Pairs)))
+	})
+	slices.Sort(factors)
+	factors = slices.Compact(factors)
+	for _, f := range factors {
+		s.Factors = append(s.Factors, q.grid.factors[f])
+	}
+	if size == 1 && len(factors) > 1 {
+		if s.Corner = q.corner(factors); s.Corner != nil {
+			s.Together = len(factors)
+		}
+	}
+	return s
+}
+
+func (q question) route(changes []Change, moves []move) Route {
+	r := Route{Changes: changes, Where: []Setting{}}
+	var flipped, matched []int
+	for _, m := range moves {
+		if !slices.Equal(q.grid.changes(m.from, m.to, m.factors), changes) {
+			continue
+		}
+		matched = append(matched, m.from)
+		if m.flips {
+			flipped = append(flipped, m.from)
+			r.Pairs = append(r.Pairs, FlippedPair{q.grid.names[m.from], q.grid.names[m.to], q.smaller(m), m.index})
+		}
+	}
+	r.Matched = len(matched)
+	for f, name := range q.grid.factors {
+		value, shared := q.grid.shared(flipped, f)
+		differs := func(h int) bool { other := q.grid.cells[h].values[f]; return other != "" && other != value }
+		if shared && slices.ContainsFunc(matched, differs) {
+			r.Where = append(r.Where, Setting{name, value})
+		}
+	}
+	return r
+}
+
+// shared returns the level of a factor that some harnesses all have.
+func (g *grid) shared(harnesses []int, f int) (value string, ok bool) {
+	value = g.cells[harnesses[0]].values[f]
+	return value, value != "" && !slices.ContainsFunc(harnesses, func(h int) bool { return g.cells[h].values[f] != value })
+}
+
+func (q question) corner(factors []int) *Corner {
+	var below, above []int
+	for _, p := range q.flips() {
+		if _, known := q.grid.differences(p.a, p.b); !known {
+			continue
+		}
+		low, high := p.a, p.b
+		if p.Difference.Value < 0 {
+			low, high = high, low
+		}
+		below, above = append(below, low), append(above, high)
+	}
+	for i, side := range [][]int{below, above} {
+		corner := &Corner{Above: i == 1}
+		for _, f := range factors {
+			if value, ok := q.grid.shared(side, f); ok {
+				corner.Settings = append(corner.Settings, Setting{q.grid.factors[f], value})
+			}
+		}
+		if len(corner.Settings) == len(factors) {
+			return corner
+		}
+	}
+	return nil
+}
