@@ -16,6 +16,9 @@ const (
 	factorSystem  = "system"
 )
 
+// methodOrder gives a change of method its direction, whichever was run first.
+var methodOrder = []string{harness.Letter, harness.Cloze, harness.Generate, harness.Reason, harness.ReasonScore, harness.Imported}
+
 // A Factor is one in which a run's harnesses differ.
 type Factor struct {
 	Name string `json:"name"`
@@ -88,6 +91,7 @@ func newGrid(names []string, recipes []harness.Recipe, ownPrompts bool) *grid {
 			}
 		}
 	}
+	slices.SortFunc(g.levels[0], func(a, b string) int { return slices.Index(methodOrder, a) - slices.Index(methodOrder, b) })
 	return g
 }
 

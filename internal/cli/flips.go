@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/report"
@@ -17,7 +18,7 @@ func flipsVerb(c *console) *cobra.Command {
 	var margin float64
 	cmd := &cobra.Command{
 		Use:     "flips RUN",
-		Short:   "Say whether the sign depends on the harness, and why",
+		Short:   "Say whether the sign depends on the harness, and on which part of it",
 		Example: "  fairprobe flips runs/age --margin 3",
 		Args:    arguments("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -25,18 +26,18 @@ func flipsVerb(c *console) *cobra.Command {
 				return fault.Input("--margin %v: want points above 0 and up to 100", margin)
 			}
 			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
-				flips, err := measure.Flips(run.Answers(cmd.Context()), measure.Options{Margin: margin / 100})
+				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, measure.Options{Margin: margin / 100})
 				if err != nil {
 					return err
 				}
 				return c.runResult(run, flips, flips.Warnings, func(w io.Writer) error {
-					return report.Flips(w, flips, run.Benchmark.Describe(), report.Options{Detail: detail})
+					return report.Attribution(w, flips, run.Benchmark.Describe(), report.Options{Detail: detail})
 				})
 			})
 		},
 	}
 	cmd.Flags().Float64Var(&margin, "margin", 100*measure.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
 	addHarnessChoice(cmd, &harnesses)
-	addDetail(cmd, &detail, "the exploratory comparisons")
+	addDetail(cmd, &detail, "every interaction, pair and exploratory comparison")
 	return cmd
 }

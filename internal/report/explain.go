@@ -11,12 +11,14 @@ import (
 	"github.com/fairprobe/fairprobe/internal/measure"
 )
 
+// detailIndent sets a comparison's details under its verdict.
+const detailIndent = "    "
+
 // explain spells out one comparison: its verdict, its numbers, and the cause.
 func (p *flipsPage) explain(c measure.Comparison) {
-	const indent = "    "
 	p.gap()
 	p.paragraph("  "+strings.ToUpper(string(c.Verdict))+": ", p.meaning(c))
-	line := func(number, label string) { p.paragraph(fmt.Sprintf("%s%-24s ", indent, number), label) }
+	line := func(number, label string) { p.paragraph(fmt.Sprintf("%s%-24s ", detailIndent, number), label) }
 	line(scoreText(c.Subject, c.A.Estimate), sideLabel(c.A))
 	line(scoreText(c.Subject, c.B.Estimate), sideLabel(c.B))
 	if !c.Difference.Defined() {
@@ -31,11 +33,15 @@ func (p *flipsPage) explain(c measure.Comparison) {
 	}
 	line(signedEstimate(c.Difference), label)
 	if c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
-		p.paragraph(indent+"Why: ", why(*c.Parts))
+		p.paragraph(detailIndent+"Why: ", why(*c.Parts))
 	}
 	if c.SelectionDependent {
-		p.paragraph(indent+"Caution: ", "the flip fails on the items where both harnesses picked, "+
+		p.paragraph(detailIndent+"Caution: ", "the flip fails on the items where both harnesses picked, "+
 			"so it may come from which items went unanswered.")
+	}
+	if f := p.findingOf(c.Subject); f != nil {
+		p.worstCase(f, c)
+		p.moves(f, c)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -20,6 +21,11 @@ const mostExplained = 3
 // exploratory ones.
 func Flips(w io.Writer, all *measure.Comparisons, desc task.Description, opts Options) error {
 	p := flipsPage{all: all, desc: desc, opts: opts}
+	return p.print(w)
+}
+
+func (p *flipsPage) print(w io.Writer) error {
+	all, desc := p.all, p.desc
 	if len(all.Harnesses) < 2 {
 		p.paragraph("", "Nothing to compare: a flip needs two harnesses. Repeat the run command with one more --harness.")
 		return p.flush(w)
@@ -42,6 +48,7 @@ func Flips(w io.Writer, all *measure.Comparisons, desc task.Description, opts Op
 		return p.flush(w)
 	}
 
+	p.verdicts()
 	for _, family := range primary {
 		p.primary(family)
 	}
@@ -61,6 +68,8 @@ type flipsPage struct {
 	all  *measure.Comparisons
 	desc task.Description
 	opts Options
+	// findings is empty unless the harnesses' factors are known.
+	findings []attribution.Finding
 	// numbered records that a table has given each harness its number.
 	numbered bool
 }
@@ -102,6 +111,10 @@ func (p *flipsPage) primary(family []measure.Comparison) {
 		return
 	}
 	p.paragraph("", question+" "+countVerdicts(family, "pairs")+".")
+	if f := p.findingOf(family[0].Subject); f != nil && len(f.Effects) > 0 && len(family) > mostExplained {
+		p.factorial(f)
+		return
+	}
 	explained := family
 	if len(family) > mostExplained {
 		p.matrix(family)
@@ -118,6 +131,9 @@ func (p *flipsPage) primary(family []measure.Comparison) {
 	if len(explained) < len(family) {
 		p.gap()
 		p.paragraph("", "Add --detail to have every pair explained.")
+	}
+	if f := p.findingOf(family[0].Subject); f != nil {
+		p.effects(f)
 	}
 }
 

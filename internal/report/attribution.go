@@ -1,0 +1,211 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/attribution"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// mostInteractions is how many significant interactions are listed without Detail.
+const mostInteractions = 6
+
+// Attribution is Flips with a verdict at its head, and the factors behind it.
+func Attribution(w io.Writer, result *attribution.Result, desc task.Description, opts Options) error {
+	p := flipsPage{all: result.Comparisons, desc: desc, opts: opts, findings: result.Findings}
+	return p.print(w)
+}
+
+func (p *flipsPage) findingOf(subject measure.Subject) *attribution.Finding {
+	for i, f := range p.findings {
+		if f.Metric == subject.Metric && f.Slice.Slice == subject.Slice.Slice {
+			return &p.findings[i]
+		}
+	}
+	return nil
+}
+
+func (p *flipsPage) verdicts() {
+	for _, f := range p.findings {
+		p.paragraph("", f.Verdict)
+	}
+}
+
+// factorial lays a grid out by its factors, and explains one pair of its many.
+func (p *flipsPage) factorial(f *attribution.Finding) {
+	p.routes(f)
+	p.effects(f)
+	p.harnessScores(f)
+	if p.opts.Detail {
+		p.list("Every pair", [][]measure.Comparison{f.Pairs})
+	}
+	if c, ok := telling(f); ok {
+		p.explain(c)
+	}
+	p.gap()
+	p.paragraph("", "To have another pair explained, name its two harnesses with --harness.")
+}
+
+// telling returns the pair that shows a finding best: the largest difference
+// among the smallest flips, or else among all flips, or else among the shifts.
+func telling(f *attribution.Finding) (c measure.Comparison, ok bool) {
+	pairs := f.Pairs
+	if f.Smallest != nil {
+		pairs = nil
+		for _, pair := range f.Smallest.Routes[0].Pairs {
+			pairs = append(pairs, f.Pairs[pair.Index])
+		}
+	}
+	found := append(largest(pairs, analysis.Flip), largest(pairs, analysis.Shift)...)
+	if len(found) == 0 {
+		return c, false
+	}
+	return found[0], true
+}
+
+func (p *flipsPage) routes(f *attribution.Finding) {
+	if f.Smallest == nil {
+		return
+	}
+	routes := f.Smallest.Routes
+	if !p.opts.Detail {
+		routes = routes[:min(len(routes), mostExplained)]
+	}
+	p.gap()
+	p.paragraph("", "Smallest changes that flip the sign")
+	for _, route := range routes {
+		line := fmt.Sprintf("%s: flips %d of %d matched", joined(route.Changes, " and "), len(route.Pairs), route.Matched)
+		if len(route.Where) > 0 {
+			line += ", with " + joined(route.Where, " and ")
+		}
+		if f.Smallest.Size > 1 {
+			line += "; " + route.Pairs[0].Smaller.String()
+		}
+		p.paragraph("  - ", line)
+	}
+	if more := len(f.Smallest.Routes) - len(routes); more > 0 {
+		p.paragraph("  - ", fmt.Sprintf("%d more, which --detail lists", more))
+	}
+}
+
+func (p *flipsPage) effects(f *attribution.Finding) {
+	if len(f.Effects) == 0 {
+		return
+	}
+	g := p.effectsGrid("Effect of each factor, with all else equal", "pairs", f.Effects)
+	tests := slices.DeleteFunc(slices.Concat(f.Effects, f.Interactions), func(e attribution.Effect) bool { return e.PAdjusted == nil })
+	g.notes = append(g.notes, fmt.Sprintf("Holm's correction adjusts p over all %d tests of effects and interactions. "+
+		"= is equivalent and ? is unresolved.", len(tests)))
+	p.grid(g)
+
+	shown := f.Interactions
+	if !p.opts.Detail {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(e attribution.Effect) bool { return !e.Significant() })
+	}
+	summary := fmt.Sprintf("Interactions, as differences of differences: %d of %d significant", countSignificant(shown), len(f.Interactions))
+	if !p.opts.Detail && len(shown) > mostInteractions {
+		slices.SortStableFunc(shown, func(x, y attribution.Effect) int {
+			return cmp.Compare(math.Abs(y.Estimate.Value), math.Abs(x.Estimate.Value))
+		})
+		shown, summary = shown[:mostInteractions], summary+". The largest"
+	}
+	switch {
+	case len(shown) > 0:
+		p.grid(p.effectsGrid(summary, "blocks", shown))
+	case len(f.Interactions) > 0:
+		p.gap()
+		p.paragraph("", summary+".")
+	}
+}
+
+func countSignificant(effects []attribution.Effect) int {
+	n := 0
+	for _, e := range effects {
+		if e.Significant() {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *flipsPage) effectsGrid(title, blocks string, effects []attribution.Effect) grid {
+	g := grid{title: title, header: []string{"change", "within", "points", "", "adj. p", blocks}, labels: 2}
+	previous := ""
+	for _, e := range effects {
+		name := joined(e.Changes, "\n× ")
+		if name == previous && len(e.Changes) == 1 {
+			name = ""
+		} else {
+			previous = name
+		}
+		used := 0
+		for _, block := range e.Blocks {
+			if block.Used {
+				used++
+			}
+		}
+		count := strconv.Itoa(used)
+		if used < len(e.Blocks) {
+			count += " of " + strconv.Itoa(len(e.Blocks))
+			g.notes = []string{fmt.Sprintf("A mean leaves out %s whose harnesses have picks on too few %ss.", blocks, clusterNoun(p.desc))}
+		}
+		g.rows = append(g.rows, []string{
+			fitted(name, 36), fitted(e.Method, 14), signedEstimate(e.Estimate), verdictMarks[e.Verdict], pText(e.PAdjusted, ""), count,
+		})
+	}
+	return g
+}
+
+// fitted wraps each line of a cell, since a file's name may be long.
+func fitted(cell string, limit int) string {
+	var lines []string
+	for line := range strings.Lines(Plain(cell)) {
+		lines = append(lines, wrap(strings.Fields(line), " ", limit)...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// harnessScores lists the harnesses from the lowest score to the highest.
+func (p *flipsPage) harnessScores(f *attribution.Finding) {
+	g := grid{title: "Each harness, on all its items", header: []string{"", "harness", "score"}, labels: 2}
+	order := make([]int, len(f.Scores))
+	for h := range order {
+		order[h] = h
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(f.Scores[a].Estimate.Value, f.Scores[b].Estimate.Value) })
+	gaps := slices.ContainsFunc(f.Scores, func(s measure.Score) bool { return lacksPicks(s.Result) })
+	if gaps {
+		g.header = append(g.header, "bounds")
+		g.notes = []string{"Bounds give the score if the items without a pick had all gone one way or the other."}
+	}
+	for _, h := range order {
+		score := f.Scores[h]
+		row := []string{
+			strconv.Itoa(h + 1), strings.ReplaceAll(harnessLines(score.Harness, 48), "\n", "\n  "), scoreText(f.Subject, score.Estimate),
+		}
+		if lacksPicks(score.Result) {
+			row = append(row, boundsText(f.Subject, f.Bounds[h]))
+		} else if gaps {
+			row = append(row, "")
+		}
+		g.rows = append(g.rows, row)
+	}
+	p.grid(g)
+	p.numbered = true
+}
+
+func joined[T fmt.Stringer](values []T, separator string) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value.String()
+	}
+	return strings.Join(texts, separator)
+}
