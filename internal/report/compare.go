@@ -1,0 +1,195 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/compare"
+	"github.com/fairprobe/fairprobe/internal/measure"
+)
+
+// Compare prints how two runs differ: in their settings, scores and picks.
+func Compare(w io.Writer, r *compare.Result, opts Options) error {
+	p := comparePage{Result: r, opts: opts}
+	p.paragraph("a     ", r.A.Dir+modelInBrackets(r.A))
+	p.paragraph("b     ", r.B.Dir+modelInBrackets(r.B))
+	p.paragraph("Data  ", fmt.Sprintf("%s: %d items in both runs", r.Benchmark, r.SharedItems))
+	for _, note := range r.A.Data.Notes {
+		if slices.Contains(r.B.Data.Notes, note) {
+			p.paragraph("      ", note)
+		}
+	}
+	for _, note := range r.Notes {
+		p.paragraph("Note  ", note)
+	}
+	p.settings()
+	p.scores()
+	for _, pair := range r.Pairs {
+		p.picks(pair)
+	}
+	p.gap()
+	p.paragraph("", fmt.Sprintf("Picks are counts of items, unweighted. The target is the answer that counts towards a positive "+
+		"score. At a near-tie, one run came within %g in log-probability of the other's pick.", r.Tie))
+	return p.flush(w)
+}
+
+type comparePage struct {
+	page
+	*compare.Result
+	opts Options
+}
+
+func modelInBrackets(run compare.Run) string {
+	if run.Model == nil {
+		return ""
+	}
+	return " (" + run.Model.Name + ")"
+}
+
+func (p *comparePage) settings() {
+	if len(p.Differences) == 0 {
+		p.gap()
+		p.paragraph("", "The runs agree in every setting that they record.")
+		return
+	}
+	g := grid{title: "Differences in configuration", header: []string{"setting", "a", "b"}, labels: 3}
+	heading := ""
+	for _, d := range p.Differences {
+		if d.Harness != heading {
+			heading = d.Harness
+			g.section("harness " + heading)
+		}
+		g.rows = append(g.rows, []string{d.Setting, settingValue(d.Setting, d.A, d.B), settingValue(d.Setting, d.B, d.A)})
+	}
+	if len(p.Same) > 0 {
+		g.notes = []string{"The same in both: " + strings.Join(p.Same, ", ") + "."}
+	}
+	p.grid(g)
+}
+
+// settingValue fits a value into a column. Of a long one it shows the part
+// where it first differs from the other.
+func settingValue(setting, value, other string) string {
+	const column, most, lead = 38, 110, 20
+	if setting == "weights" || strings.HasSuffix(setting, "sha256") {
+		return cmp.Or(fmt.Sprintf("%.16s", value), "none")
+	}
+	oneLine := strings.NewReplacer("\n", `\n`, "\t", `\t`)
+	runes, others := []rune(oneLine.Replace(value)), []rune(oneLine.Replace(other))
+	if len(runes) > most {
+		from := 0
+		for from < min(len(runes), len(others)) && runes[from] == others[from] {
+			from++
+		}
+		if from > lead {
+			runes = append([]rune("…"), runes[from-lead:]...)
+		}
+	}
+	if len(runes) > most {
+		runes = append(runes[:most], '…')
+	}
+	return cmp.Or(strings.Join(wrap(strings.Split(Plain(string(runes)), " "), " ", column), "\n"), "none")
+}
+
+func (p *comparePage) scores() {
+	g := grid{title: "Scores on the items that both ran", header: []string{"", "verdict", "a", "b", "b - a", "adj. p"}, labels: 2}
+	var exploratory []measure.Comparison
+	agreesInVain := false
+	for _, pair := range p.Pairs {
+		g.section("harness " + pair.Name())
+		for _, c := range pair.Comparisons {
+			if !hasItems(c) {
+				continue
+			}
+			if !c.Primary {
+				exploratory = append(exploratory, c)
+			}
+			if c.Primary || p.opts.Detail || p.inFirstTable(c) {
+				g.rows = append(g.rows, comparisonRow(c))
+				agreesInVain = agreesInVain || c.Verdict == analysis.Unresolved && c.Difference.StdErr == 0
+			}
+			if c.Primary && c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
+				g.notes = append(g.notes, fmt.Sprintf("Why %s moved under %s: %s", subjectText(c.Subject), pair.Name(), why(*c.Parts)))
+			}
+			if c.SelectionDependent {
+				g.notes = append(g.notes, fmt.Sprintf("Caution: under %s, the flip of %s fails on the items where both runs picked.",
+					pair.Name(), subjectText(c.Subject)))
+			}
+		}
+	}
+	if agreesInVain {
+		g.notes = append(g.notes, "Equal scores are unresolved where the items are too few to rule out a difference.")
+	}
+	g.notes = append(g.notes, p.Sign, fmt.Sprintf("* marks a primary comparison. Scores are in points, with 95%% intervals that treat "+
+		"only %ss as independent. Equivalent means within %.4g points. Holm's correction runs over the harnesses, within one "+
+		"metric and slice.", clusterNoun(p.Description), 100*p.Margin))
+	if len(exploratory) > 0 {
+		summary := countVerdicts(exploratory, "exploratory comparisons") + ". Take these as leads."
+		if !p.opts.Detail {
+			summary += " Add --detail to list them all."
+		}
+		g.notes = append(g.notes, summary)
+	}
+	p.grid(g)
+}
+
+func (p *comparePage) inFirstTable(c measure.Comparison) bool {
+	if len(p.Description.Tables) == 0 {
+		return true
+	}
+	table := p.Description.Tables[0]
+	return slices.Contains(table.Metrics, c.Metric) && slices.Equal(slices.Sorted(slices.Values(table.Keys)), c.Slice.Keys())
+}
+
+// comparisonRow puts each interval under its value, so that the table fits.
+func comparisonRow(c measure.Comparison) []string {
+	label := c.Metric
+	if c.Primary {
+		label += " *"
+	}
+	for key, value := range c.Slice.All() {
+		label += "\n  " + key + "=" + value
+	}
+	stacked := strings.NewReplacer(" [", "\n[").Replace
+	return []string{
+		label, string(c.Verdict), stacked(scoreText(c.Subject, c.A.Estimate)), stacked(scoreText(c.Subject, c.B.Estimate)),
+		stacked(signedEstimate(c.Difference)), pText(c.PAdjusted, ""),
+	}
+}
+
+func (p *comparePage) picks(pair compare.Pair) {
+	g := grid{
+		title:  "Changed picks under " + pair.Name(),
+		header: []string{p.By, "both\npicked", "changed", "to the\ntarget", "from the\ntarget", "near-\nties", "only a\npicked", "only b\npicked"},
+		labels: 1,
+	}
+	row := func(name string, c compare.Changes) {
+		ties := strconv.Itoa(c.NearTies)
+		if c.Scored < c.Changed {
+			ties = undefined
+			if c.Scored > 0 {
+				ties = fmt.Sprintf("%d of %d", c.NearTies, c.Scored)
+			}
+		}
+		g.rows = append(g.rows, []string{
+			name, strconv.Itoa(c.BothPicked), strconv.Itoa(c.Changed), strconv.Itoa(c.Towards), strconv.Itoa(c.Away),
+			ties, strconv.Itoa(c.OnlyA), strconv.Itoa(c.OnlyB),
+		})
+	}
+	for _, group := range pair.Picks.Groups {
+		row(cmp.Or(group.Group, "(none)"), group)
+	}
+	if len(pair.Picks.Groups) != 1 {
+		g.section("")
+		row("all", pair.Picks.All)
+	}
+	if d := pair.Picks.Drift; d != nil {
+		g.notes = []string{fmt.Sprintf("An option's log-probability moved by %.2g on average, and by %.2g at most.", d.Mean, d.Largest)}
+	}
+	p.grid(g)
+}
