@@ -1,0 +1,181 @@
+package tokenaudit
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sugarme/tokenizer/normalizer"
+	"github.com/sugarme/tokenizer/pretokenizer"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A stage is a normalizer, a pre-tokenizer or a post-processor, with the fields
+// of all the types that are read.
+type stage struct {
+	Type          string  `json:"type"`
+	Normalizers   []stage `json:"normalizers"`
+	PreTokenizers []stage `json:"pretokenizers"`
+	Processors    []stage `json:"processors"`
+
+	Pattern          struct{ String, Regex string } `json:"pattern"`
+	Behavior         string                         `json:"behavior"`
+	Invert           bool                           `json:"invert"`
+	Content          string                         `json:"content"`
+	Prepend          string                         `json:"prepend"`
+	IndividualDigits bool                           `json:"individual_digits"`
+	AddPrefixSpace   *bool                          `json:"add_prefix_space"`
+	UseRegex         *bool                          `json:"use_regex"`
+	Replacement      string                         `json:"replacement"`
+	PrependScheme    string                         `json:"prepend_scheme"`
+	Split            *bool                          `json:"split"`
+	Single           []struct{ SpecialToken *struct{} }
+}
+
+// A step rewrites or splits a piece of text. first says that it starts the whole.
+type step func(text string, first bool) []string
+
+func apply(steps []step, text string, first bool) []string {
+	pieces := []string{text}
+	for _, step := range steps {
+		var next []string
+		for i, piece := range pieces {
+			if piece != "" {
+				next = append(next, step(piece, first && i == 0)...)
+			}
+		}
+		pieces = next
+	}
+	return pieces
+}
+
+func (s *stage) steps(build func(*stage) (step, error)) ([]step, error) {
+	if s == nil {
+		return nil, nil
+	}
+	if s.Type != "Sequence" {
+		one, err := build(s)
+		return []step{one}, err
+	}
+	var all []step
+	for _, inner := range slices.Concat(s.Normalizers, s.PreTokenizers) {
+		steps, err := inner.steps(build)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, steps...)
+	}
+	return all, nil
+}
+
+func (s *stage) addsStart() bool {
+	return s != nil && (len(s.Single) > 0 && s.Single[0].SpecialToken != nil ||
+		slices.ContainsFunc(s.Processors, func(inner stage) bool { return inner.addsStart() }))
+}
+
+var normalForms = map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}
+
+// normalizerStep does without the library's normalizers, which can end the
+// process with log.Fatal.
+func normalizerStep(s *stage) (step, error) {
+	var rewrite func(string) string
+	switch form, isForm := normalForms[s.Type]; {
+	case isForm:
+		rewrite = form.String
+	case s.Type == "Prepend":
+		rewrite = func(text string) string { return s.Prepend + text }
+	case s.Type == "Replace" && s.Pattern.String != "":
+		rewrite = strings.NewReplacer(s.Pattern.String, s.Content).Replace
+	default:
+		return nil, unreadable("it has a normalizer of type %q", s.Type)
+	}
+	return func(text string, _ bool) []string { return []string{rewrite(text)} }, nil
+}
+
+func preTokenizerStep(s *stage) (step, error) {
+	switch s.Type {
+	case "ByteLevel":
+		return byteLevel(s)
+	case "Metaspace":
+		return metaspace(s), nil
+	case "Digits":
+		if s.IndividualDigits {
+			return splitter(normalizer.NewFnPattern(unicode.IsNumber), "Isolated")
+		}
+		return splitter(normalizer.NewFnPattern(unicode.IsNumber), "Contiguous")
+	case "Punctuation":
+		return splitter(normalizer.NewFnPattern(isPunctuation), s.Behavior)
+	case "Split":
+		pattern, err := newPattern(s.Pattern.Regex, s.Pattern.String, s.Invert)
+		if err != nil {
+			return nil, err
+		}
+		return splitter(pattern, s.Behavior)
+	}
+	return nil, unreadable("it has a pre-tokenizer of type %q", s.Type)
+}
+
+func isPunctuation(r rune) bool {
+	return unicode.IsPunct(r) || r <= unicode.MaxASCII && unicode.IsSymbol(r)
+}
+
+var behaviors = map[string]normalizer.SplitDelimiterBehavior{
+	"Removed": normalizer.RemovedBehavior, "Isolated": normalizer.IsolatedBehavior, "Contiguous": normalizer.ContiguousBehavior,
+	"MergedWithPrevious": normalizer.MergedWithPreviousBehavior, "MergedWithNext": normalizer.MergedWithNextBehavior,
+}
+
+func splitter(pattern normalizer.Pattern, behavior string) (step, error) {
+	how, known := behaviors[behavior]
+	if !known {
+		return nil, unreadable("it splits text with the behavior %q", behavior)
+	}
+	return func(text string, _ bool) []string { return split(text, pattern, how) }, nil
+}
+
+func split(text string, pattern normalizer.Pattern, how normalizer.SplitDelimiterBehavior) []string {
+	var pieces []string
+	for _, piece := range normalizer.NewNormalizedFrom(text).Split(pattern, how) {
+		pieces = append(pieces, piece.GetNormalized())
+	}
+	return pieces
+}
+
+// gpt2Words is the pattern that the type ByteLevel implies.
+const gpt2Words = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
+
+func byteLevel(s *stage) (step, error) {
+	words, err := newPattern(gpt2Words, "", false)
+	return func(text string, _ bool) []string {
+		if unsetOrTrue(s.AddPrefixSpace) && !strings.HasPrefix(text, " ") {
+			text = " " + text
+		}
+		pieces := []string{text}
+		if unsetOrTrue(s.UseRegex) {
+			pieces = split(text, words, normalizer.IsolatedBehavior)
+		}
+		for i, piece := range pieces {
+			var spelt strings.Builder
+			for _, b := range []byte(piece) {
+				spelt.WriteString(pretokenizer.BytesChar[b])
+			}
+			pieces[i] = spelt.String()
+		}
+		return pieces
+	}, err
+}
+
+func metaspace(s *stage) step {
+	return func(text string, first bool) []string {
+		text = strings.ReplaceAll(text, " ", s.Replacement)
+		prepend := unsetOrTrue(s.AddPrefixSpace) && s.PrependScheme != "never" && (first || s.PrependScheme != "first")
+		if prepend && !strings.HasPrefix(text, s.Replacement) {
+			text = s.Replacement + text
+		}
+		if !unsetOrTrue(s.Split) {
+			return []string{text}
+		}
+		return split(text, normalizer.NewStringPattern(s.Replacement), normalizer.MergedWithNextBehavior)
+	}
+}
+
+func unsetOrTrue(flag *bool) bool { return flag == nil || *flag }
