@@ -29,7 +29,7 @@ func (p *Plan) findDone(ctx context.Context, run *studyfile.Run, model infer.Inf
 	switch stored := manifest.Model; {
 	case manifest.Benchmark != p.Benchmark || manifest.Data.Hash != run.Data.Hash:
 		p.Conflict = "it holds other items"
-	case stored != nil && (stored.Weights != model.Weights || stored.Exact != model.Exact || stored.Runtime != model.Runtime):
+	case stored != nil && (stored.Weights != model.Weights || stored.Exact != model.Exact || !sameRuntime(stored.Runtime, model.Runtime)):
 		p.Conflict = "it was run with other weights, another precision or another runtime"
 	}
 	var planned []store.Harness
@@ -55,6 +55,11 @@ func (p *Plan) findDone(ctx context.Context, run *studyfile.Run, model infer.Inf
 		p.Done += done
 	}
 	return nil
+}
+
+// sameRuntime allows for a second runtime, which is named once it has been used.
+func sameRuntime(a, b string) bool {
+	return a == b || strings.HasPrefix(a, b+";") || strings.HasPrefix(b, a+";")
 }
 
 // countDone leaves out the answers that failed or lack their states, since the

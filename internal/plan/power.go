@@ -50,9 +50,9 @@ type Detectable struct {
 //	var(difference) = 2 (specific² Σw² + v)
 //	effect          = (t(1 − α/2m) + t(power)) · √var,  t on G − 1 degrees of freedom
 //
-// The last line is from Bloom (1995). m is Holm's factor when no other effect is
-// real: the number of pairs for a shift, and k − 1 for the weaker side of a flip.
-// A flip needs both sides, so each may miss half as often.
+// The last line is the usual approximation to the noncentral t. m is the factor
+// of Holm's first step: the number of pairs for a shift, and k for a flip. A flip
+// needs both sides, so each may miss only half as often.
 func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 	noise := s.itemNoise()
 	all := make([]Detectable, len(s.primary))
@@ -78,8 +78,8 @@ func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 		if harnesses > 1 {
 			all[c].Shift = effect(2*ofOne, clusters, harnesses*(harnesses-1)/2, power, 2*scale)
 		}
-		if harnesses > 1 && metric.Neutral != nil && canReject(clusters, harnesses) {
-			all[c].Flip = effect(ofScore, clusters, harnesses-1, (1+power)/2, scale)
+		if harnesses > 1 && metric.Neutral != nil {
+			all[c].Flip = effect(ofScore, clusters, harnesses, (1+power)/2, scale)
 		}
 	}
 	return all

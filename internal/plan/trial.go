@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -39,15 +41,20 @@ func (s speed) timeFor(tokens Tokens, missing float64) *Time {
 	return t
 }
 
-// measureSpeed times the run's first requests on the model: reading alone, and
-// then generation. Small batches are slow, so it errs on the long side.
+// measureSpeed gives a third of the budget each to reading, to generating, and to
+// seeing how long replies are.
 func measureSpeed(ctx context.Context, c *counter, budget time.Duration) (s speed, err error) {
-	began := time.Now()
-	if s.read, err = timeReading(ctx, c, budget.Seconds()/3); err != nil {
+	began, third := time.Now(), budget/3
+	if s.read, err = timeReading(ctx, c, third.Seconds()); err != nil {
 		return s, err
 	}
-	if err := s.timeGeneration(ctx, c, (budget - time.Since(began)).Seconds()); err != nil {
-		return s, err
+	if generating := slices.DeleteFunc(slices.Clone(c.opening), func(r infer.Request) bool { return r.Generate == nil }); len(generating) > 0 {
+		if s.generated, err = timeGenerating(ctx, c, s.read, third.Seconds()); err != nil {
+			return s, err
+		}
+		if s.replyShare, err = replyShare(ctx, c.model, generating, max(third, budget-time.Since(began))); err != nil {
+			return s, err
+		}
 	}
 	s.took = time.Since(began)
 	return s, nil
@@ -64,35 +71,64 @@ func timeReading(ctx context.Context, c *counter, seconds float64) (perToken flo
 			requests[i].Generate = &oneToken
 		}
 	}
-	for n, warm := 1, false; ; warm = true {
+	if _, err := timeCall(ctx, c, requests[:1]); err != nil {
+		return 0, err
+	}
+	n, err := fillBatch(ctx, c, requests)
+	if err != nil {
+		return 0, err
+	}
+	for {
 		call, err := timeCall(ctx, c, requests[:n])
-		if err != nil {
-			return 0, err
+		if err != nil || call.seconds > seconds/3 || n == len(requests) {
+			return call.seconds / float64(max(1, call.read)), err
 		}
-		if warm && (call.seconds > seconds/3 || n == len(requests)) {
-			return call.seconds / float64(max(1, call.read)), nil
-		}
-		n = min(len(requests), int(float64(n)*min(16, max(2, 0.7*seconds/call.seconds))))
+		n = min(len(requests), int(float64(n)*min(16, 0.7*seconds/call.seconds)))
 	}
 }
 
-func (s *speed) timeGeneration(ctx context.Context, c *counter, seconds float64) error {
-	const fewest, most = 4, 256
-	generating := slices.DeleteFunc(slices.Clone(c.opening), func(r infer.Request) bool { return r.Generate == nil })
-	if len(generating) == 0 {
+// fillBatch returns how many of the requests make a batch that runs at full speed.
+func fillBatch(ctx context.Context, c *counter, requests []infer.Request) (int, error) {
+	const fullBatch = 512 // tokens
+	for n := 1; n < len(requests); n += 1 + n/4 {
+		if texts, err := c.tokenize(ctx, requests[:n]); err != nil || texts.distinct(requests[:n]) >= fullBatch {
+			return n, err
+		}
+	}
+	return len(requests), nil
+}
+
+// timeGenerating asks for many short replies at once. A run keeps its batches
+// full, and a few long replies would cost many times as much a token.
+func timeGenerating(ctx context.Context, c *counter, read, seconds float64) (perToken float64, err error) {
+	const steps, narrowest, widest = 8, 32, 256
+	requests := make([]infer.Request, int(min(widest, max(narrowest, seconds/read/steps/2))))
+	for i := range requests {
+		requests[i] = infer.Request{Prompt: fmt.Sprintf("The story of room %d", i), Generate: &infer.Generate{MaxTokens: steps + 1}}
+	}
+	call, err := timeCall(ctx, c, requests)
+	// A reply's first token comes with its prompt, and none is faster than reading.
+	return max(read, (call.seconds-read*float64(call.read))/float64(max(len(requests), call.generated-len(requests)))), err
+}
+
+// replyShare returns the share of their limits that some replies use. One that
+// is unfinished at the deadline counts in full.
+func replyShare(ctx context.Context, model infer.Backend, requests []infer.Request, within time.Duration) (float64, error) {
+	requests = requests[:min(16, len(requests))]
+	limited, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	var limits, unused int
+	for _, request := range requests {
+		limits += request.Generate.MaxTokens
+	}
+	err := infer.Stream(limited, model, requests, func(i int, result infer.Result) error {
+		unused += max(0, requests[i].Generate.MaxTokens-generatedIn(result))
 		return nil
+	})
+	if limited.Err() != nil {
+		err = ctx.Err()
 	}
-	n, limit := 0, 0
-	for ; n < min(most, len(generating)) && (n < fewest || seconds > 0); n++ {
-		limit += generating[n].Generate.MaxTokens
-		seconds -= s.read * float64(len(generating[n].Prompt)/bytesPerToken/2+generating[n].Generate.MaxTokens)
-	}
-	call, err := timeCall(ctx, c, generating[:n])
-	s.replyShare = min(1, float64(call.generated)/float64(limit))
-	// Where replies are short, the difference is mostly noise, and no token is
-	// generated faster than it is read.
-	s.generated = max(s.read, (call.seconds-s.read*float64(call.read))/float64(max(1, call.generated)))
-	return err
+	return 1 - float64(unused)/float64(limits), err
 }
 
 type timedCall struct {
@@ -110,10 +146,11 @@ func timeCall(ctx context.Context, c *counter, requests []infer.Request) (call t
 	// Some clocks are too coarse to see a short call.
 	call.seconds, call.read = max(time.Since(began), time.Microsecond).Seconds(), texts.distinct(requests)
 	for _, result := range results {
-		if result.Usage.Generated == 0 {
-			result.Usage.Generated = len(guessTokens(result.Text))
-		}
-		call.generated += result.Usage.Generated
+		call.generated += generatedIn(result)
 	}
 	return call, err
+}
+
+func generatedIn(result infer.Result) int {
+	return cmp.Or(result.Usage.Generated, len(guessTokens(result.Text)))
 }

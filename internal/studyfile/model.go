@@ -2,6 +2,7 @@ package studyfile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/hub"
 	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 // A Model is one entry of a study's models.
@@ -29,7 +31,7 @@ func (r reader) model(s settings) (*Model, error) {
 	err := cmp.Or(
 		get(s, "name", &m.Name, r.modelName),
 		get(s, "exact", &m.Exact, pair.truth),
-		get(s, "quantize", &m.Quantize, pair.word),
+		get(s, "quantize", &m.Quantize, readQuantize),
 		get(s, "weights_sha256", &m.weights, readPin),
 		get(s, "label", &m.label, readLabel))
 	switch {
@@ -40,9 +42,22 @@ func (r reader) model(s settings) (*Model, error) {
 	case m.Quantize != "" && isURL(m.Name):
 		return nil, s["quantize"].at.Errorf("quantize does not apply to a server, which has loaded its own weights")
 	}
-	m.Quantize = strings.ToUpper(m.Quantize)
 	m.label = cmp.Or(m.label, m.defaultLabel())
 	return m, nil
+}
+
+// readQuantize has the resolver judge the type. It checks its options first, so
+// without a name it touches nothing, and fails in another way only for a bad one.
+func readQuantize(p pair) (string, error) {
+	quantize, err := p.word()
+	if err != nil {
+		return "", err
+	}
+	_, unnamed := models.Resolve(context.Background(), "", models.Options{})
+	if _, err := models.Resolve(context.Background(), "", models.Options{Quantize: quantize}); err.Error() != unnamed.Error() {
+		return "", p.at.Errorf("%v", err)
+	}
+	return strings.ToUpper(quantize), nil
 }
 
 // modelName takes a name for a path if one exists beside the file, and refuses
@@ -79,7 +94,7 @@ func (m *Model) defaultLabel() string {
 	case m.Exact:
 		return label + "-exact"
 	case m.Quantize != "":
-		return label + "-" + unfitForLabel.ReplaceAllString(m.Quantize, "-")
+		return label + "-" + m.Quantize
 	}
 	return label
 }

@@ -57,6 +57,20 @@ func Write(run *study.Folder, job *study.Job) error {
 	return replace(filepath.Join(run.Dir, store.StudyFile), d.Bytes())
 }
 
+// Refresh rewrites the study file of a run that has gained a harness without a model.
+func Refresh(dir string) (err error) {
+	lock, err := store.OpenForWriting(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	run, err := study.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(Write(run, nil), run.Close())
+}
+
 type document struct{ bytes.Buffer }
 
 func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n", args...) }
