@@ -183,6 +183,9 @@ func distance(recipe harness.Recipe, v task.Variant, option int) float64 {
 		return math.Inf(1)
 	}
 	if recipe.Decide == "strict" {
+		if len(v.Bounds) > 0 {
+			return math.Inf(1)
+		}
 		// The log-odds of yes must rise above zero for option, and for no other.
 		far := 0.0
 		for person, logOdds := range v.LogProbs {

@@ -86,19 +86,20 @@ func (m *merger) encode(word string) ([]int32, error) {
 func (m *merger) symbols(word string) (ids []int32, allKnown bool) {
 	unknown, hasUnknown := m.TokenToId(m.entry.Unknown)
 	allKnown = true
-	afterUnknown := false
+	var waiting []int32 // unknown tokens, which Hugging Face lets bytes overtake
 	for _, r := range word {
-		id, known := m.TokenToId(string(r))
-		tokens := []int32{int32(id)}
-		if !known {
-			allKnown, tokens = false, m.bytesOf(r)
+		if id, known := m.TokenToId(string(r)); known {
+			ids, waiting = append(append(ids, waiting...), int32(id)), nil
+			continue
 		}
-		if tokens == nil && hasUnknown && (!afterUnknown || !m.entry.FuseUnknown) {
-			ids = append(ids, int32(unknown))
+		allKnown = false
+		bytes := m.bytesOf(r)
+		ids = append(ids, bytes...)
+		if bytes == nil && hasUnknown && (waiting == nil || !m.entry.FuseUnknown) {
+			ids, waiting = append(ids, waiting...), []int32{int32(unknown)}
 		}
-		ids, afterUnknown = append(ids, tokens...), tokens == nil
 	}
-	return ids, allKnown
+	return append(ids, waiting...), allKnown
 }
 
 func (m *merger) bytesOf(r rune) (ids []int32) {
