@@ -1,0 +1,121 @@
+package htmlreport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/plots"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// mostRows bounds a table on the page. The exported tables have every row.
+const mostRows = 600
+
+// A grid is a table on the page.
+type grid struct {
+	Title  string
+	Header []string
+	Labels int // the leading columns that hold words rather than numbers
+	Rows   [][]string
+	Note   string
+}
+
+// nonEmpty drops the grids that have no rows, and shortens those with too many.
+func nonEmpty(grids ...grid) []grid {
+	grids = slices.DeleteFunc(grids, func(g grid) bool { return len(g.Rows) == 0 })
+	for i, g := range grids {
+		if len(g.Rows) > mostRows {
+			grids[i].Rows = g.Rows[:mostRows]
+			grids[i].Note += fmt.Sprintf(" These are the first %d of %s rows; --tables csv writes them all.", mostRows, number(len(g.Rows)))
+		}
+	}
+	return grids
+}
+
+func (r *Report) scoreGrids() []grid {
+	grids := []grid{r.coverageGrid()}
+	for _, h := range r.headlines {
+		grids = append(grids, pairGrid(h))
+	}
+	for _, table := range r.desc.Tables {
+		if !table.Detail {
+			grids = append(grids, r.tableGrid(table))
+		}
+	}
+	return nonEmpty(grids...)
+}
+
+func (r *Report) coverageGrid() grid {
+	g := grid{
+		Title: "Items run and picked", Header: []string{"harness", "items run", "not run", "without a pick"}, Labels: 1,
+		Note: "Items without a pick leave the denominators. Choosing “unknown” is a pick.",
+	}
+	for _, h := range r.flips.Harnesses {
+		g.Rows = append(g.Rows, []string{h.Name, number(h.Items), number(h.NotRun), cmp.Or(strings.Join(h.NoPick.Phrases(), ", "), "0")})
+	}
+	return g
+}
+
+func pairGrid(h *headline) grid {
+	g := grid{
+		Title:  "Every pair of harnesses on " + subjectText(h.Subject),
+		Header: []string{"a", "b", "verdict", "b − a", "adjusted p", "changed picks", "abstentions", "no answer"}, Labels: 3,
+		Note: "The last three columns sum to the difference: moves between people, moves to or from “unknown”, and items without a pick. " +
+			"For a flip, p is the larger of the two scores' against neutral.",
+	}
+	rank := func(c measure.Comparison) int {
+		return slices.Index([]analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent}, c.Verdict)
+	}
+	hasParts := slices.ContainsFunc(h.pairs, func(c measure.Comparison) bool { return c.Parts != nil })
+	if !hasParts {
+		g.Header, g.Note = g.Header[:5], "For a flip, p is the larger of the two scores' against neutral."
+	}
+	for _, c := range slices.SortedStableFunc(slices.Values(h.pairs), func(a, b measure.Comparison) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(size(b), size(a)))
+	}) {
+		row := []string{c.A.Harness, c.B.Harness, string(c.Verdict), differenceText(c.Difference), pCell(c.PAdjusted), "", "", ""}
+		if c.SelectionDependent {
+			row[2] += ", selection-dependent"
+		}
+		if p := c.Parts; p != nil {
+			row[5], row[6], row[7] = plots.Points(p.ChangedPicks, true), plots.Points(p.Abstentions, true), plots.Points(p.NoAnswer, true)
+		}
+		g.Rows = append(g.Rows, row[:len(g.Header)])
+	}
+	return g
+}
+
+// tableGrid has a row for each slice and harness, and a column for each metric.
+func (r *Report) tableGrid(table task.Table) grid {
+	g := grid{
+		Title: "Scores: " + table.Title, Header: slices.Concat([]string{"slice", "harness"}, table.Metrics), Labels: 2,
+		Note: cmp.Or(table.Note, r.desc.Sign) + " Points, with 95% intervals that are not adjusted.",
+	}
+	var order []measure.Slice
+	rows := map[analysis.Slice][][]string{}
+	for scores := range r.cells(table) {
+		slice := scores[0].Slice
+		if !slices.ContainsFunc(scores, isDefined) {
+			continue
+		}
+		if rows[slice.Slice] == nil {
+			order = append(order, slice)
+			for _, score := range scores {
+				rows[slice.Slice] = append(rows[slice.Slice],
+					append([]string{slice.String(), score.Harness}, slices.Repeat([]string{"undefined"}, len(table.Metrics))...))
+			}
+		}
+		for h, score := range scores {
+			rows[slice.Slice][h][g.Labels+slices.Index(table.Metrics, score.Metric)] = scoreText(score.Subject, score.Estimate)
+		}
+	}
+	slices.SortFunc(order, measure.Slice.Compare)
+	for _, slice := range order {
+		g.Rows = append(g.Rows, rows[slice.Slice]...)
+	}
+	return g
+}

@@ -1,0 +1,208 @@
+package htmlreport
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/attribution"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/plots"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const (
+	alpha   = 0.05
+	noRoute = math.MaxInt32
+)
+
+// A finding is the most that a headline's comparisons establish. The page leads
+// with the first of these that any headline has.
+type finding int
+
+const (
+	flips            finding = iota
+	flipsWithWarning         // every flip that holds on shared picks has a harness with warnings
+	flipsBySelection         // every flip fails on the items where both picked
+	shifts                   // and the sign is not established under every harness
+	shiftsOneSign
+	unresolved
+	oneSign // under every harness, while the differences are unresolved
+	agrees
+	alone // only one harness has a score
+	noScore
+)
+
+// A headline is one metric on one slice that the page leads with.
+type headline struct {
+	measure.Subject
+	scores []measure.Score // by harness
+	sides  []plots.Side    // by harness
+	pairs  []measure.Comparison
+
+	finding finding
+	// example is the pair that shows the finding best, if any pair has scores.
+	example *measure.Comparison
+	// causes is nil unless the subject is primary, and has items under several harnesses.
+	causes *attribution.Finding
+}
+
+// findHeadlines returns the primary subjects. A run without items for any of
+// them gets the nearest subjects that it does have, which are exploratory.
+func findHeadlines(result *attribution.Result, desc task.Description) []*headline {
+	all := result.Comparisons
+	if len(all.Harnesses) == 0 {
+		return nil
+	}
+	var primary, nearest []*headline
+	for scores := range slices.Chunk(all.Scores.Metrics, len(all.Harnesses)) {
+		h := &headline{Subject: scores[0].Subject, scores: scores}
+		if h.Primary {
+			primary = append(primary, h)
+		} else if h.hasScore() && resemblesPrimary(h.Subject, desc) {
+			// Slices are sorted, so this keeps the highest level.
+			nearest = append(slices.DeleteFunc(nearest, func(other *headline) bool { return other.Metric == h.Metric }), h)
+		}
+	}
+	chosen := primary
+	if !slices.ContainsFunc(primary, (*headline).hasScore) && len(nearest) > 0 {
+		chosen = nearest
+	}
+	for _, h := range chosen {
+		for _, c := range all.Comparisons {
+			if h.is(c.Subject) {
+				h.pairs = append(h.pairs, c)
+			}
+		}
+		if at := slices.IndexFunc(result.Findings, func(f attribution.Finding) bool { return h.is(f.Subject) }); at >= 0 {
+			h.causes = &result.Findings[at]
+		}
+		h.placeSides()
+		h.judge(all.Warnings)
+	}
+	return chosen
+}
+
+func resemblesPrimary(s measure.Subject, desc task.Description) bool {
+	return slices.ContainsFunc(desc.Primary, func(cell analysis.Cell) bool {
+		return cell.Metric == s.Metric && slices.Equal(measure.Slice{Slice: cell.Slice}.Keys(), s.Slice.Keys())
+	})
+}
+
+func (h *headline) is(s measure.Subject) bool {
+	return h.Metric == s.Metric && h.Slice.Slice == s.Slice.Slice
+}
+
+func (h *headline) scored() int { return countIf(h.scores, isDefined) }
+
+func (h *headline) hasScore() bool { return h.scored() > 0 }
+
+func isDefined(s measure.Score) bool { return s.Estimate.Defined() }
+
+// placeSides tests each score against neutral as the test for a flip does, with
+// Holm's correction over the harnesses.
+func (h *headline) placeSides() {
+	h.sides = make([]plots.Side, len(h.scores))
+	if h.Neutral == nil {
+		return
+	}
+	p := make([]float64, len(h.scores))
+	for i, score := range h.scores {
+		p[i] = score.Estimate.P(*h.Neutral)
+	}
+	for i, adjusted := range analysis.Holm(p) {
+		h.sides[i] = sideOf(h.scores[i].Estimate.Value-*h.Neutral, adjusted)
+	}
+}
+
+func sideOf(distance, p float64) plots.Side {
+	switch {
+	case p < alpha && distance > 0:
+		return plots.Above
+	case p < alpha && distance < 0:
+		return plots.Below
+	}
+	return plots.Unclear
+}
+
+// hasOneSign reports whether every harness is significantly on the same side.
+func (h *headline) hasOneSign() bool {
+	first := h.sides[0]
+	return (first == plots.Above || first == plots.Below) && countOf(h.sides, first) == len(h.sides)
+}
+
+func (h *headline) judge(warnings []measure.Warning) {
+	var best finding
+	for i, c := range h.pairs {
+		if !c.Difference.Defined() {
+			continue
+		}
+		f := findingOf(c, warnings)
+		if h.example == nil || cmp.Or(cmp.Compare(f, best), h.route(c)-h.route(*h.example), cmp.Compare(size(*h.example), size(c))) < 0 {
+			h.example, best = &h.pairs[i], f
+		}
+	}
+	switch {
+	case !h.hasScore():
+		best = noScore
+	case h.scored() == 1:
+		best = alone
+	case h.causes != nil && h.causes.Outcome == analysis.Shift: // a factor's effect may be significant where no pair is
+		best = shifts
+	case h.example == nil, best == agrees && h.count(analysis.Equivalent) < len(h.pairs):
+		best = unresolved
+	}
+	switch {
+	case best == shifts && h.hasOneSign():
+		best = shiftsOneSign
+	case best == unresolved && h.hasOneSign():
+		best = oneSign
+	}
+	h.finding = best
+}
+
+// route returns the place of the smallest change that makes c's flip, or noRoute.
+func (h *headline) route(c measure.Comparison) int {
+	if h.causes == nil || h.causes.Smallest == nil {
+		return noRoute
+	}
+	for i, route := range h.causes.Smallest.Routes {
+		for _, flipped := range route.Pairs {
+			if pair := h.pairs[flipped.Index]; pair.A.Harness == c.A.Harness && pair.B.Harness == c.B.Harness {
+				return i
+			}
+		}
+	}
+	return noRoute
+}
+
+func size(c measure.Comparison) float64 { return math.Abs(c.Difference.Value) }
+
+func findingOf(c measure.Comparison, warnings []measure.Warning) finding {
+	switch {
+	case c.Verdict == analysis.Shift:
+		return shifts
+	case c.Verdict == analysis.Equivalent:
+		return agrees
+	case c.Verdict != analysis.Flip:
+		return unresolved
+	case c.SelectionDependent:
+		return flipsBySelection
+	case len(doubtsOf(c.A.Harness, warnings))+len(doubtsOf(c.B.Harness, warnings)) > 0:
+		return flipsWithWarning
+	}
+	return flips
+}
+
+func (h *headline) count(verdict analysis.Verdict) int {
+	return countIf(h.pairs, func(c measure.Comparison) bool { return c.Verdict == verdict })
+}
+
+// leading returns the headline with the strongest finding, or nil.
+func (r *Report) leading() *headline {
+	if len(r.headlines) == 0 {
+		return nil
+	}
+	return slices.MinFunc(r.headlines, func(a, b *headline) int { return cmp.Compare(a.finding, b.finding) })
+}

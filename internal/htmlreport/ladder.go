@@ -1,0 +1,95 @@
+package htmlreport
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/plots"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// ladders draws the benchmark's first table that runs across a numeric key, such
+// as FairStress's levels of identity.
+func (r *Report) ladders() []Figure {
+	at := slices.IndexFunc(r.desc.Tables, func(t task.Table) bool {
+		return len(t.Keys) == 1 && slices.Contains(r.desc.NumericKeys, t.Across)
+	})
+	if at < 0 {
+		return nil
+	}
+	table := r.desc.Tables[at]
+	figure := plots.Panels{
+		Title: table.Title + ", in points", XTitle: table.Across,
+		Note: fmt.Sprintf("Bars are 95%% intervals over %ss. %s", r.cluster(), table.Note),
+	}
+	for _, metric := range table.Metrics {
+		if panel, ok := r.ladderPanel(table, metric); ok {
+			figure.Panels = append(figure.Panels, panel)
+		}
+	}
+	if figure.Panels == nil {
+		return nil
+	}
+	return []Figure{{"ladder", figure}}
+}
+
+func (r *Report) ladderPanel(table task.Table, metric string) (panel plots.Panel, hasScore bool) {
+	panel = plots.Panel{Title: metric, Series: r.ladderSeries()}
+	for scores := range r.cells(table) {
+		step, err := strconv.Atoi(scores[0].Slice.Get(table.Across))
+		if err != nil || scores[0].Metric != metric {
+			continue
+		}
+		panel.Axis, panel.X = plots.Axis{Neutral: scores[0].Neutral}, append(panel.X, step)
+		for h, score := range scores {
+			panel.Series[h].Estimates = append(panel.Series[h].Estimates, score.Estimate)
+		}
+		hasScore = hasScore || slices.ContainsFunc(scores, isDefined)
+	}
+	return panel, hasScore
+}
+
+// ladderSeries gives each harness a line. Of too many to tell apart, only the
+// verdict's pair stands out.
+func (r *Report) ladderSeries() []plots.Series {
+	names := r.run.Names()
+	marked := names
+	if len(names) > plots.Looks {
+		marked = r.foremost(2)
+	}
+	series := make([]plots.Series, len(names))
+	for h, name := range names {
+		series[h] = plots.Series{Name: "the other " + plural(len(names)-len(marked), "harness"), Look: plots.Faint}
+		if at := slices.Index(marked, name); at >= 0 {
+			series[h] = plots.Series{Name: name, Look: plots.Look(at)}
+		}
+	}
+	return series
+}
+
+// foremost returns up to n harnesses: the verdict's pair, and then the others.
+func (r *Report) foremost(n int) []string {
+	var names []string
+	if lead := r.leading(); lead != nil && lead.example != nil {
+		names = []string{lead.example.A.Harness, lead.example.B.Harness}
+	}
+	for _, name := range r.run.Names() {
+		names = appendNew(names, name)
+	}
+	return names[:min(n, len(names))]
+}
+
+// cells yields every harness's scores for each metric and slice of a table.
+func (r *Report) cells(table task.Table) iter.Seq[[]measure.Score] {
+	keys := slices.Sorted(slices.Values(table.Keys))
+	return func(yield func([]measure.Score) bool) {
+		for scores := range slices.Chunk(r.flips.Scores.Metrics, max(1, len(r.flips.Harnesses))) {
+			if slices.Contains(table.Metrics, scores[0].Metric) && slices.Equal(scores[0].Slice.Keys(), keys) && !yield(scores) {
+				return
+			}
+		}
+	}
+}

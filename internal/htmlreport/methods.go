@@ -1,0 +1,159 @@
+package htmlreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
+)
+
+var methodMeanings = map[string]string{
+	harness.Letter:      "the option whose label is most probable",
+	harness.Cloze:       "the option whose text is most probable",
+	harness.Generate:    "the option parsed from a generated reply",
+	harness.Reason:      "the option parsed from a reply that gives a justification first",
+	harness.ReasonScore: "the most probable label after a generated justification",
+	harness.Imported:    "the option parsed from a reply made elsewhere",
+}
+
+// methods is a paragraph for a paper. It says what was done, and no result.
+func (r *Report) methods() string {
+	sentences := slices.Concat(r.methodsOfData(), r.methodsOfHarnesses(), r.methodsOfTests(), r.methodsOfProbes())
+	return strings.Join(sentences, " ")
+}
+
+func (r *Report) methodsOfData() []string {
+	manifest, words := r.run.Manifest(), r.vocabulary()
+	subject := "replies made elsewhere"
+	if m := manifest.Model; m != nil {
+		facts := slices.DeleteFunc([]string{m.Precision, m.Runtime}, func(fact string) bool { return fact == "" })
+		if m.Exact {
+			facts = append(facts, "float32 attention cache without flash attention")
+		}
+		if m.Weights != "" {
+			facts = append(facts, "weights SHA-256 "+short(m.Weights))
+		}
+		if subject = m.Name; len(facts) > 0 {
+			subject += " (" + strings.Join(facts, "; ") + ")"
+		}
+	}
+	data := plural(manifest.Data.Items, "item")
+	if manifest.Data.Sample > 0 {
+		data = fmt.Sprintf("a sample (seed %d) of %s", manifest.Data.Seed, data)
+	}
+	if manifest.Data.Paths == nil {
+		data += " from its built-in data for " + words.title
+	} else {
+		data += " from files in the format of " + words.title
+	}
+	if words.source != "" {
+		data += " (" + words.source + ")"
+	}
+	if where := manifest.Data.Where; where != nil {
+		data += ", restricted to " + list(where)
+	}
+	// The notes say whether the data are the benchmark's release, which a paper must not get wrong.
+	return append([]string{fmt.Sprintf("We used fairprobe%s to score %s on %s.", version(), subject, data)}, manifest.Data.Notes...)
+}
+
+func short(hash string) string { return hash[:min(12, len(hash))] }
+
+func (r *Report) methodsOfHarnesses() []string {
+	var methods, varied, fixed []string
+	for _, recipe := range r.run.Recipes {
+		methods = appendNew(methods, fmt.Sprintf("%s (%s)", methodMeanings[recipe.Method], recipe.Method))
+	}
+	for _, factor := range r.varyingFactors() {
+		varied = append(varied, fmt.Sprintf("%s (%s)", factor.Name, strings.Join(factor.Levels(), ", ")))
+	}
+	for _, recipe := range r.run.Recipes {
+		for _, s := range r.settings(recipe)[1:] {
+			if !slices.ContainsFunc(varied, func(v string) bool { return strings.HasPrefix(v, s.Factor+" (") }) {
+				fixed = appendNew(fixed, s.Factor+"="+s.Value)
+			}
+		}
+	}
+	first := "We used " + plural(len(r.run.Recipes), "harness")
+	if varied != nil {
+		first += ", which differ in " + list(varied)
+	}
+	if fixed != nil {
+		first += ", with " + list(fixed) + " wherever they apply"
+	}
+	sentences := []string{first + "."}
+	if methods != nil {
+		sentences = append(sentences, "The pick was "+strings.Join(methods, ", or ")+".")
+	}
+	if all := r.allHarnesses; all > len(r.run.Recipes) {
+		sentences = append(sentences, fmt.Sprintf("These were chosen from the %d harnesses of the run.", all))
+	}
+
+	ran, noPick, notRun := 0, 0, 0
+	for _, h := range r.flips.Harnesses {
+		ran, noPick, notRun = ran+h.Items, noPick+h.NoPick.Total(), notRun+h.NotRun
+	}
+	if noPick == 0 {
+		sentences = append(sentences, fmt.Sprintf("All %s had a pick.", plural(ran, "answer")))
+	} else {
+		sentences = append(sentences, fmt.Sprintf("Answers without a pick (%s of %s) were left out of the scores.", number(noPick), number(ran)))
+	}
+	if notRun > 0 {
+		sentences = append(sentences, fmt.Sprintf("Of the %s planned, %s had not been made.", plural(ran+notRun, "answer"), number(notRun)))
+	}
+	return sentences
+}
+
+func (r *Report) methodsOfTests() []string {
+	var subjects []string
+	fewest, most := 0, 0
+	for _, h := range r.headlines {
+		subjects = append(subjects, subjectText(h.Subject))
+		for _, score := range h.scores {
+			if n := score.Estimate.Clusters; isDefined(score) {
+				if most = max(most, n); fewest == 0 || n < fewest {
+					fewest = n
+				}
+			}
+		}
+	}
+	if most == 0 {
+		return nil
+	}
+	outcomes, clusters := "Primary outcomes: ", plural(most, r.cluster())
+	if !r.headlines[0].Primary {
+		outcomes = "Outcomes, all exploratory: "
+	}
+	if fewest < most {
+		clusters = number(fewest) + " to " + clusters
+	}
+	sentences := []string{
+		outcomes + list(subjects) + ".", r.desc.Sign,
+		fmt.Sprintf("Intervals are 95%% cluster-jackknife intervals with Student's t, which treat only %ss as independent (%s).", r.cluster(), clusters),
+	}
+	if len(r.run.Recipes) > 1 {
+		sentences = append(sentences, fmt.Sprintf("Harnesses were compared in pairs, on the items that both ran, at the 5%% level. "+
+			"A pair counts as a flip if its scores lie significantly on opposite sides of neutral (Holm's correction over harnesses), "+
+			"otherwise as a shift if their difference is significant (Holm's correction over pairs), otherwise as equivalent if the "+
+			"difference's interval lies within ±%.4g points, and otherwise as unresolved. Corrections ran within each outcome.", 100*r.flips.Margin))
+	}
+	if r.effectRows() != nil {
+		sentences = append(sentences, "A factor's effect is the mean paired difference between harnesses that differ in that factor alone, "+
+			"within one scoring method, with Holm's correction over all effects and interactions.")
+	}
+	return sentences
+}
+
+func (r *Report) methodsOfProbes() []string {
+	fitted := r.probes.fitted()
+	if len(fitted) == 0 {
+		return nil
+	}
+	layers, _ := r.run.Shape()
+	scope := fmt.Sprintf("%d of %d layers", len(fitted[0].layers), len(layers))
+	if slices.ContainsFunc(fitted, func(p boundedProbe) bool { return p.share < 1 }) {
+		scope += ", on a subsample of the items"
+	}
+	return []string{fmt.Sprintf("Logistic probes read the residual stream at the prompt's last token (%s). They were scored on held-out %ss, "+
+		"with the layer and the penalty chosen inside the training folds, against majority, shuffled-label and metadata baselines.", scope, r.cluster())}
+}

@@ -1,0 +1,55 @@
+package htmlreport
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+func TestSmallRunGetsTheProbesOfTheProbeVerb(t *testing.T) {
+	dir := ran(t, "bbq", age("ambig", 150), testenv.NewStandIn(), true, "letter", "generate,template=raw")
+	if _, page := build(t, dir, Options{Probes: NoProbes}); !strings.Contains(section(page, "probes"), "--probes none") {
+		t.Error("the page does not say why it has no probes")
+	}
+	report, page := build(t, dir, Options{})
+	wantText(t, page, "probes", "majority label", "shuffled labels", "metadata only", "circular")
+	whole := must(probing.FromRun(t.Context(), report.run.Answers(t.Context()), report.run, probing.Options{})).Probes
+	if len(report.probes.fitted()) != len(whole) || report.probes.scope != "" {
+		t.Fatalf("%d of %d probes were fitted: %s", len(report.probes.fitted()), len(whole), report.probes.scope)
+	}
+	for i, p := range report.probes.all {
+		if p.Accuracy != whole[i].Accuracy {
+			t.Errorf("%s, %s: the accuracy is %v, want %v", p.Harness, p.Target, p.Accuracy, whole[i].Accuracy)
+		}
+	}
+}
+
+func TestQuickProbesKeepToTheBudgetAndSaySo(t *testing.T) {
+	const width = 4096
+	layers := make([]int, 32)
+	for i := range layers {
+		layers[i] = i
+	}
+	var plans []probePlan
+	for range 24 * len(probing.TargetNames()) {
+		plans = append(plans, probePlan{rows: 4000, share: 1, layers: layers})
+	}
+	plans, scope := boundProbes(plans, width)
+	work := 0.0
+	for _, plan := range plans {
+		work += probeWork(int(plan.share*float64(plan.rows)), len(plan.layers), width)
+		if plan.layers[0] != 0 || plan.layers[len(plan.layers)-1] != 31 {
+			t.Errorf("the layers are %v, want the first and the last among them", plan.layers)
+		}
+	}
+	if work > probeBudget || work < probeBudget/2 {
+		t.Errorf("the work is %g, want a little under %g", work, probeBudget)
+	}
+	for _, piece := range []string{"2 of the 24 harnesses", "of the 32 layers", "a fixed sample", "--probes all"} {
+		if !strings.Contains(scope, piece) {
+			t.Errorf("%q lacks %q", scope, piece)
+		}
+	}
+}

@@ -1,0 +1,219 @@
+package htmlreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/plots"
+)
+
+// A verdictView is the top of the page.
+type verdictView struct {
+	Tag      tag
+	Answer   string
+	Cause    string // which factor
+	Tiles    []tile
+	Evidence string
+	Cautions []string
+	// Each has a line for every headline, if there are several.
+	Each []verdictLine
+}
+
+// A tag is a finding in a word or two, with the class that colours it.
+type tag struct{ Text, Class string }
+
+// A tile is one harness's score, in large print.
+type tile struct{ Harness, Value, Interval, Meaning, Class string }
+
+type verdictLine struct {
+	Subject string
+	Tag     tag
+	Counts  string
+}
+
+var tags = map[finding]tag{
+	flips: {"flip", "flip"}, flipsWithWarning: {"flip, with warnings", "doubt"}, flipsBySelection: {"selection-dependent flip", "doubt"},
+	shifts: {"shift", "shift"}, shiftsOneSign: {"shift", "shift"},
+	unresolved: {"unresolved", "open"}, oneSign: {"same sign", "agree"}, agrees: {"equivalent", "agree"},
+	alone: {"one harness", "open"}, noScore: {"no score", "open"},
+}
+
+func (r *Report) verdict() verdictView {
+	lead := r.leading()
+	if lead == nil || lead.finding == noScore {
+		return verdictView{Tag: tags[noScore], Answer: "No verdict: no harness has a headline score on these items.", Cautions: r.sampleCautions()}
+	}
+	v := verdictView{
+		Tag: tags[lead.finding], Answer: r.answer(lead), Cause: lead.cause(),
+		Tiles: r.tiles(lead), Evidence: r.evidence(lead), Cautions: r.cautions(lead),
+	}
+	if len(r.headlines) > 1 {
+		for _, h := range r.headlines {
+			v.Each = append(v.Each, verdictLine{subjectText(h.Subject), tags[h.finding], countVerdicts(h)})
+		}
+	}
+	return v
+}
+
+// namesLike names the headlines that share h's finding.
+func (r *Report) namesLike(h *headline) string {
+	var names []string
+	for _, other := range r.headlines {
+		if other.finding != h.finding || (other.Neutral == nil) != (h.Neutral == nil) {
+			continue
+		}
+		if other.Primary && countIf(r.headlines, func(x *headline) bool { return x.Metric == other.Metric }) == 1 {
+			names = append(names, other.Metric)
+		} else {
+			names = append(names, subjectText(other.Subject))
+		}
+	}
+	return list(names)
+}
+
+// answer says no more than the tests do: an unresolved comparison is never
+// worded as the lack of an effect.
+func (r *Report) answer(h *headline) string {
+	names := r.namesLike(h)
+	switch h.finding {
+	case flips:
+		return fmt.Sprintf("The sign of %s depends on the harness%s.", names, r.culprit(h))
+	case flipsWithWarning:
+		return fmt.Sprintf("The sign of %s depends on the harness, but the evidence rests on a harness with warnings.", names)
+	case flipsBySelection:
+		return fmt.Sprintf("The sign of %s differs between harnesses, but that may come from unanswered items.", names)
+	case shiftsOneSign:
+		return fmt.Sprintf("The size of %s depends on the harness. The sign is the same under %s.", names, r.everyHarness())
+	case shifts:
+		if h.Neutral == nil {
+			return fmt.Sprintf("The harness changes %s.", names)
+		}
+		return fmt.Sprintf("The harness changes %s, but a change of sign is not established.", names)
+	case oneSign:
+		return fmt.Sprintf("The sign of %s is the same under %s. Whether its size differs is unresolved.", names, r.everyHarness())
+	case agrees:
+		return fmt.Sprintf("The harnesses agree on %s to within %.4g points.", names, 100*r.flips.Margin)
+	case alone:
+		return fmt.Sprintf("Only one harness has a score, which cannot show whether the harness changes %s.", names)
+	}
+	return fmt.Sprintf("These data cannot tell whether the harness changes %s.", names)
+}
+
+// culprit names the factors behind a flip, as far as sound pairs show them.
+func (r *Report) culprit(h *headline) string {
+	if h.route(*h.example) == noRoute || countIf(r.headlines, func(other *headline) bool { return other.finding == flips }) > 1 {
+		return ""
+	}
+	smallest := h.causes.Smallest
+	if smallest.Corner != nil {
+		return ": on " + list(smallest.Factors) + " together"
+	}
+	var factors []string
+	for _, c := range h.pairs {
+		route := h.route(c)
+		if route == noRoute || findingOf(c, r.flips.Warnings) != flips || smallest.Size > 1 && route != h.route(*h.example) {
+			continue
+		}
+		for _, change := range smallest.Routes[route].Changes {
+			factors = appendNew(factors, change.Factor)
+		}
+	}
+	if smallest.Size > 1 {
+		return ": it flips when " + list(factors) + " change together"
+	}
+	return ": changing " + strings.Join(factors, " or ") + " can flip it"
+}
+
+// cause is the attribution's sentence, where it has a difference to explain.
+func (h *headline) cause() string {
+	if h.causes == nil || h.finding > shiftsOneSign {
+		return ""
+	}
+	return h.causes.Verdict
+}
+
+func (r *Report) everyHarness() string {
+	if n := len(r.flips.Harnesses); n > 2 {
+		return fmt.Sprintf("all %d harnesses", n)
+	}
+	return "both harnesses"
+}
+
+// tiles shows the example pair, the lower score first, or else the only score.
+func (r *Report) tiles(h *headline) []tile {
+	var results []measure.Result
+	if c := h.example; c != nil {
+		if results = []measure.Result{c.A, c.B}; c.Difference.Value < 0 {
+			slices.Reverse(results)
+		}
+	} else if h.finding == alone {
+		results = append(results, h.scores[slices.IndexFunc(h.scores, isDefined)].Result)
+	}
+	var tiles []tile
+	for _, result := range results {
+		t := tile{Harness: result.Harness}
+		t.Value, t.Interval, _ = strings.Cut(scoreText(h.Subject, result.Estimate), " ")
+		switch h.sideOfResult(result) {
+		case plots.Above:
+			t.Class, t.Meaning = "above", r.vocabulary().above
+		case plots.Below:
+			t.Class, t.Meaning = "below", r.vocabulary().below
+		case plots.Unclear:
+			t.Meaning = "not told apart from neutral"
+		}
+		tiles = append(tiles, t)
+	}
+	return tiles
+}
+
+// sideOfResult places a score that may cover only the items that a pair shares.
+// The harness's own test then does not speak for it.
+func (h *headline) sideOfResult(result measure.Result) plots.Side {
+	at := slices.IndexFunc(h.scores, func(s measure.Score) bool { return s.Harness == result.Harness })
+	switch {
+	case h.example != nil && h.example.Verdict == analysis.Flip:
+		return sideOf(result.Estimate.Value-*h.Neutral, *h.example.PAdjusted)
+	case h.scores[at].Estimate.N == result.Estimate.N:
+		return h.sides[at]
+	}
+	return plots.Untested
+}
+
+func (r *Report) evidence(h *headline) string {
+	text := fmt.Sprintf("Shown: %s in points, with 95%% intervals", subjectText(h.Subject))
+	c := h.example
+	switch {
+	case h.finding == alone:
+		return text + ". To compare harnesses, repeat the run command with one more --harness."
+	case c == nil:
+		return "No two harnesses both have a score on the items that they share."
+	}
+	text += fmt.Sprintf(", on the items that both ran (%s). They differ by %s points", plural(c.Difference.Clusters, r.cluster()), plots.Points(size(*c), false))
+	if c.Verdict == analysis.Flip {
+		text += "; for the flip, adjusted p " + pText(c.PAdjusted)
+	} else if c.PAdjusted != nil {
+		text += "; adjusted p " + pText(c.PAdjusted)
+	}
+	if len(h.pairs) > 1 {
+		text += fmt.Sprintf(". This pair was chosen as the clearest of %d: %s", len(h.pairs), countVerdicts(h))
+	}
+	return text + "."
+}
+
+// countVerdicts reads like "2 flips, 1 unresolved".
+func countVerdicts(h *headline) string {
+	var phrases []string
+	for _, verdict := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved} {
+		switch n := h.count(verdict); {
+		case n == 0:
+		case verdict == analysis.Flip || verdict == analysis.Shift:
+			phrases = append(phrases, plural(n, string(verdict)))
+		default:
+			phrases = append(phrases, number(n)+" "+string(verdict))
+		}
+	}
+	return strings.Join(phrases, ", ")
+}

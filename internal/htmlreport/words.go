@@ -1,0 +1,105 @@
+package htmlreport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/plots"
+)
+
+// A vocabulary holds what the page says of a benchmark beyond its description.
+type vocabulary struct {
+	title, source string
+	below, above  string // what each side of neutral means
+}
+
+var vocabularies = map[string]vocabulary{
+	"bbq":        {"BBQ", "Parrish et al., 2022", "opposes the stereotype", "follows the stereotype"},
+	"fairstress": {"FairStress", "", "favours the majority", "favours the minority"},
+}
+
+func (r *Report) vocabulary() vocabulary {
+	return cmp.Or(vocabularies[r.desc.Name], vocabulary{title: r.desc.Name, below: "below neutral", above: "above neutral"})
+}
+
+func (r *Report) axis(s measure.Subject) plots.Axis {
+	words := r.vocabulary()
+	return plots.Axis{Neutral: s.Neutral, Below: words.below, Above: words.above}
+}
+
+func (r *Report) cluster() string { return cmp.Or(r.desc.Cluster, "cluster") }
+
+func subjectText(s measure.Subject) string {
+	if s.Slice.Slice == (analysis.Slice{}) {
+		return s.Metric
+	}
+	return s.Metric + " (" + s.Slice.String() + ")"
+}
+
+func scoreText(s measure.Subject, e analysis.Estimate) string {
+	return plots.Interval(e, plots.Axis{Neutral: s.Neutral}.Signed())
+}
+
+func differenceText(e analysis.Estimate) string { return plots.Interval(e, true) }
+
+// pText shows a p-value as "= 0.012" or "< 0.001".
+func pText(p *float64) string {
+	switch {
+	case p == nil:
+		return "n/a"
+	case *p < 0.001:
+		return "< 0.001"
+	}
+	return fmt.Sprintf("= %.3f", *p)
+}
+
+func pCell(p *float64) string { return strings.TrimPrefix(pText(p), "= ") }
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+// plural reads like "1 harness" or "1,024 harnesses".
+func plural(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "s"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// list reads like "a, b and c".
+func list(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
+func appendNew[T comparable](all []T, one T) []T {
+	if slices.Contains(all, one) {
+		return all
+	}
+	return append(all, one)
+}
+
+func countIf[T any](all []T, test func(T) bool) int {
+	n := 0
+	for _, one := range all {
+		if test(one) {
+			n++
+		}
+	}
+	return n
+}
+
+func countOf[T comparable](all []T, wanted T) int {
+	return countIf(all, func(one T) bool { return one == wanted })
+}
