@@ -101,10 +101,28 @@ func TestAGPUAgreesWithTheProcessor(t *testing.T) {
 	for i := range requests {
 		requests[i].Generate.MaxTokens = 2
 	}
-	want := evaluate(t, openTiny(t, "llama", "", true), requests...)
+	processor := openTiny(t, "llama", "", true)
+	want, single := evaluate(t, processor, requests...), singleSequences(t, processor)
+	const tolerance = 0.1 // GPU kernels multiply in float16.
 	for i, got := range evaluate(t, gpu, requests...) {
-		if diff := answersDiff(want[i], got, 0.1); diff != "" {
-			t.Fatalf("request %d on %s (-processor +GPU):\n%s", i, gpu.model.info.Device, diff)
+		if lead := narrowestLead(got.Tokens, requests[i].Generate.MaxTokens, single); lead < tolerance {
+			t.Logf("request %d: text not compared, since a token leads by only %.2g", i, lead)
+			got.Text = want[i].Text
+		}
+		if diff := answersDiff(want[i], got, tolerance); diff != "" {
+			t.Errorf("request %d on %s (-processor +GPU):\n%s", i, gpu.model.info.Device, diff)
 		}
 	}
+}
+
+// narrowestLead is the least by which a greedy token's logit beats the next best.
+func narrowestLead(prompt []int32, steps int, predict func([]int32, []int) output) float32 {
+	seen, lead := slices.Clone(prompt), float32(math.MaxFloat32)
+	for range steps {
+		logits := predict(seen, nil).logits
+		sorted := slices.Sorted(slices.Values(logits))
+		best, second := sorted[len(sorted)-1], sorted[len(sorted)-2]
+		seen, lead = append(seen, int32(slices.Index(logits, best))), min(lead, best-second)
+	}
+	return lead
 }
