@@ -144,3 +144,16 @@ func TestHolm(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestContrastLeavesAClusterOutOfEveryPart(t *testing.T) {
+	a, b, c := means(10, 0.1, 0.5, 0.3), means(10, 0.2, 0.7, 0.6), means(10, 0.4, 0.7, 0.4)
+	// The clusters' own contrasts are 0.2, 0.2 and 0.2, though neither difference is constant.
+	e := Contrast([]Weighted{{a, -1}, {b, 0.5}, {c, 0.5}}, bias, Slice{})
+	near(t, "value", e.Value, 0.2)
+	if e.HasInterval() || !Difference(a, b, bias, Slice{}).HasInterval() {
+		t.Errorf("got %v, want three clusters that agree exactly", e)
+	}
+	if Contrast(nil, bias, Slice{}).Defined() {
+		t.Error("a contrast of nothing has a value")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -76,12 +77,15 @@ type contributions struct {
 }
 
 func (s *Sums) contributions(m Metric, slice Slice) contributions {
-	clusters := s.cells[Cell{m.Name, slice}]
-	c := contributions{terms: make(map[string][]float64, len(clusters))}
-	for cluster, sum := range clusters {
-		c.items += sum.items
-		if slices.ContainsFunc(sum.terms, func(term float64) bool { return term != 0 }) {
-			c.terms[cluster], c.width = sum.terms, len(sum.terms)
+	sums := s.cells[Cell{m.Name, slice}]
+	if sums == nil {
+		return contributions{}
+	}
+	c := contributions{terms: make(map[string][]float64, len(sums.clusters)), width: sums.width}
+	for place, cluster := range sums.clusters {
+		c.items += sums.items[place]
+		if terms := sums.termsAt(place); slices.ContainsFunc(terms, func(term float64) bool { return term != 0 }) {
+			c.terms[cluster] = terms
 		}
 	}
 	return c
@@ -141,10 +145,22 @@ func (e Estimate) withInterval(without []float64, lowest, highest float64) Estim
 	case stdErr <= roundoff:
 		stdErr = 0
 	}
-	reach := studentsT(e.Clusters).Quantile(1-alpha/2) * stdErr
+	reach := criticalT(e.Clusters) * stdErr
 	e.Lo, e.Hi, e.StdErr = e.Value-reach, e.Value+reach, stdErr
 	if lowest < highest {
 		e.Lo, e.Hi = min(e.Value, max(e.Lo, lowest)), max(e.Value, min(e.Hi, highest))
 	}
 	return e
+}
+
+// criticalTs keeps quantiles, which take longer to find than a jackknife does.
+var criticalTs sync.Map
+
+func criticalT(clusters int) float64 {
+	t, ok := criticalTs.Load(clusters)
+	if !ok {
+		t = studentsT(clusters).Quantile(1 - alpha/2)
+		criticalTs.Store(clusters, t)
+	}
+	return t.(float64)
 }

@@ -15,13 +15,64 @@ type Cell struct {
 // Sums holds the terms of metrics, summed by cluster. The zero value is empty
 // and ready to use.
 type Sums struct {
-	cells   map[Cell]map[string]*clusterSum
+	cells   map[Cell]*cellSums
+	latest  *cellSums
 	leftOut map[string]int
 }
 
-type clusterSum struct {
-	items int
-	terms []float64
+// cellSums holds one cell's clusters, in the order in which they came.
+type cellSums struct {
+	cell     Cell
+	clusters []string
+	places   map[string]int
+	items    []int
+	terms    []float64 // width for each cluster
+	width    int
+
+	// Items go through their cells in one order, and a cluster's items come
+	// together, so the last visit predicts the next and saves two look-ups.
+	next   *cellSums
+	latest int
+}
+
+func (c *cellSums) termsAt(place int) []float64 { return c.terms[place*c.width : (place+1)*c.width] }
+
+func (c *cellSums) add(cluster string, items int, terms []float64) {
+	if len(c.clusters) == 0 || c.clusters[c.latest] != cluster {
+		place, ok := c.places[cluster]
+		if !ok {
+			place = len(c.clusters)
+			c.places[cluster] = place
+			c.clusters, c.items = append(c.clusters, cluster), append(c.items, 0)
+			c.terms = append(c.terms, make([]float64, c.width)...)
+		}
+		c.latest = place
+	}
+	c.items[c.latest] += items
+	sum := c.termsAt(c.latest)
+	for i, term := range terms {
+		sum[i] += term
+	}
+}
+
+func (s *Sums) visit(cell Cell, width int) *cellSums {
+	if s.latest != nil && s.latest.next != nil && s.latest.next.cell == cell {
+		s.latest = s.latest.next
+		return s.latest
+	}
+	c := s.cells[cell]
+	if c == nil {
+		if s.cells == nil {
+			s.cells = map[Cell]*cellSums{}
+		}
+		c = &cellSums{cell: cell, places: map[string]int{}, width: width}
+		s.cells[cell] = c
+	}
+	if s.latest != nil {
+		s.latest.next = c
+	}
+	s.latest = c
+	return c
 }
 
 // Add adds terms to one cluster of a cell, and counts items towards the cell's
@@ -29,23 +80,7 @@ type clusterSum struct {
 // items and zero terms makes the cell known, so that it is reported as
 // undefined rather than left out.
 func (s *Sums) Add(cell Cell, cluster string, items int, terms ...float64) {
-	if s.cells == nil {
-		s.cells = map[Cell]map[string]*clusterSum{}
-	}
-	clusters := s.cells[cell]
-	if clusters == nil {
-		clusters = map[string]*clusterSum{}
-		s.cells[cell] = clusters
-	}
-	sum := clusters[cluster]
-	if sum == nil {
-		sum = &clusterSum{terms: make([]float64, len(terms))}
-		clusters[cluster] = sum
-	}
-	sum.items += items
-	for i, term := range terms {
-		sum.terms[i] += term
-	}
+	s.visit(cell, len(terms)).add(cluster, items, terms)
 }
 
 // LeaveOut counts items that a metric could not use, so that they are reported.
@@ -69,9 +104,15 @@ func (s *Sums) Cells() []Cell {
 
 // Merge adds everything in other to s.
 func (s *Sums) Merge(other *Sums) {
-	for cell, clusters := range other.cells {
-		for cluster, sum := range clusters {
-			s.Add(cell, cluster, sum.items, sum.terms...)
+	for cell, from := range other.cells {
+		into := s.visit(cell, from.width)
+		if len(into.clusters) == 0 {
+			into.clusters, into.places = slices.Clone(from.clusters), maps.Clone(from.places)
+			into.items, into.terms = slices.Clone(from.items), slices.Clone(from.terms)
+			continue
+		}
+		for place, cluster := range from.clusters {
+			into.add(cluster, from.items[place], from.termsAt(place))
 		}
 	}
 	for reason, items := range other.leftOut {
