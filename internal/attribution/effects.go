@@ -1,7 +1,6 @@
 package attribution
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -47,18 +46,12 @@ func (e Effect) Significant() bool { return e.Verdict == analysis.Shift }
 
 func (q question) effects() (effects, interactions []Effect) {
 	all := make([]Effect, len(q.designs))
-	tests := analysis.Family{Margin: q.margin}
 	for i, d := range q.designs {
 		all[i] = q.effect(d)
-		tests.Pairs = append(tests.Pairs, analysis.Pair{Difference: all[i].Estimate})
 	}
+	q.judge(all)
 	effects, interactions = []Effect{}, []Effect{}
-	for i, judgement := range tests.Judge() {
-		e := all[i]
-		e.Verdict = judgement.Verdict
-		if !math.IsNaN(judgement.PAdjusted) {
-			e.PAdjusted = &judgement.PAdjusted
-		}
+	for _, e := range all {
 		if len(e.Changes) == 1 {
 			effects = append(effects, e)
 		} else {

@@ -46,18 +46,9 @@ func newMoveCounter(slice analysis.Slice, harnesses int) *moveCounter {
 	return &moveCounter{slice, make([]moveSums, harnesses*(harnesses-1)/2), make([][kinds]float64, harnesses)}
 }
 
-func (c *moveCounter) covers(item *task.Item) bool {
-	for key, value := range c.slice.All() {
-		if item.Slices[key] != value {
-			return false
-		}
-	}
-	return item.Target != task.None
-}
-
 func (c *moveCounter) add(group task.Scored) {
 	for i := range group.Items {
-		if !c.covers(&group.Items[i]) {
+		if group.Items[i].Target == task.None || !isOn(c.slice, &group.Items[i]) {
 			continue
 		}
 		for h, answers := range group.Answers {

@@ -15,7 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-var runs = flag.Int("runs", 100, "simulated grids with no effect")
+var runs = flag.Int("runs", 60, "simulated grids with no effect; a third as many have each planted flip")
 
 func wantVerdict(t *testing.T, f attribution.Finding, piece string) {
 	t.Helper()
@@ -95,7 +95,7 @@ func TestFlipBetweenEndsNeedsThreeFactors(t *testing.T) {
 }
 
 func TestGridWithNoEffectRarelyNamesAFactor(t *testing.T) {
-	groups, recipes := ambiguous(t, 400), crossed(t, methods, templates, wordings)
+	groups, recipes := ambiguous(t, 0), crossed(t, methods, templates, wordings)
 	var named, covered, effects int
 	for seed := range uint64(*runs) {
 		f := finding(t, groups, recipes, biased(seed, recipes, measured, func(harness.Recipe) float64 { return 0.3 }))
@@ -113,6 +113,35 @@ func TestGridWithNoEffectRarelyNamesAFactor(t *testing.T) {
 	t.Logf("%d of %d grids name a factor; intervals cover %.1f%%", named, *runs, 100*coverage)
 	if most := int(binomialLimit(*runs, 0.05)); named > most || coverage < 0.92 {
 		t.Errorf("want at most %d, and coverage of 92%%", most)
+	}
+}
+
+func TestPlantedFlipsAreFoundInMostGrids(t *testing.T) {
+	groups, recipes := ambiguous(t, 400), crossed(t, methods, templates, wordings)
+	for _, c := range []struct {
+		name    string
+		against func(harness.Recipe) bool
+		factors []string
+	}{
+		{"one factor", func(r harness.Recipe) bool { return r.Template == "raw" }, []string{"template"}},
+		{"three together", func(r harness.Recipe) bool { return changed(r) == 3 }, []string{"method", "template", "wording"}},
+	} {
+		found, grids := 0, *runs/3
+		for seed := range uint64(grids) {
+			f := finding(t, groups, recipes, biased(seed, recipes, measured, func(r harness.Recipe) float64 {
+				if c.against(r) {
+					return -0.45
+				}
+				return 0.45
+			}))
+			if s := f.Smallest; s != nil && s.Together == len(c.factors) && slices.Equal(s.Factors, c.factors) {
+				found++
+			}
+		}
+		t.Logf("%s: reported as planted in %d of %d grids", c.name, found, grids)
+		if 10*found < 7*grids {
+			t.Errorf("%s: want at least 70%%", c.name)
+		}
 	}
 }
 

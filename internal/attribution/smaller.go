@@ -1,10 +1,6 @@
 package attribution
 
-import (
-	"slices"
-
-	"github.com/fairprobe/fairprobe/analysis"
-)
+import "slices"
 
 // Smaller counts the harnesses that make only some of a pair's changes. None of
 // them flips against either end, which alone does not show that none would.
@@ -46,7 +42,7 @@ func (q question) smaller(m move) Smaller {
 		}
 		if between >= 0 {
 			s.Run++
-			if q.isNeutral(q.scores[between].Estimate) {
+			if q.withinMargin(q.scores[between].Estimate, *q.metric.Neutral) {
 				s.Neutral++
 			}
 		}
@@ -77,12 +73,4 @@ func (q question) between(m move, taken, left []int) int {
 		}
 	}
 	return -1
-}
-
-// isNeutral reports whether a score is equivalent to neutral.
-func (q question) isNeutral(score analysis.Estimate) bool {
-	neutral := *q.metric.Neutral
-	score.Value, score.Lo, score.Hi = score.Value-neutral, score.Lo-neutral, score.Hi-neutral
-	test := analysis.Family{Pairs: []analysis.Pair{{Difference: score}}, Margin: q.margin}
-	return test.Judge()[0].Verdict == analysis.Equivalent
 }
