@@ -2,6 +2,7 @@ package infer
 
 import (
 	"fmt"
+	"math"
 	"unicode/utf8"
 )
 
@@ -17,6 +18,8 @@ func (r Request) Check() *Error {
 		return invalid("the prompt is not valid UTF-8")
 	case r.Generate != nil && r.Generate.MaxTokens < 1:
 		return invalid("max_tokens is %d, want 1 or more", r.Generate.MaxTokens)
+	case r.Generate != nil && !(0 <= r.Generate.Temperature && r.Generate.Temperature <= math.MaxFloat64):
+		return invalid("temperature is %v, want 0 or more", r.Generate.Temperature)
 	}
 	for i, continuation := range r.Continuations {
 		if continuation == "" {

@@ -44,7 +44,7 @@ func fakeOutput(seen []int32, layers []int) output {
 	for i := range o.logits {
 		o.logits[i] = 4 * random.Float32()
 	}
-	o.logits[poisonToken] = -1
+	o.logits[poisonToken] = -1000
 	for _, layer := range layers {
 		o.states[layer] = []float32{float32(layer), o.logits[0]}
 	}

@@ -1,26 +1,28 @@
 package llama
 
 import (
+	"math/rand/v2"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// A generator continues one prompt greedily, for all the jobs that have it.
+// A generator continues one prompt, for all the jobs that have it.
 type generator struct {
 	from     *node
 	jobs     []*job // that want more tokens
 	tokens   []int32
 	text     strings.Builder
 	sequence sequence
+	random   *rand.Rand
 }
 
 // last is the token to decode next, and position is its place.
 func (g *generator) last() int32     { return g.tokens[len(g.tokens)-1] }
 func (g *generator) position() int32 { return g.from.position + int32(len(g.tokens)) }
 
-func (s *scheduler) startGenerator(n *node, through sequence, first int32) error {
-	g := &generator{from: n, jobs: n.wants.generators}
+func (s *scheduler) startGenerator(n *node, through sequence, first prediction) error {
+	g := &generator{from: n, jobs: n.wants.generators, random: n.sampling.newRandom(n.wants.generators[0].prompt)}
 	if err := s.extend(g, first); err != nil || len(g.jobs) == 0 {
 		return err
 	}
@@ -32,7 +34,8 @@ func (s *scheduler) startGenerator(n *node, through sequence, first int32) error
 }
 
 // extend adds a token, and finishes the jobs that it ends.
-func (s *scheduler) extend(g *generator, token int32) error {
+func (s *scheduler) extend(g *generator, p prediction) error {
+	token := g.from.sampling.choose(p, g.random)
 	stop := s.vocab.ends(token)
 	if !stop {
 		g.tokens = append(g.tokens, token)

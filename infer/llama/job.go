@@ -12,7 +12,8 @@ type job struct {
 	index         int
 	prompt        []int32
 	continuations []continuation
-	maxTokens     int   // 0 without generation
+	maxTokens     int // 0 without generation
+	sampling      sampling
 	layers        []int // to capture, sorted
 
 	result   infer.Result
@@ -54,6 +55,9 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 	}
 	if request.Generate != nil {
 		j.maxTokens = request.Generate.MaxTokens
+		if request.Generate.Temperature > 0 {
+			j.sampling = sampling{request.Generate.Temperature, request.Generate.Seed}
+		}
 		if j.maxTokens > info.Context-len(j.prompt) {
 			return requestError(infer.ErrorTooLong, "the prompt has %d tokens and up to %d are to be generated, but the context holds %d",
 				len(j.prompt), j.maxTokens, info.Context)

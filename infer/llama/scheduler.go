@@ -100,7 +100,7 @@ func (s *scheduler) advance(b *batch, predictions []prediction) error {
 	stepped := s.generators[:len(b.generators)]
 	s.generators = slices.Clone(s.generators[len(b.generators):])
 	for i, g := range stepped {
-		if err := s.extend(g, predictions[i].best); err != nil {
+		if err := s.extend(g, predictions[i]); err != nil {
 			return err
 		}
 		if len(g.jobs) > 0 {
@@ -150,7 +150,7 @@ func (s *scheduler) answer(n *node, through sequence, p prediction) error {
 		}
 	}
 	if len(n.wants.generators) > 0 {
-		return s.startGenerator(n, through, p.best)
+		return s.startGenerator(n, through, p)
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ type node struct {
 	children []*node
 	payer    *job // whose usage counts it
 	wants    *wants
+	// sampling sets a prompt's last token apart, so that a node has one generator.
+	sampling sampling
 	pins     int // sequences in the cache that run through it
 }
 
@@ -100,38 +102,42 @@ func (t *tree) add(j *job) {
 	j.awaited = 0
 	for i, c := range j.continuations {
 		// The last token is scored, but nothing is predicted from it.
-		n := t.insert(c.tokens[:len(c.tokens)-1], j)
+		n := t.insert(c.tokens[:len(c.tokens)-1], sampling{}, j)
 		for token := len(c.tokens) - c.start - 1; token >= 0; token, n = token-1, n.parent {
 			n.want().scores = append(n.want().scores, score{j, i, token})
 			j.awaited++
 		}
 	}
 	if len(j.layers) > 0 {
-		w := t.insert(j.prompt, j).want()
+		w := t.insert(j.prompt, sampling{}, j).want()
 		w.captures = append(w.captures, j)
 		j.awaited++
 	}
 	if j.maxTokens > 0 {
-		w := t.insert(j.prompt, j).want()
+		w := t.insert(j.prompt, j.sampling, j).want()
 		w.generators = append(w.generators, j)
 		j.awaited++
 	}
 }
 
 // insert returns the node of the last of tokens.
-func (t *tree) insert(tokens []int32, j *job) *node {
+func (t *tree) insert(tokens []int32, last sampling, j *job) *node {
 	at := &t.top
 	if !t.forks {
-		key := fmt.Sprint(tokens)
+		key := fmt.Sprint(tokens, last)
 		if t.chains[key] == nil {
 			t.chains[key] = new(node)
 		}
 		at = t.chains[key]
 	}
 	for position, token := range tokens {
-		i := slices.IndexFunc(at.children, func(child *node) bool { return child.token == token })
+		var s sampling
+		if position == len(tokens)-1 {
+			s = last
+		}
+		i := slices.IndexFunc(at.children, func(child *node) bool { return child.token == token && child.sampling == s })
 		if i < 0 {
-			child := &node{token: token, position: int32(position), parent: at, payer: j}
+			child := &node{token: token, position: int32(position), parent: at, payer: j, sampling: s}
 			if position == 0 {
 				child.parent, t.roots = nil, append(t.roots, child)
 			}
