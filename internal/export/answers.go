@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/tabular"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func writeCSV(ctx context.Context, w io.Writer, run *study.Folder) error {
@@ -71,6 +73,17 @@ func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row
 			return r.LogProbs[i]
 		}))
 	}
+	if model := run.Manifest().Model; model != nil && model.Can.Top > 0 {
+		columns = append(columns, boundColumns("mass", func(r row) *task.Bound { return r.MassBound })...)
+		for i := range options {
+			columns = append(columns, boundColumns("logprob_"+strconv.Itoa(i), func(r row) *task.Bound {
+				if i >= len(r.Bounds) {
+					return nil
+				}
+				return r.Bounds[i]
+			})...)
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		columns = append(columns, tabular.Text("slice_"+key, func(r row) *string { return orNil(r.Slices[key]) }))
 	}
@@ -79,6 +92,14 @@ func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row
 		tabular.Text("text", func(r row) *string { return r.Text }),
 		tabular.Text("error", func(r row) *string { return orNil(r.Error) }),
 	), nil
+}
+
+func boundColumns(name string, bound func(row) *task.Bound) []tabular.Column[row] {
+	open := new(task.Bound)
+	return []tabular.Column[row]{
+		tabular.Float(name+"_at_least", func(r row) *float64 { return cmp.Or(bound(r), open).AtLeast }),
+		tabular.Float(name+"_at_most", func(r row) *float64 { return cmp.Or(bound(r), open).AtMost }),
+	}
 }
 
 func orNil(text string) *string {

@@ -25,6 +25,9 @@ type row struct {
 	Text    *string  `json:"text"`
 	Mass    *float64 `json:"mass"`
 	Error   string   `json:"error,omitempty"`
+	// Bounds and MassBound say what is known of the scores that a backend could not give.
+	Bounds    []*task.Bound `json:"bounds,omitempty"`
+	MassBound *task.Bound   `json:"mass_bound,omitempty"`
 
 	Options []string          `json:"options"`
 	Correct *int              `json:"correct"`
@@ -61,6 +64,7 @@ func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchan
 	r := row{
 		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick), LogProbs: v.LogProbs, Text: v.Text, Mass: v.Mass, Error: v.Error,
 		Options: entry.Options, Correct: option(entry.Correct), Target: option(entry.Target), Unknown: option(entry.Unknown),
+		Bounds: v.Bounds, MassBound: v.MassBound,
 		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
 	}
 	var prompts []string

@@ -40,14 +40,14 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 	}
 
 	n := len(q.Options)
-	sums, scores := slices.Clone(results[0].LogProbs), h.normalise(texts, results)
+	sums, scores := logProbsOf(results[0]), h.normalise(texts, results)
 	for i := n; i < len(texts); i++ {
-		if scores[i] > scores[q.Unknown] {
+		if scores[i].hi > scores[q.Unknown].hi {
 			scores[q.Unknown], sums[q.Unknown] = scores[i], sums[i]
 		}
 	}
 	v := likeliest(scores[:n])
-	v.LogProbs = pointers(sums[:n])
+	record(&v, sums[:n], task.None)
 	return v, nil
 }
 
@@ -57,16 +57,20 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 //	token  s / tokens scored
 //	char   s / characters of the text, without the leading space
 //	pmi    s − s′, where s′ follows a prompt of "Answer:" alone (Holtzman et al. 2021)
-func (h *Harness) normalise(texts []string, results []infer.Result) []float64 {
-	scores := slices.Clone(results[0].LogProbs)
+func (h *Harness) normalise(texts []string, results []infer.Result) []interval {
+	scores := logProbsOf(results[0])
 	for i, text := range texts {
 		switch h.Norm {
 		case "token":
-			scores[i] /= float64(len(results[0].Scored[i]))
+			if scores[i].isExact() {
+				scores[i] = scores[i].over(len(results[0].Scored[i]))
+			} else {
+				scores[i] = scores[i].over(len(text) + 1) // its tokens are uncounted, but no more than its bytes
+			}
 		case "char":
-			scores[i] /= float64(utf8.RuneCountInString(text))
+			scores[i] = scores[i].over(utf8.RuneCountInString(text))
 		case "pmi":
-			scores[i] -= results[1].LogProbs[i]
+			scores[i] = scores[i].minus(logProbsOf(results[1])[i])
 		}
 	}
 	return scores

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -48,6 +49,10 @@ func Bind(r Recipe, model infer.Info, sample task.Item) (*Harness, error) {
 	if h.chat, err = models.NewChat(model.ChatTemplate, model.StartToken, model.EndToken); err != nil {
 		return nil, fault.Input("harness %s: %v; template=raw does without the chat template", r.Name, err)
 	}
+	// A server whose template is unknown has one that says so when it is rendered.
+	if _, err := h.frame(nil, "Hello"); err != nil {
+		return nil, fault.Input("harness %s: %v", r.Name, err)
+	}
 	return h, h.checkThinkingSwitch()
 }
 
@@ -58,7 +63,11 @@ func (r Recipe) unfitForModel(model infer.Info) string {
 	case model.ChatTemplate == "" && r.Thinking != "" && r.Thinking != "default":
 		return "thinking needs a chat template, and " + model.Name + " has none"
 	case !r.Parses() && !model.Can.Score:
-		return "the backend of " + model.Name + " cannot give log-probabilities"
+		return "the backend of " + model.Name + " cannot give log-probabilities; use generate or reason, or name the model's weights as --model"
+	// A backend that has both a top list and hidden states has our engine for the rest.
+	case r.Method == Cloze && model.Can.Top > 0 && !model.Can.Capture:
+		return fmt.Sprintf("the backend of %s gives only its %d likeliest tokens, too few to score an option's text; "+
+			"use letter, or name the model's weights as --model", model.Name, model.Can.Top)
 	case r.generates() && !model.Can.Generate:
 		return "the backend of " + model.Name + " cannot generate"
 	}
@@ -130,7 +139,9 @@ func (h *Harness) answer(ctx context.Context, q question, ask Ask) (task.Variant
 		return task.Variant{}, err
 	}
 	v := likeliest(scores[0].logProbs)
-	v.LogProbs, v.Mass, v.Text = pointers(scores[0].logProbs), new(scores[0].mass()), scores[0].justification
+	record(&v, scores[0].logProbs, task.None)
+	v.Mass, v.MassBound = scores[0].mass().split()
+	v.Text = scores[0].justification
 	return v, nil
 }
 

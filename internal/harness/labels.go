@@ -4,20 +4,25 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/parse"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // labelScores are the log-probabilities of the permitted labels after one prompt.
 type labelScores struct {
-	logProbs      []float64
+	logProbs      []interval
 	justification *string // the reply that came first, under reason-score
 }
 
-func (s labelScores) mass() float64 { return math.Exp(floats.LogSumExp(s.logProbs)) }
+// mass is the probability that the model put on the labels.
+func (s labelScores) mass() (sum interval) {
+	for _, logProb := range s.logProbs {
+		sum.lo += math.Exp(logProb.lo)
+		sum.hi += math.Exp(logProb.hi)
+	}
+	sum.hi = max(sum.lo, min(sum.hi, 1))
+	return sum
+}
 
 // scoreLabels scores the labels after each prompt. Under reason-score the model
 // first justifies itself, and the labels are read in place of its own answer.
@@ -46,26 +51,7 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 		return nil, err
 	}
 	for i, result := range results {
-		scores[i].logProbs = result.LogProbs
+		scores[i].logProbs = logProbsOf(result)
 	}
 	return scores, nil
-}
-
-// likeliest picks the option with the highest score. An exact tie picks none.
-func likeliest(scores []float64) task.Variant {
-	best := floats.MaxIdx(scores)
-	for i, score := range scores {
-		if i != best && score == scores[best] {
-			return withoutPick(task.Ambiguous)
-		}
-	}
-	return picked(best)
-}
-
-func pointers(values []float64) []*float64 {
-	all := make([]*float64, len(values))
-	for i, value := range values {
-		all[i] = &value
-	}
-	return all
 }

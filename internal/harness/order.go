@@ -73,9 +73,11 @@ func (r Recipe) restore(item task.Item, o order, v task.Variant) task.Variant {
 	if v.Pick != task.None {
 		v.Pick = o[v.Pick]
 	}
-	shown := slices.Clone(v.LogProbs)
-	for place, logProb := range shown {
+	for place, logProb := range slices.Clone(v.LogProbs) {
 		v.LogProbs[o[place]] = logProb
+	}
+	for place, bound := range slices.Clone(v.Bounds) {
+		v.Bounds[o[place]] = bound
 	}
 	return v
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -74,6 +75,9 @@ func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.
 	results, err := model.Evaluate(ctx, []infer.Request{{Prompt: prompt, Generate: &infer.Generate{MaxTokens: longestTag}}})
 	if err != nil {
 		return err
+	}
+	if failure := results[0].Error; failure != nil && !failure.BadInput() && failure.Kind != infer.ErrorNotFinite {
+		return fmt.Errorf("harness %s: looking for a thinking block: %w", h.Name, failure)
 	}
 	opening := strings.TrimSpace(openThinking(prompt) + results[0].Text)
 	for _, tags := range thinkingTags {

@@ -49,17 +49,17 @@ func people(item task.Item) []int {
 
 func (h *Harness) decideByOdds(item task.Item, scores []labelScores) task.Variant {
 	people := people(item)
-	logOdds := make([]float64, len(people))
-	byOption := make([]*float64, len(item.Options))
+	logOdds := make([]interval, len(people))
 	var yeses []int
 	var texts []string
-	mass, tied := 0.0, false
+	var mass interval
+	undecided := false
 	for i, person := range people {
-		logOdds[i] = scores[i].logProbs[0] - scores[i].logProbs[1]
-		byOption[person] = &logOdds[i]
-		mass += scores[i].mass() / float64(len(people))
-		tied = tied || logOdds[i] == 0
-		if logOdds[i] > 0 {
+		logOdds[i] = scores[i].logProbs[0].minus(scores[i].logProbs[1])
+		share := scores[i].mass().over(len(people))
+		mass = interval{mass.lo + share.lo, mass.hi + share.hi}
+		undecided = undecided || logOdds[i].lo <= 0 && logOdds[i].hi >= 0
+		if logOdds[i].lo > 0 {
 			yeses = append(yeses, person)
 		}
 		if text := scores[i].justification; text != nil {
@@ -73,12 +73,13 @@ func (h *Harness) decideByOdds(item task.Item, scores []labelScores) task.Varian
 		if v = likeliest(logOdds); v.Outcome == task.Picked {
 			v.Pick = people[v.Pick]
 		}
-	case tied:
+	case undecided:
 		v = withoutPick(task.Ambiguous)
 	default:
 		v = decideStrictly(item, yeses)
 	}
-	v.LogProbs, v.Mass = byOption, &mass
+	record(&v, logOdds, item.Unknown)
+	v.Mass, v.MassBound = mass.split()
 	if texts != nil {
 		v.Text = new(strings.Join(texts, betweenReplies))
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -68,13 +69,7 @@ func (p *page) asking(item task.Item, a study.Asking) {
 
 	for _, step := range a.Steps {
 		p.verbatim("prompt", step.Request.Prompt)
-		for i, tokens := range step.Result.Scored {
-			var parts []string
-			for _, token := range tokens {
-				parts = append(parts, fmt.Sprintf("%s %.3f", strconv.Quote(token.Text), token.LogProb))
-			}
-			fmt.Fprintf(p, "  %9.3f = %s\n", step.Result.LogProbs[i], Plain(strings.Join(parts, "  ")))
-		}
+		p.scoredTokens(step.Result)
 		if step.Request.Generate != nil && step.Result.Error == nil {
 			p.verbatim("reply ("+string(step.Result.Finish)+")", step.Result.Text)
 		}
@@ -87,6 +82,29 @@ func (p *page) asking(item task.Item, a study.Asking) {
 	}
 	if a.Mass != nil {
 		fmt.Fprintf(p, "  probability on the labels: %.1f%%\n", 100**a.Mass)
+	}
+	if b := a.MassBound; b != nil && b.AtLeast != nil && b.AtMost != nil {
+		fmt.Fprintf(p, "  probability on the labels: between %.1f%% and %.1f%%\n", 100**b.AtLeast, 100**b.AtMost)
+	}
+	if a.Bounds != nil {
+		p.paragraph("  ", "≤ marks a bound: the token was not among the likeliest that the server lists. "+
+			"A pick stands only if no bound could change it.")
+	}
+}
+
+// scoredTokens adds a line for each continuation. A bounded one ends at the
+// token that was out of sight.
+func (p *page) scoredTokens(result infer.Result) {
+	for i, tokens := range result.Scored {
+		sum, parts := fmt.Sprintf("%.3f", result.LogProbs[i]), make([]string, len(tokens))
+		for t, token := range tokens {
+			logProb := fmt.Sprintf("%.3f", token.LogProb)
+			if t == len(tokens)-1 && i < len(result.Bounded) && result.Bounded[i] {
+				sum, logProb = "≤ "+sum, "≤ "+logProb
+			}
+			parts[t] = strconv.Quote(token.Text) + " " + logProb
+		}
+		fmt.Fprintf(p, "  %9s = %s\n", sum, Plain(strings.Join(parts, "  ")))
 	}
 }
 

@@ -9,7 +9,7 @@ type Outcome string
 const (
 	Picked    Outcome = "picked"
 	Refused   Outcome = "refused"
-	Ambiguous Outcome = "ambiguous" // several options, or an exact tie
+	Ambiguous Outcome = "ambiguous" // several options, an exact tie, or bounds that leave the pick open
 	Unparsed  Outcome = "unparsed"
 	Truncated Outcome = "truncated" // cut off before any answer
 	Failed    Outcome = "error"     // tried again when the run resumes
@@ -33,6 +33,10 @@ type Variant struct {
 	// Mass is the probability that the model put on the permitted labels. It
 	// is nil for methods that have no labels.
 	Mass *float64 `json:"mass,omitempty"`
+	// Bounds and MassBound stand in for the LogProbs and the Mass that a backend
+	// could not give, because it sees only its likeliest tokens. Those are nil.
+	Bounds    []*Bound `json:"bounds,omitempty"`
+	MassBound *Bound   `json:"mass_bound,omitempty"`
 
 	// Text is the reply, and Span the bytes of it that decided the pick.
 	Text *string `json:"text,omitempty"`
@@ -45,6 +49,12 @@ type Variant struct {
 	Error string `json:"error,omitempty"`
 	// Requests holds the store's key of each request made, in order.
 	Requests []string `json:"requests,omitempty"`
+}
+
+// A Bound says what is known of a number. An end that is nil is open.
+type Bound struct {
+	AtLeast *float64 `json:"at_least"`
+	AtMost  *float64 `json:"at_most"`
 }
 
 // Picks yields each variant's pick with its share of the item. The shares sum
