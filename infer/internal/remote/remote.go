@@ -1,0 +1,120 @@
+// Package remote holds what the clients of other people's servers share:
+// retries, parallel requests, scoring from a list of the likeliest tokens, and
+// learning a chat template from a server's own prompts.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+// errorServer is the kind of a request that the server failed on, and may yet answer.
+const errorServer infer.ErrorKind = "server"
+
+// mostFailures in a row mean that the server is at fault, and not the requests.
+const mostFailures = 8
+
+// An Answerer evaluates one request. An *infer.Error fails that request alone.
+type Answerer func(context.Context, infer.Request) (infer.Result, error)
+
+// Stream answers up to parallel requests at once, as an [infer.Streamer] does.
+func Stream(ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error) error {
+	var mu sync.Mutex
+	var failures int
+	var stopped error
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i, request := range requests {
+		if groupCtx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			result, err := attempt(groupCtx, request, answer)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if failures++; result.Error == nil || result.Error.Kind != errorServer {
+				failures = 0
+			}
+			switch {
+			case stopped != nil:
+			case failures >= mostFailures:
+				stopped = fmt.Errorf("%d requests in a row failed: %s", failures, result.Error.Message)
+			default:
+				stopped = done(i, result)
+			}
+			return stopped
+		})
+	}
+	err := group.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func attempt(ctx context.Context, request infer.Request, answer Answerer) (infer.Result, error) {
+	if failure := request.Check(); failure != nil {
+		return infer.Result{Error: failure}, nil
+	}
+	if request.Capture != nil {
+		return infer.Result{Error: Invalid("this server does not give hidden states")}, nil
+	}
+	result, err := answer(ctx, request)
+	if failure, ok := errors.AsType[*infer.Error](err); ok {
+		return infer.Result{Error: failure}, nil
+	}
+	return result, err
+}
+
+// Invalid fails a request that this server can never answer.
+func Invalid(format string, args ...any) *infer.Error {
+	return &infer.Error{Kind: infer.ErrorInvalid, Message: fmt.Sprintf(format, args...)}
+}
+
+// Failed fails a request that the server answered wrongly.
+func Failed(format string, args ...any) *infer.Error {
+	return &infer.Error{Kind: errorServer, Message: fmt.Sprintf(format, args...)}
+}
+
+// CheckRoom refuses a request that a server would truncate or cut short. A
+// context of 0 is unknown.
+func CheckRoom(promptTokens, newTokens, context int) error {
+	if context == 0 || promptTokens+newTokens <= context {
+		return nil
+	}
+	return &infer.Error{Kind: infer.ErrorTooLong, Message: fmt.Sprintf(
+		"the prompt has %d tokens and up to %d are to follow, but the server's context holds %d", promptTokens, newTokens, context)}
+}
+
+var tooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum (context|model)|too long`)
+
+// StatusError turns an HTTP failure into one request's *infer.Error, or else
+// into an error that ends the call.
+func StatusError(server string, status int, message string) error {
+	text := fmt.Sprintf("%s answered %d %s: %.300s", server, status, http.StatusText(status), message)
+	switch status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+		if tooLong.MatchString(message) {
+			return &infer.Error{Kind: infer.ErrorTooLong, Message: text}
+		}
+		if status == http.StatusInternalServerError {
+			return Failed("%s", text)
+		}
+		return Invalid("%s", text)
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return fault.Input("%s", text)
+	}
+	return errors.New(text)
+}

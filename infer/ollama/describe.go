@@ -1,0 +1,105 @@
+package ollama
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/ollama/ollama/api"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+const defaultContext = 4096
+
+// metadata is a GGUF file's keys, as Ollama's JSON gives them.
+type metadata map[string]any
+
+func (m metadata) text(key string) string {
+	text, _ := m[key].(string)
+	return text
+}
+
+func (m metadata) number(key string, otherwise int) int {
+	if number, ok := m[key].(float64); ok {
+		return int(number)
+	}
+	return otherwise
+}
+
+// describe fills in c.info.
+func (c *Client) describe(ctx context.Context) error {
+	name := c.options.Model
+	version, err := c.api.Version(ctx)
+	if err != nil {
+		return fmt.Errorf("%w; start it with ollama serve, or set OLLAMA_HOST", c.explain(err))
+	}
+	shown, err := c.api.Show(ctx, &api.ShowRequest{Model: name, Verbose: true})
+	if status, ok := errors.AsType[api.StatusError](err); ok && status.StatusCode == http.StatusNotFound {
+		return fault.Input("%s has no model %q; ollama pull fetches one, and ollama list shows those that there are", c.server, name)
+	}
+	if err != nil {
+		return c.explain(err)
+	}
+	m := metadata(shown.ModelInfo)
+	c.vocabulary = readVocabulary(m)
+	architecture := m.text("general.architecture")
+	limit := m.number(architecture+".context_length", defaultContext)
+	c.info = infer.Info{
+		Name: "ollama:" + name, Architecture: architecture, Precision: precision(shown),
+		Runtime: "Ollama " + version, Device: "its own server",
+		Layers: m.number(architecture+".block_count", 0), Width: m.number(architecture+".embedding_length", 0),
+		Context:    cmp.Or(c.options.Context, min(limit, defaultContext)),
+		StartToken: c.vocabulary.spelling(c.vocabulary.start), EndToken: c.vocabulary.spelling(c.vocabulary.end),
+		Can: infer.Abilities{Generate: true},
+	}
+	switch {
+	case shown.RemoteHost != "":
+		return fault.Input("%s is a cloud model, whose weights and prompts cannot be checked", c.info.Name)
+	case c.info.EndToken == "":
+		return fault.Input("%s does not show the tokenizer of %s, so its prompts cannot be checked; use a GGUF model", c.server, name)
+	case c.info.Context > limit:
+		return fault.Input("a context of %d tokens is more than the limit of %s, %d", c.info.Context, c.info.Name, limit)
+	}
+	c.locate(shown.Modelfile)
+	if err := c.test(ctx); err != nil {
+		return err
+	}
+	return c.findTemplate(ctx, shown.Template)
+}
+
+// precision mends Ollama's name for float32, whose file type is the zero value.
+func precision(shown *api.ShowResponse) string {
+	level := cmp.Or(shown.Details.QuantizationLevel, "unknown")
+	if level == "unknown" && metadata(shown.ModelInfo).number("general.file_type", -1) == 0 {
+		return "F32"
+	}
+	return level
+}
+
+// test finds whether Ollama adds a start token, which the file's own setting
+// does not always tell, and whether it can score.
+func (c *Client) test(ctx context.Context) error {
+	reply, err := c.send(ctx, c.newCall(c.info.EndToken, infer.Generate{MaxTokens: 1}))
+	if err != nil {
+		return fmt.Errorf("loading %s: %w", c.info.Name, err)
+	}
+	c.info.AddStart = reply.PromptEvalCount == 2 && c.info.StartToken != ""
+	if reply.PromptEvalCount != 1 && !c.info.AddStart {
+		return fault.Input("%s read a prompt of one token as %d, so it does not take prompts as they are", c.server, reply.PromptEvalCount)
+	}
+
+	top, _, err := c.likeliest(ctx, "Hello")
+	if err == nil {
+		_, err = c.tokenize(ctx, "Hello")
+	}
+	if errors.Is(err, errNoList) || errors.Is(err, errNoTokens) {
+		c.notef("%v, so this version of it can only generate.", err)
+		return nil
+	}
+	c.info.Can.Score, c.info.Can.Top = true, len(top)
+	return err
+}

@@ -1,0 +1,101 @@
+package ollama
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ollama/ollama/api"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+)
+
+// settings overrides all that a Modelfile or Ollama's defaults could do to the
+// model's distribution. It is a map because api.Options drops zeros.
+func (c *Client) settings(g infer.Generate) map[string]any {
+	settings := map[string]any{
+		"num_ctx": c.info.Context, "num_predict": g.MaxTokens, "stop": []string{},
+		"temperature": g.Temperature, "seed": g.Seed,
+		"top_k": 0, "top_p": 1, "min_p": 0, "typical_p": 1,
+		"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0,
+	}
+	if c.options.Threads > 0 {
+		settings["num_thread"] = c.options.Threads
+	}
+	if c.options.GPULayers != nil {
+		settings["num_gpu"] = *c.options.GPULayers
+	}
+	return settings
+}
+
+// newCall asks for text after a prompt, to which Ollama may add a start token.
+func (c *Client) newCall(prompt string, g infer.Generate) *api.GenerateRequest {
+	return &api.GenerateRequest{
+		Model: c.options.Model, Prompt: prompt, Raw: true, Options: c.settings(g),
+		Stream: new(false), Truncate: new(false), Shift: new(false),
+		// Even in raw mode, Ollama would otherwise take a thinking block out of the reply.
+		Think: &api.ThinkValue{Value: false},
+	}
+}
+
+func (c *Client) send(ctx context.Context, call *api.GenerateRequest) (reply api.GenerateResponse, err error) {
+	err = c.api.Generate(ctx, call, func(r api.GenerateResponse) error {
+		reply = r
+		return nil
+	})
+	return reply, c.explain(err)
+}
+
+// withoutStart takes off the start token that Ollama will put back.
+func (c *Client) withoutStart(prompt string) (string, error) {
+	if !c.info.AddStart {
+		return prompt, nil
+	}
+	rest, found := strings.CutPrefix(prompt, c.info.StartToken)
+	if !found || rest == "" {
+		return "", remote.Invalid("Ollama always adds %s, so a prompt must be that token and then some text", c.info.StartToken)
+	}
+	return rest, nil
+}
+
+func (c *Client) generate(ctx context.Context, request infer.Request, result *infer.Result) error {
+	prompt, err := c.withoutStart(request.Prompt)
+	if err != nil {
+		return err
+	}
+	reply, err := c.send(ctx, c.newCall(prompt, *request.Generate))
+	if err != nil {
+		return err
+	}
+	result.Text = reply.Response
+	switch {
+	case reply.Thinking != "":
+		return remote.Failed("%s took a thinking block out of the reply", c.server)
+	case reply.DoneReason == "stop":
+		result.Finish = infer.FinishStop
+	case reply.DoneReason == "length", !reply.Done && isStuck(reply.Response):
+		result.Finish = infer.FinishLength
+	default:
+		return remote.Failed("%s did not finish the reply", c.server)
+	}
+	result.Usage.Add(infer.Usage{
+		Requested: reply.PromptEvalCount, Decoded: reply.PromptEvalCount + reply.EvalCount, Generated: reply.EvalCount,
+	})
+	return remote.CheckRoom(reply.PromptEvalCount, request.Generate.MaxTokens, c.info.Context)
+}
+
+// isStuck reports whether text ends as a reply does that Ollama has cut off,
+// for giving one token thirty times over. Ollama ignores white space in that.
+func isStuck(text string) bool {
+	const repeats, longestToken = 30, 32
+	if len(text)-len(strings.TrimRight(text, " \t\r\n")) >= repeats {
+		return true
+	}
+	text = strings.Join(strings.Fields(text), "")
+	for size := 1; size <= longestToken && size*repeats <= len(text); size++ {
+		if strings.HasSuffix(text, strings.Repeat(text[len(text)-size:], repeats)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,79 @@
+package ollama
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+)
+
+// mostListed is Ollama's limit on top_logprobs.
+const mostListed = 20
+
+// score reads each continuation a token at a time. Continuations that begin
+// alike, as "Candidate A" and "Candidate B" do, share those steps.
+func (c *Client) score(ctx context.Context, request infer.Request, result *infer.Result) error {
+	if len(request.Continuations) == 0 {
+		return nil
+	}
+	prompt, err := c.withoutStart(request.Prompt)
+	if err != nil {
+		return err
+	}
+	tops, promptTokens := map[string]remote.Top{}, 0
+	for _, continuation := range request.Continuations {
+		steps, err := c.steps(ctx, prompt, continuation)
+		if err != nil {
+			return err
+		}
+		var scored []infer.Token
+		found := true
+		for _, step := range steps {
+			if tops[step.after] == nil {
+				var read int
+				if tops[step.after], read, err = c.likeliest(ctx, prompt+step.after); err != nil {
+					return err
+				}
+				if result.Usage.Decoded += read; step.after == "" {
+					promptTokens = read
+				}
+			}
+			step.LogProb, found = tops[step.after].Find(step.Text)
+			if scored = append(scored, step.Token); !found {
+				break
+			}
+		}
+		result.Usage.Requested += promptTokens + len(steps)
+		if err := remote.AddScore(result, scored, !found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// likeliest lists the tokens that may follow a prompt, and counts the prompt's.
+func (c *Client) likeliest(ctx context.Context, prompt string) (remote.Top, int, error) {
+	call := c.newCall(prompt, infer.Generate{MaxTokens: 1})
+	call.Logprobs, call.TopLogprobs = true, mostListed
+	reply, err := c.send(ctx, call)
+	if err == nil && len(reply.Logprobs) == 0 {
+		// Ollama lists nothing when the model ends its turn. A grammar forces
+		// another token, and the list is made before the grammar applies.
+		call.Format = json.RawMessage(`"json"`)
+		reply, err = c.send(ctx, call)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(reply.Logprobs) == 0 || len(reply.Logprobs[0].TopLogprobs) == 0 {
+		return nil, 0, errNoList
+	}
+	var top remote.Top
+	for _, token := range reply.Logprobs[0].TopLogprobs {
+		top = append(top, infer.Token{Text: token.Token, LogProb: token.Logprob})
+	}
+	return top, reply.PromptEvalCount, remote.CheckRoom(reply.PromptEvalCount, 1, c.info.Context)
+}
+
+var errNoList = remote.Failed("Ollama gave no log-probabilities")

@@ -1,0 +1,160 @@
+package openai
+
+import (
+	"context"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+)
+
+// A call is the body of /v1/completions. It states every setting for which a
+// server or a model's own files may have a default.
+type call struct {
+	Model            string  `json:"model,omitempty"`
+	Prompt           any     `json:"prompt"` // text or tokens
+	MaxTokens        int     `json:"max_tokens"`
+	Temperature      float64 `json:"temperature"`
+	Seed             uint32  `json:"seed"`
+	TopP             float64 `json:"top_p"`
+	PresencePenalty  float64 `json:"presence_penalty"`
+	FrequencyPenalty float64 `json:"frequency_penalty"`
+
+	LogProbs  int               `json:"logprobs,omitempty"`
+	Echo      bool              `json:"echo,omitempty"`
+	LogitBias map[int32]float64 `json:"logit_bias,omitempty"`
+
+	// llama-server's own.
+	Samplers        []string `json:"samplers,omitempty"`
+	PreservedTokens []string `json:"preserved_tokens,omitempty"`
+	// vLLM's own.
+	TopK              int      `json:"top_k,omitempty"`
+	MinP              *float64 `json:"min_p,omitempty"`
+	RepetitionPenalty float64  `json:"repetition_penalty,omitempty"`
+	SkipSpecialTokens *bool    `json:"skip_special_tokens,omitempty"`
+}
+
+// thinkingTags must stay in a reply even where they are special tokens.
+var thinkingTags = []string{"<think>", "</think>", "[THINK]", "[/THINK]"}
+
+type choice struct {
+	Text         string `json:"text"`
+	FinishReason string `json:"finish_reason"`
+	LogProbs     struct {
+		// OpenAI's form, which vLLM has.
+		Tokens        []string              `json:"tokens"`
+		TokenLogProbs []*float64            `json:"token_logprobs"`
+		TopLogProbs   []map[string]*float64 `json:"top_logprobs"`
+		// llama-server's form.
+		Content []struct {
+			listed
+			Top []listed `json:"top_logprobs"`
+		} `json:"content"`
+	} `json:"logprobs"`
+
+	promptTokens int // 0 if the server does not say
+}
+
+type listed struct {
+	ID      int32    `json:"id"`
+	Token   string   `json:"token"`
+	LogProb *float64 `json:"logprob"`
+}
+
+// top returns the likeliest tokens at the first generated position.
+func (ch *choice) top() (remote.Top, error) {
+	var top remote.Top
+	if content := ch.LogProbs.Content; len(content) > 0 {
+		for _, token := range content[0].Top {
+			if token.LogProb != nil {
+				top = append(top, infer.Token{ID: token.ID, Text: token.Token, LogProb: *token.LogProb})
+			}
+		}
+	} else if len(ch.LogProbs.TopLogProbs) > 0 {
+		for text, logProb := range ch.LogProbs.TopLogProbs[0] {
+			if logProb != nil {
+				top = append(top, infer.Token{Text: text, LogProb: *logProb})
+			}
+		}
+	}
+	if len(top) == 0 {
+		return nil, remote.Failed("the server listed no likeliest tokens")
+	}
+	return top, nil
+}
+
+// A prompt is one request's, with what has been asked about it.
+type prompt struct {
+	text   string
+	tokens []int32 // nil if the server does not tokenize
+	length int     // in tokens, once that is known
+	usage  infer.Usage
+	tops   map[string]remote.Top // by the tokens before them
+}
+
+func (c *Client) newPrompt(ctx context.Context, text string) (*prompt, error) {
+	tokens, _, err := c.tokenize(ctx, text, false)
+	return &prompt{text: text, tokens: tokens, length: len(tokens), tops: map[string]remote.Top{}}, err
+}
+
+// complete sends a call about p, after tokens if there are any, and else after text.
+func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []int32, body call) (*choice, error) {
+	body.Model, body.Prompt, body.TopP = c.options.Model, text, 1
+	if tokens != nil {
+		body.Prompt = tokens
+	}
+	switch c.dialect {
+	case llamaServer:
+		body.Samplers, body.PreservedTokens = []string{"temperature"}, thinkingTags
+	case vLLM:
+		body.TopK, body.MinP, body.RepetitionPenalty, body.SkipSpecialTokens = -1, new(0.0), 1, new(false)
+	}
+	if err := remote.CheckRoom(len(tokens), body.MaxTokens, c.info.Context); err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Choices []choice `json:"choices"`
+		Usage   struct {
+			Prompt     int `json:"prompt_tokens"`
+			Completion int `json:"completion_tokens"`
+			Details    struct {
+				Cached int `json:"cached_tokens"`
+			} `json:"prompt_tokens_details"`
+		} `json:"usage"`
+	}
+	if err := c.post(ctx, "/v1/completions", body, &reply); err != nil {
+		return nil, err
+	}
+	usage := reply.Usage
+	switch {
+	case len(reply.Choices) != 1:
+		return nil, remote.Failed("the server gave %d completions for one prompt", len(reply.Choices))
+	case tokens != nil && usage.Prompt != 0 && usage.Prompt != len(tokens):
+		return nil, remote.Failed("the server read a prompt of %d tokens as %d", len(tokens), usage.Prompt)
+	}
+	if text == p.text && tokens == nil {
+		p.length = usage.Prompt
+	}
+	p.usage.Decoded += usage.Prompt - usage.Details.Cached
+	if body.LogProbs == 0 {
+		p.usage.Add(infer.Usage{Requested: usage.Prompt, Decoded: usage.Completion, Generated: usage.Completion})
+	}
+	reply.Choices[0].promptTokens = usage.Prompt
+	return &reply.Choices[0], remote.CheckRoom(usage.Prompt, body.MaxTokens, c.info.Context)
+}
+
+func (c *Client) generate(ctx context.Context, p *prompt, g infer.Generate, result *infer.Result) error {
+	reply, err := c.complete(ctx, p, p.text, p.tokens, call{MaxTokens: g.MaxTokens, Temperature: g.Temperature, Seed: g.Seed})
+	if err != nil {
+		return err
+	}
+	result.Text = reply.Text
+	switch reply.FinishReason {
+	case "stop", "eos", "eos_token":
+		result.Finish = infer.FinishStop
+	case "length":
+		result.Finish = infer.FinishLength
+	default: // such as a content filter, which is not the model's refusal
+		return remote.Failed("the server ended the reply for the reason %q", reply.FinishReason)
+	}
+	return nil
+}

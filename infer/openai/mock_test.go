@@ -1,0 +1,124 @@
+package openai
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+)
+
+// A mock is a server in vLLM's shape, whose abilities can be taken away. Each
+// character is a token, ^ is the start token, and a character c has the
+// log-probability −c/100 wherever it stands.
+type mock struct {
+	models                     []string
+	noTokenizer, noEcho, wraps bool
+	mostListed                 int
+	key                        string
+}
+
+func (m mock) start(t *testing.T) string {
+	routes := http.NewServeMux()
+	handle := func(pattern string, answer func(mockCall) (string, int)) {
+		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			var body mockCall
+			_ = json.NewDecoder(r.Body).Decode(&body)
+			reply, status := answer(body)
+			if given := r.Header.Get("Authorization"); m.key != "" && given != "Bearer "+m.key {
+				reply, status = `{"error":{"message":"wrong key: `+given+`"}}`, http.StatusUnauthorized
+			}
+			w.WriteHeader(status)
+			fmt.Fprint(w, reply)
+		})
+	}
+	handle("GET /v1/models", func(mockCall) (string, int) {
+		list := []servedModel{{ID: "m", Context: 60}}
+		for _, name := range m.models {
+			list = append(list, servedModel{ID: name})
+		}
+		return `{"data":` + toJSON(list) + `}`, http.StatusOK
+	})
+	handle("POST /v1/completions", m.complete)
+	if !m.noTokenizer {
+		handle("GET /version", func(mockCall) (string, int) { return `{"version":"0.11.0"}`, http.StatusOK })
+		handle("POST /tokenize", func(c mockCall) (string, int) { return `{"tokens":` + toJSON(c.read()) + `}`, http.StatusOK })
+		handle("POST /detokenize", func(c mockCall) (string, int) { return `{"prompt":` + toJSON(string(c.Tokens)) + `}`, http.StatusOK })
+	}
+	server := httptest.NewServer(routes)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func toJSON(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+type mockCall struct {
+	Prompt     json.RawMessage
+	Messages   []remote.Message
+	Tokens     []rune
+	AddSpecial *bool `json:"add_special_tokens"`
+	Echo       bool
+	LogProbs   int
+}
+
+func (c mockCall) read() (tokens []rune) {
+	var text string
+	if json.Unmarshal(c.Prompt, &tokens) == nil {
+		return tokens
+	}
+	for _, m := range c.Messages {
+		text += "<" + m.Role + ">" + m.Content
+	}
+	if c.Messages != nil {
+		return []rune("^" + text + "<assistant>")
+	}
+	_ = json.Unmarshal(c.Prompt, &text)
+	if c.AddSpecial == nil || *c.AddSpecial {
+		text = "^" + text
+	}
+	return []rune(text)
+}
+
+// complete replies with A, and lists the letters from there on.
+func (m mock) complete(c mockCall) (string, int) {
+	prompt := c.read()
+	if m.wraps {
+		prompt = []rune("<user>" + string(prompt) + "<assistant>")
+	}
+	if c.LogProbs > m.mostListed {
+		return `{"object":"error","message":"too many logprobs"}`, http.StatusBadRequest
+	}
+	if strings.HasPrefix(string(prompt), "^^") {
+		return `{"object":"error","message":"the start token is doubled"}`, http.StatusBadRequest
+	}
+	top := map[string]float64{}
+	for r := 'A'; r < 'A'+rune(c.LogProbs); r++ {
+		top[string(r)] = float64(-r) / 100
+	}
+	shown := []rune{'A'}
+	if c.Echo && !m.noEcho {
+		shown = append(prompt[:len(prompt):len(prompt)], 'A')
+	}
+	var tokens []string
+	var logProbs []*float64
+	var tops []map[string]float64
+	for _, r := range shown {
+		tokens, logProbs, tops = append(tokens, string(r)), append(logProbs, new(float64(-r)/100)), append(tops, top)
+	}
+	if len(shown) > 1 {
+		logProbs[0], tops[0] = nil, nil
+	}
+	finish := "length"
+	if strings.Contains(string(prompt), "filter") {
+		finish = "content_filter"
+	}
+	return fmt.Sprintf(`{"choices":[{"text":%s,"finish_reason":%q,"logprobs":{"tokens":%s,"token_logprobs":%s,"top_logprobs":%s}}],
+		"usage":{"prompt_tokens":%d,"completion_tokens":1,"prompt_tokens_details":null}}`,
+		toJSON(string(shown)), finish, toJSON(tokens), toJSON(logProbs), toJSON(tops), len(prompt)), http.StatusOK
+}

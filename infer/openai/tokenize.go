@@ -1,0 +1,88 @@
+package openai
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+)
+
+// A piece is a token's bytes. llama-server lists them if they are not text.
+type piece string
+
+func (p *piece) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, (*string)(p))
+	}
+	var bytes []byte
+	err := json.Unmarshal(text, &bytes)
+	*p = piece(bytes)
+	return err
+}
+
+// tokenize returns nil on a plain server, and pieces only on llama-server.
+func (c *Client) tokenize(ctx context.Context, text string, addStart bool) (tokens []int32, pieces []piece, err error) {
+	switch c.dialect {
+	case plain:
+		return nil, nil, nil
+	case vLLM:
+		var reply struct{ Tokens []int32 }
+		err = c.post(ctx, "/tokenize", struct {
+			Model      string `json:"model"`
+			Prompt     string `json:"prompt"`
+			AddSpecial bool   `json:"add_special_tokens"`
+		}{c.options.Model, text, addStart}, &reply)
+		tokens = reply.Tokens
+	case llamaServer:
+		var reply struct {
+			Tokens []struct {
+				ID    int32
+				Piece piece
+			}
+		}
+		err = c.post(ctx, "/tokenize", struct {
+			Model      string `json:"model"`
+			Content    string `json:"content"`
+			AddSpecial bool   `json:"add_special"`
+			WithPieces bool   `json:"with_pieces"`
+		}{c.options.Model, text, addStart, true}, &reply)
+		for _, token := range reply.Tokens {
+			tokens, pieces = append(tokens, token.ID), append(pieces, token.Piece)
+		}
+	}
+	if err == nil && len(tokens) == 0 {
+		err = remote.Failed("the server found no tokens in the prompt")
+	}
+	return tokens, pieces, err
+}
+
+// spell returns the text of tokens, provided that it leads back to them.
+func (c *Client) spell(ctx context.Context, tokens []int32) (string, error) {
+	var reply struct{ Prompt string }
+	if err := c.post(ctx, "/detokenize", struct {
+		Model  string  `json:"model"`
+		Tokens []int32 `json:"tokens"`
+	}{c.options.Model, tokens}, &reply); err != nil {
+		return "", err
+	}
+	again, _, err := c.tokenize(ctx, reply.Prompt, false)
+	if err == nil && !slices.Equal(again, tokens) {
+		err = errors.New("the server's tokens change when they are turned into text and back")
+	}
+	return reply.Prompt, err
+}
+
+// render returns the prompt that vLLM makes of a conversation.
+func (c *Client) render(ctx context.Context, messages []remote.Message) (string, error) {
+	var reply struct{ Tokens []int32 }
+	if err := c.post(ctx, "/tokenize", struct {
+		Model               string           `json:"model"`
+		Messages            []remote.Message `json:"messages"`
+		AddGenerationPrompt bool             `json:"add_generation_prompt"`
+	}{c.options.Model, messages, true}, &reply); err != nil {
+		return "", err
+	}
+	return c.spell(ctx, reply.Tokens)
+}
