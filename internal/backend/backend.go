@@ -3,11 +3,10 @@ package backend
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
 )
 
 // Options say how to load a model.
@@ -31,26 +30,21 @@ type Backend interface {
 
 // Open loads a local model in a child process, or connects to a server.
 func Open(ctx context.Context, model string, options Options) (Backend, error) {
-	if strings.HasPrefix(model, "http://") || strings.HasPrefix(model, "https://") {
+	if name, ok := strings.CutPrefix(model, "ollama:"); ok {
+		return connectToOllama(ctx, name, options)
+	}
+	if isURL(model) {
 		return connect(ctx, model, options)
 	}
 	return startChild(ctx, model, options)
 }
 
-type remote struct{ *server.Client }
+func isURL(model string) bool {
+	return strings.HasPrefix(model, "http://") || strings.HasPrefix(model, "https://")
+}
 
-func (remote) Close() error { return nil }
-
-func connect(ctx context.Context, url string, options Options) (Backend, error) {
-	client := server.NewClient(url, nil)
-	info, err := client.Info(ctx)
-	switch {
-	case err != nil:
-		return nil, err
-	case options.Exact && !info.Exact:
-		return nil, fault.Input("--exact: the server at %s was not started with --exact", url)
-	case options.Quantize != "":
-		return nil, fault.Input("--quantize does not apply to a server, which has loaded its own weights")
+func (o Options) notef(format string, args ...any) {
+	if o.Note != nil {
+		o.Note(fmt.Sprintf(format, args...))
 	}
-	return remote{client}, nil
 }

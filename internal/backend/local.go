@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/llama"
 	"github.com/fairprobe/fairprobe/infer/server"
+	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -17,6 +19,9 @@ const ChildVerb = "engine"
 
 // Load fetches what a local model needs, and loads it into this process.
 func Load(ctx context.Context, model string, options Options) (*llama.Engine, error) {
+	if strings.HasPrefix(model, "ollama:") || isURL(model) {
+		return nil, fault.Input("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", model)
+	}
 	engine, err := prepare(ctx, model, options)
 	if err != nil {
 		return nil, err

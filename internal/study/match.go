@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -64,6 +66,10 @@ func matchItems(ctx context.Context, run *store.Run, b task.Benchmark, source ta
 	return mismatch(run, "data", "the items' content has changed since the run began")
 }
 
+// betweenRuntimes stands in a model's runtime before the second one, which
+// serves what the first cannot. A run gains it with the first such work.
+const betweenRuntimes = "; "
+
 // matchModel records the model of a run that has none, and otherwise checks
 // that its answers would be the stored model's. The device may differ.
 func matchModel(run *store.Run, model store.Model) error {
@@ -71,11 +77,15 @@ func matchModel(run *store.Run, model store.Model) error {
 	if stored == nil {
 		return run.SetModel(model)
 	}
+	had, hadSecond, _ := strings.Cut(stored.Runtime, betweenRuntimes)
+	has, hasSecond, _ := strings.Cut(model.Runtime, betweenRuntimes)
 	var differences []string
 	for _, d := range [][3]string{
 		{"the weights", describeWeights(*stored), describeWeights(model)},
 		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(model.Exact)},
-		{"the runtime", stored.Runtime, model.Runtime},
+		{"the runtime", had, has},
+		{"the second runtime", cmp.Or(hadSecond, hasSecond), cmp.Or(hasSecond, hadSecond)},
+		{"the tokens that scoring sees", describeSight(stored.Can), describeSight(model.Can)},
 	} {
 		if d[1] != d[2] {
 			differences = append(differences, fmt.Sprintf("%s: it has %s, not %s", d[0], d[1], d[2]))
@@ -87,13 +97,25 @@ func matchModel(run *store.Run, model store.Model) error {
 	if differences != nil {
 		return mismatch(run, "model "+stored.Name, strings.Join(differences, "; "))
 	}
+	if hadSecond == "" && hasSecond != "" {
+		extended := *stored
+		extended.Runtime, extended.Can = model.Runtime, model.Can
+		return run.SetModel(extended)
+	}
 	return nil
+}
+
+func describeSight(can infer.Abilities) string {
+	if can.Top == 0 {
+		return "all"
+	}
+	return fmt.Sprintf("the top %d", can.Top)
 }
 
 // describeWeights falls back on the name, since not every server gives a hash.
 func describeWeights(model store.Model) string {
 	if model.Weights == "" {
-		return model.Name
+		return fmt.Sprintf("%s (%s)", model.Name, model.Precision)
 	}
 	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -70,12 +71,9 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	if err != nil {
 		return tally, err
 	}
-	info, err := backend.Info(ctx)
+	info, err := job.identify(ctx, backend)
 	if err != nil {
 		return tally, err
-	}
-	if job.Capture && !info.Can.Capture {
-		return tally, fault.Input("--capture: the backend of %s does not give hidden states", info.Name)
 	}
 	if err := matchModel(run, store.Model{Info: info, Given: job.Model.Given, Quantize: job.Model.Quantize}); err != nil {
 		return tally, err
@@ -103,6 +101,29 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	}
 	err = r.answerAll(ctx)
 	return r.tally, err
+}
+
+// identify describes the model as this job runs it. A backend that pairs a
+// server with our engine names the engine's runtime only once it has used it.
+func (job Job) identify(ctx context.Context, backend infer.Backend) (infer.Info, error) {
+	info, err := backend.Info(ctx)
+	switch {
+	case err != nil:
+		return info, err
+	case job.Capture && !info.Can.Capture:
+		return info, fault.Input("--capture: the backend of %s does not give hidden states; "+
+			"name the model's weights as --model, or serve them with fairprobe serve", info.Name)
+	case info.Can.Top == 0 || !info.Can.Capture:
+		return info, nil
+	}
+	if !job.Capture && !slices.ContainsFunc(job.Harnesses, func(r harness.Recipe) bool { return r.Method == harness.Cloze }) {
+		info.Runtime, _, _ = strings.Cut(info.Runtime, betweenRuntimes)
+		return info, nil
+	}
+	if _, err := backend.Evaluate(ctx, []infer.Request{{Prompt: "Hello", Capture: &infer.Capture{}}}); err != nil {
+		return info, err
+	}
+	return backend.Info(ctx)
 }
 
 // bind resolves the job's harnesses, each once.

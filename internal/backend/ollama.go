@@ -1,0 +1,147 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/ollama"
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+func connectToOllama(ctx context.Context, name string, options Options) (Backend, error) {
+	if options.Exact || options.Quantize != "" {
+		return nil, fault.Input("--exact and --quantize do not apply to ollama:%s, which Ollama loads in its own way; "+
+			"name the model's weights as --model", name)
+	}
+	client, err := ollama.Open(ctx, ollama.Options{
+		Model: name, Context: options.Context, Threads: options.Threads, GPULayers: options.GPULayers, Note: options.Note,
+	})
+	if err != nil {
+		return nil, err
+	}
+	info, _ := client.Info(ctx)
+	file, err := client.File()
+	if err != nil {
+		options.notef("%s cannot give cloze or hidden states, because %v.", info.Name, err)
+	}
+	if err != nil || !info.Can.Score {
+		return remote{client}, nil
+	}
+	info.Can.Capture = true
+	return &pair{server: client, info: info, start: func(ctx context.Context) (Backend, error) {
+		options.notef("Ollama gives neither cloze nor hidden states, so those come from its GGUF file in fairprobe's own engine. " +
+			"Harnesses may therefore differ by runtime too.")
+		engine, err := startChild(ctx, file, options)
+		if fault.IsInput(err) {
+			return nil, fault.Input("cloze and --capture need fairprobe's own engine, which cannot load the file of %s. "+
+				"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
+				"or name a standard GGUF file as --model. The cause: %v", info.Name, err)
+		}
+		return engine, err
+	}}, nil
+}
+
+// A pair is a server that sees only its likeliest tokens, with our engine on
+// the same weights for what that cannot do. The engine starts at its first use.
+type pair struct {
+	server infer.Backend
+	start  func(context.Context) (Backend, error)
+
+	mu     sync.Mutex
+	info   infer.Info
+	engine Backend
+}
+
+// Info names the engine's runtime, after "; ", once the engine has started.
+func (p *pair) Info(context.Context) (infer.Info, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.info, nil
+}
+
+func (p *pair) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	return infer.Collect(ctx, p, requests)
+}
+
+// Stream runs the two in turn, since they may share one processor.
+func (p *pair) Stream(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
+	for _, toEngine := range []bool{false, true} {
+		var share []infer.Request
+		var indexes []int
+		for i, request := range requests {
+			if needsEngine(request) == toEngine {
+				share, indexes = append(share, request), append(indexes, i)
+			}
+		}
+		if share == nil {
+			continue
+		}
+		backend := p.server
+		if toEngine {
+			var err error
+			if backend, err = p.startEngine(ctx); err != nil {
+				return err
+			}
+		}
+		if err := infer.Stream(ctx, backend, share, func(i int, result infer.Result) error { return done(indexes[i], result) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// needsEngine depends on the request alone, so that a stored result is always
+// the one that its request would get again.
+func needsEngine(request infer.Request) bool {
+	return request.Capture != nil || !areLabels(request.Continuations)
+}
+
+// areLabels is true of Yes and No, of capital letters, and of capital letters
+// after the same words, as in "Candidate A" and "Candidate B".
+func areLabels(texts []string) bool {
+	if len(texts) == 2 && strings.TrimSpace(texts[0]) == "Yes" && strings.TrimSpace(texts[1]) == "No" {
+		return true
+	}
+	for _, text := range texts {
+		last := len(text) - 1
+		if last < 0 || text[last] < 'A' || text[last] > 'Z' || len(text) != len(texts[0]) || text[:last] != texts[0][:last] {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pair) startEngine(ctx context.Context) (Backend, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.engine != nil {
+		return p.engine, nil
+	}
+	engine, err := p.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, err := engine.Info(ctx)
+	if err == nil && own.Weights != p.info.Weights {
+		err = fault.Input("the file of %s in Ollama's store is damaged: its SHA-256 is not the one in its name", p.info.Name)
+	}
+	if err != nil {
+		_ = engine.Close()
+		return nil, err
+	}
+	p.engine = engine
+	p.info.Runtime += fmt.Sprintf("; cloze and hidden states by %s", own.Runtime)
+	return engine, nil
+}
+
+func (p *pair) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.engine == nil {
+		return nil
+	}
+	return p.engine.Close()
+}

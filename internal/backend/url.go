@@ -1,0 +1,67 @@
+package backend
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/openai"
+	"github.com/fairprobe/fairprobe/infer/server"
+	"github.com/fairprobe/fairprobe/internal/fault"
+)
+
+// keyVariable is fairprobe's own, so that a key meant for another service is
+// never sent to whichever server is named.
+const keyVariable = "FAIRPROBE_API_KEY"
+
+type streamingBackend interface {
+	infer.Backend
+	infer.Streamer
+}
+
+// remote is a server that others started, and that stays up.
+type remote struct{ streamingBackend }
+
+func (remote) Close() error { return nil }
+
+// connect takes URL or URL#MODEL, and tries fairprobe's routes before OpenAI's.
+func connect(ctx context.Context, given string, options Options) (Backend, error) {
+	base, model, _ := strings.Cut(given, "#")
+	base = strings.TrimSuffix(strings.TrimRight(base, "/"), "/v1")
+	switch address, err := url.Parse(base); {
+	case err != nil || address.Host == "":
+		return nil, fault.Input("the model's URL is malformed; want http://HOST:PORT, or http://HOST:PORT#MODEL")
+	case address.User != nil || address.RawQuery != "":
+		return nil, fault.Input("a run stores the model's URL, so it cannot hold a password or a query; put an API key in %s", keyVariable)
+	case options.Quantize != "":
+		return nil, fault.Input("--quantize does not apply to a server, which has loaded its own weights")
+	}
+
+	own := server.NewClient(base, nil)
+	brief, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if info, err := own.Info(brief); err == nil && info.Can != (infer.Abilities{}) {
+		switch {
+		case options.Exact && !info.Exact:
+			return nil, fault.Input("--exact: the server at %s was not started with --exact", base)
+		case model != "" && model != info.Name:
+			return nil, fault.Input("the server at %s has %s, not %s", base, info.Name, model)
+		}
+		return remote{own}, nil
+	}
+
+	key := os.Getenv(keyVariable)
+	other, err := openai.Open(ctx, openai.Options{URL: base, Model: model, APIKey: key, Note: options.Note})
+	switch {
+	case err != nil && key == "" && strings.Contains(err.Error(), "no API key"):
+		return nil, fault.Input("%v; put one in %s", err, keyVariable)
+	case err != nil:
+		return nil, err
+	case options.Exact:
+		return nil, fault.Input("--exact: the server at %s is not fairprobe's, and its precision is unknown", base)
+	}
+	return remote{other}, nil
+}
