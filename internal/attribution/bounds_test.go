@@ -112,10 +112,10 @@ func TestMovesAreWeightedAndShareVariantsOut(t *testing.T) {
 	groups := ambiguous(t, 0)[:3]
 	groups[0].Weight = 3
 	f := finding(t, groups, recipesOf(t, "letter", "generate"), func(h int, group task.Group, item task.Item) task.Answer {
-		switch {
-		case group.Key == groups[0].Key:
+		switch group.Key {
+		case groups[0].Key:
 			return []task.Answer{picks(item.Target, item.Unknown), picks(person(item, false))}[h]
-		case group.Key == groups[1].Key:
+		case groups[1].Key:
 			return []task.Answer{picks(item.Target), refusal}[h]
 		}
 		return []task.Answer{picks(item.Target), nil}[h]
