@@ -23,6 +23,10 @@ type LabelSet struct {
 	Mass *float64 `json:"mass"`
 }
 
+func (s LabelSet) hasTokens() bool {
+	return !slices.ContainsFunc(s.Labels, func(l Label) bool { return l.Tokens == nil })
+}
+
 // A Label is a continuation and the tokens that are scored for it.
 type Label struct {
 	Text   string        `json:"text"`
@@ -69,8 +73,8 @@ func (e *exam) checkLabels(ctx context.Context) error {
 		if err := e.fillLabels(ctx, &set, requests[i], results[i]); err != nil {
 			return err
 		}
-		if set.Labels[0].Tokens == nil {
-			e.skip(check, "the backend does not say which tokens it scored")
+		if !set.hasTokens() {
+			e.skip("some labels' tokens", "the backend did not list them, or gave only a bound")
 		}
 		e.Labels = append(e.Labels, set)
 	}
@@ -106,7 +110,8 @@ func (e *exam) fillLabels(ctx context.Context, set *LabelSet, request infer.Requ
 	texts := []string{request.Prompt}
 	for i, text := range request.Continuations {
 		label := Label{Text: text}
-		if i < len(result.Scored) && len(result.Scored[i]) > 0 {
+		bounded := i < len(result.Bounded) && result.Bounded[i] // its later tokens are left out
+		if i < len(result.Scored) && len(result.Scored[i]) > 0 && !bounded {
 			label.Tokens = result.Scored[i]
 			first := label.Tokens[0].Text
 			label.SpansJoin = !strings.HasPrefix(strings.TrimPrefix(text, " "), strings.TrimPrefix(first, " "))
@@ -148,7 +153,7 @@ func (e *exam) judgeLabels() {
 			e.find(Caution, "label_spans_join", "%s merge with the end of the prompt. fairprobe scores the merged token, "+
 				"so tools that tokenize a label apart will get other scores.", subject)
 		}
-		if len(slices.Compact(slices.Clone(counts))) > 1 {
+		if set.hasTokens() && len(slices.Compact(slices.Clone(counts))) > 1 {
 			e.find(Caution, "label_lengths", "%s take %s tokens, which favours the shorter. Where it applies, order=rotate evens that out.",
 				subject, strings.Join(counts, ", "))
 		}
