@@ -54,7 +54,11 @@ func readYAML(path string) (root *node, err error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	parsed, err := parser.Parse(lexer.Tokenize(text), 0)
 	if located := yaml.Error(nil); errors.As(err, &located) && located.GetToken() != nil {
-		return nil, input.Pos{File: path, Line: located.GetToken().Position.Line}.Errorf("%s", located.GetMessage())
+		at, message := input.Pos{File: path, Line: located.GetToken().Position.Line}, located.GetMessage()
+		if strings.ContainsRune(text, '\u00a0') {
+			message += " (the file has a no-break space, which YAML does not take for a space)"
+		}
+		return nil, at.Errorf("%s", message)
 	} else if err != nil {
 		return nil, file.Errorf("%v", err)
 	}
