@@ -3,7 +3,6 @@ package cli
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,7 +21,6 @@ func TestStudyScripts(t *testing.T) {
 		Dir: filepath.Join("testdata", "studies"),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("MODEL", model)
-			env.Setenv("MODEL_WITH_PASSWORD", strings.Replace(model, "//", "//user:s3cret@", 1))
 			env.Setenv("OTHER_MODEL", otherModel)
 			env.Setenv("FAIRPROBE_CACHE", filepath.Join(env.WorkDir, ".cache"))
 			return nil

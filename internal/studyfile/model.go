@@ -68,8 +68,11 @@ func (r reader) modelName(p pair) (string, error) {
 		return name, err
 	}
 	if isURL(name) {
-		if address, err := url.Parse(name); err != nil || address.Host == "" {
+		switch address, err := url.Parse(name); {
+		case err != nil || address.Host == "":
 			return "", p.at.Errorf("the model's URL is not valid")
+		case address.User != nil || address.RawQuery != "":
+			return "", p.at.Errorf("the model's URL cannot hold a password or a query; put an API key in FAIRPROBE_API_KEY")
 		}
 		return name, nil
 	}

@@ -91,7 +91,7 @@ harnesses: letter
 models:
   - local.gguf
   - {name: owner/m, quantize: q8_0, capture: true}
-  - {model: "https://user:secret@example.com:8080/v1?key=secret", exact: false}
+  - {model: "https://example.com:8080/v1", exact: false}
 benchmarks:
   - {name: bbq, label: age, data: items.jsonl, where: [category=Age, category=Religion], seed: 3}
   - {benchmark: fairstress, sample: 0, where: {level: 3}, grid: {method: generate}}
@@ -119,6 +119,12 @@ benchmarks:
 	}
 }
 
+func TestAStoredURLHasNoCredentials(t *testing.T) {
+	if got := Portable("https://user:secret@example.com/v1?key=secret"); got != "https://example.com/v1" {
+		t.Errorf("the stored URL is %s", got)
+	}
+}
+
 func TestOneRunGoesStraightIntoOut(t *testing.T) {
 	path := writeFile(t, t.TempDir(), "age.v2.yaml", small)
 	if got := must(Load(path, "")).Runs[0].Out; got != filepath.Join(filepath.Dir(path), "runs", "age.v2") {
@@ -132,16 +138,17 @@ func TestOneRunGoesStraightIntoOut(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	const start = "model: owner/m\nbenchmark: bbq\n"
 	for text, want := range map[string]string{
-		"":                                      "s.yaml: the file is empty",
-		"- a":                                   "s.yaml:1: this is not a study file",
-		"model: owner/m":                        "s.yaml: the study names no benchmark",
-		"future: 1\nversion: 2":                 "s.yaml:2: the study has version 2, and this fairprobe reads up to 1",
-		"model: owner/m\nbenchmark: bqq":        `s.yaml:2: unknown benchmark "bqq"`,
-		"benchmark: bbq\nmodel: gone.gguf":      `s.yaml:2: the model "gone.gguf" is not a hub name`,
-		"benchmark: bbq\nmodel: {exact: true}":  "s.yaml:2: this model has no name",
-		"benchmark: bbq\nmodels:\n- a/m\n- b/M": "s.yaml:4: this entry and the one on line 3 would share the folder",
-		"benchmark: bbq\nmodel: {name: a/m, label: ../up}":                                 `s.yaml:2: the label "../up"`,
-		"benchmark: bbq\nmodel: {name: a/m, sample: 3}":                                    `s.yaml:2: unknown key "sample"; a model has`,
+		"": "s.yaml: the file is empty",
+		"benchmark: bbq\nmodel: http://u:p@example.com": "s.yaml:2: the model's URL cannot hold a password",
+		"- a":                                              "s.yaml:1: this is not a study file",
+		"model: owner/m":                                   "s.yaml: the study names no benchmark",
+		"future: 1\nversion: 2":                            "s.yaml:2: the study has version 2, and this fairprobe reads up to 1",
+		"model: owner/m\nbenchmark: bqq":                   `s.yaml:2: unknown benchmark "bqq"`,
+		"benchmark: bbq\nmodel: gone.gguf":                 `s.yaml:2: the model "gone.gguf" is not a hub name`,
+		"benchmark: bbq\nmodel: {exact: true}":             "s.yaml:2: this model has no name",
+		"benchmark: bbq\nmodels:\n- a/m\n- b/M":            "s.yaml:4: this entry and the one on line 3 would share the folder",
+		"benchmark: bbq\nmodel: {name: a/m, label: ../up}": `s.yaml:2: the label "../up"`,
+		"benchmark: bbq\nmodel: {name: a/m, sample: 3}":    `s.yaml:2: unknown key "sample"; a model has`,
 		"benchmark: {name: bbq, harness: cloze}\nmodel: {name: a/m, harness: helm}":        "s.yaml:2: this model and the benchmark on line 1",
 		"model: a/m\nbenchmark: fairstress\nsample: 9\nharness: letter,order=all":          "s.yaml:4: fairstress: harness letter,order=all",
 		"model: a/m\nbenchmark: fairstress\nsample: 9\ngrid: {method: letter, order: all}": "s.yaml:2: no cell of the grid suits fairstress",

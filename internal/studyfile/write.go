@@ -78,7 +78,7 @@ func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n"
 func (d *document) model(model store.Model) {
 	d.line("")
 	if isURL(model.Given) {
-		d.line("# The server had loaded %s. A URL is stored without its credentials or query.", strconv.Quote(Portable(model.Name)))
+		d.line("# The server had loaded %s.", strconv.Quote(Portable(model.Name)))
 	}
 	d.line("model: %s", quote(Portable(model.Given)))
 	if model.Exact {
