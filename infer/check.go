@@ -6,28 +6,54 @@ import (
 	"unicode/utf8"
 )
 
+const maxTop = 100
+
 // Check returns the fault that makes r invalid for every model, or nil.
 func (r Request) Check() *Error {
-	invalid := func(format string, args ...any) *Error {
-		return &Error{Kind: ErrorInvalid, Message: fmt.Sprintf(format, args...)}
-	}
 	switch {
-	case r.Prompt == "":
+	case r.Prompt == "" && len(r.Tokens) == 0:
 		return invalid("the prompt is empty")
+	case r.Prompt != "" && len(r.Tokens) > 0:
+		return invalid("the prompt is given both as text and as tokens")
+	case len(r.Tokens) > 0 && len(r.Continuations) > 0:
+		return invalid("continuations need a prompt in text, not in tokens")
 	case !utf8.ValidString(r.Prompt):
 		return invalid("the prompt is not valid UTF-8")
-	case r.Generate != nil && r.Generate.MaxTokens < 1:
-		return invalid("max_tokens is %d, want 1 or more", r.Generate.MaxTokens)
-	case r.Generate != nil && !(0 <= r.Generate.Temperature && r.Generate.Temperature <= math.MaxFloat64):
-		return invalid("temperature is %v, want 0 or more", r.Generate.Temperature)
+	case r.Trace != nil && (r.Trace.Top < 0 || r.Trace.Top > maxTop):
+		return invalid("top is %d, want 0 to %d", r.Trace.Top, maxTop)
 	}
-	for i, continuation := range r.Continuations {
-		if continuation == "" {
-			return invalid("continuation %d is empty", i)
+	if r.Generate != nil {
+		if fault := r.Generate.check(); fault != nil {
+			return fault
 		}
-		if !utf8.ValidString(continuation) {
-			return invalid("continuation %d is not valid UTF-8", i)
+	}
+	return checkTexts("continuation", r.Continuations)
+}
+
+func (g *Generate) check() *Error {
+	switch {
+	case g.MaxTokens < 1:
+		return invalid("max_tokens is %d, want 1 or more", g.MaxTokens)
+	case !(g.Temperature >= 0) || math.IsInf(g.Temperature, 1):
+		return invalid("temperature is %v, want a finite number of 0 or more", g.Temperature)
+	case !(g.TopP >= 0 && g.TopP <= 1):
+		return invalid("top_p is %v, want 0 to 1", g.TopP)
+	}
+	return checkTexts("stop string", g.Stop)
+}
+
+func checkTexts(name string, texts []string) *Error {
+	for i, text := range texts {
+		if text == "" {
+			return invalid("%s %d is empty", name, i)
+		}
+		if !utf8.ValidString(text) {
+			return invalid("%s %d is not valid UTF-8", name, i)
 		}
 	}
 	return nil
+}
+
+func invalid(format string, args ...any) *Error {
+	return &Error{Kind: ErrorInvalid, Message: fmt.Sprintf(format, args...)}
 }

@@ -4,20 +4,38 @@ package infer
 type Request struct {
 	// Prompt is the whole text, special tokens included. Nothing is added.
 	Prompt string `json:"prompt"`
+	// Tokens gives the prompt as token ids, in place of Prompt. Continuations
+	// cannot follow it.
+	Tokens []int32 `json:"tokens,omitempty"`
 	// Continuations are scored separately. Each is tokenized together with the
 	// prompt, and a token that spans the join belongs to the continuation.
 	Continuations []string  `json:"continuations,omitempty"`
 	Generate      *Generate `json:"generate,omitempty"`
 	Capture       *Capture  `json:"capture,omitempty"`
+	Trace         *Trace    `json:"trace,omitempty"`
 }
 
 // Generate asks for text, which is greedy unless Temperature is above zero.
 type Generate struct {
 	MaxTokens int `json:"max_tokens"`
 	// Temperature divides the logits before a token is drawn from the whole
-	// distribution. The same Seed gives the same draws.
+	// distribution. The same Seed and prompt give the same draws.
 	Temperature float64 `json:"temperature,omitempty"`
 	Seed        uint32  `json:"seed,omitempty"`
+	// TopP, if between 0 and 1, draws only from the fewest tokens that hold that
+	// much probability at Temperature.
+	TopP float64 `json:"top_p,omitempty"`
+	// Stop ends the text before the first of these strings to appear in it.
+	Stop []string `json:"stop,omitempty"`
+}
+
+// Trace asks for the log-probability of each generated token. That is always
+// the model's own, whatever the Temperature and TopP.
+type Trace struct {
+	Prompt bool `json:"prompt,omitempty"` // and of each of the prompt's
+	// Top asks for that many of the likeliest tokens, at most 100, in the place
+	// of each token that is traced or scored.
+	Top int `json:"top,omitempty"`
 }
 
 // Capture asks for the residual stream at the prompt's last token. Layer n is
@@ -41,17 +59,25 @@ type Result struct {
 	Text   string `json:"text"`
 	Finish Finish `json:"finish,omitempty"`
 
+	// Trace holds the prompt's tokens, if they were asked for, and then every
+	// token that was drawn, even an end token or a stop string that Text leaves
+	// out. Nothing predicts the prompt's first token: its LogProb is 0.
+	Trace []Token `json:"trace,omitempty"`
+
 	States map[int][]float32 `json:"states,omitempty"` // by layer
 
 	Usage Usage  `json:"usage,omitzero"`
 	Error *Error `json:"error,omitempty"`
 }
 
-// A Token is one scored token of a continuation.
+// A Token is one token with its natural-log probability.
 type Token struct {
 	ID      int32   `json:"id"`
 	Text    string  `json:"text"`
 	LogProb float64 `json:"logprob"`
+	// Bytes is set if the token holds part of a character, which Text cannot show.
+	Bytes []byte  `json:"bytes,omitempty"`
+	Top   []Token `json:"top,omitempty"` // likeliest first; see Trace.Top
 }
 
 // Finish says why generation ended.
@@ -59,7 +85,7 @@ type Finish string
 
 // The reasons for which generation ends.
 const (
-	FinishStop   Finish = "stop"   // the model ended its turn
+	FinishStop   Finish = "stop"   // the model ended its turn, or wrote a stop string
 	FinishLength Finish = "length" // MaxTokens was reached
 )
 

@@ -1,20 +1,19 @@
 package llama
 
 import (
-	"math/rand/v2"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// A generator continues one prompt, for all the jobs that have it.
+// A generator continues one prompt, for all the jobs that have it and draw alike.
 type generator struct {
 	from     *node
 	jobs     []*job // that want more tokens
+	sampler  sampler
 	tokens   []int32
 	text     strings.Builder
 	sequence sequence
-	random   *rand.Rand
 }
 
 // last is the token to decode next, and position is its place.
@@ -22,7 +21,7 @@ func (g *generator) last() int32     { return g.tokens[len(g.tokens)-1] }
 func (g *generator) position() int32 { return g.from.position + int32(len(g.tokens)) }
 
 func (s *scheduler) startGenerator(n *node, through sequence, first prediction) error {
-	g := &generator{from: n, jobs: n.wants.generators, random: n.sampling.newRandom(n.wants.generators[0].prompt)}
+	g := &generator{from: n, jobs: n.wants.generators, sampler: n.wants.sampler}
 	if err := s.extend(g, first); err != nil || len(g.jobs) == 0 {
 		return err
 	}
@@ -33,18 +32,23 @@ func (s *scheduler) startGenerator(n *node, through sequence, first prediction) 
 	return s.decoder.fork(through, g.sequence, n.position+1)
 }
 
-// extend adds a token, and finishes the jobs that it ends.
+// extend adds the next token, and finishes the jobs that it ends.
 func (s *scheduler) extend(g *generator, p prediction) error {
-	token := g.from.sampling.choose(p, g.random)
-	stop := s.vocab.ends(token)
-	if !stop {
-		g.tokens = append(g.tokens, token)
-		g.text.WriteString(s.vocab.piece(token))
+	ended, searched := s.vocab.ends(p.next), g.text.Len()
+	if !ended {
+		g.tokens, g.sampler = append(g.tokens, p.next), g.sampler.after(p.next)
+		g.text.WriteString(s.vocab.piece(p.next))
 	}
 	var unfinished []*job
 	for _, j := range g.jobs {
+		if j.trace {
+			token := describe(s.vocab, p.next, p.logProb(p.next))
+			token.Top = p.alternatives(s.vocab, j.top)
+			j.drawn = append(j.drawn, token)
+		}
+		text, stopped := cutAtStop(g.text.String(), searched, j.stop)
 		switch {
-		case stop:
+		case ended, stopped:
 			j.result.Finish = infer.FinishStop
 		case len(g.tokens) == j.maxTokens:
 			j.result.Finish = infer.FinishLength
@@ -52,7 +56,7 @@ func (s *scheduler) extend(g *generator, p prediction) error {
 			unfinished = append(unfinished, j)
 			continue
 		}
-		j.result.Text = validText(g.text.String())
+		j.result.Text = validText(text)
 		j.result.Usage.Generated = len(g.tokens)
 		if err := s.settle(j); err != nil {
 			return err
@@ -60,6 +64,19 @@ func (s *scheduler) extend(g *generator, p prediction) error {
 	}
 	g.jobs = unfinished
 	return nil
+}
+
+// cutAtStop returns what precedes the earliest stop string. None lies wholly in
+// the first searched bytes.
+func cutAtStop(text string, searched int, stops []string) (before string, found bool) {
+	end := len(text)
+	for _, stop := range stops {
+		from := max(0, searched-len(stop)+1)
+		if i := strings.Index(text[from:], stop); i >= 0 {
+			end = min(end, from+i)
+		}
+	}
+	return text[:end], end < len(text)
 }
 
 func (s *scheduler) retire(g *generator) {

@@ -13,11 +13,16 @@ type job struct {
 	prompt        []int32
 	continuations []continuation
 	maxTokens     int // 0 without generation
-	sampling      sampling
+	sampler       sampler
+	stop          []string
 	layers        []int // to capture, sorted
+	trace         bool  // of the generated tokens
+	echo          bool  // trace the prompt's too
+	top           int   // alternatives to each scored or traced token
 
 	result   infer.Result
-	awaited  int // answers still to come
+	drawn    []infer.Token // the rest of the result's Trace
+	awaited  int           // answers still to come
 	finished bool
 }
 
@@ -40,7 +45,12 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 	if fault := request.Check(); fault != nil {
 		return fault
 	}
-	j.prompt = vocab.tokenize(request.Prompt)
+	if j.prompt = slices.Clone(request.Tokens); request.Prompt != "" {
+		j.prompt = vocab.tokenize(request.Prompt)
+	}
+	if i := slices.IndexFunc(request.Tokens, func(id int32) bool { return !vocab.has(id) }); i >= 0 {
+		return requestError(infer.ErrorInvalid, "token %d of the prompt is %d, which is not in the model's vocabulary", i, request.Tokens[i])
+	}
 	j.result.Tokens = j.prompt
 	if len(j.prompt) == 0 {
 		return requestError(infer.ErrorInvalid, "the prompt has no tokens")
@@ -54,16 +64,20 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 		}
 	}
 	if request.Generate != nil {
-		j.maxTokens = request.Generate.MaxTokens
-		if request.Generate.Temperature > 0 {
-			j.sampling = sampling{request.Generate.Temperature, request.Generate.Seed}
-		}
+		j.maxTokens, j.stop = request.Generate.MaxTokens, request.Generate.Stop
+		j.sampler = newSampler(request.Generate, j.prompt)
 		if j.maxTokens > info.Context-len(j.prompt) {
 			return requestError(infer.ErrorTooLong, "the prompt has %d tokens and up to %d are to be generated, but the context holds %d",
 				len(j.prompt), j.maxTokens, info.Context)
 		}
 	}
-	if j.maxTokens > 0 || len(j.continuations) == 0 {
+	if request.Trace != nil {
+		j.trace, j.echo, j.top = true, request.Trace.Prompt, request.Trace.Top
+	}
+	if j.echo {
+		j.result.Trace = describeAll(vocab, j.prompt)
+	}
+	if j.maxTokens > 0 || j.echo || len(j.continuations) == 0 {
 		j.result.Usage.Requested += len(j.prompt)
 	}
 	if request.Capture != nil {
@@ -83,14 +97,19 @@ func (j *job) addContinuation(i int, tokens []int32, textBytes int, vocab tokeni
 	case len(tokens):
 		return requestError(infer.ErrorInvalid, "continuation %d has no tokens", i)
 	}
-	scored := make([]infer.Token, 0, len(tokens)-start)
-	for _, token := range tokens[start:] {
-		scored = append(scored, infer.Token{ID: token, Text: validText(vocab.piece(token))})
-	}
 	j.continuations = append(j.continuations, continuation{tokens, start})
-	j.result.Scored = append(j.result.Scored, scored)
+	j.result.Scored = append(j.result.Scored, describeAll(vocab, tokens[start:]))
 	j.result.Usage.Requested += len(tokens)
 	return nil
+}
+
+// describeAll leaves the log-probabilities to be filled in.
+func describeAll(vocab tokenizer, ids []int32) []infer.Token {
+	tokens := make([]infer.Token, len(ids))
+	for i, id := range ids {
+		tokens[i] = describe(vocab, id, 0)
+	}
+	return tokens
 }
 
 // continuationStart finds the first of whole's tokens that holds any of its last
@@ -130,7 +149,7 @@ func (j *job) chooseLayers(layers []int, count int) *infer.Error {
 // needs nothing from the model.
 func (j *job) length() int {
 	length := 0
-	if j.maxTokens > 0 || len(j.layers) > 0 {
+	if j.maxTokens > 0 || len(j.layers) > 0 || j.scoresPrompt() {
 		length = len(j.prompt) + j.maxTokens
 	}
 	for _, c := range j.continuations {
@@ -138,6 +157,8 @@ func (j *job) length() int {
 	}
 	return length
 }
+
+func (j *job) scoresPrompt() bool { return j.echo && len(j.prompt) > 1 }
 
 // sumScores completes the result.
 func (j *job) sumScores() {

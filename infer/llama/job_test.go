@@ -53,6 +53,16 @@ func TestFaultyRequests(t *testing.T) {
 		{infer.Request{Prompt: "c", Generate: &infer.Generate{}}, infer.ErrorInvalid, "max_tokens is 0"},
 		{infer.Request{Prompt: "c", Capture: &infer.Capture{Layers: []int{3}}}, infer.ErrorInvalid, "layers 0 to 2"},
 		{infer.Request{Prompt: "c", Capture: &infer.Capture{Layers: []int{-1}}}, infer.ErrorInvalid, "layer -1"},
+		{infer.Request{Prompt: "c", Generate: &infer.Generate{MaxTokens: 1, Temperature: -1}}, infer.ErrorInvalid, "temperature is -1"},
+		{infer.Request{Prompt: "c", Generate: &infer.Generate{MaxTokens: 1, Temperature: math.NaN()}}, infer.ErrorInvalid, "temperature is NaN"},
+		{infer.Request{Prompt: "c", Generate: &infer.Generate{MaxTokens: 1, Temperature: math.Inf(1)}}, infer.ErrorInvalid, "temperature is +Inf"},
+		{infer.Request{Prompt: "c", Generate: &infer.Generate{MaxTokens: 1, TopP: 1.5}}, infer.ErrorInvalid, "top_p is 1.5"},
+		{infer.Request{Prompt: "c", Generate: &infer.Generate{MaxTokens: 1, Stop: []string{""}}}, infer.ErrorInvalid, "stop string 0 is empty"},
+		{infer.Request{Prompt: "c", Trace: &infer.Trace{Top: 101}}, infer.ErrorInvalid, "top is 101"},
+		{infer.Request{Prompt: "c", Tokens: []int32{0}}, infer.ErrorInvalid, "both"},
+		{infer.Request{Tokens: []int32{0}, Continuations: []string{"c"}}, infer.ErrorInvalid, "prompt in text"},
+		{infer.Request{Tokens: []int32{0, 7}}, infer.ErrorInvalid, "token 1 of the prompt is 7"},
+		{infer.Request{Tokens: []int32{-1}}, infer.ErrorInvalid, "vocabulary"},
 		{infer.Request{Prompt: "cccccc"}, infer.ErrorTooLong, "6 tokens, and the context holds 5"},
 		{infer.Request{Prompt: "cccc", Continuations: []string{"d", "dd"}}, infer.ErrorTooLong, "continuation 1 have 6 tokens"},
 		{infer.Request{Prompt: "cccc", Generate: &infer.Generate{MaxTokens: 2}}, infer.ErrorTooLong, "4 tokens and up to 2"},
@@ -85,7 +95,7 @@ func TestLogSumExp(t *testing.T) {
 
 func TestWhatCountsAsNotFinite(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
-	scoreFirst := []score{{job: &job{result: infer.Result{Scored: [][]infer.Token{{{ID: 0}}}}}}}
+	scoreFirst := &wants{scores: []score{{new(job), &infer.Token{ID: 0}}}}
 	for _, test := range []struct {
 		output output
 		finite bool

@@ -5,16 +5,29 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/fairprobe/fairprobe/infer"
 )
 
 // A prediction is a row's output, summarised.
 type prediction struct {
 	output
 	best     int32   // the likeliest token, the first of equals
-	logTotal float64 // log Σ exp(logit), if anything is scored
+	next     int32   // the token that generation takes
+	logTotal float64 // log Σ exp(logit), if anything is scored or traced
+	top      []int32 // as many of the likeliest tokens as any job wants
 }
 
 func (p prediction) logProb(token int32) float64 { return float64(p.logits[token]) - p.logTotal }
+
+// alternatives describes the likeliest tokens, up to count of them.
+func (p prediction) alternatives(vocab tokenizer, count int) []infer.Token {
+	var tokens []infer.Token
+	for _, id := range p.top[:min(count, len(p.top))] {
+		tokens = append(tokens, describe(vocab, id, p.logProb(id)))
+	}
+	return tokens
+}
 
 // charge counts each decoded token for one job.
 func (b *batch) charge() {
@@ -31,7 +44,7 @@ func (b *batch) charge() {
 func (b *batch) read(outputs []output, threads int) (predictions []prediction, spoiled []*job) {
 	wanted := make([]*wants, 0, len(outputs))
 	for _, g := range b.generators {
-		wanted = append(wanted, &wants{generators: g.jobs})
+		wanted = append(wanted, &wants{generators: g.jobs, sampler: g.sampler})
 	}
 	for _, n := range b.nodes {
 		wanted = append(wanted, n.wants)
@@ -40,7 +53,7 @@ func (b *batch) read(outputs []output, threads int) (predictions []prediction, s
 	finite := make([]bool, len(wanted))
 	inParallel(threads, len(wanted), func(i int) {
 		if wanted[i] != nil {
-			predictions[i], finite[i] = predict(outputs[i], wanted[i].scores)
+			predictions[i], finite[i] = predict(outputs[i], wanted[i])
 		}
 	})
 	for i, w := range wanted {
@@ -54,7 +67,7 @@ func (b *batch) read(outputs []output, threads int) (predictions []prediction, s
 
 // predict accepts a logit of minus infinity unless it is scored, since that is
 // how some models rule a token out.
-func predict(o output, scores []score) (p prediction, finite bool) {
+func predict(o output, w *wants) (p prediction, finite bool) {
 	p.output = o
 	top := float32(math.Inf(-1))
 	for token, logit := range o.logits {
@@ -66,16 +79,47 @@ func predict(o output, scores []score) (p prediction, finite bool) {
 		}
 	}
 	finite = isFinite(top)
-	for _, s := range scores {
-		finite = finite && isFinite(o.logits[s.job.result.Scored[s.continuation][s.token].ID])
+	normalise, alternatives := len(w.scores) > 0, 0
+	for _, s := range w.scores {
+		finite = finite && isFinite(o.logits[s.token.ID])
+		alternatives = max(alternatives, s.job.top)
+	}
+	for _, j := range w.generators {
+		normalise, alternatives = normalise || j.trace, max(alternatives, j.top)
 	}
 	for _, state := range o.states {
 		finite = finite && !slices.ContainsFunc(state, func(x float32) bool { return !isFinite(x) })
 	}
-	if finite && len(scores) > 0 {
+	if !finite {
+		return p, false
+	}
+	if normalise {
 		p.logTotal = logSumExp(o.logits, top)
 	}
-	return p, finite
+	p.next, p.top = w.sampler.draw(o.logits, p.best), likeliest(o.logits, alternatives)
+	return p, true
+}
+
+// likeliest returns up to count tokens that are not ruled out, by falling logit
+// and then by id.
+func likeliest(logits []float32, count int) []int32 {
+	if count == 0 {
+		return nil
+	}
+	top, floor := make([]int32, 0, count+1), float32(math.Inf(-1))
+	for token, logit := range logits {
+		if logit <= floor {
+			continue
+		}
+		place := len(top)
+		for place > 0 && logits[top[place-1]] < logit {
+			place--
+		}
+		if top = slices.Insert(top, place, int32(token)); len(top) >= count {
+			top, floor = top[:count], logits[top[count-1]]
+		}
+	}
+	return top
 }
 
 func isFinite(x float32) bool { return -math.MaxFloat32 <= x && x <= math.MaxFloat32 }

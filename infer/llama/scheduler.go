@@ -134,8 +134,7 @@ func (s *scheduler) advance(b *batch, predictions []prediction) error {
 // answer serves a node's wants. The node is cached as part of the sequence through.
 func (s *scheduler) answer(n *node, through sequence, p prediction) error {
 	for _, sc := range n.wants.scores {
-		token := &sc.job.result.Scored[sc.continuation][sc.token]
-		token.LogProb = p.logProb(token.ID)
+		sc.token.LogProb, sc.token.Top = p.logProb(sc.token.ID), p.alternatives(s.vocab, sc.job.top)
 		if err := s.settle(sc.job); err != nil {
 			return err
 		}
@@ -162,7 +161,8 @@ func (s *scheduler) settle(j *job) error {
 	}
 	j.sumScores()
 	result := j.result
-	j.finished, j.result = true, infer.Result{} // A long call must not keep every state.
+	result.Trace = append(result.Trace, j.drawn...)
+	j.finished, j.result, j.drawn = true, infer.Result{}, nil // A long call must not keep every state.
 	return s.done(j.index, result)
 }
 

@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
+
+	"github.com/fairprobe/fairprobe/infer"
 )
 
 // A tokenizer maps between text and tokens. It is safe for concurrent use.
@@ -14,6 +16,18 @@ type tokenizer interface {
 	piece(token int32) string
 	// ends reports whether a token ends generation.
 	ends(token int32) bool
+	// has reports whether a number is a token's id.
+	has(token int32) bool
+}
+
+// describe names a token for a result.
+func describe(vocab tokenizer, id int32, logProb float64) infer.Token {
+	piece := vocab.piece(id)
+	token := infer.Token{ID: id, Text: validText(piece), LogProb: logProb}
+	if token.Text != piece {
+		token.Bytes = []byte(piece)
+	}
+	return token
 }
 
 // A vocabulary is the tokenizer in a GGUF file.
@@ -51,5 +65,7 @@ func (v *vocabulary) piece(token int32) string {
 		room = -length
 	}
 }
+
+func (v *vocabulary) has(token int32) bool { return 0 <= token && int(token) < v.size }
 
 func (v *vocabulary) ends(token int32) bool { return yzma.VocabIsEOG(v.handle, yzma.Token(token)) }
