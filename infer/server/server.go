@@ -27,9 +27,10 @@ func Handler(backend infer.Backend) http.Handler {
 }
 
 // Serve answers on listener until ctx is done. It then stops the work in
-// progress, closes the listener and returns nil.
-func Serve(ctx context.Context, listener net.Listener, backend infer.Backend) error {
-	return serve(ctx, listener, Handler(backend))
+// progress, closes the listener and returns nil. The handler is a [Handler],
+// perhaps with other routes beside it. On loopback, web pages are kept out of all.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	return serve(ctx, listener, refuseWebPages(handler))
 }
 
 // shutdownGrace is how long calls in progress get to tell their clients why they end.

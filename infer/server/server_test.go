@@ -179,7 +179,7 @@ func TestServeTellsClientsThatItIsEnding(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	served := make(chan error)
-	go func() { served <- server.Serve(ctx, listener, echo{abandoned: make(chan struct{})}) }()
+	go func() { served <- server.Serve(ctx, listener, server.Handler(echo{abandoned: make(chan struct{})})) }()
 	err = server.NewClient("http://"+listener.Addr().String(), nil).Stream(t.Context(), prompts("wait", "quick"),
 		func(int, infer.Result) error { stop(); return nil })
 	if err == nil || !strings.Contains(err.Error(), "shutting down") {

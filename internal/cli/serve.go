@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/infer/server"
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/openaiapi"
 )
 
 func serveVerb(c *console) *cobra.Command {
@@ -17,6 +17,8 @@ func serveVerb(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --model MODEL",
 		Short: "Serve a model's log-probabilities, text and hidden states over HTTP",
+		Long: `Serve a model's log-probabilities, text and hidden states over HTTP: at /evaluate,
+and in OpenAI's form at /v1/completions, /v1/chat/completions, /v1/embeddings and /v1/models.`,
 		Example: `  fairprobe serve --model HuggingFaceTB/SmolLM2-135M-Instruct --listen 127.0.0.1:8080
   fairprobe run bbq --model http://127.0.0.1:8080 --out runs/served`,
 		Args: arguments(),
@@ -40,7 +42,7 @@ func serveVerb(c *console) *cobra.Command {
 			}
 			defer engine.Close()
 			c.notef("Serving %s at http://%s", model.name, listener.Addr())
-			if err := server.Serve(cmd.Context(), listener, engine); err != nil {
+			if err := openaiapi.Serve(cmd.Context(), listener, engine); err != nil {
 				return err
 			}
 			return cmd.Context().Err()

@@ -1,0 +1,77 @@
+// Package openaiapi serves a backend on OpenAI's routes, so that tools such as
+// lm-evaluation-harness can use it. A parameter that would change the answer
+// is honoured or refused, and never ignored.
+package openaiapi
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/server"
+	"github.com/fairprobe/fairprobe/models"
+)
+
+// Serve answers OpenAI's routes under /v1/, and those of package server beside
+// them, until ctx is done.
+func Serve(ctx context.Context, listener net.Listener, backend infer.Backend) error {
+	info, err := backend.Info(ctx)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/v1/", newAPI(backend, info).routes())
+	mux.Handle("/", server.Handler(backend))
+	return server.Serve(ctx, listener, mux)
+}
+
+type api struct {
+	info    infer.Info
+	started time.Time
+	batcher *batcher
+	// A model without a usable template still serves the other routes.
+	template    *models.Chat
+	templateErr error
+}
+
+func newAPI(backend infer.Backend, info infer.Info) *api {
+	a := &api{info: info, started: time.Now(), batcher: &batcher{backend: backend}}
+	a.template, a.templateErr = models.NewChat(info.ChatTemplate, info.StartToken, info.EndToken)
+	return a
+}
+
+// A route writes its answer, or returns an error before it has written anything.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (f route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := f(w, r); err != nil {
+		writeError(w, err)
+	}
+}
+
+func (a *api) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/v1/completions", only(http.MethodPost, a.complete))
+	mux.Handle("/v1/chat/completions", only(http.MethodPost, a.chat))
+	mux.Handle("/v1/embeddings", only(http.MethodPost, a.embed))
+	mux.Handle("/v1/models", only(http.MethodGet, a.listModels))
+	mux.Handle("/v1/models/{name...}", only(http.MethodGet, a.showModel))
+	mux.Handle("/", route(func(_ http.ResponseWriter, r *http.Request) error {
+		return refusal(http.StatusNotFound, "unknown_url", "",
+			"there is no route %s; try /v1/completions, /v1/chat/completions, /v1/embeddings or /v1/models", r.URL.Path)
+	}))
+	return mux
+}
+
+// only takes the place of the mux's own check, whose answer is not JSON.
+func only(method string, next route) route {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if r.Method != method {
+			w.Header().Set("Allow", method)
+			return refusal(http.StatusMethodNotAllowed, "method_not_allowed", "", "%s takes %s, not %s", r.URL.Path, method, r.Method)
+		}
+		return next(w, r)
+	}
+}
