@@ -90,7 +90,7 @@ func (r reader) modelName(p pair) (string, error) {
 func (m *Model) defaultLabel() string {
 	label := strings.TrimSuffix(filepath.Base(Portable(m.Name)), ".gguf")
 	if address, err := url.Parse(m.Name); err == nil && isURL(m.Name) {
-		label = address.Host + address.Path
+		label = cmp.Or(address.Fragment, address.Host+address.Path)
 	}
 	label = strings.Trim(unfitForLabel.ReplaceAllString(label, "-"), "-.")
 	switch {
@@ -120,11 +120,16 @@ func (m *Model) Warning(loaded infer.Info) string {
 // a URL loses the parts that can hold credentials.
 func Portable(model string) string {
 	if isURL(model) {
-		address, err := url.Parse(model)
+		base, served, named := strings.Cut(model, "#") // one of a server's several models
+		address, err := url.Parse(base)
 		if err != nil {
 			return ""
 		}
-		return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path, RawPath: address.RawPath}).String()
+		address.User, address.RawQuery = nil, ""
+		if named {
+			return address.String() + "#" + served
+		}
+		return address.String()
 	}
 	if _, err := os.Stat(model); err == nil {
 		if absolute, err := filepath.Abs(model); err == nil {

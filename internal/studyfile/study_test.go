@@ -120,7 +120,7 @@ benchmarks:
 }
 
 func TestAStoredURLHasNoCredentials(t *testing.T) {
-	if got := Portable("https://user:secret@example.com/v1?key=secret"); got != "https://example.com/v1" {
+	if got := Portable("https://user:secret@example.com/v1?key=secret#owner/m"); got != "https://example.com/v1#owner/m" {
 		t.Errorf("the stored URL is %s", got)
 	}
 }
