@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
 
 func importVerb(c *console) *cobra.Command {
@@ -41,6 +42,9 @@ response records. Importing again into the same run adds a harness.`,
 				return err
 			}
 			c.noteImport(job.Name, counts)
+			if err := studyfile.Refresh(job.Out); err != nil {
+				return err
+			}
 			return c.printMetrics(cmd.Context(), job.Out, nil, false)
 		},
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/parse"
 	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
 
 func rescoreVerb(c *console) *cobra.Command {
@@ -26,6 +27,9 @@ func rescoreVerb(c *console) *cobra.Command {
 				return err
 			}
 			c.notef("Added %s.", strings.Join(added, " and "))
+			if err := studyfile.Refresh(args[0]); err != nil {
+				return err
+			}
 			return c.printMetrics(cmd.Context(), args[0], nil, false)
 		},
 	}
