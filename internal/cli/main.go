@@ -25,9 +25,9 @@ const (
 
 // verbs is in the order of the help text.
 var verbs = []func(*console) *cobra.Command{
-	demoVerb, runVerb, importVerb, rescoreVerb,
-	metricsVerb, flipsVerb, probeVerb, showVerb, exportVerb,
-	pullVerb, checkVerb, coreVerb, serveVerb, engineVerb,
+	demoVerb, runVerb, planVerb, importVerb, rescoreVerb,
+	metricsVerb, flipsVerb, probeVerb, languageVerb, reportVerb, compareVerb, showVerb, exportVerb,
+	pullVerb, checkVerb, coreVerb, doctorVerb, serveVerb, engineVerb,
 }
 
 var errTerminated = errors.New("terminated")
