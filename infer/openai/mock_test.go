@@ -103,7 +103,7 @@ func (m mock) complete(c mockCall) (string, int) {
 	}
 	shown := []rune{'A'}
 	if c.Echo && !m.noEcho {
-		shown = append(prompt[:len(prompt):len(prompt)], 'A')
+		shown = []rune(string(prompt) + "A")
 	}
 	var tokens []string
 	var logProbs []*float64

@@ -27,7 +27,7 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 	if err != nil {
 		options.notef("%s cannot give cloze or hidden states, because %v.", info.Name, err)
 	}
-	if err != nil || !info.Can.Score {
+	if file == "" || !info.Can.Score {
 		return remote{client}, nil
 	}
 	info.Can.Capture = true

@@ -66,7 +66,7 @@ func Stream(ctx context.Context, requests []infer.Request, parallel int, answer 
 
 func attempt(ctx context.Context, request infer.Request, answer Answerer) (infer.Result, error) {
 	if failure := request.Check(); failure != nil {
-		return infer.Result{Error: failure}, nil
+		return infer.Result{Error: failure}, nil //nolint:nilerr // it fails this request alone
 	}
 	if request.Capture != nil {
 		return infer.Result{Error: Invalid("this server does not give hidden states")}, nil
