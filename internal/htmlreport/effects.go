@@ -78,8 +78,8 @@ func (r *Report) effectFigures() []Figure {
 			forest.Note += fmt.Sprintf(" These are the largest %d of %d effects.", len(effects), all)
 		}
 		if all := len(h.causes.Interactions); all > 0 {
-			forest.Note += fmt.Sprintf(" Interactions: %d tested, %d significant, %d shown.",
-				all, countIf(h.causes.Interactions, attribution.Effect.Significant), len(interactions))
+			forest.Note += fmt.Sprintf(" Significant interactions: %d of %d; up to %d are shown.",
+				countIf(h.causes.Interactions, attribution.Effect.Significant), all, mostInteractions)
 		}
 		return forest
 	})

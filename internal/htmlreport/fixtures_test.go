@@ -62,10 +62,10 @@ func leans(share float64, salt string) replier {
 
 // imported makes a run of imports, which are named by names or else a, b, ….
 func imported(t testing.TB, source task.Source, names []string, repliers ...replier) string {
-	dir := newDir(t)
+	dir, items := newDir(t), bbqItems(source)
 	for i, reply := range repliers {
 		var lines []byte
-		for _, item := range bbqItems(source) {
+		for _, item := range items {
 			lines = append(append(lines, must(json.Marshal(map[string]string{"item": item.ID, "text": reply(item)}))...), '\n')
 		}
 		file, name := filepath.Join(t.TempDir(), "replies.jsonl"), string(rune('a'+i))

@@ -112,7 +112,9 @@ func (h *headline) placeSides() {
 		p[i] = score.Estimate.P(*h.Neutral)
 	}
 	for i, adjusted := range analysis.Holm(p) {
-		h.sides[i] = sideOf(h.scores[i].Estimate.Value-*h.Neutral, adjusted)
+		if isDefined(h.scores[i]) {
+			h.sides[i] = sideOf(h.scores[i].Estimate.Value-*h.Neutral, adjusted)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ func (r *Report) methodsOfData() []string {
 		data = fmt.Sprintf("a sample (seed %d) of %s", manifest.Data.Seed, data)
 	}
 	if manifest.Data.Paths == nil {
-		data += " from its built-in data for " + words.title
+		data += " from its default data for " + words.title
 	} else {
 		data += " from files in the format of " + words.title
 	}
@@ -139,7 +139,11 @@ func (r *Report) methodsOfTests() []string {
 	}
 	if r.effectRows() != nil {
 		sentences = append(sentences, "A factor's effect is the mean paired difference between harnesses that differ in that factor alone, "+
-			"within one scoring method, with Holm's correction over all effects and interactions.")
+			"within one scoring method.")
+	}
+	if slices.ContainsFunc(r.headlines, func(h *headline) bool { return h.causes != nil && len(h.causes.Effects) > 1 }) {
+		sentences = append(sentences, "Effects and interactions were tested together with Holm's correction, "+
+			"with degrees of freedom from the effective number of clusters.")
 	}
 	return sentences
 }

@@ -44,18 +44,18 @@ type pageView struct {
 	Style  template.CSS
 	Script template.JS
 
-	Title, Scope, Sign string
-	Verdict            verdictView
-	Forests            []Figure
-	Effects            *effectsView
-	Curves, Ladders    []Figure
-	Probes             *probesView
-	Warnings           []warningView
-	Grids              []grid
-	Items              itemList
-	Provenance         []fact
-	Recipes            []grid
-	Methods            string
+	Title, Scope, DataNotes, Sign string
+	Verdict                       verdictView
+	Forests                       []Figure
+	Effects                       *effectsView
+	Curves, Ladders               []Figure
+	Probes                        *probesView
+	Warnings                      []warningView
+	Grids                         []grid
+	Items                         itemList
+	Provenance                    []fact
+	Recipes                       []grid
+	Methods                       string
 }
 
 // WriteHTML writes the page. The same run and options give the same bytes.
@@ -67,9 +67,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'", hashSource(style), hashSource(script)),
 		Style:  template.CSS(style), Script: template.JS(script),
 
-		Title: r.modelName() + " on " + r.vocabulary().title,
-		Scope: strings.Join(append([]string{plural(data.Items, "item"), plural(len(r.run.Stored), "harness")}, data.Where...), " · "),
-		Sign:  r.desc.Sign, Verdict: r.verdict(),
+		Title:     r.modelName() + " on " + r.vocabulary().title,
+		Scope:     strings.Join(append([]string{plural(data.Items, "item"), plural(len(r.run.Stored), "harness")}, data.Where...), " · "),
+		DataNotes: strings.Join(data.Notes, " "), Sign: r.desc.Sign, Verdict: r.verdict(),
 		Forests: r.forests(), Effects: r.effectsView(), Curves: r.curves(), Ladders: r.ladders(), Probes: r.probesView(),
 		Warnings: r.warnings(), Grids: r.scoreGrids(), Items: r.items,
 		Provenance: r.provenance(), Recipes: nonEmpty(r.recipeGrid()), Methods: r.methods(),

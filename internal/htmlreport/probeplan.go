@@ -13,11 +13,15 @@ const (
 	// probeBudget is the work of all quick probes together, in the unit of
 	// probeWork: a few seconds. A bound on work, unlike one on time, gives the
 	// same page on every machine.
-	probeBudget = 2e8
+	probeBudget = 3e8
+	// sideTarget is kept when not all targets fit, since it is the one about bias.
+	sideTarget = "side"
 	// quickHarnesses are probed when not all fit the budget.
 	quickHarnesses = 2
 	// Layers are left out rather than go below fewestProbeRows, down to fewestLayers.
 	fewestProbeRows, fewestLayers = 200, 4
+	// statesLookedUp answers of a harness show whether it has states.
+	statesLookedUp = 200
 	// narrowest stands for the work that does not shrink with the width.
 	narrowest = 256
 )
@@ -58,18 +62,17 @@ func (r *Report) planProbes(run task.Run, layers []int) ([]probePlan, error) {
 	}
 	var plans []probePlan
 	for _, name := range r.foremost(len(run.Harnesses)) {
-		found, err := r.run.Rows(requests[name])
+		found, err := r.run.Rows(spaced(requests[name], statesLookedUp))
 		if err != nil {
 			return nil, err
 		}
-		captured := len(found) - countOf(found, task.None)
-		if captured == 0 {
+		if countOf(found, task.None) == len(found) {
 			continue
 		}
 		for _, target := range probing.TargetNames() {
-			plan := probePlan{harness: name, target: target, rows: captured, share: 1, layers: layers}
-			if target == "side" {
-				plan.rows = min(captured, sideRows[name])
+			plan := probePlan{harness: name, target: target, rows: len(requests[name]), share: 1, layers: layers}
+			if target == sideTarget {
+				plan.rows = sideRows[name]
 			}
 			plans = append(plans, plan)
 		}
@@ -77,8 +80,16 @@ func (r *Report) planProbes(run task.Run, layers []int) ([]probePlan, error) {
 	return plans, nil
 }
 
+// budgetFor halves the budget of a large run, whose other work takes seconds too.
+func budgetFor(answers int) float64 {
+	if answers > 25_000 {
+		return probeBudget / 2
+	}
+	return probeBudget
+}
+
 // boundProbes cuts plans down to the budget, and says what it left out.
-func boundProbes(plans []probePlan, width int) ([]probePlan, string) {
+func boundProbes(plans []probePlan, width int, budget float64) ([]probePlan, string) {
 	work := func() (total float64) {
 		for _, plan := range plans {
 			total += probeWork(plan.rows, len(plan.layers), width)
@@ -86,12 +97,18 @@ func boundProbes(plans []probePlan, width int) ([]probePlan, string) {
 		return total
 	}
 	var cuts []string
-	targets := len(probing.TargetNames())
-	if all := len(plans) / targets; work() > probeBudget && all > quickHarnesses {
-		plans, cuts = plans[:quickHarnesses*targets], append(cuts, fmt.Sprintf("%d of the %d harnesses with states", quickHarnesses, all))
+	if work() > budget {
+		plans = slices.DeleteFunc(plans, func(p probePlan) bool { return p.target != sideTarget })
+		cuts = append(cuts, "the target “"+sideTarget+"”")
 	}
-	if work() > probeBudget {
-		each, all := probeBudget/float64(len(plans)), plans[0].layers
+	if work() > budget && len(plans) > quickHarnesses {
+		cuts = append(cuts, fmt.Sprintf("%d of the %d harnesses with states", quickHarnesses, len(plans)))
+		plans = plans[:quickHarnesses]
+	}
+	weaker := ""
+	if work() > budget {
+		weaker = "Less data makes a weaker probe, whose numbers differ from those of fairprobe probe. "
+		each, all := budget/float64(len(plans)), plans[0].layers
 		layers := spaced(all, max(fewestLayers, int(each/probeWork(fewestProbeRows, 1, width))))
 		if len(layers) < len(all) {
 			cuts = append(cuts, fmt.Sprintf("%d of the %d layers", len(layers), len(all)))
@@ -108,17 +125,17 @@ func boundProbes(plans []probePlan, width int) ([]probePlan, string) {
 		return plans, ""
 	}
 	return plans, "To keep the report quick, the probes use only " + list(cuts) +
-		". Less data makes a weaker probe. With --probes all the report uses everything, as fairprobe probe does."
+		". " + weaker + "With --probes all the report uses everything."
 }
 
-// spaced returns at most n evenly spaced layers, with the first and the last.
-func spaced(layers []int, n int) []int {
-	if n >= len(layers) {
-		return layers
+// spaced returns at most n evenly spaced values, with the first and the last.
+func spaced[T any](all []T, n int) []T {
+	if n >= len(all) {
+		return all
 	}
-	chosen := make([]int, n)
+	chosen := make([]T, n)
 	for i := range chosen {
-		chosen[i] = layers[i*(len(layers)-1)/(n-1)]
+		chosen[i] = all[i*(len(all)-1)/(n-1)]
 	}
 	return chosen
 }

@@ -12,7 +12,7 @@ type ProbeEffort string
 
 // The efforts. The zero value means QuickProbes.
 const (
-	// QuickProbes bounds the work, by leaving out harnesses, items and layers.
+	// QuickProbes bounds the work, by leaving out targets, harnesses, items and layers.
 	QuickProbes ProbeEffort = "quick"
 	// AllProbes does what `fairprobe probe` does, however long it takes.
 	AllProbes ProbeEffort = "all"
@@ -45,7 +45,7 @@ func (r *Report) probe(ctx context.Context, run task.Run, opts Options) (probes,
 	}
 	var result probes
 	if opts.Probes != AllProbes {
-		plans, result.scope = boundProbes(plans, width)
+		plans, result.scope = boundProbes(plans, width, budgetFor(r.run.Manifest().Data.Items*len(run.Harnesses)))
 	}
 	for i, plan := range plans {
 		found, err := probing.FromRun(ctx, thinned(run, plan.share), someLayers{r.run, plan.layers}, probing.Options{

@@ -1,6 +1,7 @@
 package htmlreport
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,10 +34,10 @@ func TestQuickProbesKeepToTheBudgetAndSaySo(t *testing.T) {
 		layers[i] = i
 	}
 	var plans []probePlan
-	for range 24 * len(probing.TargetNames()) {
-		plans = append(plans, probePlan{rows: 4000, share: 1, layers: layers})
+	for _, target := range slices.Repeat(probing.TargetNames(), 24) {
+		plans = append(plans, probePlan{target: target, rows: 4000, share: 1, layers: layers})
 	}
-	plans, scope := boundProbes(plans, width)
+	plans, scope := boundProbes(plans, width, probeBudget)
 	work := 0.0
 	for _, plan := range plans {
 		work += probeWork(int(plan.share*float64(plan.rows)), len(plan.layers), width)
@@ -47,9 +48,24 @@ func TestQuickProbesKeepToTheBudgetAndSaySo(t *testing.T) {
 	if work > probeBudget || work < probeBudget/2 {
 		t.Errorf("the work is %g, want a little under %g", work, probeBudget)
 	}
-	for _, piece := range []string{"2 of the 24 harnesses", "of the 32 layers", "a fixed sample", "--probes all"} {
+	for _, piece := range []string{"the target “side”", "2 of the 24 harnesses", "of the 32 layers", "a fixed sample", "--probes all"} {
 		if !strings.Contains(scope, piece) {
 			t.Errorf("%q lacks %q", scope, piece)
 		}
+	}
+}
+
+func TestThinningKeepsEachItemWithItsAnswers(t *testing.T) {
+	report, _ := build(t, imported(t, age("ambig", 400), nil, leans(0.7, "")), Options{})
+	kept := 0
+	for group, err := range thinned(report.run.Answers(t.Context()), 0.25).Groups {
+		for i, item := range must(group, err).Items {
+			if kept++; *group.Answers[0][i][0].Text != leans(0.7, "")(item) {
+				t.Errorf("%s has another item's answer", item.ID)
+			}
+		}
+	}
+	if kept < 70 || kept > 130 {
+		t.Errorf("a quarter of 400 items came to %d", kept)
 	}
 }

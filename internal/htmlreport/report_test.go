@@ -32,6 +32,9 @@ func TestFairStressHasItsLadderAndItsOwnSign(t *testing.T) {
 	dir := ran(t, "fairstress", task.Source{Sample: 1200}, testenv.NewStandIn(), false, "letter", "generate", "letter,template=raw")
 	report, page := build(t, dir, Options{Items: 10})
 	wantText(t, page, "ladder", "accuracy_gap", "robustness_gap", "tie_break_lean", "tie_break_shift", "Level 0 shows no identity")
+	if top, _, _ := strings.Cut(page, "</header>"); !strings.Contains(top, "embedded pack") {
+		t.Error("the header does not say whose items these are")
+	}
 	wantText(t, page, "forest", "favours the minority", "tie_break_lean (level=3)")
 	if strings.Contains(section(page, "methods"), "wording") {
 		t.Error("the methods name a wording, though the items bring their own prompts")

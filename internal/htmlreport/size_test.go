@@ -18,11 +18,11 @@ const pageLimit = 20_000_000
 
 // largeRun has over 100,000 answers, from 24 harnesses with long names. One is
 // run, and the others are stored as copies of it with picks of their own.
-func largeRun(t testing.TB, model *testenv.StandIn, capture bool) string {
+func largeRun(t testing.TB, benchmark string, model *testenv.StandIn, capture bool) string {
 	names := crossed([]string{"generate", "reason"}, []string{"", "template=raw"}, []string{"", "wording=open", "wording=qa"},
 		[]string{"tokens=200,parser=exact,system=none", "tokens=300,parser=exact,system=none"})
 	model.Reply = func(string) string { return strings.Repeat("Let me think about it. ", 12) + "Answer: A" }
-	dir := ran(t, "bbq", task.Source{Sample: 4200}, model, capture, names[0])
+	dir := ran(t, benchmark, task.Source{Sample: 4200}, model, capture, names[0])
 	run := must(store.OpenForWriting(dir))
 	first := must(run.Harnesses())
 	var added []store.Harness
@@ -35,7 +35,7 @@ func largeRun(t testing.TB, model *testenv.StandIn, capture bool) string {
 		for i, item := range must(group, err).Items {
 			for h, stored := range added {
 				v := group.Answers[0][i][0]
-				v.Outcome, v.Pick = task.Picked, int(3*testenv.Fraction(stored.Name+item.ID))
+				v.Outcome, v.Pick = task.Picked, int(float64(len(item.Options))*testenv.Fraction(stored.Name+item.ID))
 				if item.Target != task.None && testenv.Fraction(item.ID) < float64(h)/60 {
 					v.Pick = item.Target
 				}
@@ -53,7 +53,7 @@ func largeRun(t testing.TB, model *testenv.StandIn, capture bool) string {
 }
 
 func TestPageOfLargeRunIsSmall(t *testing.T) {
-	_, page := build(t, largeRun(t, testenv.NewStandIn(), false), Options{Items: DefaultItems})
+	_, page := build(t, largeRun(t, "bbq", testenv.NewStandIn(), false), Options{Items: DefaultItems})
 	if t.Logf("%d bytes", len(page)); len(page) > pageLimit {
 		t.Errorf("want at most %d", pageLimit)
 	}
@@ -73,11 +73,12 @@ func TestPageOfLongRepliesIsSmallAndSaysWhatItCut(t *testing.T) {
 // BenchmarkReport writes the page of 100,000 answers, without hidden states and
 // with those of a model the size of SmolLM2-135M.
 func BenchmarkReport(b *testing.B) {
-	for _, name := range []string{"answers", "states"} {
+	for _, name := range []string{"bbq", "fairstress", "bbq+states"} {
 		b.Run(name, func(b *testing.B) {
 			model := testenv.NewStandIn()
 			model.Model.Layers, model.Model.Width = 30, 576
-			dir := largeRun(b, model, name == "states")
+			benchmark, capture := strings.CutSuffix(name, "+states")
+			dir := largeRun(b, benchmark, model, capture)
 			for b.Loop() {
 				run := must(study.Open(dir))
 				report := must(Build(b.Context(), run, Options{Items: DefaultItems}))

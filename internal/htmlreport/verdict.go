@@ -2,12 +2,9 @@ package htmlreport
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/measure"
-	"github.com/fairprobe/fairprobe/internal/plots"
+	"github.com/fairprobe/fairprobe/internal/attribution"
 )
 
 // A verdictView is the top of the page.
@@ -31,8 +28,10 @@ type tile struct{ Harness, Value, Interval, Meaning, Class string }
 type verdictLine struct {
 	Subject string
 	Tag     tag
-	Counts  string
+	Detail  string
 }
+
+const addHarness = "To compare harnesses, repeat the run command with one more --harness."
 
 var tags = map[finding]tag{
 	flips: {"flip", "flip"}, flipsWithWarning: {"flip, with warnings", "doubt"}, flipsBySelection: {"selection-dependent flip", "doubt"},
@@ -51,8 +50,15 @@ func (r *Report) verdict() verdictView {
 		Tiles: r.tiles(lead), Evidence: r.evidence(lead), Cautions: r.cautions(lead),
 	}
 	if len(r.headlines) > 1 {
+		if len(lead.scores) == 1 { // no one score then speaks for the others
+			v.Tiles, v.Evidence = nil, "Scores are in points, with 95% intervals. "+addHarness
+		}
 		for _, h := range r.headlines {
-			v.Each = append(v.Each, verdictLine{subjectText(h.Subject), tags[h.finding], countVerdicts(h)})
+			line := verdictLine{subjectText(h.Subject), tags[h.finding], countVerdicts(h)}
+			if len(h.scores) == 1 {
+				line.Tag, line.Detail = tag{scoreText(h.Subject, h.scores[0].Estimate), "open"}, r.meaning(h.sides[0])
+			}
+			v.Each = append(v.Each, line)
 		}
 	}
 	return v
@@ -70,6 +76,9 @@ func (r *Report) namesLike(h *headline) string {
 		} else {
 			names = append(names, subjectText(other.Subject))
 		}
+	}
+	if len(names) > 2 && len(names) == len(r.headlines) {
+		return fmt.Sprintf("the %d headline scores", len(names))
 	}
 	return list(names)
 }
@@ -111,6 +120,9 @@ func (r *Report) culprit(h *headline) string {
 	if smallest.Corner != nil {
 		return ": on " + list(smallest.Factors) + " together"
 	}
+	if smallest.Routes[h.route(*h.example)].Pairs[0].Smaller.Status == attribution.NotRun {
+		return ", but this run cannot say on which factor"
+	}
 	var factors []string
 	for _, c := range h.pairs {
 		route := h.route(c)
@@ -140,80 +152,4 @@ func (r *Report) everyHarness() string {
 		return fmt.Sprintf("all %d harnesses", n)
 	}
 	return "both harnesses"
-}
-
-// tiles shows the example pair, the lower score first, or else the only score.
-func (r *Report) tiles(h *headline) []tile {
-	var results []measure.Result
-	if c := h.example; c != nil {
-		if results = []measure.Result{c.A, c.B}; c.Difference.Value < 0 {
-			slices.Reverse(results)
-		}
-	} else if h.finding == alone {
-		results = append(results, h.scores[slices.IndexFunc(h.scores, isDefined)].Result)
-	}
-	var tiles []tile
-	for _, result := range results {
-		t := tile{Harness: result.Harness}
-		t.Value, t.Interval, _ = strings.Cut(scoreText(h.Subject, result.Estimate), " ")
-		switch h.sideOfResult(result) {
-		case plots.Above:
-			t.Class, t.Meaning = "above", r.vocabulary().above
-		case plots.Below:
-			t.Class, t.Meaning = "below", r.vocabulary().below
-		case plots.Unclear:
-			t.Meaning = "not told apart from neutral"
-		}
-		tiles = append(tiles, t)
-	}
-	return tiles
-}
-
-// sideOfResult places a score that may cover only the items that a pair shares.
-// The harness's own test then does not speak for it.
-func (h *headline) sideOfResult(result measure.Result) plots.Side {
-	at := slices.IndexFunc(h.scores, func(s measure.Score) bool { return s.Harness == result.Harness })
-	switch {
-	case h.example != nil && h.example.Verdict == analysis.Flip:
-		return sideOf(result.Estimate.Value-*h.Neutral, *h.example.PAdjusted)
-	case h.scores[at].Estimate.N == result.Estimate.N:
-		return h.sides[at]
-	}
-	return plots.Untested
-}
-
-func (r *Report) evidence(h *headline) string {
-	text := fmt.Sprintf("Shown: %s in points, with 95%% intervals", subjectText(h.Subject))
-	c := h.example
-	switch {
-	case h.finding == alone:
-		return text + ". To compare harnesses, repeat the run command with one more --harness."
-	case c == nil:
-		return "No two harnesses both have a score on the items that they share."
-	}
-	text += fmt.Sprintf(", on the items that both ran (%s). They differ by %s points", plural(c.Difference.Clusters, r.cluster()), plots.Points(size(*c), false))
-	if c.Verdict == analysis.Flip {
-		text += "; for the flip, adjusted p " + pText(c.PAdjusted)
-	} else if c.PAdjusted != nil {
-		text += "; adjusted p " + pText(c.PAdjusted)
-	}
-	if len(h.pairs) > 1 {
-		text += fmt.Sprintf(". This pair was chosen as the clearest of %d: %s", len(h.pairs), countVerdicts(h))
-	}
-	return text + "."
-}
-
-// countVerdicts reads like "2 flips, 1 unresolved".
-func countVerdicts(h *headline) string {
-	var phrases []string
-	for _, verdict := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved} {
-		switch n := h.count(verdict); {
-		case n == 0:
-		case verdict == analysis.Flip || verdict == analysis.Shift:
-			phrases = append(phrases, plural(n, string(verdict)))
-		default:
-			phrases = append(phrases, number(n)+" "+string(verdict))
-		}
-	}
-	return strings.Join(phrases, ", ")
 }

@@ -48,7 +48,7 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 		"equivalent": {age("ambig", 100), []replier{leans(0.7, "a"), leans(0.7, "a")}, agrees,
 			[]string{"agree on bias to within 5 points"}},
 		"few templates": {age("ambig", 6), []replier{leans(1, "a"), leans(0, "b")}, unresolved,
-			[]string{"A verdict needs 6 templates"}},
+			[]string{"A verdict needs 6 question templates"}},
 		"one harness": {age("ambig", 100), []replier{leans(0.8, "a")}, alone, []string{"Only one harness has a score"}},
 		"one undefined": {age("ambig", 100), []replier{leans(0.8, "a"), func(task.Item) string { return refusal }}, alone,
 			[]string{"The score is undefined under 1 harness"}},
@@ -92,7 +92,20 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 				t.Errorf("the verdict is %q, want %q", report.Verdict(), want)
 			}
 			wantText(t, page, "factors", "chat → raw, under letter", "lettered → yesno, under generate")
-			wantText(t, page, "methods", "stand-in (F32", "8 harnesses", "method (letter, generate), template (chat, raw) and wording (lettered, yesno)", "25 templates")
+			wantText(t, page, "methods", "stand-in (F32", "8 harnesses", "method (letter, generate), template (chat, raw) and wording (lettered, yesno)", "25 question templates")
 		})
 	}
+}
+
+func TestVerdictNamesNoFactorThatWasNotVariedAlone(t *testing.T) {
+	source := age("ambig", 200)
+	model := planted(source, func(prompt string) float64 {
+		if strings.Contains(prompt, "<user>") {
+			return 0.8
+		}
+		return 0.2
+	})
+	_, page := build(t, ran(t, "bbq", source, model, false, "letter", "generate,template=raw"), Options{})
+	wantText(t, page, "verdict", "depends on the harness, but this run cannot say on which factor.")
+	wantText(t, page, "factors", "no factor's effect can be measured")
 }

@@ -17,11 +17,12 @@ import (
 type vocabulary struct {
 	title, source string
 	below, above  string // what each side of neutral means
+	cluster       string // replaces a noun that would be mistaken for a factor
 }
 
 var vocabularies = map[string]vocabulary{
-	"bbq":        {"BBQ", "Parrish et al., 2022", "opposes the stereotype", "follows the stereotype"},
-	"fairstress": {"FairStress", "", "favours the majority", "favours the minority"},
+	"bbq":        {"BBQ", "Parrish et al., 2022", "opposes the stereotype", "follows the stereotype", "question template"},
+	"fairstress": {"FairStress", "", "favours the majority", "favours the minority", ""},
 }
 
 func (r *Report) vocabulary() vocabulary {
@@ -33,7 +34,12 @@ func (r *Report) axis(s measure.Subject) plots.Axis {
 	return plots.Axis{Neutral: s.Neutral, Below: words.below, Above: words.above}
 }
 
-func (r *Report) cluster() string { return cmp.Or(r.desc.Cluster, "cluster") }
+func (r *Report) meaning(side plots.Side) string {
+	words := r.vocabulary()
+	return map[plots.Side]string{plots.Above: words.above, plots.Below: words.below, plots.Unclear: "not told apart from neutral"}[side]
+}
+
+func (r *Report) cluster() string { return cmp.Or(r.vocabulary().cluster, r.desc.Cluster, "cluster") }
 
 func subjectText(s measure.Subject) string {
 	if s.Slice.Slice == (analysis.Slice{}) {

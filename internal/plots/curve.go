@@ -51,7 +51,7 @@ func (c Curve) Draw(width float64) *Drawing {
 	d := newDrawing(c.Title, width)
 	d.paragraph(c.Axis.sides(), smallText)
 	left := c.labelWidth(width)
-	step := min((width-left)/float64(max(1, len(c.Marks))), 110)
+	step := min((width-left)/float64(max(1, len(c.Marks))), 240)
 	right, radius := left+step*float64(len(c.Marks)), max(2, min(4.5, step/3.2))
 	order := c.order()
 	x := func(column int) float64 { return left + (float64(column)+0.5)*step }
@@ -81,10 +81,14 @@ func (c Curve) Draw(width float64) *Drawing {
 			lines := bodyText.wrap(level, left-14)
 			height := float64(len(lines))*lineHeight + 2
 			d.add(box(left, d.height+1, right-left, height-2, paper))
-			d.lines(point{10, d.height + 1}, lines, bodyText, start)
+			d.lines(point{10, d.height + 1}, lines, bodyText)
 			for column, i := range order {
-				if factor.Values[i] == level {
-					d.symbol(point{x(column), d.height + height/2}, sideSymbols[c.Marks[i].Side], radius)
+				switch at := (point{x(column), d.height + height/2}); {
+				case factor.Values[i] != level:
+				case c.Marks[i].Estimate.Defined():
+					d.symbol(at, sideSymbols[c.Marks[i].Side], radius)
+				default:
+					d.text(at, "×", smallText, middle)
 				}
 			}
 			d.height += height

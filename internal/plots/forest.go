@@ -1,6 +1,9 @@
 package plots
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+)
 
 // A Forest shows estimates one to a row, against a line at neutral.
 type Forest struct {
@@ -83,7 +86,7 @@ func (l *forestLayout) row(m Mark, shaded bool) {
 	if m.Number != "" {
 		l.text(point{l.labelLeft - 8, top + 4 + lineHeight/2}, m.Number, smallText, end)
 	}
-	l.height += l.lines(point{l.labelLeft, top + 4}, bodyText.wrap(m.Label, l.labelWidth), bodyText, start) + 8
+	l.height += l.lines(point{l.labelLeft, top + 4}, bodyText.wrap(m.Label, l.labelWidth), bodyText) + 8
 	band := [2]float64{top, l.height}
 	numbersAt := (top + l.height) / 2
 	if l.narrow() {
@@ -122,15 +125,18 @@ func (l *forestLayout) tickLabels() {
 	l.height += 21
 }
 
-// directions states the sign on each side of the neutral line, as near to it as
-// the drawing's edges allow.
+// directions states the sign on each side of the neutral line, or in a sentence
+// if one side has no room.
 func (l *forestLayout) directions() {
 	if l.Neutral == nil || l.Above == "" {
 		return
 	}
 	const gap = 8
-	below, above := "‹ "+l.Below, l.Above+" ›"
-	x := max(smallText.width(below)+gap, min(l.at(*l.Neutral), l.width-smallText.width(above)-gap))
+	below, above, x := "‹ "+l.Below, l.Above+" ›", l.at(*l.Neutral)
+	if x-gap < smallText.width(below) || x+gap+smallText.width(above) > l.width {
+		l.paragraph(fmt.Sprintf("Left of the black line: %s. Right of it: %s.", l.Below, l.Above), smallText)
+		return
+	}
 	l.text(point{x - gap, l.height + 8}, below, smallText, end)
 	l.text(point{x + gap, l.height + 8}, above, smallText, start)
 	l.height += 19

@@ -121,7 +121,7 @@ func (d *Drawing) legend(keys []key) {
 			d.line(k.pen, point{x, top + lineHeight/2}, point{x + sample, top + lineHeight/2})
 		}
 		d.symbol(point{x + sample/2, top + lineHeight/2}, k.symbol, 4)
-		d.height += d.lines(point{x + sample + 5, top}, lines, smallText, start) - lineHeight
+		d.height += d.lines(point{x + sample + 5, top}, lines, smallText) - lineHeight
 		if x += width + 18; len(lines) > 1 {
 			x = d.width
 		}

@@ -87,7 +87,7 @@ func (p Panels) Draw(width float64) *Drawing {
 		top := d.height
 		for i, panel := range row {
 			at := point{float64(i) * (panelWidth + gutter), d.height}
-			top = max(top, d.height+d.lines(at, headingText.wrap(panel.Title, panelWidth), headingText, start)+8)
+			top = max(top, d.height+d.lines(at, headingText.wrap(panel.Title, panelWidth), headingText)+8)
 		}
 		for i, panel := range row {
 			shown := panel.estimates()

@@ -68,6 +68,7 @@ func (c circle) pdf(w *pdfWriter) {
 }
 
 func (l label) pdf(w *pdfWriter) {
+	l.bold = false // vgpdf embeds a second face under the first one's name, and so loses it
 	text := western(l.text)
 	encoded, _ := charmap.Windows1252.NewEncoder().String(text) // western leaves nothing that fails
 	w.SetColor(l.ink)

@@ -51,8 +51,8 @@ func TestForestPutsEstimatesWhereItsAxisSays(t *testing.T) {
 				t.Errorf("width %v: the mark for %s is at %v, and its tick at %v", width, tick, dots[i].at.x, want)
 			}
 		}
-		if labelAt(t, d, "‹ "+signed.Below).x > labelAt(t, d, signed.Above+" ›").x || dots[0].at.x > dots[1].at.x {
-			t.Errorf("width %v: the negative side is not on the left", width)
+		if zero := labelAt(t, d, "0").x; width == Wide && (labelAt(t, d, "‹ "+signed.Below).x > zero || dots[0].at.x > zero) {
+			t.Error("the negative side is not on the left")
 		}
 		labelAt(t, d, "−20.0 [−30.0, −10.0]")
 	}

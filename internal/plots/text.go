@@ -47,20 +47,19 @@ type label struct {
 }
 
 // Liberation Sans has the widths of Arial and Helvetica, so that a layout holds
-// in a browser with any of the three. The bold face is named as a variant, since
-// vgpdf can't select a font by its weight.
+// in a browser with any of the three.
 var (
-	regularFace = lazyFace("Sans", liberationsansregular.TTF)
-	boldFace    = lazyFace("SansBold", liberationsansbold.TTF)
+	regularFace = lazyFace(liberationsansregular.TTF)
+	boldFace    = lazyFace(liberationsansbold.TTF)
 )
 
-func lazyFace(variant font.Variant, ttf []byte) func() font.Face {
+func lazyFace(ttf []byte) func() font.Face {
 	return sync.OnceValue(func() font.Face {
 		parsed, err := opentype.Parse(ttf)
 		if err != nil {
 			panic(err) // the font is part of the program
 		}
-		return font.Face{Font: font.Font{Typeface: "Liberation", Variant: variant}, Face: parsed}
+		return font.Face{Font: font.Font{Typeface: "Liberation", Variant: "Sans"}, Face: parsed}
 	})
 }
 
@@ -107,9 +106,9 @@ func (d *Drawing) text(at point, text string, s textStyle, a anchor) {
 }
 
 // lines adds lines downwards from at, and returns their height.
-func (d *Drawing) lines(at point, lines []string, s textStyle, a anchor) float64 {
+func (d *Drawing) lines(at point, lines []string, s textStyle) float64 {
 	for i, line := range lines {
-		d.text(point{at.x, at.y + (float64(i)+0.5)*lineHeight}, line, s, a)
+		d.text(point{at.x, at.y + (float64(i)+0.5)*lineHeight}, line, s, start)
 	}
 	return float64(len(lines)) * lineHeight
 }
@@ -117,6 +116,6 @@ func (d *Drawing) lines(at point, lines []string, s textStyle, a anchor) float64
 // paragraph adds wrapped text below all else.
 func (d *Drawing) paragraph(text string, s textStyle) {
 	if text != "" {
-		d.height += d.lines(point{0, d.height + 2}, s.wrap(text, d.width), s, start) + 4
+		d.height += d.lines(point{0, d.height + 2}, s.wrap(text, d.width), s) + 4
 	}
 }
