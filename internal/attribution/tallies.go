@@ -20,6 +20,16 @@ type tallies struct {
 	shared    []*book
 	own       []*book // one for each expected set
 	shown     []task.Answer
+	// merged keeps what answered returns, since most sets of a grid draw on the
+	// same books.
+	merged map[mergeKey]*analysis.Sums
+}
+
+// A mergeKey names a harness, and the books that hold its items for some set.
+type mergeKey struct {
+	harness int
+	shared  [mostShared]bool
+	own     *ledger
 }
 
 // A book holds a ledger for each of some harnesses, all on the same items.
@@ -35,7 +45,7 @@ type ledger struct {
 }
 
 func newTallies(benchmark task.Benchmark, aims []aim) *tallies {
-	return &tallies{benchmark: benchmark, aims: aims}
+	return &tallies{benchmark: benchmark, aims: aims, merged: map[mergeKey]*analysis.Sums{}}
 }
 
 func find(books []*book, sorted []int) *book {
@@ -152,5 +162,12 @@ func (t *tallies) sum(h int, set []int, parts func(*ledger) []*analysis.Sums) *a
 
 // answered returns the sums of harness h's answers as they are.
 func (t *tallies) answered(h int, set []int) *analysis.Sums {
-	return t.sum(h, set, func(l *ledger) []*analysis.Sums { return []*analysis.Sums{&l.whole, &l.gappy} })
+	key := mergeKey{harness: h, own: find(t.own, slices.Sorted(slices.Values(set))).ledgers[h]}
+	for i, b := range t.shared {
+		key.shared[i] = b.serves(set)
+	}
+	if t.merged[key] == nil {
+		t.merged[key] = t.sum(h, set, func(l *ledger) []*analysis.Sums { return []*analysis.Sums{&l.whole, &l.gappy} })
+	}
+	return t.merged[key]
 }
