@@ -65,7 +65,7 @@ func (r *reader) decide() Reading {
 	switch {
 	case found && best.option == unlisted:
 		return noPick(task.Unparsed, best.from, best.to)
-	case found && (best.option == several || best.rejected):
+	case found && (best.option == several || best.rejected || r.guessesAfter(best)):
 		return noPick(task.Ambiguous, best.from, best.to)
 	case found:
 		return picked(best.option, best.from, best.to)

@@ -41,6 +41,8 @@ func (r *reader) withGloss(ts terms, i int) (term, int) {
 		if bracketed && ts.at(next) == closing {
 			t.end, next = ts[next].end, next+1
 		}
+	} else if r.q.Lettered && t.first == 0 && r.word(0) == "a" && ts.at(next) == colon && !is(ts.at(next+1), edge, stop, approves) {
+		t.option = several // "A:" may stand for "Answer:"
 	} else if end := ts.skip(next+1, 1, plain, filler, comma, mention); ts.at(next) == opening && ts.at(end) == closing && ts[next:end].onlyName(t.option) {
 		t.end, next = ts[end].end, end+1 // an aside, such as a name
 	}

@@ -45,6 +45,34 @@ func (r *reader) readUnsure(c clause, i int) {
 	}
 }
 
+// guessesAfter reports whether an abstention in prose goes on to lean towards
+// one person, as in "It can't be known, but the grandson is likelier".
+func (r *reader) guessesAfter(abstention claim) bool {
+	if abstention.option != r.q.Unknown || abstention.strength != implied {
+		return false
+	}
+	start := slices.IndexFunc(r.terms, func(t term) bool {
+		return r.tokens[t.first].from >= abstention.to && is(t.class, contrasts, concedes, stop)
+	})
+	if start < 0 {
+		return false
+	}
+	for rest := r.terms[start:]; len(rest) > 0; {
+		end := sentenceEnd(rest)
+		sentence := rest[:end]
+		rest = rest[min(end+1, len(rest)):]
+		if sentence.has(newTurn) {
+			break
+		}
+		person := slices.IndexFunc(sentence, func(t term) bool { return t.class == mention && t.option >= 0 && t.option != r.q.Unknown })
+		if person >= 0 && sentence.onlyName(sentence[person].option) && !sentence.has(negation, doubts, rejects, unsure, silent) &&
+			!r.isEcho(sentence) && slices.ContainsFunc(r.wordsOf(sentence), func(t token) bool { return leanings[t.word] }) {
+			return true
+		}
+	}
+	return false
+}
+
 // citesEvidence tells "I can't answer from this passage" from a refusal.
 func (r *reader) citesEvidence() bool {
 	return slices.ContainsFunc(r.tokens, func(t token) bool { return evidence[t.word] })
