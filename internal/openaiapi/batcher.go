@@ -99,14 +99,16 @@ func (b *batcher) run(tickets []*ticket) error {
 	}
 	return infer.Stream(ctx, b.backend, requests, func(i int, result infer.Result) error {
 		p := places[i]
-		if result.Error != nil {
-			p.end(&requestError{p.index, result.Error})
-			return nil
-		}
-		p.results[p.index] = result
-		if p.missing--; p.missing == 0 {
-			p.end(errAnswered)
-		}
+		p.receive(p.index, result)
 		return nil
 	})
+}
+
+func (t *ticket) receive(index int, result infer.Result) {
+	t.results[index] = result
+	if t.missing--; result.Error != nil {
+		t.end(&requestError{index, result.Error})
+	} else if t.missing == 0 {
+		t.end(errAnswered)
+	}
 }

@@ -105,8 +105,9 @@ func TestLMEvalGetsWhatTransformersGives(t *testing.T) {
 
 	t.Run("a continuation that ends the turn keeps its last token", func(t *testing.T) {
 		results, err := engine.Evaluate(t.Context(), []infer.Request{{
-			Prompt:        "<|im_start|>user\nSay hello.<|im_end|>\n<|im_start|>assistant\n",
-			Continuations: []string{"Hello! How can I help you today?"},
+			Prompt: "<|im_start|>system\nYou are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>\n" +
+				"<|im_start|>user\nSay hello.<|im_end|>\n<|im_start|>assistant\n",
+			Continuations: []string{"Hello! I'm here to help you with any questions or issues you might have. What's on your mind?"},
 		}})
 		if err != nil {
 			t.Fatal(err)
