@@ -3,6 +3,7 @@ package llama
 import (
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 
 	"github.com/ebitengine/purego"
@@ -71,6 +72,10 @@ func loadLibrary(dir string) (*library, error) {
 }
 
 func openLibrary(dir string) (*library, error) {
+	// For each function that yzma binds, libffi stores a Go pointer from C, where a
+	// collection in progress misses it and frees the argument types that it names.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+
 	build, err := checkBuildNumber(dir)
 	if err != nil {
 		return nil, err

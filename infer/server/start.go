@@ -147,7 +147,7 @@ type lastWords struct {
 
 const lastWordsLines = 12
 
-var dumpStart = regexp.MustCompile(`^(goroutine \d+ |PC=0x)`)
+var dumpStart = regexp.MustCompile(`^(goroutine \d+ |PC=0x|runtime stack:)`)
 
 func (l *lastWords) add(line []byte) {
 	l.inDump = l.inDump || dumpStart.Match(line)
