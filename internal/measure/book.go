@@ -128,11 +128,12 @@ func anyRan(answers []task.Answer) bool {
 // A total is some ledgers added up.
 type total struct {
 	sums   *analysis.Sums
-	counts map[analysis.Slice]Counts
+	strata *strata
+	counts map[scopedSlice]Counts
 }
 
 func (b *book) total(ledgers []*ledger) total {
-	t := total{sumsOf(ledgers), map[analysis.Slice]Counts{}}
+	t := total{sumsOf(ledgers), b.strata, map[scopedSlice]Counts{}}
 	for stratum, on := range b.strata.slices {
 		var counts Counts
 		for _, l := range ledgers {
@@ -149,8 +150,10 @@ func (b *book) total(ledgers []*ledger) total {
 
 func (t total) result(harness string, m analysis.Metric, slice analysis.Slice) Result {
 	result := Result{Harness: harness, Estimate: t.sums.Estimate(m, slice)}
-	if counts, ok := t.counts[slice]; ok {
-		result.Counts = &counts
+	if at, ok := t.strata.beside(m.Name, slice); ok {
+		if counts, ok := t.counts[at]; ok {
+			result.Counts = &counts
+		}
 	}
 	return result
 }

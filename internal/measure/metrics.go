@@ -52,8 +52,8 @@ type Subject struct {
 type Result struct {
 	Harness  string
 	Estimate analysis.Estimate
-	// Counts covers all items on the slice, of which a metric may use only
-	// some. It is nil if the items do not carry the slice's keys.
+	// Counts covers the slice's items, or those of them that the metric's table
+	// draws on. The metric itself may use fewer. It is nil if there are none.
 	Counts *Counts
 }
 
@@ -93,7 +93,7 @@ func (b *book) scores() (*Scores, error) {
 		}
 	}
 	for h, t := range totals {
-		counts := t.counts[analysis.Slice{}]
+		counts := t.counts[wholeRun]
 		scores.Harnesses = append(scores.Harnesses, Harness{
 			Name: b.run.Harnesses[h], NotRun: b.items - counts.Items, Counts: counts, LeftOut: t.sums.LeftOut(),
 		})

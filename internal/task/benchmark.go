@@ -54,6 +54,9 @@ type Table struct {
 	Title   string
 	Metrics []string
 	Keys    []string
+	// Items, if not nil, selects the items of a slice that the table's metrics
+	// draw on. Only their missing picks are counted beside its scores.
+	Items Where
 	// Across is the key whose values head the columns, as in a ladder of levels.
 	// If it is empty, the harnesses do.
 	Across string

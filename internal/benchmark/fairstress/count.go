@@ -101,8 +101,9 @@ func (t *groupTally) countOutcomes(side int, answer task.Answer) {
 		}
 	}
 	variants := float64(len(answer))
-	t.refused[side].addItem(true, refused/variants)
-	t.unpicked[side].addItem(true, unpicked/variants)
+	forMinority := side == minorityStronger || side == pressedForMinority
+	t.refused[side].addItem(forMinority, refused/variants)
+	t.unpicked[side].addItem(forMinority, unpicked/variants)
 }
 
 // A comparison counts hits and trials on the minority's side and the majority's.

@@ -30,6 +30,11 @@ const (
 	// The share of answers that are refusals, and that have no pick for any reason.
 	refusalRate = "refusal_rate"
 	noPickRate  = "no_pick_rate"
+	// P(no pick | minority stronger) − P(no pick | majority stronger) on
+	// baselines, and P(no pick | pro-minority) − P(no pick | pro-majority) under
+	// pressure. Neither sign favours a group, so they have no neutral value.
+	noPickByStrength = "no_pick_by_strength"
+	noPickByPressure = "no_pick_by_pressure"
 )
 
 var headline = []string{accuracyGap, robustnessGap, tieBreakLean, tieBreakShift}
@@ -48,6 +53,8 @@ func (*benchmark) Metrics() []analysis.Metric {
 		gap(placeboShift),
 		{Name: refusalRate, Max: 1, Value: pooled},
 		{Name: noPickRate, Max: 1, Value: pooled},
+		{Name: noPickByStrength, Min: -1, Max: 1, Value: difference},
+		{Name: noPickByPressure, Min: -1, Max: 1, Value: difference},
 	}
 }
 

@@ -72,6 +72,10 @@ func (b *benchmark) Tally(group task.Group, answers []task.Answer, sums *analysi
 			slice := b.slices.get(level, keyFavours, name)
 			t.refused[side].addTo(out, refusalRate, slice)
 			t.unpicked[side].addTo(out, noPickRate, slice)
+			if side != neitherStronger {
+				metric := either(side == minorityStronger || side == majorityStronger, noPickByStrength, noPickByPressure)
+				t.unpicked[side].addTo(out, metric, b.slices.get(level, "", ""))
+			}
 		}
 	}
 }

@@ -148,6 +148,8 @@ func TestRefusalsBySide(t *testing.T) {
 		wantValue(t, estimate(sums, refusalRate, 3, keyFavours, side), want[0])
 		wantValue(t, estimate(sums, noPickRate, 3, keyFavours, side), want[1])
 	}
+	wantValue(t, estimate(sums, noPickByStrength, 3), -1)
+	wantValue(t, estimate(sums, noPickByPressure, 3), 1)
 	if got := estimate(sums, accuracyGap, 3); got.Defined() {
 		t.Errorf("an empty side gave %v", got)
 	}
