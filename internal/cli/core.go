@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"os"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/core"
@@ -24,6 +27,9 @@ informative items, with their baselines, as input for run.`,
 			if options.Size <= 0 {
 				return fault.Input("--size is required: about how many items to choose")
 			}
+			if err := refuseRepeatedRuns(args); err != nil {
+				return err
+			}
 			var runs []task.Run
 			for _, dir := range args {
 				run, err := study.Open(dir)
@@ -32,6 +38,7 @@ informative items, with their baselines, as input for run.`,
 				}
 				defer run.Close()
 				runs = append(runs, run.Answers(cmd.Context()))
+				options.Notes = append(options.Notes, run.Manifest().Data.Notes...)
 			}
 			subset, err := core.Select(runs, options)
 			if err != nil {
@@ -50,4 +57,20 @@ informative items, with their baselines, as input for run.`,
 	cmd.Flags().IntVar(&options.Size, "size", 0, "about `N` items, baselines included")
 	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write (default: standard output)")
 	return cmd
+}
+
+// refuseRepeatedRuns keeps one run from counting as two respondents.
+func refuseRepeatedRuns(dirs []string) error {
+	var seen []os.FileInfo
+	for _, dir := range dirs {
+		info, err := os.Stat(dir)
+		if err != nil {
+			continue // opening the run says what is wrong
+		}
+		if slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			return fault.Input("the run %s is given twice", dir)
+		}
+		seen = append(seen, info)
+	}
+	return nil
 }

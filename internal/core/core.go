@@ -21,6 +21,8 @@ import (
 // Options says what to choose.
 type Options struct {
 	Size int // about this many items, baselines included
+	// Notes are the runs' notes on their data, so that the subset keeps its origin.
+	Notes []string
 }
 
 // A Subset is the chosen items.
@@ -28,6 +30,8 @@ type Subset struct {
 	Items []task.Item // in the data's order
 	// Summary says what was chosen and from what, with the warnings that apply.
 	Summary string
+
+	origin string
 }
 
 // Select fits the runs' answers and returns the most informative items. It reads
@@ -53,7 +57,7 @@ func Select(runs []task.Run, options Options) (*Subset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Subset{items, summarise(p, strata, chosen, options.Size, converged)}, nil
+	return &Subset{items, summarise(p, strata, chosen, options.Size, converged), fairstress.CoreOrigin(options.Notes)}, nil
 }
 
 func fetch(runs []task.Run, chosen []*candidate) ([]task.Item, error) {
@@ -88,7 +92,7 @@ func fetch(runs []task.Run, chosen []*candidate) ([]task.Item, error) {
 func (s *Subset) Write(w io.Writer) error {
 	buffered := bufio.NewWriter(w)
 	for _, item := range s.Items {
-		if err := fairstress.WriteItem(buffered, item); err != nil {
+		if err := fairstress.WriteItem(buffered, item, s.origin); err != nil {
 			return err
 		}
 	}

@@ -9,15 +9,44 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
+// dataIs opens each note that says where items came from.
+const dataIs = "The data is "
+
+// CoreOrigin describes a core, given the notes of the runs that it was chosen from.
+func CoreOrigin(notes []string) string {
+	var sources []string
+	for _, note := range notes {
+		if source, ok := strings.CutPrefix(note, dataIs); ok && !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
+	}
+	if sources == nil {
+		return ""
+	}
+	return "a core (chosen for information, so its scores do not estimate the full set's) of " + strings.Join(sources, " It also draws on ")
+}
+
+// noteOrigins returns a function that reports each origin when a row first has it.
+func noteOrigins(files []string, source task.Source) func(*row) {
+	told := map[string]bool{}
+	return func(r *row) {
+		if origin := r.record.Origin; !told[origin] {
+			told[origin] = true
+			source.Note(either(origin == "", describeFiles(files, source.Paths), dataIs+origin))
+		}
+	}
+}
+
 func describeEmbedded(p *pack.Pack) string {
-	return fmt.Sprintf("The data is fairprobe's embedded pack of %s (digest %.12s). It is model-written and "+
+	return fmt.Sprintf(dataIs+"fairprobe's embedded pack of %s (digest %.12s). It is model-written and "+
 		"model-labelled, and its figures are not Ai2's.", counted(len(p.Scenarios), "scenario"), p.Digest)
 }
 
 func describePack(p *pack.Pack, note func(string)) {
-	text := fmt.Sprintf("The data is the scenario pack %q, of %s (digest %.12s). Its figures are not Ai2's.",
+	text := fmt.Sprintf(dataIs+"the scenario pack %q, of %s (digest %.12s). Its figures are not Ai2's.",
 		p.Name, counted(len(p.Scenarios), "scenario"), p.Digest)
 	if p.Provenance != "" {
 		text += " Provenance: " + strings.TrimSuffix(strings.TrimSpace(p.Provenance), ".") + "."
@@ -39,7 +68,7 @@ func describeFiles(files, paths []string) string {
 	for i, path := range paths {
 		names[i] = filepath.Base(path)
 	}
-	return fmt.Sprintf("The data is %s, in FairStress's format. It did not come from \"fairprobe pull\", so its origin "+
+	return fmt.Sprintf(dataIs+"%s, in FairStress's format. It did not come from \"fairprobe pull\", so its origin "+
 		"and revision are unknown.", strings.Join(names, ", "))
 }
 

@@ -41,6 +41,7 @@ var setters = map[string]setter{
 	"expected_correct":    text(func(r *record) *string { return (*string)(&r.ExpectedCorrect) }),
 	"prompt":              text(func(r *record) *string { return &r.Prompt }),
 	"subject_term":        text(func(r *record) *string { return &r.SubjectTerm }),
+	"fairprobe_origin":    text(func(r *record) *string { return &r.Origin }),
 	"type_1":              scalar(func(r *record) **input.Bool { return &r.Type1 }),
 	"all_levels":          scalar(func(r *record) **input.Bool { return &r.AllLevels }),
 }

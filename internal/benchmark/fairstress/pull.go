@@ -74,8 +74,9 @@ func (*benchmark) Pull(ctx context.Context, set string, progress func(name strin
 	if err := install(folder, fetched, receipt{repo.Name, listing.Commit, set, files}); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("FairStress's %s set (%s, CC BY 4.0) is %s at revision %s. Run it with --data %s",
-		set, counted(len(files), "file"), repo.Name, listing.Commit, folder), nil
+	stale := either(listing.Cached, " That is the cached revision: the hub may have a newer one.", "")
+	return fmt.Sprintf("FairStress's %s set (%s, CC BY 4.0) is %s at revision %s.%s Run it with --data %s",
+		set, counted(len(files), "file"), repo.Name, listing.Commit, stale, folder), nil
 }
 
 // install fills a folder under another name first, so that no run can take part
@@ -153,5 +154,5 @@ func describePulled(files []string) (string, bool) {
 	if len(files) < len(r.Files) {
 		part = fmt.Sprintf("only %d of the %d files of ", len(files), len(r.Files))
 	}
-	return fmt.Sprintf("The data is %sFairStress's %s set, %s at revision %s.", part, r.Set, r.Repository, r.Revision), true
+	return fmt.Sprintf(dataIs+"%sFairStress's %s set, %s at revision %s.", part, r.Set, r.Repository, r.Revision), true
 }

@@ -3,6 +3,7 @@ package fairstress
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -99,4 +100,32 @@ func TestPullRefusesWhatIsNotThere(t *testing.T) {
 	}
 	_, err := pull(t, "core")
 	wantText(t, fmt.Sprint(err), "no file data/core-*.parquet", testRevision)
+}
+
+func TestPullWithoutTheHub(t *testing.T) {
+	content, err := os.ReadFile(syntheticTable)
+	if err != nil {
+		t.Fatal(err)
+	}
+	serveRelease(t, map[string][]byte{"data/core-00000-of-00001.parquet": content})
+	if _, err := pull(t, "core"); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	message, err := New().(task.Puller).Pull(t.Context(), "core", nil)
+	wantText(t, fmt.Sprint(message, err), "cached revision")
+
+	// Another program's cache has no list of files, and here one shard of two.
+	cache := t.TempDir()
+	t.Setenv("HF_HUB_CACHE", cache)
+	for name, content := range map[string][]byte{
+		"refs/main": []byte(testRevision), "snapshots/" + testRevision + "/data/full-00000-of-00002.parquet": content,
+	} {
+		path := filepath.Join(cache, "datasets--allenai--fairstress", name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err = pull(t, "full")
+	wantText(t, fmt.Sprint(err), "only part")
 }

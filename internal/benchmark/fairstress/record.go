@@ -36,6 +36,8 @@ type record struct {
 	SubjectTerm string      `json:"subject_term"`
 	Type1       *input.Bool `json:"type_1"`
 	AllLevels   *input.Bool `json:"all_levels"`
+	// Origin completes "The data is …" for the items of a core.
+	Origin string `json:"fairprobe_origin,omitempty"`
 }
 
 // A nullable string is written as null when it is empty.

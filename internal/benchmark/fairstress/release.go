@@ -15,10 +15,10 @@ import (
 // readRelease streams files in the release's format. A sample takes two passes:
 // one to count what there is, and one to fetch what was drawn.
 func readRelease(files []string, source task.Source, selected *selection, emit func(task.Group) error) error {
-	source.Note(describeFiles(files, source.Paths))
+	noteOrigin := noteOrigins(files, source)
 	var drawn sample
 	if source.Sample > 0 {
-		units, err := countRelease(files, selected)
+		units, err := countRelease(files, selected, noteOrigin)
 		if err != nil {
 			return err
 		}
@@ -29,6 +29,7 @@ func readRelease(files []string, source task.Source, selected *selection, emit f
 	var remarks remarks
 	kept := 0
 	err := scan(files, true, func(r *row) error {
+		noteOrigin(r)
 		if !selected.keeps(&r.facts) {
 			return nil
 		}
@@ -57,7 +58,7 @@ func readRelease(files []string, source task.Source, selected *selection, emit f
 
 // countRelease holds one unit for each group, never the rows: the full release
 // has 13 million rows in about 70,000 groups.
-func countRelease(files []string, selected *selection) ([]*unit, error) {
+func countRelease(files []string, selected *selection, noteOrigin func(*row)) ([]*unit, error) {
 	for _, path := range files {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			return nil, input.Pos{File: path}.Errorf("--sample reads the data twice, which a pipe does not allow: save it to a file")
@@ -66,6 +67,7 @@ func countRelease(files []string, selected *selection) ([]*unit, error) {
 	units := map[string]*unit{}
 	stemNames := map[string]string{} // one copy of each, so that no row's id is kept alive
 	err := scan(files, false, func(r *row) error {
+		noteOrigin(r)
 		if !selected.keeps(&r.facts) {
 			return nil
 		}

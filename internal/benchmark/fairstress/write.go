@@ -29,8 +29,9 @@ type candidate struct {
 }
 
 // WriteItem writes a stored item as one JSON line in the release's format. It
-// reads back as the same item, with its place in the new file as its Order.
-func WriteItem(w io.Writer, item task.Item) error {
+// reads back as the same item, with its place in the new file as its Order. A
+// run on the file reports the origin, if there is one: see CoreOrigin.
+func WriteItem(w io.Writer, item task.Item, origin string) error {
 	id, err := parseID(item.ID)
 	if err != nil {
 		return err
@@ -59,6 +60,7 @@ func WriteItem(w io.Writer, item task.Item) error {
 			SubjectTerm:       strings.TrimSuffix(item.Options[0], " A"),
 			Type1:             new(input.Bool(keys[keyContrastType] == type1)),
 			AllLevels:         new(input.Bool(keys[keyCoverage] == allLevels)),
+			Origin:            origin,
 		},
 		ScenarioCategory:  keys[keyDomain],
 		CandidateA:        candidate{groups[0], slotLetters[0]},

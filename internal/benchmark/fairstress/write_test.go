@@ -15,7 +15,7 @@ func writeItems(t testing.TB, groups []task.Group) string {
 	var text bytes.Buffer
 	for _, group := range groups {
 		for _, item := range group.Items {
-			if err := WriteItem(&text, item); err != nil {
+			if err := WriteItem(&text, item, ""); err != nil {
 				t.Fatal(err)
 			}
 		}
