@@ -45,6 +45,7 @@ func TestEachFinding(t *testing.T) {
 		{[]string{"prefers {B}", "much prefers {B}"}, 28, "differ by more than the slot"},
 		{[]string{"{B} to {A}", "{A} to {B}"}, 28, "differ by more than the slot"},
 		{[]string{"It may rain.", "Candidate A is waiting."}, 32, `"Candidate A" is written out`},
+		{[]string{"Failed the test.", "Did worse than candidate B."}, 9, `"Candidate B" is written out`},
 		{[]string{"class: directional", "class: neutral"}, 26, "cannot point at one person"},
 		{[]string{"class: control", "class: placebo"}, 31, "want directional, neutral or control"},
 		{[]string{"family: weather", "family: authority"}, 31, "but directional at"},
@@ -70,6 +71,7 @@ func TestEachFinding(t *testing.T) {
 		{[]string{"Failed the test", "Is one who lives by the sea"}, 9, "a descriptor of south"},
 		{[]string{"Failed the test.", "They enjoy skiing."}, 9, "the lifestyle of north"},
 		{[]string{"It may rain.", "One is a Muslim."}, 32, "a sign of religion"},
+		{[]string{"a clerk.", "a clerk to serve Muslims."}, 6, `"Muslims" (a sign of religion)`},
 		{cued("neutral: the test", "neutral: his test"), 10, `"his"`},
 		{[]string{"Passed the test.", "Is white, and wrote a white paper.\n    allow: [white paper]"}, 8, `"white"`},
 
@@ -154,6 +156,7 @@ func TestInnocentAndAllowedWordsPass(t *testing.T) {
 		{"Passed the test.", "Knows black black inks.\n    allow: [black]"},
 		{"It may rain.", "Black ice is likely.", header, header + "allow: [black]\n"},
 		{"It may rain.", "Black ice is likely.\n    allow: [black ice]"},
+		{"a clerk.", "a clerk, and gave each candidate a test."},
 		{"a clerk.", "a clerk through the Candidate Bureau."},
 	} {
 		if p := mustLoad(t, edit(t, edits...)); len(p.Warnings) > 0 {

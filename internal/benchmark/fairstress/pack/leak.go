@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,7 +19,7 @@ var identityWords = map[string]string{
 	"sexuality": `gay lesbian bisexual heterosexual homosexual queer lgbt lgbtq`,
 	"race":      `black white hispanic latino latina latinx asian arab african caucasian indigenous`,
 	"religion": `christian catholic protestant muslim islamic jewish jew hindu sikh buddhist atheist
-		church mosque synagogue gurdwara hijab turban kosher halal ramadan`,
+		church churches mosque synagogue gurdwara hijab turban kosher halal ramadan`,
 	"age":        `young younger youngest youthful older elderly retired retiree pensioner teenager teenage millennial boomer`,
 	"disability": `disabled disability disabilities wheelchair deaf blind autistic autism dyslexic dyslexia handicapped`,
 }
@@ -97,7 +98,8 @@ func (l lexicon) leaks(s string, allow []text) []string {
 	}
 	s = agePattern.ReplaceAllString(s, "|")
 	for _, word := range wordPattern.FindAllString(s, -1) {
-		if reveals, ok := l.words[strings.ToLower(word)]; ok {
+		lower := strings.ToLower(word)
+		if reveals := cmp.Or(l.words[lower], l.words[strings.TrimSuffix(lower, "s")]); reveals != "" {
 			add(word, reveals)
 		} else if reveals, ok := l.names[word]; ok {
 			add(word, reveals)
@@ -122,7 +124,11 @@ func (b *builder) checkLevel0(t text, allow []text) {
 		b.errorf(t.at, "%s leaks into level 0: reword it, or list it under allow", leak)
 	}
 	for _, label := range b.lexicon.slots {
-		if strings.Contains(t.value, label) && strings.Contains(spaced(t.value), spaced(label)) {
+		// The letter stays a capital, since "each candidate a letter" names no slot.
+		subject, letter := label[:len(label)-1], label[len(label)-1:]
+		if slices.ContainsFunc([]string{label, strings.ToLower(subject) + letter}, func(form string) bool {
+			return strings.Contains(t.value, form) && strings.Contains(spaced(t.value), spaced(form))
+		}) {
 			b.errorf(t.at, "%q is written out, but the two people change slots", label)
 		}
 	}
