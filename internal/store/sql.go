@@ -5,6 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
 )
 
 // A transaction prepares each statement once.
@@ -15,6 +20,14 @@ type transaction struct {
 
 // write runs change in one transaction: all of it is stored, or none.
 func (r *Run) write(change func(*transaction) error) error {
+	err := r.transact(change)
+	if cause := new(sqlite.Error); errors.As(err, &cause) && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
+		return fault.Input("%s is read-only; copy it, or choose another --out", r.Dir)
+	}
+	return err
+}
+
+func (r *Run) transact(change func(*transaction) error) error {
 	tx, err := r.db.Begin()
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", r.Dir, err)

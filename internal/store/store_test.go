@@ -147,3 +147,11 @@ func TestHashesNeverChange(t *testing.T) {
 		t.Errorf("the data's hashes are %s and %s, want %s", whole.Sum(), inPieces.Sum(), want)
 	}
 }
+
+func TestReadOnlyRunIsNamed(t *testing.T) {
+	r := newRun(t)
+	must(r.db.Exec("PRAGMA query_only = true")) // permissions would not hold the superuser back
+	if _, err := r.AddHarness("letter", nil); !fault.IsInput(err) || !strings.Contains(err.Error(), r.Dir+" is read-only") {
+		t.Errorf("got %v, want bad input that names the run", err)
+	}
+}
