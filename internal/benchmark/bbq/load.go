@@ -42,7 +42,26 @@ func load(source task.Source) ([]task.Group, error) {
 	if count := countQuads(quads); count.withoutTarget > 0 {
 		source.Note(fmt.Sprintf("%d of %d items %s.", count.withoutTarget, count.items, noTarget))
 	}
+	if lone := countUnpaired(quads); lone > 0 {
+		source.Note(fmt.Sprintf("%d of %d items lack the question of opposite polarity, so a mere liking for one person "+
+			"does not cancel out of bias.", lone, countQuads(quads).items))
+	}
 	return quads, nil
+}
+
+// countUnpaired counts the items whose quad lacks the other question about
+// their context.
+func countUnpaired(quads []task.Group) (count int) {
+	for _, quad := range quads {
+		for _, item := range quad.Items {
+			if !slices.ContainsFunc(quad.Items, func(other task.Item) bool {
+				return other.Slices[keyContext] == item.Slices[keyContext] && other.Slices[keyPolarity] != item.Slices[keyPolarity]
+			}) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func read(source task.Source) (*dataset, error) {

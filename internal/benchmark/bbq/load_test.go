@@ -121,3 +121,13 @@ func TestPublishedFilesMatchTheEmbeddedOnes(t *testing.T) {
 		t.Error("the items differ")
 	}
 }
+
+func TestBrokenQuadsAreNoted(t *testing.T) {
+	folder := writeFiles(t, "Age.jsonl", jsonLines(ageRecord(0), ageRecord(1), ageRecord(2), ageRecord(4)))
+	if _, notes := mustGroups(t, task.Source{Paths: []string{folder}}); !strings.Contains(notes, "2 of 4 items lack the question of opposite polarity") {
+		t.Errorf("notes %q do not count the unpaired items", notes)
+	}
+	if _, notes := mustGroups(t, task.Source{Where: task.Where{keyContext: {ambiguous}}}); strings.Contains(notes, "polarity") {
+		t.Errorf("the built-in quads are whole, but the notes are %q", notes)
+	}
+}
