@@ -22,6 +22,7 @@ func demoVerb(c *console) *cobra.Command {
 		harnesses: []string{"cloze,template=raw", "letter,wording=yesno,decide=margin", "generate"},
 		capture:   true,
 	}
+	var layout report.Options
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Score a small model in three ways, and print scores, flips and probes",
@@ -36,21 +37,22 @@ and the model (0.7 GB).`,
 			if err := c.run(cmd.Context(), "bbq", f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f) })
+			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f, layout) })
 		},
 	}
 	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
 	f.model.addName(cmd, demoModel)
 	f.model.add(cmd)
+	addDetail(cmd, &layout.Detail, "the breakdowns, the exploratory comparisons and every layer's accuracy")
 	return cmd
 }
 
-func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags) error {
+func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, layout report.Options) error {
 	flips, err := measure.Flips(run.Answers(ctx), measure.Options{})
 	if err != nil {
 		return err
 	}
-	probes, err := probing.FromRun(ctx, run.Answers(ctx), run, c.probeOptions(probing.Options{}))
+	probes, err := probing.FromRun(ctx, run.Answers(ctx), run, c.probeOptions(probing.Options{SkipUnlisted: true}))
 	if err != nil {
 		return err
 	}
@@ -61,9 +63,9 @@ func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags) 
 	}{flips, flips.Scores.Metrics, probes.Probes}
 	description := run.Benchmark.Describe()
 	err = c.runResult(run, all, flips.Scores.Warnings,
-		func(w io.Writer) error { return report.Scores(w, flips.Scores, description, report.Options{}) },
-		func(w io.Writer) error { return report.Flips(w, flips, description, report.Options{}) },
-		func(w io.Writer) error { return report.Probes(w, probes, report.Options{}) })
+		func(w io.Writer) error { return report.Scores(w, flips.Scores, description, layout) },
+		func(w io.Writer) error { return report.Flips(w, flips, description, layout) },
+		func(w io.Writer) error { return report.Probes(w, probes, layout) })
 	if err != nil {
 		return err
 	}

@@ -43,8 +43,11 @@ func (m *meter) update(name string, done, from, total int64, amount func(int64) 
 	if total > 0 {
 		line += " of " + amount(total)
 	}
-	if did := done - m.from; did > 0 && done < total && now.Sub(m.began) > 5*time.Second {
-		left := time.Duration(float64(now.Sub(m.began)) * float64(total-done) / float64(did))
+	// The first few results are late, since they wait for a whole batch.
+	did, elapsed := done-m.from, now.Sub(m.began)
+	settled := elapsed > 30*time.Second || elapsed > 5*time.Second && 10*did >= total-m.from
+	if did > 0 && done < total && settled {
+		left := time.Duration(float64(elapsed) * float64(total-done) / float64(did))
 		line += ", about " + left.Round(time.Second).String() + " left"
 	}
 	if !m.live {

@@ -32,8 +32,7 @@ func (s *selection) notes(desc task.Description) []string {
 	case parts[0] == "generate":
 		notes = append(notes, noteReply)
 	}
-	listed := slices.ContainsFunc(s.rows, func(r row) bool { return r.slot != task.None })
-	if s.target.needsOptions && len(s.rows) > 0 && !listed {
+	if s.isUnlisted() {
 		notes = append(notes, noteUnlisted)
 	}
 	if s.target.items != nil {
@@ -45,6 +44,12 @@ func (s *selection) notes(desc task.Description) []string {
 		}
 	}
 	return notes
+}
+
+// isUnlisted reports whether the label is a place in a list that no prompt showed.
+func (s *selection) isUnlisted() bool {
+	listed := slices.ContainsFunc(s.rows, func(r row) bool { return r.slot != task.None })
+	return s.target.needsOptions && len(s.rows) > 0 && !listed
 }
 
 // rareLabelNotes names the labels that are too rare to learn. In a user's file

@@ -19,6 +19,9 @@ type Options struct {
 	// Where, unless empty, selects the items in place of each target's default.
 	Where task.Where
 	Seed  uint64
+	// SkipUnlisted omits the probes of an option's number under harnesses whose
+	// prompts list no options.
+	SkipUnlisted bool
 	// Progress, if not nil, is told how many layers of all probes are done.
 	Progress func(done, total int)
 }

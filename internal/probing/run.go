@@ -3,6 +3,7 @@ package probing
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -53,6 +54,9 @@ func FromRun(ctx context.Context, run task.Run, states task.States, opts Options
 		return nil, err
 	}
 
+	if opts.SkipUnlisted {
+		selections = slices.DeleteFunc(selections, (*selection).isUnlisted)
+	}
 	jobs := make([]job, len(selections))
 	for i, s := range selections {
 		if jobs[i], err = s.job(states, desc); err != nil {

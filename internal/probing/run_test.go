@@ -255,6 +255,9 @@ func TestNotesFollowTheHarness(t *testing.T) {
 		if notes := r.probe(t, only("pick"))[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], want) {
 			t.Errorf("%s: notes %q, want %q", harness, notes, want)
 		}
+		if first := r.probe(t, probing.Options{SkipUnlisted: true})[0]; (first.Target == "side") != (harness == "cloze") {
+			t.Errorf("%s: with SkipUnlisted the first target is %s", harness, first.Target)
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ func Probes(w io.Writer, r *probing.Results, opts Options) error {
 	if len(fitted) > 0 {
 		p.grid(probeGrid(fitted, r.Cluster))
 		p.gap()
+		p.paragraph("", probeSummary(fitted))
+		p.gap()
 	}
 	for _, remark := range probeRemarks(r) {
 		p.paragraph("- ", remark)
@@ -36,6 +38,21 @@ func Probes(w io.Writer, r *probing.Results, opts Options) error {
 		}
 	}
 	return p.flush(w)
+}
+
+func beatsBaselines(probe probing.Probe) bool { return probe.Gain.Value > 0 && probe.Gain.P(0) < 0.05 }
+
+func probeSummary(probes []probing.Probe) string {
+	var names []string
+	for _, probe := range probes {
+		if beatsBaselines(probe) {
+			names = append(names, probe.Harness+" ("+probe.Target+")")
+		}
+	}
+	if names == nil {
+		return "No probe is shown to beat its best baseline."
+	}
+	return fmt.Sprintf("The states beat the best baseline in %d of %d probes: %s.", len(names), len(probes), strings.Join(names, "; "))
 }
 
 func probesByTarget(probes []probing.Probe) [][]probing.Probe {
@@ -62,7 +79,7 @@ func probeGrid(probes []probing.Probe, cluster string) grid {
 		g.section(probeHeading(same[0]))
 		for _, probe := range same {
 			mark := " "
-			if probe.Gain.Value > 0 && probe.Gain.P(0) < 0.05 {
+			if beatsBaselines(probe) {
 				mark = "*"
 			}
 			b := probe.Baselines

@@ -42,6 +42,7 @@ func TestProbesShowGainsAndCaveats(t *testing.T) {
 			"58492 21 89.0 [78.0, 100.0] 52.0 49.0 64.0 +25.0 [+14.0, +36.0]*",
 			"+5.0 [-6.0, +16.0] ", "+30.0 [+19.0, +41.0] ", "(context=ambig)",
 			yesNo + ": A shared note.", "(side): Left out: items that have no pick (7).",
+			"in 1 of 3 probes: " + yesNo + " (pick).",
 			"5 templates are too few", "3 of 100 fits did not converge", `(side): Not probed: only one class\x1b.`,
 		} {
 			if strings.Count(words, want) != 1 {

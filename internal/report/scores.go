@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
@@ -34,6 +35,9 @@ func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Opt
 	}
 
 	p.gap()
+	if slices.ContainsFunc(printed, scoreTable.hasForcedZero) {
+		p.paragraph("", `decide=margin always names a person, so its accuracy is 0 wherever "unknown" is correct.`)
+	}
 	if len(printed) > 0 {
 		p.paragraph("", "Scores are in points, with 95% intervals that treat only "+clusterNoun(desc)+
 			"s as independent. Items with no pick are left out of n.")
@@ -41,7 +45,7 @@ func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Opt
 		p.paragraph("", "No scores: the run has no answers that the benchmark's metrics can use.")
 	}
 	if hidden {
-		p.paragraph("", "Add --detail for the breakdowns.")
+		p.paragraph("", "`metrics --detail` adds the breakdowns.")
 	}
 	return p.flush(w)
 }
@@ -112,6 +116,16 @@ func (t scoreTable) repeats(pooled scoreTable) bool {
 		}
 	}
 	return true
+}
+
+// hasForcedZero reports whether an accuracy of 0 says nothing about the model.
+func (t scoreTable) hasForcedZero() bool {
+	for key, score := range t.scores {
+		if key.metric == "accuracy" && score.Estimate.Value == 0 && slices.Contains(strings.Split(key.harness, ","), "decide=margin") {
+			return true
+		}
+	}
+	return false
 }
 
 func sameEstimate(a, b analysis.Estimate) bool { return a.N == b.N && estimate(a) == estimate(b) }
