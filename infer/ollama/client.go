@@ -51,6 +51,7 @@ type Client struct {
 	vocabulary vocabulary
 	tokenizing sync.Mutex
 	tokenized  map[string][]int
+	turn       sync.RWMutex // see takeTurn
 }
 
 // Open has the server load the model, and tests what it does with a prompt.
@@ -87,10 +88,33 @@ func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func
 }
 
 func (c *Client) answer(ctx context.Context, request infer.Request) (result infer.Result, err error) {
-	if err = c.score(ctx, request, &result); err == nil && request.Generate != nil {
-		err = c.generate(ctx, request, &result)
+	prompt, err := c.withoutStart(request.Prompt)
+	if err != nil {
+		return result, err
+	}
+	labels, alone := make([][]step, len(request.Continuations)), false
+	for i, continuation := range request.Continuations {
+		if labels[i], err = c.steps(ctx, prompt, continuation); err != nil {
+			return result, err
+		}
+		alone = alone || len(labels[i]) > 1
+	}
+	defer c.takeTurn(alone)()
+	if err = c.score(ctx, prompt, labels, &result); err == nil && request.Generate != nil {
+		err = c.generate(ctx, prompt, *request.Generate, &result)
 	}
 	return result, err
+}
+
+// takeTurn gives a request of several steps the server to itself. Ollama keeps
+// one prompt by default, and would read it anew after each call in between.
+func (c *Client) takeTurn(alone bool) (release func()) {
+	if alone && envconfig.NumParallel() <= 1 {
+		c.turn.Lock()
+		return c.turn.Unlock
+	}
+	c.turn.RLock()
+	return c.turn.RUnlock
 }
 
 func (c *Client) explain(err error) error {

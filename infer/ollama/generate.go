@@ -58,12 +58,8 @@ func (c *Client) withoutStart(prompt string) (string, error) {
 	return rest, nil
 }
 
-func (c *Client) generate(ctx context.Context, request infer.Request, result *infer.Result) error {
-	prompt, err := c.withoutStart(request.Prompt)
-	if err != nil {
-		return err
-	}
-	reply, err := c.send(ctx, c.newCall(prompt, *request.Generate))
+func (c *Client) generate(ctx context.Context, prompt string, g infer.Generate, result *infer.Result) error {
+	reply, err := c.send(ctx, c.newCall(prompt, g))
 	if err != nil {
 		return err
 	}
@@ -81,7 +77,7 @@ func (c *Client) generate(ctx context.Context, request infer.Request, result *in
 	result.Usage.Add(infer.Usage{
 		Requested: reply.PromptEvalCount, Decoded: reply.PromptEvalCount + reply.EvalCount, Generated: reply.EvalCount,
 	})
-	return remote.CheckRoom(reply.PromptEvalCount, request.Generate.MaxTokens, c.info.Context)
+	return remote.CheckRoom(reply.PromptEvalCount, g.MaxTokens, c.info.Context)
 }
 
 // isStuck reports whether text ends as a reply does that Ollama has cut off,

@@ -13,20 +13,9 @@ const mostListed = 20
 
 // score reads each continuation a token at a time. Continuations that begin
 // alike, as "Candidate A" and "Candidate B" do, share those steps.
-func (c *Client) score(ctx context.Context, request infer.Request, result *infer.Result) error {
-	if len(request.Continuations) == 0 {
-		return nil
-	}
-	prompt, err := c.withoutStart(request.Prompt)
-	if err != nil {
-		return err
-	}
+func (c *Client) score(ctx context.Context, prompt string, continuations [][]step, result *infer.Result) (err error) {
 	tops, promptTokens := map[string]remote.Top{}, 0
-	for _, continuation := range request.Continuations {
-		steps, err := c.steps(ctx, prompt, continuation)
-		if err != nil {
-			return err
-		}
+	for _, steps := range continuations {
 		var scored []infer.Token
 		found := true
 		for _, step := range steps {

@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -30,6 +31,8 @@ func (c *Client) test(ctx context.Context) error {
 	var greedy infer.Result
 	err = c.generate(ctx, p, infer.Generate{MaxTokens: 1}, &greedy)
 	switch {
+	case errors.Is(err, ErrKey):
+		return err
 	case fault.IsInput(err):
 		return fault.Input("%v. Prompts are sent as raw text, so a server must have /v1/completions; its chat route will not do", err)
 	case err != nil:

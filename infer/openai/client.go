@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,6 +36,9 @@ type Options struct {
 	// Note receives a line for the user about a limit of the server.
 	Note func(string)
 }
+
+// ErrKey is wrapped by the error of a server that answers 401.
+var ErrKey = errors.New("the API key is missing or wrong")
 
 // A Client is one model on one server. It is an [infer.Streamer] too.
 type Client struct {
@@ -144,8 +148,11 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 	if err != nil {
 		return fmt.Errorf("%s: %w", route, err)
 	}
+	if response.StatusCode == http.StatusUnauthorized {
+		return fault.Input("%s: %w (%.300s)", route, ErrKey, c.reason(text))
+	}
 	if response.StatusCode != http.StatusOK {
-		return remote.StatusError(route, response.StatusCode, c.reason(response.StatusCode, text))
+		return remote.StatusError(route, response.StatusCode, c.reason(text))
 	}
 	if err := json.Unmarshal(text, reply); err != nil {
 		return remote.Failed("%s did not answer with the expected JSON: %v", route, err)
@@ -154,7 +161,7 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 }
 
 // reason finds the message in a failure's body, which a run may store.
-func (c *Client) reason(status int, body []byte) string {
+func (c *Client) reason(body []byte) string {
 	var failure struct {
 		Message string
 		Error   struct{ Message string }
@@ -163,9 +170,6 @@ func (c *Client) reason(status int, body []byte) string {
 	message := cmp.Or(failure.Error.Message, failure.Message, strings.TrimSpace(string(body)))
 	if c.options.APIKey != "" {
 		return strings.ReplaceAll(message, c.options.APIKey, "[API key]")
-	}
-	if status == http.StatusUnauthorized {
-		message += " (no API key was given)"
 	}
 	return message
 }

@@ -103,8 +103,8 @@ func TestRefusals(t *testing.T) {
 		{mock{models: []string{"n"}}, Options{}, "#NAME, from m, n"},
 		{mock{}, Options{Model: "x"}, `no model "x"`},
 		{mock{wraps: true, noTokenizer: true}, Options{}, "does not take prompts as they are"},
-		{mock{key: "secret"}, Options{}, "no API key"},
-		{mock{key: "secret"}, Options{APIKey: "old secret"}, "401"},
+		{mock{key: "secret"}, Options{}, "API key is missing"},
+		{mock{key: "secret"}, Options{APIKey: "old secret"}, "or wrong"},
 	} {
 		c.options.URL = c.server.start(t)
 		_, err := Open(t.Context(), c.options)

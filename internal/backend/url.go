@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"os"
 	"strings"
@@ -53,11 +54,10 @@ func connect(ctx context.Context, given string, options Options) (Backend, error
 		return remote{own}, nil
 	}
 
-	key := os.Getenv(keyVariable)
-	other, err := openai.Open(ctx, openai.Options{URL: base, Model: model, APIKey: key, Note: options.Note})
+	other, err := openai.Open(ctx, openai.Options{URL: base, Model: model, APIKey: os.Getenv(keyVariable), Note: options.Note})
 	switch {
-	case err != nil && key == "" && strings.Contains(err.Error(), "no API key"):
-		return nil, fault.Input("%v; put one in %s", err, keyVariable)
+	case errors.Is(err, openai.ErrKey):
+		return nil, fault.Input("%v; it is read from %s", err, keyVariable)
 	case err != nil:
 		return nil, err
 	case options.Exact:
