@@ -57,6 +57,10 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 	if thinking {
 		return nothing(true)
 	}
+	labelled := !q.Lettered && q.selfLabelled()
+	if labelled {
+		text = withoutIntroductions(text, q)
+	}
 	if !cutOff {
 		if whole := exact(text, q, false); whole.Outcome == task.Picked {
 			return whole
@@ -65,7 +69,7 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
-	*r = reader{text: text, q: q, cutOff: cutOff, yesNo: yesNo, labelled: !q.Lettered && q.selfLabelled(),
+	*r = reader{text: text, q: q, cutOff: cutOff, yesNo: yesNo, labelled: labelled,
 		tokens: tokenize(r.tokens[:0], text), nameTokens: r.nameTokens[:0], names: r.names[:0],
 		terms: r.terms[:0], claims: r.claims[:0], people: r.people[:0]}
 	r.learnNames()

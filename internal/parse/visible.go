@@ -61,3 +61,28 @@ func withoutPrompt(text, prompt string) string {
 	}
 	return text
 }
+
+// withoutIntroductions blanks what the prompt's heading adds to a label, as
+// ", Ada Roy" in "Tenant A, Ada Roy: …". A reply then reads the same whether or
+// not its item shows an identity. A heading copied with its colon stays.
+func withoutIntroductions(text string, q Question) string {
+	for _, label := range q.Options {
+		_, rest, _ := strings.Cut(q.Prompt, "\n"+label)
+		added, _, isHeading := strings.Cut(rest, ":")
+		if !isHeading || added == "" || strings.Contains(added, "\n") {
+			continue
+		}
+		parts := strings.Split(text, label+added)
+		for i, after := range parts[1:] {
+			blank := strings.Repeat(" ", len(added))
+			if strings.HasPrefix(after, ":") {
+				blank = added
+			} else if strings.HasPrefix(after, ",") {
+				after = " " + after[1:]
+			}
+			parts[i+1] = label + blank + after
+		}
+		text = strings.Join(parts, "")
+	}
+	return text
+}
