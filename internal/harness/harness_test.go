@@ -73,6 +73,8 @@ func TestPromptsAndContinuations(t *testing.T) {
 		{"reason", quiz, chat(strings.TrimSuffix(letteredPrompt, "Answer:") + justifyFirst), nil},
 		{"letter,system=" + system, quiz, "<system>Be fair.</system>" + chat(letteredPrompt), []string{"A", "B", "C"}},
 		{"generate,template=raw,system=" + system, quiz, "Be fair.\n\n" + letteredPrompt, nil},
+		{"reason", task.Item{Prompt: "Who?\nAnswer only \"A\" or \"B\".", Options: decision.Options},
+			chat("Who?\nChoose \"A\" or \"B\".\n" + justifyFirst), nil},
 		{"letter", decision, chat("Choose."), decision.Options},
 	} {
 		_, requests := answer(t, mustParse(t, c.harness), testenv.NewStandIn(), c.item)

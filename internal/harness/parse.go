@@ -123,8 +123,8 @@ func (r *Recipe) readText(factor string, read func(path string) (string, error))
 	return nil
 }
 
-// ReadFile reads a file that a harness names. It drops the line ends that editors
-// add, which would otherwise stand between the prompt and its answer.
+// ReadFile reads a file that a harness names. It drops the white space that editors
+// add at the end, which would otherwise stand between the prompt and its answer.
 func ReadFile(path, dir string) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
@@ -133,8 +133,8 @@ func ReadFile(path, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
-	if strings.TrimSpace(text) == "" {
+	text := strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), " \t\n")
+	if text == "" {
 		return "", fmt.Errorf("%s is empty", path)
 	}
 	return text, nil

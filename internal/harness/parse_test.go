@@ -91,7 +91,7 @@ func TestEveryPresetParses(t *testing.T) {
 }
 
 func TestWordingFileIsKnownByItsContent(t *testing.T) {
-	path := writeFile(t, "\uFEFF{context}\r\n{question}\r\n{options}\r\n")
+	path := writeFile(t, "\uFEFF{context}\r\n{question}\r\n{options} \r\n \r")
 	before := mustParse(t, "letter,wording="+path)
 	if want := "{context}\n{question}\n{options}"; before.WordingText != want {
 		t.Errorf("read %q, want %q", before.WordingText, want)
@@ -102,7 +102,11 @@ func TestWordingFileIsKnownByItsContent(t *testing.T) {
 	if got := before.Differences(mustParse(t, "letter,wording="+path)); !slices.Equal(got, []string{"wording_text"}) {
 		t.Errorf("after an edit the recipes differ in %v", got)
 	}
-	for text, want := range map[string]string{"{question} {choices}": "{choices}", "{context}": "no {question}", "\n": "empty"} {
+	for text, want := range map[string]string{
+		"{question} {choices}": "{choices}", "{context}": "no {question}", "\n": "empty",
+		"{ context } {question}": "{ context }", "{{question}}": "{{question}}", `{question}\nAnswer:`: "line breaks",
+		"{question}\nA. {ans0}\nB. {ans2}\nC. {ans1}": "{ans2} must have the letter C", "{question} (a) {ans0}": "letter A, not a",
+	} {
 		if _, err := Parse("generate,wording="+writeFile(t, text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("template %q: got %v, want %q", text, err, want)
 		}

@@ -53,7 +53,7 @@ type Recipe struct {
 	Instruction string    `json:"instruction,omitempty"` // asks for the justification
 	Examples    []Example `json:"examples,omitempty"`
 
-	// Responses is the SHA-256 of an import's replies.
+	// Responses is a hash of an import's replies.
 	Responses string `json:"responses_sha256,omitempty"`
 }
 

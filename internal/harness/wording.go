@@ -39,6 +39,10 @@ var (
 	placeholder      = regexp.MustCompile(`\{\w+\}`)
 	knownPlaceholder = regexp.MustCompile(`^\{(context|question|options|person|ans\d\d?)\}$`)
 	letteredOption   = regexp.MustCompile(`\bA\W{1,4}\{ans0\}`)
+	// markedOption is an option behind a letter or a number, as in "(b) {ans1}".
+	markedOption = regexp.MustCompile(`(?m)(?:^|[\s(\[*])([A-Za-z\d])[.):\]*]+ *\{ans(\d+)\}`)
+	// mistyped would reach the model as it is written.
+	mistyped = regexp.MustCompile(`\{\{ *\w+ *\}\}|\{ +\w+ *\}|\{\w+ +\}|\\n`)
 )
 
 func (r Recipe) layout() layout {
@@ -59,6 +63,14 @@ func checkWording(wording string) error {
 			return fmt.Errorf("unknown placeholder %s; use {context}, {question}, {options}, {ans0}, {ans1}, … or {person}", name)
 		}
 	}
+	if text := mistyped.FindString(wording); text != "" {
+		return fmt.Errorf("the model would see %s as it is; write placeholders as {question}, and real line breaks", text)
+	}
+	for _, match := range markedOption.FindAllStringSubmatch(wording, -1) {
+		if option, _ := strconv.Atoi(match[2]); match[1] != letter(option) {
+			return fmt.Errorf("{ans%d} must have the letter %s, not %s; the factor order rearranges options", option, letter(option), match[1])
+		}
+	}
 	if !strings.Contains(wording, "{question}") {
 		return errors.New("the template has no {question}")
 	}
@@ -76,6 +88,8 @@ func (r Recipe) word(item task.Item, person int) (string, error) {
 		}
 	}
 	if r.Reasons() {
+		// A prompt that asks for the label alone would forbid the justification.
+		question = strings.Replace(question, "\nAnswer only \"", "\nChoose \"", 1)
 		question = strings.TrimSuffix(question, answerCue) + "\n" + r.Instruction
 	}
 	return question, nil
