@@ -28,7 +28,7 @@ func (f *modelFlags) add(cmd *cobra.Command) {
 }
 
 func (f *modelFlags) addName(cmd *cobra.Command, value string) {
-	cmd.Flags().StringVar(&f.name, "model", value, "`MODEL`: a .gguf file, a checkpoint folder, a hub name or a server's URL")
+	cmd.Flags().StringVar(&f.name, "model", value, "`MODEL`: a .gguf file, a checkpoint folder, a hub name, ollama:NAME, or a server's URL[#NAME]")
 }
 
 func (f *modelFlags) options(c *console) (backend.Options, error) {

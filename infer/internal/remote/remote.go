@@ -71,6 +71,9 @@ func attempt(ctx context.Context, request infer.Request, answer Answerer) (infer
 	if request.Capture != nil {
 		return infer.Result{Error: Invalid("this server does not give hidden states")}, nil
 	}
+	if g := request.Generate; len(request.Tokens) > 0 || request.Trace != nil || g != nil && (g.TopP != 0 || len(g.Stop) > 0) {
+		return infer.Result{Error: Invalid("token prompts, traces, top_p and stop strings need fairprobe's own engine")}, nil
+	}
 	result, err := answer(ctx, request)
 	if failure, ok := errors.AsType[*infer.Error](err); ok {
 		return infer.Result{Error: failure}, nil
