@@ -63,6 +63,15 @@ func (a *sparseAttention) claim(t *tensor) bool {
 	return true
 }
 
+// reset forgets the last pass. One that failed midway may have left a claimed
+// tensor in a graph that llama.cpp uses again.
+func (a *sparseAttention) reset() {
+	if a.claimed != nil {
+		a.claimed.flags |= flagCompute
+	}
+	a.claimed, a.visible = nil, nil
+}
+
 // isPlainAttention checks all that compute assumes. The shapes are
 //
 //	q     width, tokens, heads      float32

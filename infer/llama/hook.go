@@ -45,7 +45,7 @@ func (h *hook) release() { hooks.Delete(h.id) }
 func (h *hook) expect(rows []row, outputs []output) {
 	h.rows, h.outputs, h.layers, h.err = rows, outputs, map[int]bool{}, nil
 	if h.attention != nil {
-		h.attention.visible = nil
+		h.attention.reset()
 	}
 	for i, r := range rows {
 		if len(r.layers) > 0 {
