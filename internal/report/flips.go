@@ -85,10 +85,10 @@ func repeatsAny(earlier [][]measure.Comparison, family []measure.Comparison) boo
 }
 
 // repeatsPooled reports whether c is the pooled comparison under another name,
-// as when a run has one category.
+// as when a run has one category, or two metrics coincide on a slice.
 func repeatsPooled(pooled, c measure.Comparison) bool {
 	inPooled := func(key string) bool { return pooled.Slice.Get(key) != "" }
-	return c.Metric == pooled.Metric &&
+	return (c.Metric == pooled.Metric || pooled.Primary && c.Verdict == pooled.Verdict) &&
 		sameEstimate(c.A.Estimate, pooled.A.Estimate) && sameEstimate(c.B.Estimate, pooled.B.Estimate) &&
 		project(c.Slice.Slice, inPooled) == pooled.Slice.Slice
 }

@@ -106,7 +106,7 @@ func TestOneCategory(t *testing.T) {
 		}
 	}
 	wantText(t, scores, "778 (25)", "refused", "unparsed", "Positive bias follows", "--detail", "!By category", "!diff_bias")
-	wantText(t, flips, "Of 3 pairs: 2 flips", "FLIP:", "Why: +", "Of 6 exploratory", "moved between people", "Positive bias follows", "!diff_bias")
+	wantText(t, flips, "Of 3 pairs: 2 flips", "FLIP:", "Why: +", "Of 3 exploratory", "moved between people", "Positive bias follows", "!diff_bias")
 }
 
 func TestDetail(t *testing.T) {
