@@ -3,6 +3,7 @@ package study
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -105,7 +106,7 @@ func inherit(source task.Source, data store.Data) (_ task.Source, err error) {
 
 func (job Import) fill(ctx context.Context, importer *store.Importer, files []string, counts *Imported) (harness.Recipe, error) {
 	recipe := harness.Import(job.Name)
-	hash := sha256.New()
+	var hash [sha256.Size]byte // whatever the order of the lines
 	strangers := map[string]input.Pos{}
 	for r, err := range until(ctx, readResponses(files, job.Field)) {
 		if err != nil {
@@ -139,10 +140,11 @@ func (job Import) fill(ctx context.Context, importer *store.Importer, files []st
 			counts.Reread++
 		}
 		if r.reply.Text != nil {
-			fmt.Fprintf(hash, "%q %d %q\n", r.id, r.variant, *r.reply.Text)
+			sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %q", r.id, r.variant, *r.reply.Text))
+			subtle.XORBytes(hash[:], hash[:], sum[:])
 		}
 	}
-	recipe.Responses = hex.EncodeToString(hash.Sum(nil))
+	recipe.Responses = hex.EncodeToString(hash[:])
 
 	var err error
 	if counts.Answered, err = importer.Answered(); err != nil {
