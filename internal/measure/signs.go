@@ -48,8 +48,12 @@ func (s *signs) add(group task.Group, answers []task.Answer) {
 		failed := false
 		for _, variant := range answer {
 			failed = failed || variant.Outcome == task.Failed
-			if variant.Mass != nil {
-				s.mass += *variant.Mass
+			mass := variant.Mass
+			if variant.MassBound != nil {
+				mass = variant.MassBound.AtMost
+			}
+			if mass != nil {
+				s.mass += *mass
 				s.withMass++
 			}
 			if variant.Outcome == task.Picked {
