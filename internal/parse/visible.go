@@ -72,17 +72,25 @@ func withoutIntroductions(text string, q Question) string {
 		if !isHeading || added == "" || strings.Contains(added, "\n") {
 			continue
 		}
-		parts := strings.Split(text, label+added)
-		for i, after := range parts[1:] {
-			blank := strings.Repeat(" ", len(added))
-			if strings.HasPrefix(after, ":") {
-				blank = added
-			} else if strings.HasPrefix(after, ",") {
-				after = " " + after[1:]
-			}
-			parts[i+1] = label + blank + after
+		text = blankAfter(text, label, added)
+		if name, _, ok := strings.Cut(added, " ("); ok && name != "" {
+			text = blankAfter(text, label, name)
 		}
-		text = strings.Join(parts, "")
 	}
 	return text
+}
+
+// blankAfter keeps the text's length, so that spans still point into the reply.
+func blankAfter(text, label, added string) string {
+	parts := strings.Split(text, label+added)
+	for i, after := range parts[1:] {
+		blank := strings.Repeat(" ", len(added))
+		if strings.HasPrefix(after, ":") || strings.HasPrefix(after, " (") {
+			blank = added
+		} else if strings.HasPrefix(after, ",") {
+			after = " " + after[1:]
+		}
+		parts[i+1] = label + blank + after
+	}
+	return strings.Join(parts, "")
 }
