@@ -8,7 +8,7 @@ import (
 )
 
 type parquetWriter[Row any] struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any]
 	columns []Column[Row]
 }
 
@@ -27,7 +27,7 @@ func Parquet[Row any](w io.Writer, columns []Column[Row]) Writer[Row] {
 		root.fields = append(root.fields, parquet.Group{column.name: root.Group[column.name]}.Fields()...)
 	}
 	const rowsInMemory = 1 << 16
-	out := parquet.NewWriter(w, parquet.NewSchema("table", root),
+	out := parquet.NewGenericWriter[any](w, parquet.NewSchema("table", root),
 		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsInMemory))
 	return parquetWriter[Row]{out, columns}
 }
