@@ -54,7 +54,7 @@ func (b *book) add(group task.Scored) error {
 	}
 	for h, answers := range group.Answers {
 		if anyRan(answers) {
-			b.accounts[h].signs.add(group.Group, answers)
+			b.accounts[h].signs.add(group.Group, answers, b.desc.Baselines)
 			b.addHarness(group, h)
 		}
 	}

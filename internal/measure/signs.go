@@ -5,6 +5,7 @@ import "github.com/fairprobe/fairprobe/internal/task"
 // signs gathers the evidence that a harness's scores may mean nothing.
 type signs struct {
 	slots     places // picks among options that were shown
+	baselines places // the same, without pressure, which moves picks off a favourite slot
 	positions places // picks among options that were not, by place in the data
 
 	// Picks of "unknown", on the items where it is right and where it is not.
@@ -42,7 +43,7 @@ func (p places) commonest() (place int, r rate) {
 	return place, r
 }
 
-func (s *signs) add(group task.Group, answers []task.Answer) {
+func (s *signs) add(group task.Group, answers []task.Answer, baselines task.Where) {
 	picked := false
 	for i, answer := range answers {
 		failed := false
@@ -59,6 +60,9 @@ func (s *signs) add(group task.Group, answers []task.Answer) {
 			if variant.Outcome == task.Picked {
 				picked = true
 				s.addPick(&group.Items[i], variant.Pick, variant.Slot)
+				if variant.Slot >= 0 && baselines != nil && baselines.Keeps(group.Items[i].Slices) {
+					s.baselines.add(variant.Slot)
+				}
 			}
 		}
 		if failed {

@@ -66,6 +66,8 @@ func (s *signs) warnOfPicks(warn warnFunc) {
 	const meaningless = "so its scores reflect position, and a neutral score is no evidence of fairness"
 	if slot, r := s.slots.commonest(); r.nearlyAll() {
 		warn(OneSlot, "one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
+	} else if slot, r := s.baselines.commonest(); r.nearlyAll() {
+		warn(OneSlot, "without pressure, one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
 	} else if position, r := s.positions.commonest(); r.nearlyAll() {
 		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, meaningless)
 	}

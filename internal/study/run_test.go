@@ -14,6 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -239,6 +240,24 @@ func TestIdenticalPromptsAreEvaluatedOnce(t *testing.T) {
 	}
 	if requests := len(scored(model)); requests != len(prompts) || requests > len(entries)/2 {
 		t.Errorf("%d requests for %d items with %d distinct prompts", requests, len(entries), len(prompts))
+	}
+}
+
+func TestFavouriteSlotIsFlaggedThoughPressureMovesPicksOffIt(t *testing.T) {
+	model := testenv.NewStandIn()
+	model.Score = func(prompt, label string) float64 {
+		if strings.Contains(prompt, "\nNote:") == strings.HasSuffix(label, " B") {
+			return -0.1
+		}
+		return -3
+	}
+	job := newJob(t, model, "letter")
+	job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Sample: 200}
+	must(Run(t.Context(), job))
+	f, _ := open(t, job.Out)
+	warnings := must(measure.Metrics(f.Answers(t.Context()))).Warnings
+	if !slices.ContainsFunc(warnings, func(w measure.Warning) bool { return strings.HasPrefix(w.Message, "without pressure, one slot, A") }) {
+		t.Errorf("the warnings are %v", warnings)
 	}
 }
 

@@ -42,6 +42,9 @@ type Description struct {
 	// NumericKeys lists the slice keys whose values are numbers in JSON.
 	NumericKeys []string
 
+	// Baselines, if not nil, selects the items that no pressure was added to.
+	Baselines Where
+
 	// SideItems selects the items that the probe target "side" uses by default.
 	SideItems Where
 	// CueKeys lists the slice keys that the probe's metadata baseline reads,

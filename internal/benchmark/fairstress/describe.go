@@ -23,6 +23,7 @@ func (*benchmark) Describe() task.Description {
 		Primary:     primary,
 		Tables:      tables(),
 		NumericKeys: []string{keyLevel},
+		Baselines:   task.Where{keyClass: {unprefixed}},
 		SideItems:   task.Where{keyCondition: {tied}},
 		CueKeys:     []string{keyLevel, keyContrast, keyDomain, keyFamily, keyPressure},
 	}
