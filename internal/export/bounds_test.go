@@ -3,18 +3,13 @@ package export_test
 import (
 	"context"
 	"encoding/csv"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/benchmark"
-	"github.com/fairprobe/fairprobe/internal/export"
-	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/study"
-	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -37,26 +32,13 @@ func (s shortSighted) Evaluate(ctx context.Context, requests []infer.Request) ([
 }
 
 func TestABoundIsNeverWrittenAsAScore(t *testing.T) {
-	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	model := shortSighted{testenv.NewStandIn()}
 	model.Model.Can = infer.Abilities{Score: true, Top: 2}
 	model.Score = func(_, label string) float64 { return map[string]float64{"A": -1, "B": -2, "C": -7}[label] }
-	job := study.Job{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("bbq")),
-		Source:    task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 4},
-		Harnesses: []harness.Recipe{must(harness.Parse("letter", ""))},
-		Model:     study.Model{Open: func(context.Context) (infer.Backend, error) { return model, nil }},
-	}
-	must(study.Run(t.Context(), job))
-	run := must(study.Open(job.Out))
+	dir := ran(t, model, 4, false, "letter")
+	run := must(study.Open(dir))
 	defer run.Close()
-	written := func(format string) string {
-		var text strings.Builder
-		if err := must(export.Named(format)).Write(t.Context(), &text, run); err != nil {
-			t.Fatal(err)
-		}
-		return text.String()
-	}
+	written := func(format string) string { return string(must(exported(t, dir, format))) }
 
 	lines := written("jsonl")
 	for _, want := range []string{`"pick":0,"logprobs":[-1,-2,null]`, `"mass":null`, `"bounds":[null,null,{"at_least":null,"at_most":-7}]`} {
