@@ -14,6 +14,7 @@ const (
 	factorMethod  = "method"
 	factorWording = "wording"
 	factorSystem  = "system"
+	factorTokens  = "tokens"
 )
 
 // methodOrder gives a change of method its direction, whichever was run first.
@@ -81,6 +82,7 @@ func newGrid(names []string, recipes []harness.Recipe, ownPrompts bool) *grid {
 		}
 		g.cells = append(g.cells, c)
 	}
+	g.adoptTokenLimits()
 	g.levels = make([][]string, len(g.factors))
 	for f := range g.factors {
 		for _, standard := range []bool{true, false} {
@@ -93,6 +95,19 @@ func newGrid(names []string, recipes []harness.Recipe, ownPrompts bool) *grid {
 	}
 	slices.SortFunc(g.levels[0], func(a, b string) int { return slices.Index(methodOrder, a) - slices.Index(methodOrder, b) })
 	return g
+}
+
+// adoptTokenLimits treats a limit that all of a method's harnesses share as that
+// method's default. Otherwise "tokens: 16" in a grid would leave generate without
+// a match among the methods that have no limit.
+func (g *grid) adoptTokenLimits() {
+	f := slices.Index(g.factors, factorTokens)
+	for _, c := range g.cells {
+		differs := func(other cell) bool { return other.values[0] == c.values[0] && other.values[f] != c.values[f] }
+		if !slices.ContainsFunc(g.cells, differs) {
+			c.standard[f] = true
+		}
+	}
 }
 
 func (g *grid) place(recipe harness.Recipe) cell {
