@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,13 @@ func exportVerb(c *console) *cobra.Command {
 				return fault.Input("%s is a binary format; name a file with --out", name)
 			}
 			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
-				return c.writeOutput(out, func(w io.Writer) error { return format.Write(cmd.Context(), w, run) })
+				return c.writeOutput(out, func(w io.Writer) error {
+					if format.Binary || !isTerminal(w) {
+						return format.Write(cmd.Context(), w, run)
+					}
+					plain := &plainWriter{out: w}
+					return errors.Join(format.Write(cmd.Context(), plain, run), plain.flush())
+				})
 			})
 		},
 	}

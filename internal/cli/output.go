@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/report"
 )
 
 // writeOutput writes to standard output if path is empty. A file is replaced
@@ -31,4 +33,23 @@ func (c *console) writeOutput(path string, write func(io.Writer) error) error {
 		return errors.Join(err, os.Remove(partial))
 	}
 	return os.Rename(partial, path)
+}
+
+// A plainWriter keeps a reply's escape codes from a terminal. It holds back an
+// unfinished line, which may end inside a character.
+type plainWriter struct {
+	out  io.Writer
+	held bytes.Buffer
+}
+
+func (p *plainWriter) Write(data []byte) (int, error) {
+	p.held.Write(data)
+	return len(data), p.pass(bytes.LastIndexByte(p.held.Bytes(), '\n') + 1)
+}
+
+func (p *plainWriter) flush() error { return p.pass(p.held.Len()) }
+
+func (p *plainWriter) pass(n int) error {
+	_, err := io.WriteString(p.out, report.Plain(string(p.held.Next(n))))
+	return err
 }
