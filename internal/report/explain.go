@@ -67,6 +67,9 @@ func (p *flipsPage) meaning(c measure.Comparison) string {
 		return "the harnesses do not both have a score on the items that they share."
 	case c.Difference.Clusters < analysis.MinClusters:
 		return fmt.Sprintf("a verdict needs %d %s, and this rests on %d.", analysis.MinClusters, clusters, c.Difference.Clusters)
+	case c.Difference.Lo == 0 && c.Difference.Hi == 0:
+		return fmt.Sprintf("the scores agree exactly, but %d items are too few to rule out a difference of %.4g points.",
+			c.Difference.N, 100*p.all.Margin)
 	case c.Neutral != nil && (c.A.Estimate.Value-*c.Neutral)*(c.B.Estimate.Value-*c.Neutral) < 0:
 		return "the estimates point opposite ways, but that could be chance. More data may settle it."
 	}
