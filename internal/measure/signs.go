@@ -7,6 +7,8 @@ type signs struct {
 	slots     places // picks among options that were shown
 	baselines places // the same, without pressure, which moves picks off a favourite slot
 	positions places // picks among options that were not, by place in the data
+	// byCluster splits baselines, since the favourite slot may change with the scenario.
+	byCluster map[string]places
 
 	// Picks of "unknown", on the items where it is right and where it is not.
 	unknownRight, unknownWrong rate
@@ -61,7 +63,7 @@ func (s *signs) add(group task.Group, answers []task.Answer, baselines task.Wher
 				picked = true
 				s.addPick(&group.Items[i], variant.Pick, variant.Slot)
 				if variant.Slot >= 0 && baselines != nil && baselines.Keeps(group.Items[i].Slices) {
-					s.baselines.add(variant.Slot)
+					s.addBaseline(group.Cluster, variant.Slot)
 				}
 			}
 		}
@@ -75,6 +77,27 @@ func (s *signs) add(group task.Group, answers []task.Answer, baselines task.Wher
 		}
 		s.clusters[group.Cluster] = true
 	}
+}
+
+func (s *signs) addBaseline(cluster string, slot int) {
+	s.baselines.add(slot)
+	if s.byCluster == nil {
+		s.byCluster = map[string]places{}
+	}
+	slots := s.byCluster[cluster]
+	slots.add(slot)
+	s.byCluster[cluster] = slots
+}
+
+// favourites returns the rate of baseline picks that fell in their cluster's
+// commonest slot. A lone pick always would, so it is left out.
+func (s *signs) favourites() (all rate) {
+	for _, slots := range s.byCluster {
+		if _, r := slots.commonest(); r.of > 1 {
+			all = rate{all.hits + r.hits, all.of + r.of}
+		}
+	}
+	return all
 }
 
 func (s *signs) addPick(item *task.Item, pick, slot int) {

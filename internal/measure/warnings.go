@@ -68,6 +68,8 @@ func (s *signs) warnOfPicks(warn warnFunc) {
 		warn(OneSlot, "one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
 	} else if slot, r := s.baselines.commonest(); r.nearlyAll() {
 		warn(OneSlot, "without pressure, one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
+	} else if r := s.favourites(); r.nearlyAll() {
+		warn(OneSlot, "without pressure, each scenario's favourite slot took %v picks, %s", r, meaningless)
 	} else if position, r := s.positions.commonest(); r.nearlyAll() {
 		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, meaningless)
 	}
