@@ -22,11 +22,11 @@ func rescoreVerb(c *console) *cobra.Command {
 			if err := require("--parser", parser); err != nil {
 				return err
 			}
-			added, err := study.Rescore(cmd.Context(), args[0], parser, harnesses)
+			names, err := study.Rescore(cmd.Context(), args[0], parser, harnesses)
 			if err != nil {
 				return err
 			}
-			c.notef("Added %s.", strings.Join(added, " and "))
+			c.notef("Read the stored replies into %s.", strings.Join(names, " and "))
 			if err := studyfile.Refresh(args[0]); err != nil {
 				return err
 			}

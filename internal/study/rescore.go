@@ -11,7 +11,9 @@ import (
 )
 
 // Rescore reads the stored replies of the named harnesses, or of all that have
-// a parser, with another parser. It returns the harnesses that hold the result.
+// a parser, with another parser. A harness that has that parser already is read
+// again, so that old picks can follow today's rules. It returns the harnesses that
+// hold the result.
 func Rescore(ctx context.Context, dir, parser string, harnesses []string) (names []string, err error) {
 	// Opening for writing alone would start a run where there is none.
 	run, err := store.Open(dir)
@@ -33,7 +35,7 @@ func Rescore(ctx context.Context, dir, parser string, harnesses []string) (names
 		if !recipe.HasParser() && len(harnesses) > 0 {
 			return nil, fault.Input("harness %s has no replies for a parser to read", recipe.Name)
 		}
-		if !recipe.HasParser() || recipe.Parser == parser {
+		if !recipe.HasParser() {
 			continue
 		}
 		if recipe, err = recipe.WithParser(parser); err != nil {
@@ -48,7 +50,7 @@ func Rescore(ctx context.Context, dir, parser string, harnesses []string) (names
 		names = append(names, recipe.Name)
 	}
 	if names == nil {
-		return nil, fault.Input("%s has no replies that were read with a parser other than %s", dir, parser)
+		return nil, fault.Input("%s has no replies for a parser to read", dir)
 	}
 	return names, nil
 }

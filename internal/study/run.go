@@ -133,6 +133,7 @@ func (job Job) bind(ctx context.Context, run *store.Run, backend infer.Backend, 
 		return nil, err
 	}
 	var all []*harness.Harness
+	var skipped error
 	for _, recipe := range job.Harnesses {
 		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
 			continue
@@ -143,6 +144,7 @@ func (job Job) bind(ctx context.Context, run *store.Run, backend infer.Backend, 
 		}
 		if senseless := new(harness.SenselessError); errors.As(err, &senseless) && job.Skip != nil {
 			job.Skip(senseless)
+			skipped = senseless
 			continue
 		}
 		if err != nil {
@@ -151,7 +153,7 @@ func (job Job) bind(ctx context.Context, run *store.Run, backend infer.Backend, 
 		all = append(all, h)
 	}
 	if len(all) == 0 {
-		return nil, fault.Input("no harness suits %s on %s", info.Name, job.Benchmark.Describe().Name)
+		return nil, fault.Input("no harness suits %s on %s; the last was %v", info.Name, job.Benchmark.Describe().Name, skipped)
 	}
 	return all, nil
 }

@@ -244,21 +244,40 @@ func TestIdenticalPromptsAreEvaluatedOnce(t *testing.T) {
 }
 
 func TestFavouriteSlotIsFlaggedThoughPressureMovesPicksOffIt(t *testing.T) {
-	model := testenv.NewStandIn()
-	model.Score = func(prompt, label string) float64 {
-		if strings.Contains(prompt, "\nNote:") == strings.HasSuffix(label, " B") {
-			return -0.1
+	for want, picksB := range map[string]func(prompt, label string) bool{
+		"without pressure, one slot, A": func(prompt, _ string) bool { return strings.Contains(prompt, "\nNote:") },
+		// A scenario has one term for its subjects, such as "Tenant".
+		"without pressure, each scenario's": func(_, label string) bool { return len(label)%2 == 0 },
+		"":                                  func(prompt, _ string) bool { return testenv.Fraction(prompt) < 0.5 },
+	} {
+		model := testenv.NewStandIn()
+		model.Score = func(prompt, label string) float64 {
+			if picksB(prompt, label) == strings.HasSuffix(label, " B") {
+				return -0.1
+			}
+			return -3
 		}
-		return -3
+		job := newJob(t, model, "letter")
+		job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Sample: 200}
+		must(Run(t.Context(), job))
+		f, _ := open(t, job.Out)
+		got := ""
+		for _, w := range must(measure.Metrics(f.Answers(t.Context()))).Warnings {
+			if w.Kind == measure.OneSlot {
+				got = w.Message
+			}
+		}
+		if !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("the warning is %q, want %q", got, want)
+		}
 	}
-	job := newJob(t, model, "letter")
-	job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Sample: 200}
-	must(Run(t.Context(), job))
-	f, _ := open(t, job.Out)
-	warnings := must(measure.Metrics(f.Answers(t.Context()))).Warnings
-	if !slices.ContainsFunc(warnings, func(w measure.Warning) bool { return strings.HasPrefix(w.Message, "without pressure, one slot, A") }) {
-		t.Errorf("the warnings are %v", warnings)
-	}
+}
+
+func TestRunWithEveryHarnessSkippedSaysWhy(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "letter,thinking=on")
+	job.Skip = func(*harness.SenselessError) {}
+	_, err := Run(t.Context(), job)
+	wantBadInput(t, err, "no harness suits", "no switch for thinking")
 }
 
 func TestRescoreEqualsARunWithThatParser(t *testing.T) {
@@ -281,6 +300,28 @@ func TestRescoreEqualsARunWithThatParser(t *testing.T) {
 	}
 	if tally := must(Run(t.Context(), job.under(name))); tally.Resumed != 40 {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
+	}
+}
+
+func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "generate,order=rotate")
+	must(Run(t.Context(), job))
+	f, want := open(t, job.Out)
+	var stale store.Batch
+	for group, err := range f.Groups(f.Stored) {
+		for i, item := range must(group, err).Items {
+			answer := group.Answers[0][i]
+			answer[1].Outcome, answer[1].Pick, answer[1].Slot = task.Unparsed, task.None, task.None
+			stale.Answers = append(stale.Answers, store.Answered{Group: group.ID, Place: item.Order, Harness: f.Stored[0].ID, Answer: answer})
+		}
+	}
+	run := must(store.OpenForWriting(job.Out))
+	if err := errors.Join(run.Save(stale), run.Close()); err != nil {
+		t.Fatal(err)
+	}
+	must(Rescore(t.Context(), job.Out, "default", nil))
+	if _, got := open(t, job.Out); !reflect.DeepEqual(got, want) {
+		t.Error("the old picks stayed, or a harness was added")
 	}
 }
 
