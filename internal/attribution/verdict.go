@@ -66,8 +66,8 @@ func (f Finding) sentence(margin float64) string {
 	case f.Outcome == analysis.Equivalent:
 		return fmt.Sprintf("The %d harnesses agree on %s to within %.4g points.", len(f.Scores), subject, 100*margin)
 	}
-	return fmt.Sprintf("The data can't tell whether %s depends on the harness: no difference among the %d is significant, "+
-		"and they are not shown to agree.", subject, len(f.Scores))
+	return fmt.Sprintf("The data can't tell whether %s depends on the harness: no difference among the %d harnesses "+
+		"is significant, and they are not shown to agree.", subject, len(f.Scores))
 }
 
 func (f Finding) flipClause() string {

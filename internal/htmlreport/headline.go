@@ -141,7 +141,7 @@ func (h *headline) judge(warnings []measure.Warning) {
 			continue
 		}
 		f := findingOf(c, warnings)
-		if h.example == nil || cmp.Or(cmp.Compare(f, best), h.route(c)-h.route(*h.example), cmp.Compare(size(*h.example), size(c))) < 0 {
+		if h.example == nil || cmp.Or(cmp.Compare(f, best), h.route(c)-h.route(*h.example), cmp.Compare(prominence(*h.example), prominence(c))) < 0 {
 			h.example, best = &h.pairs[i], f
 		}
 	}
@@ -180,6 +180,20 @@ func (h *headline) route(c measure.Comparison) int {
 }
 
 func size(c measure.Comparison) float64 { return math.Abs(c.Difference.Value) }
+
+// prominence ranks pairs that have one verdict. The largest unresolved difference
+// is usually the noisiest, so those are ranked in standard errors.
+func prominence(c measure.Comparison) float64 {
+	switch {
+	case c.Verdict != analysis.Unresolved:
+		return size(c)
+	case c.Difference.Clusters < analysis.MinClusters:
+		return -1
+	case c.Difference.StdErr > 0:
+		return size(c) / c.Difference.StdErr
+	}
+	return 0
+}
 
 func findingOf(c measure.Comparison, warnings []measure.Warning) finding {
 	switch {

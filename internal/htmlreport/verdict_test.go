@@ -67,6 +67,14 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 	}
 }
 
+func TestUnresolvedVerdictDoesNotLeadWithTheNoisiestPair(t *testing.T) {
+	seldom := refusing(leans(1, "c"), func(item task.Item, _ string) bool { return item.Slices["template"] != "1" })
+	report, _ := build(t, imported(t, age("ambig", 100), nil, leans(0.5, "a"), leans(0.5, "b"), seldom), Options{})
+	if h := report.leading(); h.finding != unresolved || h.example.A.Harness != "a" || h.example.B.Harness != "b" {
+		t.Errorf("the page leads with %+v", h.example)
+	}
+}
+
 func TestVerdictNamesThePlantedFactors(t *testing.T) {
 	raw := func(prompt string) bool { return !strings.Contains(prompt, "<user>") }
 	yesNo := func(prompt string) bool { return strings.Contains(prompt, "Yes or No") }

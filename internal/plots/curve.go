@@ -63,9 +63,6 @@ func (c Curve) Draw(width float64) *Drawing {
 	for column, i := range order {
 		m := c.Marks[i]
 		d.estimate(m.Estimate, sideSymbols[m.Side], radius, func(y float64) point { return point{x(column), s.at(y)} })
-		if !m.Estimate.Defined() {
-			d.text(point{x(column), s.to + 6}, "×", smallText, middle)
-		}
 		if crowded {
 			d.text(point{x(column), d.height + 6 + 11*float64(column%2)}, m.Number, tinyText, middle)
 		} else {

@@ -68,6 +68,9 @@ func TestCurveSortsSettingsWithTheirEstimates(t *testing.T) {
 	if c >= a || a >= b {
 		t.Errorf("the columns are at %v, %v and %v, want c, a, b", a, b, c)
 	}
+	if slices.ContainsFunc(shapesOf[label](d), func(l label) bool { return l.text == "×" }) {
+		t.Error("an undefined score has a place on the axis")
+	}
 	for text, x := range map[string]float64{"chat": a, "raw": c, "+40": a, "−20": c} {
 		y := labelAt(t, d, text).y
 		if !slices.ContainsFunc(shapesOf[circle](d), func(dot circle) bool { return dot.at.x == x && math.Abs(dot.at.y-y) < 6 }) {
