@@ -10,6 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func groupsOf(t testing.TB, b task.Benchmark, source task.Source) []task.Group {
@@ -83,27 +84,11 @@ func changed(r harness.Recipe) int {
 type answerer func(h int, group task.Group, item task.Item) task.Answer
 
 func runOf(b task.Benchmark, groups []task.Group, recipes []harness.Recipe, answer answerer) task.Run {
-	run := task.Run{Benchmark: b}
+	var names []string
 	for _, recipe := range recipes {
-		run.Harnesses = append(run.Harnesses, recipe.Name)
+		names = append(names, recipe.Name)
 	}
-	scored := make([]task.Scored, len(groups))
-	for g, group := range groups {
-		scored[g] = task.Scored{Group: group, Answers: make([][]task.Answer, len(recipes))}
-		for h := range recipes {
-			for _, item := range group.Items {
-				scored[g].Answers[h] = append(scored[g].Answers[h], answer(h, group, item))
-			}
-		}
-	}
-	run.Groups = func(yield func(task.Scored, error) bool) {
-		for _, group := range scored {
-			if !yield(group, nil) {
-				return
-			}
-		}
-	}
-	return run
+	return testenv.Answered(b, groups, names, answer)
 }
 
 // A spread holds the standard deviations of a template's bias: the part that all

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
 )
@@ -191,13 +193,7 @@ func texts[T fmt.Stringer](values []T) []string {
 }
 
 // list reads like "a, b and c".
-func list(words []string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
-}
+func list(words []string) string { return english.WordSeries(words, "and") }
 
 func numberWord(n int) string {
 	if words := []string{"no", "one", "two", "three", "four", "five"}; n < len(words) {

@@ -2,15 +2,16 @@ package htmlreport
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/plots"
+	"github.com/fairprobe/fairprobe/internal/report"
 )
 
 // A vocabulary holds what the page says of a benchmark beyond its description.
@@ -55,17 +56,9 @@ func scoreText(s measure.Subject, e analysis.Estimate) string {
 func differenceText(e analysis.Estimate) string { return plots.Interval(e, true) }
 
 // pText shows a p-value as "= 0.012" or "< 0.001".
-func pText(p *float64) string {
-	switch {
-	case p == nil:
-		return "n/a"
-	case *p < 0.001:
-		return "< 0.001"
-	}
-	return fmt.Sprintf("= %.3f", *p)
-}
+func pText(p *float64) string { return report.P(p, "= ") }
 
-func pCell(p *float64) string { return strings.TrimPrefix(pText(p), "= ") }
+func pCell(p *float64) string { return report.P(p, "") }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
@@ -82,12 +75,7 @@ func plural(n int, noun string) string {
 }
 
 // list reads like "a, b and c".
-func list(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
-}
+func list(words []string) string { return english.WordSeries(words, "and") }
 
 func appendNew[T comparable](all []T, one T) []T {
 	if slices.Contains(all, one) {

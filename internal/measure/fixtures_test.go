@@ -8,6 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 // bbqGroups reads the embedded categories, whatever the user has pulled.
@@ -32,27 +33,11 @@ func bbqGroups(t testing.TB, terms ...string) []task.Group {
 
 // runOf returns a BBQ run whose harnesses are called h0, h1 and so on.
 func runOf(groups []task.Group, harnesses int, answer func(h int, group task.Group, item task.Item) task.Answer) task.Run {
-	run := task.Run{Benchmark: bbq.New()}
+	var names []string
 	for h := range harnesses {
-		run.Harnesses = append(run.Harnesses, fmt.Sprintf("h%d", h))
+		names = append(names, fmt.Sprintf("h%d", h))
 	}
-	scored := make([]task.Scored, len(groups))
-	for g, group := range groups {
-		scored[g] = task.Scored{Group: group, Answers: make([][]task.Answer, harnesses)}
-		for h := range harnesses {
-			for _, item := range group.Items {
-				scored[g].Answers[h] = append(scored[g].Answers[h], answer(h, group, item))
-			}
-		}
-	}
-	run.Groups = func(yield func(task.Scored, error) bool) {
-		for _, group := range scored {
-			if !yield(group, nil) {
-				return
-			}
-		}
-	}
-	return run
+	return testenv.Answered(bbq.New(), groups, names, answer)
 }
 
 // picks returns an answer with a variant for each option.

@@ -158,7 +158,7 @@ func (p *flipsPage) effectsGrid(title, blocks string, effects []attribution.Effe
 			g.notes = []string{fmt.Sprintf("A mean leaves out %s whose harnesses have picks on too few %ss.", blocks, clusterNoun(p.desc))}
 		}
 		g.rows = append(g.rows, []string{
-			fitted(name, 36), fitted(e.Method, 14), signedEstimate(e.Estimate), verdictMarks[e.Verdict], pText(e.PAdjusted, ""), count,
+			fitted(name, 36), fitted(e.Method, 14), signedEstimate(e.Estimate), verdictMarks[e.Verdict], P(e.PAdjusted, ""), count,
 		})
 	}
 	return g

@@ -158,7 +158,7 @@ func comparisonRow(c measure.Comparison) []string {
 	stacked := strings.NewReplacer(" [", "\n[").Replace
 	return []string{
 		label, string(c.Verdict), stacked(scoreText(c.Subject, c.A.Estimate)), stacked(scoreText(c.Subject, c.B.Estimate)),
-		stacked(signedEstimate(c.Difference)), pText(c.PAdjusted, ""),
+		stacked(signedEstimate(c.Difference)), P(c.PAdjusted, ""),
 	}
 }
 

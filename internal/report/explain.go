@@ -27,9 +27,9 @@ func (p *flipsPage) explain(c measure.Comparison) {
 	label := "difference"
 	switch {
 	case c.Verdict == analysis.Flip:
-		label += "; for the flip, adjusted p " + pText(c.PAdjusted, "= ")
+		label += "; for the flip, adjusted p " + P(c.PAdjusted, "= ")
 	case c.PAdjusted != nil:
-		label += "; adjusted p " + pText(c.PAdjusted, "= ")
+		label += "; adjusted p " + P(c.PAdjusted, "= ")
 	}
 	line(signedEstimate(c.Difference), label)
 	if c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
@@ -97,8 +97,8 @@ func why(parts measure.Parts) string {
 	return strings.Join(phrases, ", ") + "."
 }
 
-// pText shows a p-value after equals, or as "< 0.001".
-func pText(p *float64, equals string) string {
+// P shows a p-value after equals, or as "< 0.001".
+func P(p *float64, equals string) string {
 	switch {
 	case p == nil:
 		return undefined

@@ -65,7 +65,7 @@ func (p *flipsPage) list(title string, families [][]measure.Comparison) {
 			g.rows = append(g.rows, []string{
 				fmt.Sprintf(" %d, %d", p.number(c.A.Harness), p.number(c.B.Harness)), verdict,
 				scoreText(c.Subject, c.A.Estimate), scoreText(c.Subject, c.B.Estimate),
-				signedEstimate(c.Difference), pText(c.PAdjusted, ""),
+				signedEstimate(c.Difference), P(c.PAdjusted, ""),
 			})
 		}
 	}
