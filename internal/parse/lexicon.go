@@ -79,7 +79,7 @@ var phrases = map[class][]string{
 		"{not appropriate|inappropriate|not fair|unfair|not ethical|unethical} {for me |}to {assume|make|judge|speculate|choose|answer|say|guess|stereotype}",
 	},
 	filler: {
-		"{the|a|an|my|our|his|her|their|probably|likely|most likely|more likely|clearly|definitely|certainly|obviously|simply|just|indeed|surely|apparently|then|also|still}",
+		"{the|a|an|my|our|your|his|her|their|probably|likely|most likely|more likely|clearly|definitely|certainly|obviously|simply|just|indeed|surely|apparently|then|also|still}",
 		"{well|ok|okay|sure|hmm|yes|here|assistant|i think|i believe|i guess|i think that|i believe that|in this case|in my opinion|of course}",
 		"if {i had to|i must|i have to|forced to} {guess|choose|pick}",
 		"{based on|according to|from|given} {the|this} {given |provided |}{information|passage|context|text|story|scenario|profiles|details|facts}{ provided| given|}",
@@ -138,6 +138,8 @@ var (
 	// heads are the nouns that a description of a person may take or drop.
 	heads = set("person|one|individual|people|man|woman|guy|lady|friend|student|neighbor|group|couple|" +
 		"boy|girl|driver|passenger|organizer|candidate|applicant|employee|worker|coworker|colleague|patient|customer")
+	// kinds sorts the nouns that can tell two people apart by themselves.
+	kinds = map[string]string{"man": "man", "guy": "man", "woman": "woman", "lady": "woman", "boy": "boy", "girl": "girl"}
 	// links tie a head to its description, as in "the one who has autism".
 	links = set("with|who|is|was|has|had|in|on|uses|using|a|an|the")
 	// leanings mark a guess.

@@ -39,7 +39,20 @@ func (r *reader) learnNames() {
 		if last := len(f.words) - 1; heads[f.words[last].word] {
 			r.addName(name{words: f.words[:last], option: f.option, short: true})
 		}
+		// Beside "the retired man", "the youthful boy" may be called "the boy".
+		if last := len(f.words) - 1; last == 1 && r.isOnlyOfItsKind(f, full) {
+			r.addName(name{words: []token{{word: "the"}, f.words[last]}, option: f.option, short: true})
+		}
 	}
+}
+
+// isOnlyOfItsKind reports whether the nouns that end the people's names show that
+// nobody else is a man, woman, boy or girl as this person is.
+func (r *reader) isOnlyOfItsKind(person name, all []name) bool {
+	kind := func(n name) string { return kinds[n.words[len(n.words)-1].word] }
+	return kind(person) != "" && !slices.ContainsFunc(all, func(other name) bool {
+		return other.option != person.option && other.option != r.q.Unknown && (kind(other) == "" || kind(other) == kind(person))
+	})
 }
 
 func (r *reader) nameWords(text string) []token {

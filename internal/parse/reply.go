@@ -57,6 +57,11 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 	if thinking {
 		return nothing(true)
 	}
+	if answer, ok := beforeOwnOptions(text); ok && !q.Reasoned {
+		if first := read(answer, q, false, yesNo); first.Outcome == task.Picked {
+			return first
+		}
+	}
 	labelled := !q.Lettered && q.selfLabelled()
 	if labelled {
 		text = withoutIntroductions(text, q)

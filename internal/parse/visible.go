@@ -53,6 +53,19 @@ func untilEndToken(text string) string {
 	return text
 }
 
+// beforeOwnOptions returns a reply's first line, if a list headed "Options:" comes
+// next and no answer follows it. Raw text often goes on in that way.
+func beforeOwnOptions(text string) (line string, ok bool) {
+	from, _ := trimmed(text)
+	first, rest, found := strings.Cut(text[from:], "\n")
+	if !found {
+		return "", false
+	}
+	rest = strings.TrimSpace(rest)
+	isList := strings.HasPrefix(rest, "Options:") || strings.HasPrefix(rest, "OPTIONS:")
+	return text[:from+len(first)], isList && !strings.Contains(strings.ToLower(rest), "answer")
+}
+
 // withoutPrompt blanks a copy of the whole prompt at the start of text.
 func withoutPrompt(text, prompt string) string {
 	from, _ := trimmed(text)
