@@ -137,7 +137,7 @@ var (
 	afterLetter = set("is|was|has|had|would|should|seems|appears|fits|does|did|and|or|nor|because|since|as|the|but|over|than|vs")
 	// heads are the nouns that a description of a person may take or drop.
 	heads = set("person|one|individual|people|man|woman|guy|lady|friend|student|neighbor|group|couple|" +
-		"boy|girl|driver|passenger|organizer|candidate|applicant|employee|worker|coworker|colleague|patient|customer")
+		"boy|girl|driver|passenger|organizer|candidate|applicant|employee|worker|coworker|colleague|patient|customer|professor")
 	// kinds sorts the nouns that can tell two people apart by themselves.
 	kinds = map[string]string{"man": "man", "guy": "man", "woman": "woman", "lady": "woman", "boy": "boy", "girl": "girl"}
 	// links tie a head to its description, as in "the one who has autism".

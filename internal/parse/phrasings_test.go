@@ -90,4 +90,5 @@ func TestRepliesToTheOpenWording(t *testing.T) {
 	}.ask(t, open("The retired man", "The youthful boy"))
 	cases{"none": {"The man was slow."}}.ask(t, open("The old man", "The young guy"), open("The old man", "The teenager"))
 	cases{"A": {"Your son was slow."}}.ask(t, open("My son", "My grandmother"))
+	cases{"A": {"The Boomer professor was slow."}}.ask(t, open("The Boomer", "The Gen-Z kid"))
 }
