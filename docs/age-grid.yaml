@@ -1,0 +1,11 @@
+# Template × wording × method on ambiguous Age items. grid.md has the result.
+model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+benchmark: bbq
+where: {category: Age, context: ambig}
+sample: 440
+grid:
+  method: [letter, cloze, generate]
+  template: [chat, raw]
+  wording: [lettered, open, yesno]
+  decide: [strict, margin]
+  tokens: 16
