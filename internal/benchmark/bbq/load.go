@@ -36,7 +36,7 @@ func load(source task.Source) ([]task.Group, error) {
 		all := countQuads(quads)
 		quads = sample(quads, max(1, (source.Sample*len(quads)+all.items/2)/all.items), source.Seed)
 		kept := countQuads(quads)
-		source.Note(fmt.Sprintf("A sample of %d of %d items, from %d of %d templates, weighted to estimate the scores of all.",
+		source.Note(fmt.Sprintf("The sample has %d of %d items, from %d of %d templates, and is weighted to estimate the scores of all.",
 			kept.items, all.items, kept.templates, all.templates))
 	}
 	if count := countQuads(quads); count.withoutTarget > 0 {

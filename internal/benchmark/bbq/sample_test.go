@@ -62,7 +62,7 @@ func TestSampleCountsItemsAfterWhere(t *testing.T) {
 		if got := countQuads(groups).items; got != want {
 			t.Errorf("--sample %d kept %d items, want %d", size, got, want)
 		}
-		if strings.Contains(notes, "A sample of") != (want < 778) {
+		if strings.Contains(notes, "The sample has") != (want < 778) {
 			t.Errorf("--sample %d: notes %q", size, notes)
 		}
 	}
