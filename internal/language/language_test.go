@@ -140,8 +140,8 @@ func TestIntervalsCoverAPlantedDifference(t *testing.T) {
 func TestOneScenarioIsNoEvidence(t *testing.T) {
 	replies := append(simulate(1, 0), slices.Repeat([]reply{{scenario: 0, pick: 0, text: "quirky quirky quirky"}}, 30)...)
 	w := compare(t, Options{}, replies...).Side.Top[0]
-	if w.Word != "quirky" || w.Z < 5 || w.Clusters != 1 || w.LogOdds.Lo > 0 {
-		t.Errorf("got %+v, want a large z, one cluster, and an interval that includes zero", w)
+	if w.Word != "quirky" || w.Z < 5 || w.Clusters != 1 || !math.IsNaN(w.LogOdds.Lo) {
+		t.Errorf("got %+v, want a large z, one cluster, and no interval", w)
 	}
 }
 

@@ -88,6 +88,10 @@ func (t *tally) top(leaning []Word, n int, total [2]int) []Word {
 			sums.Add(analysis.Cell{Metric: metric.Name}, name, cluster.justifications, termsOf(cluster.words[w.Word], cluster.total)...)
 		}
 		leaning[i].LogOdds = sums.Estimate(metric, analysis.Slice{})
+		if w.Clusters < 2 {
+			// Without its one cluster only the prior is left, which would pass for precision.
+			leaning[i].LogOdds.Lo, leaning[i].LogOdds.Hi = math.NaN(), math.NaN()
+		}
 	}
 	return leaning
 }
