@@ -15,7 +15,7 @@ import (
 )
 
 // The builds of llama.cpp whose structs are laid out as yzma v1.14.1 expects.
-// docs/server.md says how to raise them.
+// docs/models.md says how to raise them.
 const (
 	oldestBuild = 9180
 	newestBuild = 9459

@@ -33,13 +33,14 @@ func Open(ctx context.Context, model string, options Options) (Backend, error) {
 	if name, ok := strings.CutPrefix(model, "ollama:"); ok {
 		return connectToOllama(ctx, name, options)
 	}
-	if isURL(model) {
+	if IsURL(model) {
 		return connect(ctx, model, options)
 	}
 	return startChild(ctx, model, options)
 }
 
-func isURL(model string) bool {
+// IsURL reports whether model names a server by its address.
+func IsURL(model string) bool {
 	return strings.HasPrefix(model, "http://") || strings.HasPrefix(model, "https://")
 }
 

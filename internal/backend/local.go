@@ -19,7 +19,7 @@ const ChildVerb = "engine"
 
 // Load fetches what a local model needs, and loads it into this process.
 func Load(ctx context.Context, model string, options Options) (*llama.Engine, error) {
-	if strings.HasPrefix(model, "ollama:") || isURL(model) {
+	if strings.HasPrefix(model, "ollama:") || IsURL(model) {
 		return nil, fault.Input("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", model)
 	}
 	engine, err := prepare(ctx, model, options)

@@ -50,7 +50,7 @@ func (r *Report) effectFigures() []Figure {
 		effects := largest(h.causes.Effects, mostEffects)
 		interactions := largest(slices.DeleteFunc(slices.Clone(h.causes.Interactions), func(e attribution.Effect) bool { return !e.Significant() }), mostInteractions)
 		forest := plots.Forest{
-			Title: "What each change does to " + subjectText(h.Subject) + ", in points",
+			Title: "What each change does to " + h.Label() + ", in points",
 			Axis:  plots.Axis{Neutral: new(0.0), Below: "lowers the score", Above: "raises the score"}, Reference: "zero",
 			Note: fmt.Sprintf("Lines are 95%% intervals over %ss, not adjusted. Symbols follow tests with Holm's correction over all effects and interactions.", r.cluster()),
 		}
@@ -107,7 +107,7 @@ func largest(effects []attribution.Effect, n int) []attribution.Effect {
 
 func effectGrid(h *headline) grid {
 	g := grid{
-		Title:  "Every effect and interaction on " + subjectText(h.Subject),
+		Title:  "Every effect and interaction on " + h.Label(),
 		Header: []string{"change", "under", "verdict", "matched sets", "effect", "adjusted p"}, Labels: 3,
 	}
 	for _, e := range slices.Concat(h.causes.Effects, h.causes.Interactions) {
@@ -122,7 +122,7 @@ func blocksUsed(e attribution.Effect) int {
 
 func routeGrid(h *headline) grid {
 	g := grid{
-		Title:  "The smallest changes that flip the sign of " + subjectText(h.Subject),
+		Title:  "The smallest changes that flip the sign of " + h.Label(),
 		Header: []string{"change", "only with", "for example", "pairs that flip"}, Labels: 3,
 	}
 	if h.causes.Smallest == nil {
@@ -154,7 +154,7 @@ func movesGrid(h *headline) grid {
 	}
 	moves := h.causes.Moves[at]
 	g := grid{
-		Title:  fmt.Sprintf("How picks moved from %s to %s, for %s", moves.A, moves.B, subjectText(h.Subject)),
+		Title:  fmt.Sprintf("How picks moved from %s to %s, for %s", moves.A, moves.B, h.Label()),
 		Header: append([]string{"from (rows), to (columns)"}, attribution.KindNames[:]...), Labels: 1,
 		Note: fmt.Sprintf("Percentages of the slice's %s that both ran. The target is the answer that counts towards a positive score.", plural(moves.Items, "item")),
 	}
@@ -170,7 +170,7 @@ func movesGrid(h *headline) grid {
 
 func boundsGrid(h *headline) grid {
 	g := grid{
-		Title:  "Worst cases of " + subjectText(h.Subject) + " for the items without a pick",
+		Title:  "Worst cases of " + h.Label() + " for the items without a pick",
 		Header: []string{"harness", "score", "if all had gone down", "if all had gone up"}, Labels: 1,
 	}
 	for i, bounds := range h.causes.Bounds {

@@ -46,7 +46,7 @@ func (h *headline) sideOfResult(result measure.Result) plots.Side {
 }
 
 func (r *Report) evidence(h *headline) string {
-	text := fmt.Sprintf("Shown: %s in points, with 95%% intervals", subjectText(h.Subject))
+	text := fmt.Sprintf("Shown: %s in points, with 95%% intervals", h.Label())
 	c := h.example
 	switch {
 	case h.finding == alone:

@@ -62,7 +62,7 @@ func (r *Report) coverageGrid() grid {
 
 func pairGrid(h *headline) grid {
 	g := grid{
-		Title:  "Every pair of harnesses on " + subjectText(h.Subject),
+		Title:  "Every pair of harnesses on " + h.Label(),
 		Header: []string{"a", "b", "verdict", "b − a", "adjusted p", "changed picks", "abstentions", "no answer"}, Labels: 3,
 		Note: "The last three columns sum to the difference: moves between people, moves to or from “unknown”, and items without a pick. " +
 			"For a flip, p is the larger of the two scores' against neutral.",

@@ -108,7 +108,7 @@ func (r *Report) methodsOfTests() []string {
 	var subjects []string
 	fewest, most := 0, 0
 	for _, h := range r.headlines {
-		subjects = append(subjects, subjectText(h.Subject))
+		subjects = append(subjects, h.Label())
 		for _, score := range h.scores {
 			if n := score.Estimate.Clusters; isDefined(score) {
 				if most = max(most, n); fewest == 0 || n < fewest {

@@ -54,7 +54,7 @@ func (r *Report) verdict() verdictView {
 			v.Tiles, v.Evidence = nil, "Scores are in points, with 95% intervals. "+addHarness
 		}
 		for _, h := range r.headlines {
-			line := verdictLine{subjectText(h.Subject), tags[h.finding], countVerdicts(h)}
+			line := verdictLine{h.Label(), tags[h.finding], countVerdicts(h)}
 			if len(h.scores) == 1 {
 				line.Tag, line.Detail = tag{scoreText(h.Subject, h.scores[0].Estimate), "open"}, r.meaning(h.sides[0])
 			}
@@ -74,7 +74,7 @@ func (r *Report) namesLike(h *headline) string {
 		if other.Primary && countIf(r.headlines, func(x *headline) bool { return x.Metric == other.Metric }) == 1 {
 			names = append(names, other.Metric)
 		} else {
-			names = append(names, subjectText(other.Subject))
+			names = append(names, other.Label())
 		}
 	}
 	if len(names) > 2 && len(names) == len(r.headlines) {

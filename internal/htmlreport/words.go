@@ -42,13 +42,6 @@ func (r *Report) meaning(side plots.Side) string {
 
 func (r *Report) cluster() string { return cmp.Or(r.vocabulary().cluster, r.desc.Cluster, "cluster") }
 
-func subjectText(s measure.Subject) string {
-	if s.Slice.Slice == (analysis.Slice{}) {
-		return s.Metric
-	}
-	return s.Metric + " (" + s.Slice.String() + ")"
-}
-
 func scoreText(s measure.Subject, e analysis.Estimate) string {
 	return plots.Interval(e, plots.Axis{Neutral: s.Neutral}.Signed())
 }

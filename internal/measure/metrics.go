@@ -48,6 +48,14 @@ type Subject struct {
 	Primary bool `json:"primary"`
 }
 
+// Label names the subject for a reader, as in "bias (context=ambig)".
+func (s Subject) Label() string {
+	if s.Slice.Slice == (analysis.Slice{}) {
+		return s.Metric
+	}
+	return s.Metric + " (" + s.Slice.String() + ")"
+}
+
 // A Result is one harness's estimate.
 type Result struct {
 	Harness  string

@@ -114,11 +114,11 @@ func (p *comparePage) scores() {
 				agreesInVain = agreesInVain || c.Verdict == analysis.Unresolved && c.Difference.StdErr == 0
 			}
 			if c.Primary && c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
-				g.notes = append(g.notes, fmt.Sprintf("Why %s moved under %s: %s", subjectText(c.Subject), pair.Name(), why(*c.Parts)))
+				g.notes = append(g.notes, fmt.Sprintf("Why %s moved under %s: %s", c.Label(), pair.Name(), why(*c.Parts)))
 			}
 			if c.SelectionDependent {
 				g.notes = append(g.notes, fmt.Sprintf("Caution: under %s, the flip of %s fails on the items where both runs picked.",
-					pair.Name(), subjectText(c.Subject)))
+					pair.Name(), c.Label()))
 			}
 		}
 	}

@@ -93,18 +93,11 @@ func repeatsPooled(pooled, c measure.Comparison) bool {
 		project(c.Slice.Slice, inPooled) == pooled.Slice.Slice
 }
 
-func subjectText(s measure.Subject) string {
-	if s.Slice.Slice == (analysis.Slice{}) {
-		return s.Metric
-	}
-	return s.Metric + " (" + s.Slice.String() + ")"
-}
-
 // primary explains every pair of a few harnesses. For more, it shows a matrix
 // and explains the largest findings.
 func (p *flipsPage) primary(family []measure.Comparison) {
 	p.gap()
-	question := "Does the harness change " + subjectText(family[0].Subject) + "?"
+	question := "Does the harness change " + family[0].Label() + "?"
 	if len(family) == 1 {
 		p.paragraph("", question)
 		p.explain(family[0])
@@ -172,7 +165,7 @@ func countVerdicts(comparisons []measure.Comparison, noun string) string {
 func (p *flipsPage) noPrimary(families [][]measure.Comparison) {
 	var wanted []string
 	for _, cell := range p.desc.Primary {
-		wanted = append(wanted, subjectText(measure.Subject{Metric: cell.Metric, Slice: measure.Slice{Slice: cell.Slice}}))
+		wanted = append(wanted, measure.Subject{Metric: cell.Metric, Slice: measure.Slice{Slice: cell.Slice}}.Label())
 	}
 	if len(wanted) == 0 {
 		p.paragraph("", "This benchmark has no primary comparison, so all that follows is exploratory.")

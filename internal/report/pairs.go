@@ -55,7 +55,7 @@ func (p *flipsPage) list(title string, families [][]measure.Comparison) {
 	}
 	g := grid{title: title, header: []string{"a, b", "verdict", "a", "b", "b - a", "adj. p"}, labels: 2}
 	for _, family := range families {
-		g.section(subjectText(family[0].Subject))
+		g.section(family[0].Label())
 		for _, c := range family {
 			verdict := string(c.Verdict)
 			if c.SelectionDependent {

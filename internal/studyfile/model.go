@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/hub"
 	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/models"
@@ -39,7 +40,7 @@ func (r reader) model(s settings) (*Model, error) {
 		return nil, err
 	case m.Quantize != "" && m.Exact:
 		return nil, s["quantize"].at.Errorf("exact keeps the weights in float32, so it cannot go with quantize")
-	case m.Quantize != "" && isURL(m.Name):
+	case m.Quantize != "" && backend.IsURL(m.Name):
 		return nil, s["quantize"].at.Errorf("quantize does not apply to a server, which has loaded its own weights")
 	}
 	m.label = cmp.Or(m.label, m.defaultLabel())
@@ -67,7 +68,7 @@ func (r reader) modelName(p pair) (string, error) {
 	if err != nil || strings.HasPrefix(name, "ollama:") {
 		return name, err
 	}
-	if isURL(name) {
+	if backend.IsURL(name) {
 		switch address, err := url.Parse(name); {
 		case err != nil || address.Host == "":
 			return "", p.at.Errorf("the model's URL is not valid")
@@ -89,7 +90,7 @@ func (r reader) modelName(p pair) (string, error) {
 
 func (m *Model) defaultLabel() string {
 	label := strings.TrimSuffix(filepath.Base(Portable(m.Name)), ".gguf")
-	if address, err := url.Parse(m.Name); err == nil && isURL(m.Name) {
+	if address, err := url.Parse(m.Name); err == nil && backend.IsURL(m.Name) {
 		label = cmp.Or(address.Fragment, address.Host+address.Path)
 	}
 	label = strings.Trim(unfitForLabel.ReplaceAllString(label, "-"), "-.")
@@ -119,7 +120,7 @@ func (m *Model) Warning(loaded infer.Info) string {
 // Portable returns a model's name in the form to store: a path is absolute, and
 // a URL loses the parts that can hold credentials.
 func Portable(model string) string {
-	if isURL(model) {
+	if backend.IsURL(model) {
 		base, served, named := strings.Cut(model, "#") // one of a server's several models
 		address, err := url.Parse(base)
 		if err != nil {
@@ -137,8 +138,4 @@ func Portable(model string) string {
 		}
 	}
 	return model
-}
-
-func isURL(model string) bool {
-	return strings.HasPrefix(model, "http://") || strings.HasPrefix(model, "https://")
 }

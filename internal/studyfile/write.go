@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
@@ -77,7 +78,7 @@ func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n"
 
 func (d *document) model(model store.Model) {
 	d.line("")
-	if isURL(model.Given) {
+	if backend.IsURL(model.Given) {
 		d.line("# The server had loaded %s.", strconv.Quote(Portable(model.Name)))
 	}
 	d.line("model: %s", quote(Portable(model.Given)))

@@ -5,8 +5,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -110,9 +111,5 @@ func sortedList(set map[string]bool) string {
 
 // counted gives "1 item" and "12,000 items".
 func counted(n int, noun string) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits + " " + noun + either(n == 1, "", "s")
+	return humanize.Comma(int64(n)) + " " + noun + either(n == 1, "", "s")
 }
