@@ -20,6 +20,9 @@ type Metric struct {
 	// Unit names what the metric is measured in, such as "log-odds". It is empty
 	// for a fraction, which tables show in points.
 	Unit string
+	// Soft marks a metric that is computed from probabilities, and not from picks.
+	// Only a harness with log-probabilities has it, and a slot habit leaves it valid.
+	Soft bool
 	// PerCluster, if not nil, changes a copy of each cluster's summed terms before
 	// the clusters are added up. Dividing them by the cluster's own denominator
 	// gives a macro-average. It is not called for terms that are all zero.

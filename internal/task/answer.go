@@ -30,6 +30,9 @@ type Variant struct {
 	// LogProbs has a sum for each option, before any normalisation. Under the
 	// yes/no wording it has the log-odds of yes, and nil for the abstention.
 	LogProbs []*float64 `json:"logprobs,omitempty"`
+	// Calibrated has the log-probabilities that decided the pick, if the harness
+	// calibrates. They are not normalised. LogProbs stay the model's own.
+	Calibrated []*float64 `json:"calibrated,omitempty"`
 	// Scores are the numbers that a benchmark's own method hands to its Tally.
 	Scores []float64 `json:"scores,omitempty"`
 	// Mass is the probability that the model put on the permitted labels. It
@@ -51,6 +54,15 @@ type Variant struct {
 	Error string `json:"error,omitempty"`
 	// Requests holds the store's key of each request made, in order.
 	Requests []string `json:"requests,omitempty"`
+}
+
+// Decisive returns the log-probabilities as the harness reads them: calibrated,
+// if it calibrates. It is nil for a harness that has none.
+func (v Variant) Decisive() []*float64 {
+	if v.Calibrated != nil {
+		return v.Calibrated
+	}
+	return v.LogProbs
 }
 
 // A Bound says what is known of a number. An end that is nil is open.
