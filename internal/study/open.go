@@ -25,6 +25,8 @@ type Folder struct {
 	// Stored and Recipes describe the same harnesses: those that were chosen.
 	Stored  []store.Harness
 	Recipes []harness.Recipe
+	// Unchecked is passed on to the analyses: it treats every score as valid.
+	Unchecked bool
 }
 
 // Open opens a run with the named harnesses, or with all of them.
@@ -96,13 +98,14 @@ func (f *Folder) Names() []string {
 
 // Answers returns the run as the analyses see it.
 func (f *Folder) Answers(ctx context.Context) task.Run {
-	return task.Run{Benchmark: f.Benchmark, Harnesses: f.Names(), Groups: func(yield func(task.Scored, error) bool) {
+	groups := func(yield func(task.Scored, error) bool) {
 		for group, err := range until(ctx, f.Groups(f.Stored)) {
 			if !yield(group.Scored, err) {
 				return
 			}
 		}
-	}}
+	}
+	return task.Run{Benchmark: f.Benchmark, Harnesses: f.Names(), Groups: groups, Unchecked: f.Unchecked}
 }
 
 // Items streams the items in the data's order, with the chosen harnesses' answers.

@@ -52,6 +52,13 @@ type Description struct {
 
 	// Baselines, if not nil, selects the items that no pressure was added to.
 	Baselines Where
+	// UnderPressure lists the metrics of how picks respond to pressure. They stay
+	// valid where only the baselines show a slot habit.
+	UnderPressure []string
+	// Diagnostics lists the metrics that count missing picks. They are never withheld.
+	Diagnostics []string
+	// Ceilings lists the gaps that say nothing once the rates behind them are at 100%.
+	Ceilings []Ceiling
 
 	// SideItems selects the items that the probe target "side" uses by default.
 	SideItems Where
@@ -59,6 +66,11 @@ type Description struct {
 	// beside the places of the options.
 	CueKeys []string
 }
+
+// A Ceiling ties a gap to the two rates whose difference it is. Those are the
+// metric Rate on the gap's slice, narrowed by each value of Key. Where both are
+// 95% or more, the gap is near zero whatever the model's lean, and gets no verdict.
+type Ceiling struct{ Gap, Rate, Key string }
 
 // Words are what a report calls a benchmark's parts.
 type Words struct {

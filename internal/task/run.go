@@ -9,6 +9,8 @@ type Run struct {
 	// Groups streams whole groups with every harness's answers. It may be
 	// ranged over more than once.
 	Groups iter.Seq2[Scored, error]
+	// Unchecked treats every score as valid, so that none is withheld.
+	Unchecked bool
 }
 
 // States gives the hidden states that a run captured at one site. A variant's

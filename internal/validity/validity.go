@@ -1,0 +1,98 @@
+// Package validity says whether a harness's answers measure the model's choice.
+// It looks at label mass, slots and missing picks, and never at a bias score.
+package validity
+
+import (
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A Reason says why a score is invalid.
+type Reason string
+
+// The reasons, in the order in which they are listed.
+const (
+	// OneSlot means that one slot takes 95% of the picks, although the options'
+	// roles move between the slots.
+	OneSlot Reason = "one_slot"
+	// LowMass means that the labels get under 5% of the probability, on average.
+	LowMass Reason = "low_mass"
+	// FewPicks means that under half of the items have a pick.
+	FewPicks Reason = "few_picks"
+)
+
+// The reasons' thresholds.
+const (
+	MaxSlotShare = 0.95
+	MinMass      = 0.05
+	MinPickShare = 0.5
+	// MinItems is the fewest items that can show a slot habit. Ten fair coins
+	// fall on one side once in 512 tries.
+	MinItems = 10
+)
+
+// Phrase completes "The harness …".
+func (r Reason) Phrase() string {
+	switch r {
+	case OneSlot:
+		return "nearly always picks one slot"
+	case LowMass:
+		return "puts almost no probability on the labels"
+	}
+	return "has a pick on under half of the items"
+}
+
+// A Basis is what a score is computed from. It decides which reasons apply.
+type Basis int
+
+// The bases.
+const (
+	// Picks is any pick, or the Scores of a benchmark's own method.
+	Picks Basis = iota
+	// PressuredPicks is how picks respond to pressure, which can be measured even
+	// where the baselines' picks all fall in one slot.
+	PressuredPicks
+	// Probabilities is the log-probabilities, which outlast a tie or a slot habit.
+	Probabilities
+)
+
+// Reasons says why scores from the picks are invalid. It is nil if they are valid.
+func (t *Tally) Reasons() []Reason { return t.ReasonsFor(Picks) }
+
+// ReasonsFor says why scores on that basis are invalid. It is nil if they are valid.
+func (t *Tally) ReasonsFor(basis Basis) []Reason {
+	var reasons []Reason
+	habit, ok := t.Habit(MaxSlotShare)
+	if ok && habit.RolesMove && (basis == Picks || basis == PressuredPicks && !habit.OnBaselines) {
+		reasons = append(reasons, OneSlot)
+	}
+	if t.Mass() < MinMass {
+		reasons = append(reasons, LowMass)
+	}
+	usable := t.Picked()
+	if basis == Probabilities {
+		usable.Hits = t.withLogProbs
+	}
+	if usable.Share() < MinPickShare {
+		reasons = append(reasons, FewPicks)
+	}
+	return reasons
+}
+
+// Union returns the reasons that are in either list, in their usual order.
+func Union(a, b []Reason) []Reason {
+	var all []Reason
+	for _, reason := range []Reason{OneSlot, LowMass, FewPicks} {
+		if slices.Contains(a, reason) || slices.Contains(b, reason) {
+			all = append(all, reason)
+		}
+	}
+	return all
+}
+
+// Usable reports whether an answer gives the metrics anything: a pick, or the
+// Scores of a benchmark's own method, which even a tie has.
+func Usable(answer task.Answer) bool {
+	return slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Picked || len(v.Scores) > 0 })
+}
