@@ -239,6 +239,7 @@ func TestAnIgnoredWindowBoundsTheContext(t *testing.T) {
 		context                    int
 	}{
 		{"qwen2", `"use_sliding_window": true`, "qwen2", 7},
+		{"smollm3-yarn", `"use_sliding_window": true, "sliding_window": 7`, "smollm3", 7},
 		{"mistral-window", `"rope_scaling": {"rope_type": "linear", "factor": 2}`, "llama", 7},
 		{"mistral-window", `"layer_types": ["full_attention", "sliding_attention"]`, "llama", 7},
 		{"mistral-window", `"sliding_window": 512`, "llama", 512},
@@ -327,6 +328,11 @@ func TestWhatLlamaCppWouldGetWrongIsRefused(t *testing.T) {
 		{"olmo3", `"rope_scaling": null, "rope_parameters": {"rope_type": "yarn", "factor": 8}`, "not split"},
 		{"olmo3", `"layer_types": ["full_attention"]`, "1 entries for 4 layers"},
 		{"olmo2", `"tie_word_embeddings": true`, "tie_word_embeddings"},
+		{"smollm3", `"no_rope_layers": [1, 1, 1, 1, 1]`, "no_rope_layers"},
+		{"smollm3", `"no_rope_layers": [1, 0, 1, 0, 1]`, "no_rope_layers"},
+		{"smollm3", `"no_rope_layers": [1, 1, 1, 0]`, "4 entries for 5 layers"},
+		{"smollm3-yarn", `"no_rope_layer_interval": 2`, "no_rope_layer_interval"},
+		{"smollm3-yarn", `"no_rope_layer_interval": 0`, "out of range"},
 		{"qwen2", yarn + `"beta_fast": 16}`, "beta_fast"},
 		{"qwen2", yarn + `"truncate": false}`, "truncate"},
 		{"qwen2", `"rope_scaling": {"rope_type": "llama3"}`, `"llama3" in qwen2`},

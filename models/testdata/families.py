@@ -117,6 +117,12 @@ CASES = [
     Case("olmo3-by-layer", "olmo", olmo3(layer_types=[SLIDING, FULL] * 2, rope_parameters={
         FULL: YARN | {"rope_theta": 1000.0, "attention_factor": 1.5},
         SLIDING: {"rope_type": "default", "rope_theta": 1000.0}})),
+    Case("smollm3", "llama3", sizes(
+        "smollm3", "SmolLM3ForCausalLM", num_hidden_layers=5, rope_theta=5e6, rope_scaling=None,
+        no_rope_layers=[1, 1, 1, 0, 1], layer_types=[FULL] * 5, sliding_window=None)),
+    Case("smollm3-yarn", "llama3", sizes(
+        "smollm3", "SmolLM3ForCausalLM", num_hidden_layers=4, tie_word_embeddings=False,
+        rope_scaling=YARN)),
 ]
 
 ADAPTERS: dict[str, Json] = {
@@ -129,6 +135,7 @@ ADAPTERS: dict[str, Json] = {
     "qwen2": {"r": 9, "lora_alpha": 4, "use_rslora": True, "target_modules": "all-linear"},
     "gemma3-multimodal": {"r": 2, "lora_alpha": 4, "target_modules": ["q_proj", "v_proj"]},
     "olmo3": {"r": 2, "lora_alpha": 4, "target_modules": ["k_proj", "down_proj"]},
+    "smollm3": {"r": 2, "lora_alpha": 4, "target_modules": "all-linear"},
 }
 # fmt: on
 

@@ -33,12 +33,12 @@ type Base struct {
 }
 
 // BaseOf describes a GGUF model, whoever converted it: all interleave the rows
-// of a Llama, and of no other architecture here.
+// of a Llama and a SmolLM3, and of no other architecture here.
 func BaseOf(h gguf.Header) Base {
 	base := Base{Architecture: h.Texts["general.architecture"]}
-	if base.Architecture == "llama" {
-		usual := h.Numbers["llama.embedding_length"] / max(h.Numbers["llama.attention.head_count"], 1)
-		base.RotaryHead = int(cmp.Or(h.Numbers["llama.attention.key_length"], usual))
+	if a := base.Architecture; a == "llama" || a == "smollm3" {
+		usual := h.Numbers[a+".embedding_length"] / max(h.Numbers[a+".attention.head_count"], 1)
+		base.RotaryHead = int(cmp.Or(h.Numbers[a+".attention.key_length"], usual))
 	}
 	return base
 }
@@ -50,7 +50,7 @@ func (b Base) matrices() (map[string]string, error) {
 		return map[string]string{
 			"attn.c_attn": "attn_qkv.weight", "attn.c_proj": "attn_output.weight", "mlp.c_fc": "ffn_up.weight", "mlp.c_proj": "ffn_down.weight",
 		}, nil
-	case "llama", "mimo2", "qwen2", "qwen3", "gemma2", "gemma3", "olmo2":
+	case "llama", "smollm3", "mimo2", "qwen2", "qwen3", "gemma2", "gemma3", "olmo2":
 		names := map[string]string{}
 		for _, w := range append(decoderConfig{}.attention(), decoderConfig{}.feedForward()...) {
 			names[strings.TrimSuffix(w.from, ".weight")] = w.name

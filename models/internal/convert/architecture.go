@@ -18,6 +18,7 @@ var architectures = map[string]func(config) (*model, error){
 	"gpt2":        describeGPT2,
 	"llama":       describeLlama,
 	"mistral":     describeMistral,
+	"smollm3":     describeSmolLM3,
 	"qwen2":       describeQwen2,
 	"qwen3":       describeQwen3,
 	"gemma2":      describeGemma2,

@@ -11,14 +11,15 @@ func describeLlama(file config) (*model, error) {
 	if c.window() != 0 {
 		return nil, unsupported("sliding_window")
 	}
-	return c.asLlama()
+	return c.asLlama("llama")
 }
 
-func (c decoderConfig) asLlama() (*model, error) {
+// asLlama is for graphs that have Llama's tensors and rotate neighbouring rows.
+func (c decoderConfig) asLlama(architecture string) (*model, error) {
 	if err := c.complete("silu"); err != nil {
 		return nil, err
 	}
-	m := c.start("llama")
+	m := c.start(architecture)
 	if err := c.addRotary(m); err != nil {
 		return nil, err
 	}

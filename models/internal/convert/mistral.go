@@ -13,7 +13,7 @@ func describeMistral(file config) (*model, error) {
 		return c.asMiMo2()
 	}
 	c.keepWithinWindow()
-	return c.asLlama()
+	return c.asLlama("llama")
 }
 
 // fitsMiMo2 is false for tied embeddings and rotary scaling, which that graph
