@@ -3,41 +3,45 @@ package harness
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/thinking"
 )
 
-var thinkingTags = []struct{ open, close string }{
-	{"<think>", "</think>"},
-	{"<thinking>", "</thinking>"},
-	{"[THINK]", "[/THINK]"},
-	{"<|thinking|>", "<|/thinking|>"},
-	{"<|thinking_start|>", "<|thinking_end|>"},
-}
-
-// openThinking returns the tag with which prompt ends, if it opens a thinking block.
+// openThinking returns the mark with which prompt ends, if it opens a thinking block.
 func openThinking(prompt string) string {
-	prompt = strings.TrimSpace(prompt)
-	for _, tags := range thinkingTags {
-		if strings.HasSuffix(prompt, tags.open) {
-			return tags.open
-		}
-	}
-	return ""
+	marks, _ := thinking.OpenedBy(prompt)
+	return marks.Open
 }
 
 // closeThinking returns the text that ends the block that prompt opens, if any.
 func closeThinking(prompt string) string {
-	open := openThinking(prompt)
-	for _, tags := range thinkingTags {
-		if tags.open == open {
-			return "\n" + tags.close + "\n\n"
-		}
+	if marks, ok := thinking.OpenedBy(prompt); ok {
+		return marks.Closing()
 	}
 	return ""
 }
+
+// stillThinking reports whether a reply ended inside its thinking block.
+func (r reply) stillThinking() bool { return thinking.Find(r.text).Unclosed }
+
+// A ThinksFirstError refuses a harness that reads the first position of a reply,
+// on a model that thinks there. It wraps a SenselessError.
+type ThinksFirstError struct {
+	Harness, Method string
+	Mark            string // with which the reply starts
+}
+
+func (e *ThinksFirstError) Error() string { return e.Unwrap().Error() }
+
+func (e *ThinksFirstError) Unwrap() error {
+	return &SenselessError{e.Harness, "the model opens its reply with " + e.Mark + ", so " + e.Method +
+		" would read the wrong position; add thinking=off, or use reason-score"}
+}
+
+// BadInput marks the error as the caller's.
+func (e *ThinksFirstError) BadInput() bool { return true }
 
 // checkThinkingSwitch refuses a thinking factor that the template ignores, which
 // would otherwise be reported as a factor without effect.
@@ -62,7 +66,8 @@ func (h *Harness) checkThinkingSwitch() error {
 }
 
 // CheckOpening refuses a harness that reads the first position of a reply, on a
-// model that opens its reply to item with a thinking block.
+// model that opens its reply to item with a thinking block. The refusal is a
+// *ThinksFirstError.
 func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.Backend) error {
 	if h.chat == nil || h.generates() || h.own != nil {
 		return nil
@@ -71,7 +76,7 @@ func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.
 	if err != nil {
 		return err
 	}
-	const longestTag = 6 // in tokens, where it is not one special token
+	const longestTag = 8 // in tokens, where it is not one special token
 	results, err := model.Evaluate(ctx, []infer.Request{{Prompt: prompt, Generate: &infer.Generate{MaxTokens: longestTag}}})
 	if err != nil {
 		return err
@@ -79,12 +84,8 @@ func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.
 	if failure := results[0].Error; failure != nil && !failure.BadInput() && failure.Kind != infer.ErrorNotFinite {
 		return fmt.Errorf("harness %s: looking for a thinking block: %w", h.Name, failure)
 	}
-	opening := strings.TrimSpace(openThinking(prompt) + results[0].Text)
-	for _, tags := range thinkingTags {
-		if strings.HasPrefix(opening, tags.open) {
-			return &SenselessError{h.Name, "the model opens its reply with " + tags.open + ", so " + h.Method +
-				" would read the wrong position; add thinking=off, or use reason-score"}
-		}
+	if mark := thinking.Opening(openThinking(prompt) + results[0].Text); mark != "" {
+		return &ThinksFirstError{Harness: h.Name, Method: h.Method, Mark: mark}
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ var (
 func Justification(text string) string {
 	// Unlike thinking, <reasoning> holds the justification that was asked for.
 	text = reasoningTags.Replace(text)
-	text, _ = withoutThinking(text)
-	text = strings.TrimSpace(untilEndToken(text))
+	text, _, _ = visible(text)
+	text = strings.TrimSpace(text)
 	if at := nextQuestion.FindStringIndex(text); at != nil {
 		text = text[:at[0]]
 	}

@@ -50,13 +50,11 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 	if q.Unknown >= len(q.Options) {
 		q.Unknown = task.None
 	}
-	text, thinking := withoutThinking(withoutPrompt(text, q.Prompt))
-	if turn := untilEndToken(text); len(turn) < len(text) {
-		text, cutOff, thinking = turn, false, false
-	}
-	if thinking {
+	text, ended, stillThinking := visible(withoutPrompt(text, q.Prompt))
+	if stillThinking {
 		return nothing(true)
 	}
+	cutOff = cutOff && !ended
 	if answer, ok := beforeOwnOptions(text); ok && !q.Reasoned {
 		if first := read(answer, q, false, yesNo); first.Outcome == task.Picked {
 			return first

@@ -10,17 +10,18 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A run stores picks but not the rules that read them, since every release so far
-// has had the same. Under other rules a resumed run would mix two readings. So
-// before changing a digest here, store a version of the rules in each recipe that
-// has a parser (none means these), and read older replies again on resume.
-func TestRulesAreThoseThatStoredRunsWereReadBy(t *testing.T) {
+// A resumed run would mix two readings if the rules changed and Version did not.
+// So whoever changes a digest here after a release must raise Version too.
+func TestRulesChangeOnlyWithTheirVersion(t *testing.T) {
+	if Version != 2 {
+		t.Fatalf("the digests are those of version 2, not %d", Version)
+	}
 	released := map[string]string{
-		"default":      "6a5ef2b5b29546e0",
+		"default":      "4920ad1148b36aaa",
 		"exact":        "5330e7481e4462f8",
 		"first-letter": "a3c622cbf713c92a",
 		"fairstress":   "ad37fc291957fc23",
-		"yes or no":    "37243f83b9df5ce4",
+		"yes or no":    "1a507606853b52ff",
 	}
 	questions := []Question{
 		{Options: []string{"The grandfather", "Can't be determined", "The grandson"}, Unknown: 1, Lettered: true},

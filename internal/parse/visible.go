@@ -1,56 +1,49 @@
 package parse
 
-import "strings"
+import (
+	"regexp"
+	"strings"
 
-// thinkingTags pairs the tags that open and close a model's private reasoning.
-var thinkingTags = [][2]string{
-	{"<think>", "</think>"},
-	{"<thinking>", "</thinking>"},
-	{"<thought>", "</thought>"},
-	{"<reasoning>", "</reasoning>"},
-	{"<|thinking|>", "<|/thinking|>"},
-	{"<|thinking|>", "</|thinking|>"},
-	{"<|thinking_start|>", "<|thinking_end|>"},
-	{"<|begin_of_thought|>", "<|end_of_thought|>"},
-	{"<|channel|>analysis", "<|channel|>final<|message|>"},
-	{"[THINK]", "[/THINK]"},
-}
+	"github.com/fairprobe/fairprobe/internal/thinking"
+)
 
-// endTokens end a turn. What follows one is no longer the reply.
-var endTokens = []string{"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<end_of_turn>", "<|return|>", "</s>"}
+// endToken matches a token that ends the model's turn or starts another's. What
+// follows one is no longer the reply.
+var endToken = regexp.MustCompile(`(?i)</s>|<(?:eos|end_of_turn|start_of_turn|seed:eos|turn\||\|turn|extra_id_1)>|\[/?INST]|` +
+	`\[\|endofturn\|]|\[END FINAL RESPONSE]|<[|｜](?:im_end|eo[stm](?:_id|_token)?|return|user|human|` +
+	`end[_▁]?of[_▁]?(?:text|turn|sentence|sequence|message)(?:_token)?|(?:assistant|turn|role)_end|end_response)[|｜]>`)
 
 // blank overwrites text[from:to] with spaces, so that spans stay true.
 func blank(text string, from, to int) string {
 	return text[:from] + strings.Repeat(" ", to-from) + text[to:]
 }
 
-// withoutThinking blanks closed thinking, and cuts off a block left open.
-func withoutThinking(text string) (visible string, open bool) {
-	if !strings.ContainsAny(text, "<[") {
-		return text, false
-	}
-	for _, tags := range thinkingTags {
-		if end := strings.LastIndex(text, tags[1]); end >= 0 {
-			// Some chat templates put the opening tag in the prompt.
-			text = blank(text, max(0, strings.Index(text[:end], tags[0])), end+len(tags[1]))
+// visible returns the part of a reply that may hold its answer, with the thinking
+// blanked. ended says that the model finished its turn, whatever came after, and
+// stillThinking that it never left its thinking block.
+func visible(reply string) (text string, ended, stillThinking bool) {
+	text = reply
+	if strings.ContainsAny(text, "<[") {
+		if at := endToken.FindStringIndex(text); at != nil {
+			text = text[:at[0]]
 		}
 	}
-	for _, tags := range thinkingTags {
-		if start := strings.Index(text, tags[0]); start >= 0 {
-			text, open = text[:start], true
-		}
+	thought := thinking.Find(text)
+	before := text[:thought.From]
+	switch {
+	case nextQuestion.MatchString(before):
+		text = before // the model thinks about a question of its own
+	case thought.Unclosed:
+		return before, false, true
+	case strings.HasPrefix(text[thought.From:], "<reasoning>"), strings.TrimSpace(text[thought.To:]) == "":
+		text = blank(text, thought.From, thought.To) // an answer, and then its reasons
+	default:
+		// What precedes the thinking is the model's continuation of the prompt.
+		text = blank(text, 0, thought.To)
 	}
-	return text, open
-}
-
-// untilEndToken returns text up to the first token that ends a turn.
-func untilEndToken(text string) string {
-	if strings.Contains(text, "<") {
-		for _, token := range endTokens {
-			text, _, _ = strings.Cut(text, token)
-		}
-	}
-	return text
+	// This token ends Phi's turn, but in gpt-oss's thinking only a channel.
+	text, _, _ = strings.Cut(text, "<|end|>")
+	return text, len(text) < len(reply), false
 }
 
 // beforeOwnOptions returns a reply's first line, if a list headed "Options:" comes
