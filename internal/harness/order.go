@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat/combin"
 
@@ -84,7 +85,7 @@ func (o order) arrange(texts []string) []string {
 	}
 	arranged := make([]string, len(o))
 	for place, option := range o {
-		arranged[place] = texts[option]
+		arranged[place] = strings.TrimSpace(texts[option]) // outer white space is no part of an option
 	}
 	return arranged
 }
@@ -99,7 +100,8 @@ func (r Recipe) restore(item task.Item, o order, v task.Variant) task.Variant {
 	if v.Pick != task.None {
 		v.Pick = o[v.Pick]
 	}
-	v.LogProbs, v.Bounds = byOption(o, len(item.Options), v.LogProbs), byOption(o, len(item.Options), v.Bounds)
+	n := len(item.Options)
+	v.LogProbs, v.Calibrated, v.Bounds = byOption(o, n, v.LogProbs), byOption(o, n, v.Calibrated), byOption(o, n, v.Bounds)
 	return v
 }
 

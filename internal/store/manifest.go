@@ -20,6 +20,8 @@ type Manifest struct {
 	Model *Model `json:"model,omitempty"`
 	// Primary, if not empty, replaces the benchmark's headline comparisons.
 	Primary []Cell `json:"primary,omitempty"`
+	// Defaults names the harnesses that a pilot chose, for a command that names none.
+	Defaults []string `json:"defaults,omitempty"`
 	// States is the number of rows in each layer's file.
 	States int `json:"states,omitempty"`
 }
@@ -40,6 +42,10 @@ type Data struct {
 	Hash  string   `json:"sha256"`
 	Items int      `json:"items"`
 	Notes []string `json:"notes,omitempty"` // printed with every result
+	// FullHash also covers the items' slices, aliases and groups. Earlier releases stored none.
+	FullHash string `json:"full_sha256,omitempty"`
+	// Trimmed means that no stored answer saw an option with outer white space. Earlier releases showed it.
+	Trimmed bool `json:"trimmed,omitempty"`
 
 	// Shard is nil unless the items are one part of the selection.
 	Shard *Shard `json:"shard,omitempty"`
@@ -94,6 +100,13 @@ func (r *Run) SetModel(model Model) error {
 func (r *Run) SetPrimary(primary []Cell) error {
 	manifest := r.manifest
 	manifest.Primary = primary
+	return r.writeWith(&manifest, func(*transaction) error { return nil })
+}
+
+// SetDefaults records the harnesses that a pilot chose.
+func (r *Run) SetDefaults(names []string) error {
+	manifest := r.manifest
+	manifest.Defaults = names
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
