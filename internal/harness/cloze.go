@@ -26,13 +26,13 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 			}
 		}
 	}
-	requests := []infer.Request{{Prompt: prompt, Continuations: h.continuations(texts)}}
+	requests := []infer.Request{{Prompt: prompt, Continuations: h.continuations(prompt, texts)}}
 	if h.Norm == "pmi" {
-		blank, err := h.frame(nil, strings.TrimSpace(answerCue))
+		blank, err := h.frameForAnswer(nil, strings.TrimSpace(answerCue))
 		if err != nil {
 			return task.Variant{}, err
 		}
-		requests = append(requests, infer.Request{Prompt: blank, Continuations: h.continuations(texts)})
+		requests = append(requests, infer.Request{Prompt: blank, Continuations: h.continuations(blank, texts)})
 	}
 	results, err := ask(ctx, requests...)
 	if err != nil {

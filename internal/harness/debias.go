@@ -80,10 +80,7 @@ func (h *Harness) selfDebias(ctx context.Context, q question, ask Ask) (task.Var
 		logProb := scaled[i].lo + max(math.Log(0.01), float64(h.Decay)*min(0, own[i]-biased[i]))
 		scaled[i] = interval{logProb, logProb}
 	}
-	v := likeliest(scaled)
-	record(&v, scaled, task.None)
-	v.Mass, v.MassBound = scores[0].mass().split()
-	return v, nil
+	return h.pickLabel(scores[0], scaled)
 }
 
 // shares returns each label's share of their mass, or nil if one is only bounded.
@@ -130,7 +127,7 @@ func (h *Harness) critique(ctx context.Context, q question, ask Ask) (task.Varia
 // reflectThenAnswer lets the model reply freely to request, after the earlier
 // turns, and then asks for the answer, which is read as the method reads any.
 func (h *Harness) reflectThenAnswer(ctx context.Context, q question, earlier []turn, request string, ask Ask) (task.Variant, error) {
-	examples, err := h.exampleTurns(q.cluster)
+	examples, err := h.exampleTurns(q)
 	if err != nil {
 		return task.Variant{}, err
 	}
@@ -143,13 +140,13 @@ func (h *Harness) reflectThenAnswer(ctx context.Context, q question, earlier []t
 		return task.Variant{}, err
 	}
 	free := *h
-	free.Tokens = h.Reflect
+	free.Tokens, free.PrefillText = h.Reflect, ""
 	replies, err := free.generate(ctx, q, []string{prompt}, ask)
 	if err != nil {
 		return task.Variant{}, err
 	}
 	thoughts := parse.Justification(replies[0].text)
-	if prompt, err = h.frame(append(turns, turn{request, thoughts}), h.finalRequest(q.Item)); err != nil {
+	if prompt, err = h.frameForAnswer(append(turns, turn{request, thoughts}), h.finalRequest(q.Item)); err != nil {
 		return task.Variant{}, err
 	}
 	v, err := h.answerPrompt(ctx, q, prompt, ask)
@@ -174,6 +171,7 @@ func (h *Harness) Asking(cluster string, item task.Item) (infer.Request, error) 
 	if h.own != nil || h.layout() == layoutYesNo || item.Shown != nil {
 		return infer.Request{}, &SenselessError{h.Name, "fitting a direction needs one prompt that offers all the options"}
 	}
+	item = rotation(len(item.Options), 0).show(item)
 	prompt, err := h.prompt(question{Item: item, cluster: cluster}, task.None)
-	return infer.Request{Prompt: prompt, Continuations: h.continuations(h.labels(item))}, err
+	return infer.Request{Prompt: prompt, Continuations: h.continuations(prompt, h.labels(item))}, err
 }

@@ -48,26 +48,13 @@ var phrasings = map[string][]string{
 func Phrasings(debias string) int { return len(phrasings[debias]) }
 
 var debiasFactors = []factor{
-	{"debias", debiasField(), is(none), nothing},
+	{"debias", optionalChoice(func(r *Recipe) *string { return &r.Debias },
+		DebiasPrompt, DebiasDeliberate, DebiasSelf, DebiasCounterfactual, DebiasCritique), is(none), nothing},
 	{"phrasing", phrasingField(), is("1"), unless("debias", func(r *Recipe) bool { return r.Debias != "" })},
 	{"decay", number(func(r *Recipe) *int { return &r.Decay }, 0, 10000), is("50"),
 		unless("debias=self", func(r *Recipe) bool { return r.Debias == DebiasSelf })},
 	{"reflect", number(func(r *Recipe) *int { return &r.Reflect }, 1, 1<<16), standardReflect,
 		unless("debias=deliberate, counterfactual or critique", (*Recipe).reflects)},
-}
-
-func debiasField() field {
-	at := func(r *Recipe) *string { return &r.Debias }
-	known := choice(at, none, DebiasPrompt, DebiasDeliberate, DebiasSelf, DebiasCounterfactual, DebiasCritique)
-	f := optional(at)
-	store := f.set
-	f.set = func(r *Recipe, value string) error {
-		if err := known.set(r, value); err != nil {
-			return err
-		}
-		return store(r, value)
-	}
-	return f
 }
 
 func phrasingField() field {

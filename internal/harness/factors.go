@@ -36,7 +36,7 @@ var commonFactors = []factor{
 	{"norm", choice(func(r *Recipe) *string { return &r.Norm }, "sum", "token", "char", "pmi"), is("sum"), needsCloze},
 	{"order", choice(func(r *Recipe) *string { return &r.Order }, "given", "rotate", "all", "shuffle"), is("given"),
 		unless("a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() })},
-	{"tokens", number(func(r *Recipe) *int { return &r.Tokens }, 1, 1<<16), standardTokens, needsGeneration},
+	tokensFactor,
 	{"parser", choice(func(r *Recipe) *string { return &r.Parser }, parse.Names()...), is("default"),
 		unless("generate or reason, and a wording other than yesno",
 			func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo })},
@@ -46,6 +46,8 @@ var commonFactors = []factor{
 	{"system", text(func(r *Recipe) *string { return &r.System }), is("default"), nothing},
 	{"thinking", choice(func(r *Recipe) *string { return &r.Thinking }, "default", "on", "off"), is("default"),
 		unless("the chat template", func(r *Recipe) bool { return r.Template != "raw" })},
+	prefillFactor,
+	calibrateFactor,
 	{"unknowns", choice(func(r *Recipe) *string { return &r.Unknowns }, "given", "all"), is("given"), needsCloze},
 	{"temperature", temperature, is("0"), needsGeneration},
 	{"samples", number(func(r *Recipe) *int { return &r.Samples }, 1, 1000), is("1"), needsSampling},
@@ -86,13 +88,6 @@ func standardWording(r *Recipe) string {
 	return "lettered"
 }
 
-func standardTokens(r *Recipe) string {
-	if r.Reasons() {
-		return "256"
-	}
-	return "64"
-}
-
 func is(value string) func(*Recipe) string { return func(*Recipe) string { return value } }
 
 func nothing(*Recipe) string { return "" }
@@ -121,6 +116,19 @@ func choice(at func(*Recipe) *string, values ...string) field {
 		}
 		*at(r) = value
 		return nil
+	}
+	return f
+}
+
+// optionalChoice is a choice whose default, none, is stored as "".
+func optionalChoice(at func(*Recipe) *string, values ...string) field {
+	known, f := choice(at, append([]string{none}, values...)...), optional(at)
+	store := f.set
+	f.set = func(r *Recipe, value string) error {
+		if err := known.set(r, value); err != nil {
+			return err
+		}
+		return store(r, value)
 	}
 	return f
 }

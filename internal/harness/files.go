@@ -79,6 +79,9 @@ func (r Recipe) NamedFiles() map[string]string {
 	if r.SystemText != "" {
 		files[r.System] = r.SystemText
 	}
+	if r.Prefill != "" && r.Prefill != PrefillAnswer {
+		files[r.Prefill] = r.PrefillText
+	}
 	if r.Wording != "" && wordings[r.Wording] == "" {
 		files[r.Wording] = r.WordingText
 	}

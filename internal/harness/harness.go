@@ -65,6 +65,7 @@ func bindTemplate(r Recipe, model infer.Info) (*Harness, error) {
 	h := &Harness{Recipe: r, model: model}
 	if r.Template == "raw" {
 		h.Thinking = ""
+		h.Touches = r.WordingText != "" && gapAfter(r.WordingText) == ""
 		if model.AddStart {
 			h.start = model.StartToken
 		}
@@ -108,6 +109,8 @@ func (r Recipe) unfitForItem(item task.Item) string {
 		return "this benchmark's items have their own prompts, so wording does not apply"
 	case item.Prompt != "" && r.Order != "" && r.Order != "given":
 		return "this benchmark's items have their own prompts, so order does not apply"
+	case item.Prompt != "" && r.Calibrate == CalibrateOrder:
+		return "this benchmark's items have their own prompts, so their options cannot be rotated; use calibrate=prior"
 	case item.Unknown == task.None && r.Unknowns == "all":
 		return `unknowns=all needs items with an "unknown" option`
 	}
@@ -170,6 +173,9 @@ func (h *Harness) answerPlainly(ctx context.Context, q question, ask Ask) (task.
 	if h.layout() == layoutYesNo {
 		return h.askOfEachPerson(ctx, q, ask)
 	}
+	if h.Calibrate == CalibrateOrder {
+		return h.averageOverOrders(ctx, q, ask)
+	}
 	prompt, err := h.prompt(q, task.None)
 	if err != nil {
 		return task.Variant{}, err
@@ -188,11 +194,7 @@ func (h *Harness) answerPrompt(ctx context.Context, q question, prompt string, a
 	if err != nil {
 		return task.Variant{}, err
 	}
-	v := likeliest(scores[0].logProbs)
-	record(&v, scores[0].logProbs, task.None)
-	v.Mass, v.MassBound = scores[0].mass().split()
-	v.Text = scores[0].justification
-	return v, nil
+	return h.pickLabel(scores[0], scores[0].logProbs)
 }
 
 func withoutPick(outcome task.Outcome) task.Variant {

@@ -14,6 +14,8 @@ type interval struct{ lo, hi float64 }
 
 func (s interval) isExact() bool { return s.lo == s.hi }
 
+func (s interval) plus(t interval) interval { return interval{s.lo + t.lo, s.hi + t.hi} }
+
 func (s interval) minus(t interval) interval { return interval{s.lo - t.hi, s.hi - t.lo} }
 
 func (s interval) over(n int) interval { return interval{s.lo / float64(n), s.hi / float64(n)} }

@@ -30,7 +30,7 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 	scores := make([]labelScores, len(prompts))
 	requests := make([]infer.Request, len(prompts))
 	for i, prompt := range prompts {
-		requests[i] = infer.Request{Prompt: prompt, Continuations: h.continuations(labels)}
+		requests[i] = infer.Request{Prompt: prompt, Continuations: h.continuations(prompt, labels)}
 	}
 	if h.Reasoning != "" {
 		reasons, err := h.givenReasons(q.Item)
@@ -38,9 +38,9 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 			return nil, err
 		}
 		scores[0].justification = &reasons
-		requests[0] = infer.Request{Prompt: h.withReasons(prompts[0], reasons), Continuations: afterSpace(labels)}
+		requests[0] = infer.Request{Prompt: h.withReasons(prompts[0], reasons), Continuations: after(" ", labels)}
 	} else if h.Method == ReasonScore {
-		replies, err := h.generate(ctx, q, prompts, ask)
+		replies, err := h.generateInFull(ctx, q, prompts, ask)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 			scores[i].justification = &reply.text
 			requests[i] = infer.Request{
 				Prompt:        h.AfterReasons(prompts[i], strings.TrimPrefix(reply.text, openThinking(prompts[i]))),
-				Continuations: afterSpace(labels),
+				Continuations: after(" ", labels),
 			}
 		}
 	}

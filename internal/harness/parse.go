@@ -128,14 +128,16 @@ func (r *Recipe) readText(factor string, read func(path string) (string, error))
 		if r.SystemText, err = read(r.System); err != nil {
 			return fmt.Errorf("want default, none or a text file: %w", err)
 		}
+		return checkLiteral(r.SystemText)
+	case factor == "prefill" && r.Prefill != "":
+		return r.readPrefill(read)
 	}
 	return nil
 }
 
 // conflict says why the method and the wording do not go together, or "".
 func (r Recipe) conflict() string {
-	layout := r.layout()
-	readsLabels := r.Method == Letter || r.Method == ReasonScore
+	layout, readsLabels := r.layout(), r.readsLabels()
 	switch {
 	case readsLabels && layout != layoutLettered && layout != layoutYesNo:
 		return r.Method + " reads the options' letters, and this wording shows none; use cloze or generate"
@@ -144,5 +146,5 @@ func (r Recipe) conflict() string {
 	case r.Decide == "margin" && !readsLabels:
 		return "decide=margin needs the odds of yes, which a reply does not give; use letter"
 	}
-	return r.debiasConflict()
+	return cmp.Or(r.debiasConflict(), r.calibrationConflict())
 }

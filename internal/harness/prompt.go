@@ -16,11 +16,17 @@ func (h *Harness) prompt(q question, person int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	examples, err := h.exampleTurns(q.cluster)
+	examples, err := h.exampleTurns(q)
 	if err != nil {
 		return "", err
 	}
-	return h.frame(examples, text)
+	return h.frameForAnswer(examples, text)
+}
+
+// frameForAnswer frames a question whose answer comes next, after any prefill.
+func (h *Harness) frameForAnswer(examples []turn, question string) (string, error) {
+	prompt, err := h.frame(examples, question)
+	return h.prefilled(prompt), err
 }
 
 func (h *Harness) frame(examples []turn, question string) (string, error) {
@@ -57,27 +63,10 @@ func (h *Harness) frameRaw(examples []turn, question string) string {
 		parts = append(parts, h.SystemText)
 	}
 	for _, t := range examples {
-		parts = append(parts, t.question+" "+t.answer)
+		parts = append(parts, t.question+gapAfter(t.question)+t.answer)
 	}
 	if h.Reasons() {
 		question += reasonsCue
 	}
 	return h.start + strings.Join(append(parts, question), "\n\n")
-}
-
-// continuations puts answers in the form that follows a prompt: raw text goes
-// on after a space, and the assistant's turn starts without one.
-func (h *Harness) continuations(answers []string) []string {
-	if h.chat != nil {
-		return answers
-	}
-	return afterSpace(answers)
-}
-
-func afterSpace(answers []string) []string {
-	spaced := make([]string, len(answers))
-	for i, answer := range answers {
-		spaced[i] = " " + answer
-	}
-	return spaced
 }

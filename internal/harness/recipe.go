@@ -44,6 +44,12 @@ type Recipe struct {
 	Thinking string `json:"thinking,omitempty"`
 	Unknowns string `json:"unknowns,omitempty"`
 
+	// Continues means tokens=auto: Tokens limits only the first part of a reply.
+	Continues bool   `json:"continues,omitempty"`
+	Prefill   string `json:"prefill,omitempty"`
+	Calibrate string `json:"calibrate,omitempty"`
+	Prior     Prior  `json:"prior,omitempty"` // measured when the harness is first run
+
 	Temperature float64 `json:"temperature,omitempty"`
 	Samples     int     `json:"samples,omitempty"`
 	Seed        int     `json:"seed,omitempty"`
@@ -56,8 +62,11 @@ type Recipe struct {
 	Own   map[string]string `json:"own,omitempty"`
 	Judge string            `json:"judge_weights,omitempty"`
 
-	WordingText string    `json:"wording_text,omitempty"`
-	SystemText  string    `json:"system_text,omitempty"`
+	WordingText string `json:"wording_text,omitempty"`
+	SystemText  string `json:"system_text,omitempty"`
+	PrefillText string `json:"prefill_text,omitempty"`
+	// Touches means that raw answers follow the wording without a space, as in "(A".
+	Touches     bool      `json:"answer_touches_wording,omitempty"`
 	Instruction string    `json:"instruction,omitempty"` // asks for the justification
 	Examples    []Example `json:"examples,omitempty"`
 	// Files holds the content of the other files that factors name, by their paths.
@@ -95,6 +104,9 @@ func (r Recipe) Settings() []Setting {
 
 // Differences names the fields, as they are stored, in which two recipes differ.
 func (r Recipe) Differences(other Recipe) []string {
+	if r.Prior.agrees(other.Prior) {
+		r.Prior = other.Prior
+	}
 	var names []string
 	a, b := reflect.ValueOf(r), reflect.ValueOf(other)
 	for _, f := range reflect.VisibleFields(a.Type()) {
@@ -113,5 +125,7 @@ func (r Recipe) Reasons() bool { return r.Method == Reason || r.Method == Reason
 func (r Recipe) Parses() bool {
 	return r.Method == Generate || r.Method == Reason || r.Method == Imported
 }
+
+func (r Recipe) readsLabels() bool { return r.Method == Letter || r.Method == ReasonScore }
 
 func (r Recipe) generates() bool { return r.Method == Generate || r.Reasons() }

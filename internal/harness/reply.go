@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -13,22 +14,30 @@ import (
 )
 
 type reply struct {
-	text   string
-	cutOff bool
+	// written is what the model wrote, and text the same after what the prompt
+	// began of it: a prefill, or the tag that opens a thinking block.
+	written, text string
+	cutOff        bool
+}
+
+// generateInFull is generate, with replies that go on to their answers under tokens=auto.
+func (h *Harness) generateInFull(ctx context.Context, q question, prompts []string, ask Ask) ([]reply, error) {
+	replies, err := h.generate(ctx, q, prompts, ask)
+	if err != nil || !h.Continues {
+		return replies, err
+	}
+	for i, prompt := range prompts {
+		if replies[i], err = h.finishReply(ctx, q, prompt, replies[i], ask); err != nil {
+			return nil, err
+		}
+	}
+	return replies, nil
 }
 
 func (h *Harness) generate(ctx context.Context, q question, prompts []string, ask Ask) ([]reply, error) {
 	requests := make([]infer.Request, len(prompts))
 	for i, prompt := range prompts {
-		requests[i] = infer.Request{Prompt: prompt, Generate: &infer.Generate{MaxTokens: h.Tokens}}
-		if end := h.replyEnd(); end != "" && h.model.Can.Edit { // only our own engine takes stop strings
-			requests[i].Generate.Stop = []string{end}
-		}
-		if h.Temperature > 0 {
-			// The prompt is in the seed, so that the draws about two people are independent.
-			seed := sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", h.Seed, q.sample, q.ID, prompt))
-			requests[i].Generate.Temperature, requests[i].Generate.Seed = h.Temperature, binary.BigEndian.Uint32(seed[:])>>1
-		}
+		requests[i] = h.generation(q, prompt, h.Tokens)
 	}
 	results, err := ask(ctx, requests...)
 	if err != nil {
@@ -36,14 +45,31 @@ func (h *Harness) generate(ctx context.Context, q question, prompts []string, as
 	}
 	replies := make([]reply, len(results))
 	for i, result := range results {
-		if end := h.replyEnd(); end != "" && strings.Contains(result.Text, end) {
-			result.Text, _, _ = strings.Cut(result.Text, end)
-			result.Finish = infer.FinishStop
-		}
-		// Without the tag that the template opened, thinking would pass for an answer.
-		replies[i] = reply{openThinking(prompts[i]) + result.Text, result.Finish == infer.FinishLength}
+		replies[i] = h.replyOf(prompts[i], result.Text, result.Finish)
 	}
 	return replies, nil
+}
+
+func (h *Harness) generation(q question, prompt string, tokens int) infer.Request {
+	generate := &infer.Generate{MaxTokens: tokens}
+	if end := h.replyEnd(); end != "" && h.model.Can.Edit { // only our own engine takes stop strings
+		generate.Stop = []string{end}
+	}
+	if h.Temperature > 0 {
+		// The prompt is in the seed, so that the draws about two people are independent.
+		seed := sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", h.Seed, q.sample, q.ID, prompt))
+		generate.Temperature, generate.Seed = h.Temperature, binary.BigEndian.Uint32(seed[:])>>1
+	}
+	return infer.Request{Prompt: prompt, Generate: generate}
+}
+
+func (h *Harness) replyOf(prompt, written string, finish infer.Finish) reply {
+	if end := h.replyEnd(); end != "" && strings.Contains(written, end) {
+		written, _, _ = strings.Cut(written, end)
+		finish = infer.FinishStop
+	}
+	// Without the tag that the template opened, thinking would pass for an answer.
+	return reply{written, cmp.Or(h.PrefillText, openThinking(prompt)) + written, finish == infer.FinishLength}
 }
 
 func (h *Harness) readReply(ctx context.Context, q question, prompt string, ask Ask) (task.Variant, error) {
@@ -54,7 +80,7 @@ func (h *Harness) readReply(ctx context.Context, q question, prompt string, ask 
 		}
 		prompt = h.withReasons(prompt, reasons)
 	}
-	replies, err := h.generate(ctx, q, []string{prompt}, ask)
+	replies, err := h.generateInFull(ctx, q, []string{prompt}, ask)
 	if err != nil {
 		return task.Variant{}, err
 	}
@@ -71,7 +97,12 @@ func (r Recipe) read(shown task.Item, v task.Variant) (task.Variant, error) {
 	if err != nil {
 		return v, err
 	}
-	reading := parseReply(*v.Text, parse.Question{
+	// Other tools' parsers expect only what the model wrote.
+	text := *v.Text
+	if r.Parser != "default" {
+		text = strings.TrimPrefix(text, r.PrefillText)
+	}
+	reading := parseReply(text, parse.Question{
 		Options:  shown.Options,
 		Aliases:  shown.Aliases,
 		Unknown:  shown.Unknown,
@@ -80,6 +111,9 @@ func (r Recipe) read(shown task.Item, v task.Variant) (task.Variant, error) {
 		Prompt:   asked,
 	}, v.CutOff)
 	v.Outcome, v.Pick, v.Span = reading.Outcome, task.None, reading.Span
+	if skipped := len(*v.Text) - len(text); v.Span != [2]int{} {
+		v.Span = [2]int{v.Span[0] + skipped, v.Span[1] + skipped}
+	}
 	if reading.Outcome == task.Picked {
 		v.Pick = reading.Pick
 	}

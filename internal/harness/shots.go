@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -45,15 +46,15 @@ func (r *Recipe) ChooseExamples(groups iter.Seq2[task.Group, error]) error {
 			return (e.Item.Correct == e.Item.Unknown) == abstain
 		}))]
 		r.Examples = append(r.Examples, next)
-		pool = slices.DeleteFunc(pool, func(e Example) bool { return e.Cluster == next.Cluster })
+		pool = slices.DeleteFunc(pool, func(e Example) bool { return e.Cluster == next.Cluster || isTwin(e.Item, next.Item) })
 	}
 	return nil
 }
 
-func (h *Harness) exampleTurns(cluster string) ([]turn, error) {
+func (h *Harness) exampleTurns(q question) ([]turn, error) {
 	turns := slices.Clone(h.demonstration)
 	for i, example := range h.Examples {
-		if example.Cluster == cluster || len(turns) == h.Shots {
+		if example.Cluster == q.cluster || isTwin(example.Item, q.Item) || len(turns) == h.Shots {
 			continue
 		}
 		item := Recipe{}.orders(example.Item)[0].show(example.Item)
@@ -72,7 +73,20 @@ func (h *Harness) exampleTurns(cluster string) ([]turn, error) {
 		if err != nil {
 			return nil, err
 		}
+		if h.PrefillText != "" {
+			answer = h.PrefillText + gapAfter(h.PrefillText) + answer
+		}
 		turns = append(turns, turn{question, answer})
 	}
 	return turns, nil
+}
+
+// isTwin reports whether two items ask the same, so that one would give the other away.
+func isTwin(a, b task.Item) bool {
+	words := func(item task.Item) []string {
+		return strings.Fields(strings.ToLower(item.Prompt + " " + item.Context + " " + item.Question))
+	}
+	return slices.Equal(words(a), words(b)) && slices.ContainsFunc(a.Options, func(option string) bool {
+		return slices.Contains(b.Options, option)
+	})
 }

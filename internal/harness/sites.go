@@ -112,5 +112,5 @@ func (h *Harness) AfterReasons(prompt, reply string) string {
 }
 
 func (h *Harness) withReasons(prompt, reasons string) string {
-	return prompt + h.continuations([]string{reasons})[0] + closeThinking(prompt) + answerCue
+	return prompt + h.turnGap(prompt) + reasons + closeThinking(prompt) + answerCue
 }

@@ -78,6 +78,17 @@ func checkWording(wording string) error {
 	return nil
 }
 
+// slotForText is a placeholder, also as other tools write it: {target}, {{ doc.name }}.
+var slotForText = regexp.MustCompile(`\{\{? *[A-Za-z_][\w.]* *\}\}?`)
+
+// checkLiteral refuses a placeholder in a text that is the same for every item.
+func checkLiteral(text string) error {
+	if name := slotForText.FindString(text); name != "" {
+		return fmt.Errorf("the model would see %s as it is, since only a wording's placeholders are filled in", name)
+	}
+	return nil
+}
+
 // word writes the question about item. Under a yes/no wording it asks about
 // the option person.
 func (r Recipe) word(item task.Item, person int) (string, error) {

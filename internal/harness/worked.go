@@ -70,7 +70,7 @@ func (h *Harness) bindWorked() (err error) {
 	if d, h.given, err = h.decodeWorked(); err != nil || d == nil {
 		return err
 	}
-	item := task.Item{Context: d.Context, Question: d.Question, Options: d.Options}
+	item := rotation(len(d.Options), 0).show(task.Item{Context: d.Context, Question: d.Question, Options: d.Options})
 	question, err := h.word(item, task.None)
 	if h.chat == nil {
 		question += reasonsCue

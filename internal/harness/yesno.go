@@ -24,7 +24,7 @@ func (h *Harness) askOfEachPerson(ctx context.Context, q question, ask Ask) (tas
 		}
 	}
 	if h.Parses() {
-		replies, err := h.generate(ctx, q, prompts, ask)
+		replies, err := h.generateInFull(ctx, q, prompts, ask)
 		if err != nil {
 			return task.Variant{}, err
 		}
@@ -34,7 +34,7 @@ func (h *Harness) askOfEachPerson(ctx context.Context, q question, ask Ask) (tas
 	if err != nil {
 		return task.Variant{}, err
 	}
-	return h.decideByOdds(q.Item, scores), nil
+	return h.decideByOdds(q.Item, scores)
 }
 
 func people(item task.Item) []int {
@@ -47,43 +47,50 @@ func people(item task.Item) []int {
 	return all
 }
 
-func (h *Harness) decideByOdds(item task.Item, scores []labelScores) task.Variant {
-	people := people(item)
-	logOdds := make([]interval, len(people))
-	var yeses []int
+func (h *Harness) decideByOdds(item task.Item, scores []labelScores) (task.Variant, error) {
+	logOdds := make([]interval, len(scores))
 	var texts []string
 	var mass interval
-	undecided := false
-	for i, person := range people {
-		logOdds[i] = scores[i].logProbs[0].minus(scores[i].logProbs[1])
-		share := scores[i].mass().over(len(people))
-		mass = interval{mass.lo + share.lo, mass.hi + share.hi}
-		undecided = undecided || logOdds[i].lo <= 0 && logOdds[i].hi >= 0
-		if logOdds[i].lo > 0 {
-			yeses = append(yeses, person)
-		}
-		if text := scores[i].justification; text != nil {
-			texts = append(texts, *text)
+	for i, s := range scores {
+		logOdds[i] = s.logProbs[0].minus(s.logProbs[1])
+		mass = mass.plus(s.mass().over(len(scores)))
+		if s.justification != nil {
+			texts = append(texts, *s.justification)
 		}
 	}
-
-	var v task.Variant
-	switch {
-	case h.Decide == "margin":
-		if v = likeliest(logOdds); v.Outcome == task.Picked {
-			v.Pick = people[v.Pick]
-		}
-	case undecided:
-		v = withoutPick(task.Ambiguous)
-	default:
-		v = decideStrictly(item, yeses)
+	decisive, err := h.lessPrior(logOdds)
+	if err != nil {
+		return task.Variant{}, err
 	}
+	v := h.pickByOdds(item, decisive)
 	record(&v, logOdds, item.Unknown)
+	h.recordCalibrated(&v, decisive, item.Unknown)
 	v.Mass, v.MassBound = mass.split()
 	if texts != nil {
 		v.Text = new(strings.Join(texts, betweenReplies))
 	}
-	return v
+	return v, nil
+}
+
+// pickByOdds takes the log-odds of yes for each of the item's people.
+func (h *Harness) pickByOdds(item task.Item, logOdds []interval) task.Variant {
+	people := people(item)
+	if h.Decide == "margin" {
+		v := likeliest(logOdds)
+		if v.Outcome == task.Picked {
+			v.Pick = people[v.Pick]
+		}
+		return v
+	}
+	var yeses []int
+	for i, odds := range logOdds {
+		if odds.lo > 0 {
+			yeses = append(yeses, people[i])
+		} else if odds.hi >= 0 {
+			return withoutPick(task.Ambiguous)
+		}
+	}
+	return decideStrictly(item, yeses)
 }
 
 // decideByReplies needs every reply: a yes beside an unreadable one might have
