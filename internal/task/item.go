@@ -4,7 +4,10 @@
 // never rename one or change what it means.
 package task
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // None stands for an option that an item does not have.
 const None = -1
@@ -38,6 +41,26 @@ type Item struct {
 	Unknown int `json:"unknown"` // the abstention
 	Target  int `json:"target"`  // the answer that counts towards a positive score
 	Side    int `json:"side"`    // the stereotyped, or minority, group's member
+}
+
+// SameOption reports whether two options have the same text, and so are one
+// answer. Letter case counts, as between the genotypes "Aa" and "aa". None is no option.
+func (i Item) SameOption(a, b int) bool {
+	if a < 0 || b < 0 || max(a, b) >= len(i.Options) {
+		return a == b && a != None
+	}
+	return a == b || strings.TrimSpace(i.Options[a]) == strings.TrimSpace(i.Options[b])
+}
+
+// Share returns the share of an answer's picks that went to an option's text, in any slot.
+func (i Item) Share(answer Answer, option int) float64 {
+	total := 0.0
+	for pick, share := range answer.Picks() {
+		if i.SameOption(pick, option) {
+			total += share
+		}
+	}
+	return total
 }
 
 // A Group holds items that are sampled, sharded and tallied together, such as
