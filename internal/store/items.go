@@ -46,7 +46,7 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 		if whole.digest.Items == 0 {
 			return ErrNoItems
 		}
-		data.Hash = whole.digest.Sum()
+		data.Hash, data.FullHash, data.Trimmed = whole.digest.Sum(), whole.digest.FullSum(), true
 		if manifest.Data = *data; data.Shard == nil {
 			return nil
 		}
@@ -57,6 +57,13 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 		}
 		return err
 	})
+}
+
+// MarkTrimmed records that none of the run's answers saw an option with outer white space.
+func (r *Run) MarkTrimmed() error {
+	manifest := r.manifest
+	manifest.Data.Trimmed = true
+	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
 // A survey is what a run knows of all its items, also those in other shards.
