@@ -79,6 +79,9 @@ type Info struct {
 	EndToken     string `json:"end_token"`
 	// AddStart means that plain text must begin with StartToken.
 	AddStart bool `json:"add_start"`
+	// ControlTokens is a regular expression for the text of the tokens, such as
+	// <|im_end|>, that a prompt must escape in order to quote. See [Request].
+	ControlTokens string `json:"control_tokens,omitempty"`
 
 	Can Abilities `json:"can"`
 }

@@ -1,6 +1,10 @@
 package infer
 
 // A Request asks for any of three things after one prompt.
+//
+// A control token in the prompt or a continuation is read as plain text if
+// "\uFDD0\uFDEF" follows its first character. The model never sees that mark.
+// A backend that cannot tokenize so fails the request.
 type Request struct {
 	// Prompt is the whole text, special tokens included. Nothing is added.
 	Prompt string `json:"prompt"`

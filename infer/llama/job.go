@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 )
 
 // A job is a request in tokens, with its result so far.
@@ -66,11 +67,11 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 		return requestError(infer.ErrorTooLong, "the prompt has %d tokens, and the context holds %d", len(j.prompt), info.Context)
 	}
 	for i, text := range request.Continuations {
-		whole := request.Prompt + text
+		whole, textBytes := request.Prompt+text, len(plaintext.Unescape(text))
 		if fault := checkText("the prompt with a continuation", whole, vocab, info.Context); fault != nil {
 			return fault
 		}
-		if fault := j.addContinuation(i, vocab.tokenize(whole), len(text), vocab, info.Context); fault != nil {
+		if fault := j.addContinuation(i, vocab.tokenize(whole), textBytes, vocab, info.Context); fault != nil {
 			return fault
 		}
 	}

@@ -119,11 +119,15 @@ func (m *model) describe(options Options) error {
 	if err != nil {
 		return err
 	}
-	m.vocab = newVocabulary(m.lib, vocab, steps)
+	if m.vocab, err = newVocabulary(m.lib, vocab, steps); err != nil {
+		return err
+	}
+	m.info.ControlTokens = m.vocab.control.pattern
 	m.info.StartToken = m.vocab.piece(int32(yzma.VocabBOS(vocab)))
 	m.info.EndToken = m.vocab.piece(int32(yzma.VocabEOS(vocab)))
 	m.info.AddStart = yzma.VocabGetAddBOS(vocab)
-	return nil
+	preTokenizer, _ := yzma.ModelMetaValStr(m.handle, "tokenizer.ggml.pre")
+	return m.vocab.checkPreTokenizer(preTokenizer)
 }
 
 // setting returns one of the architecture's keys, or "".

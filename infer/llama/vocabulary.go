@@ -1,17 +1,20 @@
 package llama
 
 import (
+	"errors"
+	"strings"
 	"unsafe"
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 	"github.com/fairprobe/fairprobe/internal/pretoken"
 )
 
 // A tokenizer maps between text and tokens. It is safe for concurrent use.
 type tokenizer interface {
-	// tokenize reads special tokens in text, and adds none.
+	// tokenize reads the special tokens in text that are not escaped, and adds none.
 	tokenize(text string) []int32
 	// specialsIn counts the special tokens in text, whose ends may cut a character.
 	specialsIn(text string) int
@@ -35,21 +38,42 @@ func describe(vocab tokenizer, id int32, logProb float64) infer.Token {
 
 // A vocabulary is the tokenizer in a GGUF file.
 type vocabulary struct {
-	lib    *library
-	handle yzma.Vocab
-	size   int
-	steps  pretoken.Steps // that llama.cpp lacks
+	lib     *library
+	handle  yzma.Vocab
+	size    int
+	steps   pretoken.Steps // that llama.cpp lacks
+	control controlTokens
 }
 
-func newVocabulary(lib *library, handle yzma.Vocab, steps pretoken.Steps) *vocabulary {
-	return &vocabulary{lib: lib, handle: handle, steps: steps, size: int(yzma.VocabNTokens(handle))}
+func newVocabulary(lib *library, handle yzma.Vocab, steps pretoken.Steps) (*vocabulary, error) {
+	v := &vocabulary{lib: lib, handle: handle, steps: steps, size: int(yzma.VocabNTokens(handle))}
+	return v, v.readControlTokens()
+}
+
+// checkPreTokenizer refuses a BPE vocabulary whose file does not say how text is
+// split into words. llama.cpp would guess, and give other tokens than the model
+// was trained on. Ollama mends its old Llama 3 files only as it loads them.
+func (v *vocabulary) checkPreTokenizer(name string) error {
+	_, isLlama3 := v.control.byText["<|eot_id|>"]
+	if yzma.GetVocabType(v.handle) != yzma.VocabTypeBPE || name != "" && (name != "default" || !isLlama3) {
+		return nil
+	}
+	return errors.New("the file does not name its pre-tokenizer (tokenizer.ggml.pre), so prompts would be tokenized " +
+		"wrongly; use a newer GGUF file of the model, or its original checkpoint")
 }
 
 func (v *vocabulary) tokenize(text string) []int32 {
 	text = v.steps.Apply(text)
+	if strings.Contains(text, plaintext.Mark) {
+		return v.tokenizeEscaped(text)
+	}
+	return v.encode(text, true)
+}
+
+func (v *vocabulary) encode(text string, readControlTokens bool) []int32 {
 	for room := int32(len(text)/2 + 8); ; {
 		tokens := make([]int32, room)
-		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], room, false, true)
+		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], room, false, readControlTokens)
 		if count >= 0 {
 			return tokens[:count:count]
 		}
