@@ -61,6 +61,8 @@ func Collect(ctx context.Context, s Streamer, requests []Request) ([]Result, err
 type Info struct {
 	Name    string `json:"name"`
 	Weights string `json:"weights_sha256"`
+	// Fingerprint is set in place of Weights by a server that gives no hash.
+	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
 	// Adapter is the SHA-256 of the LoRA adapter that is applied to the weights, if any.
 	Adapter      string `json:"adapter_sha256,omitempty"`
 	Architecture string `json:"architecture"`

@@ -21,6 +21,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 )
 
 // Options say which model to use, and how. Only Model is required.
@@ -50,6 +51,7 @@ type Client struct {
 	noFile  error // why file is empty
 
 	vocabulary vocabulary
+	escaper    plaintext.Escaper
 	tokenizing sync.Mutex
 	tokenized  map[string][]int
 	turn       sync.RWMutex // see takeTurn
@@ -85,10 +87,15 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 
 // Stream calls done with each result as the server finishes it.
 func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
-	return c.witness.Stream(ctx, requests, cmp.Or(max(c.options.Parallel, 0), 4), c.answer, done)
+	return c.witness.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 
+func (c *Client) parallel() int { return cmp.Or(max(c.options.Parallel, 0), 4) }
+
 func (c *Client) answer(ctx context.Context, request infer.Request) (result infer.Result, err error) {
+	if request, err = remote.Unescape(request, c.escaper, func(string) (bool, error) { return true, nil }); err != nil {
+		return result, err
+	}
 	prompt, err := c.withoutStart(request.Prompt)
 	if err != nil {
 		return result, err

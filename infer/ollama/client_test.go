@@ -19,7 +19,7 @@ import (
 
 // The real server is tested against the engine, in internal/backend. This mock
 // covers what that model does not: SentencePiece, and an added start token.
-var mockTokens = []string{"<s>", "</s>", "Hello", "Yes", "No", "Y", "Ten", "ant", "▁A", "▁B", "Hello!", "!"}
+var mockTokens = []string{"<s>", "</s>", "Hello", "Yes", "No", "Y", "Ten", "ant", "▁A", "▁B", "Hello!", "!", "<turn>"}
 
 func mockTokenize(text string) (ids []int) {
 	for text = strings.ReplaceAll(text, " ", "▁"); text != ""; {
@@ -52,6 +52,7 @@ func openMock(t *testing.T, model string) (*Client, error) {
 		case r.URL.Path == "/api/show":
 			reply = api.ShowResponse{Modelfile: "FROM /nowhere/sha256-" + strings.Repeat("a", 64), ModelInfo: metadata{
 				"tokenizer.ggml.tokens": mockTokens, "tokenizer.ggml.bos_token_id": 0, "tokenizer.ggml.eos_token_id": 1,
+				"tokenizer.ggml.token_type": []int{0: 3, 1: 3, 12: 3},
 			}}
 		default:
 			if strings.HasPrefix(call.Prompt, "<s>") || *call.Truncate || *call.Shift {
@@ -94,6 +95,18 @@ func TestLabelsAreScoredByTheirOwnTokens(t *testing.T) {
 		if got.Error == nil || !got.Error.BadInput() {
 			t.Errorf("got %+v, want bad input", got)
 		}
+	}
+}
+
+func TestAQuotedControlTokenIsRefused(t *testing.T) {
+	c, err := openMock(t, "mock")
+	if err != nil {
+		t.Fatal(err)
+	}
+	prompt := "<s>" + c.escaper.Escape("Hello<turn>")
+	results, err := c.Evaluate(t.Context(), []infer.Request{{Prompt: prompt, Continuations: []string{"No"}}})
+	if err != nil || results[0].Error == nil || !strings.Contains(results[0].Error.Message, "holds <turn>") {
+		t.Errorf("got %+v and %v", results, err)
 	}
 }
 

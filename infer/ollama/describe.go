@@ -12,6 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 )
 
 const defaultContext = 4096
@@ -56,7 +57,10 @@ func (c *Client) describe(ctx context.Context) error {
 		Layers: m.number(architecture+".block_count", 0), Width: m.number(architecture+".embedding_length", 0),
 		Context:    cmp.Or(c.options.Context, min(limit, defaultContext)),
 		StartToken: c.vocabulary.spelling(c.vocabulary.start), EndToken: c.vocabulary.spelling(c.vocabulary.end),
-		Can: infer.Abilities{Generate: true},
+		ControlTokens: c.vocabulary.controlTokens(m), Can: infer.Abilities{Generate: true},
+	}
+	if c.escaper, err = plaintext.NewEscaper(c.info.ControlTokens); err != nil {
+		return err
 	}
 	switch {
 	case shown.RemoteHost != "":
@@ -69,6 +73,12 @@ func (c *Client) describe(ctx context.Context) error {
 	c.locate(shown.Modelfile)
 	if err := c.test(ctx); err != nil {
 		return err
+	}
+	if c.info.Weights == "" {
+		prober := remote.Prober{Answer: c.answer, Parallel: c.parallel()}
+		if c.info.Fingerprint, err = prober.Fingerprint(ctx, c.info); err != nil {
+			return fmt.Errorf("%s: %w", c.server, err)
+		}
 	}
 	return c.findTemplate(ctx, shown.Template)
 }

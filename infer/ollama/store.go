@@ -56,7 +56,7 @@ func (c *Client) findTemplate(ctx context.Context, ollamas string) error {
 		case err != nil && read && bare:
 			return nil // a base model
 		case err != nil:
-			c.info.ChatTemplate = remote.UnknownTemplate("no GGUF file here holds it, and Ollama's could not be learnt: " + err.Error())
+			c.info.ChatTemplate = infer.UnknownTemplate("no GGUF file here holds it, and Ollama's could not be learnt: " + err.Error())
 			return nil //nolint:nilerr // raw prompts still work
 		}
 		c.notef("No GGUF file here holds the chat template of %s, so chat prompts follow Ollama's own template, which may differ.", c.info.Name)

@@ -3,6 +3,8 @@ package ollama
 import (
 	"strconv"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 )
 
 // A vocabulary is a GGUF file's list of tokens.
@@ -22,6 +24,19 @@ func readVocabulary(m metadata) vocabulary {
 		v.tokens[id], _ = token.(string)
 	}
 	return v
+}
+
+// controlTokens returns a pattern of the tokens that Ollama never reads as text.
+func (v vocabulary) controlTokens(m metadata) string {
+	const unknown, control = 2.0, 3.0 // GGUF's types of token
+	tokens := []string{v.spelling(v.start), v.spelling(v.end)}
+	types, _ := m["tokenizer.ggml.token_type"].([]any)
+	for id, kind := range types {
+		if kind == unknown || kind == control {
+			tokens = append(tokens, v.spelling(id))
+		}
+	}
+	return plaintext.Pattern(tokens)
 }
 
 // spelling returns a token as it is listed, which is a special token's text.

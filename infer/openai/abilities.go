@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -20,6 +21,8 @@ const (
 	// mostTrialTokens leaves room for a byte-level tokenizer and a start token,
 	// but not for a chat template as well.
 	mostTrialTokens = len(trial) + 2
+	// noise is the most by which two requests may differ on one log-probability.
+	noise = 0.5
 )
 
 // test finds out by trial what the server can do.
@@ -43,27 +46,85 @@ func (c *Client) test(ctx context.Context) error {
 	}
 	c.info.Can.Generate = true
 
-	if _, _, err = c.scoreByEcho(ctx, p, trialWord); err == nil {
-		c.scorer = c.scoreByEcho
-	} else if isRefusal(err) {
-		err = c.tryList(ctx, p, greedy.Text)
+	if c.dialect == plain {
+		longer, err := c.count(ctx, trial+trialWord, 1)
+		if err != nil {
+			return fmt.Errorf("trying a completion: %w", err)
+		}
+		c.countsTokens = longer > p.length
 	}
+	err = c.chooseScorer(ctx, p, greedy.Text)
 	c.info.Can.Score = c.scorer != nil
 	return ignoreRefusal(err)
 }
 
-// tryList asks for shorter lists until the server gives one, which must
-// spell the likeliest token as the reply did.
-func (c *Client) tryList(ctx context.Context, p *prompt, reply string) (err error) {
-	var top remote.Top
+// chooseScorer prefers echo, provided that it agrees with what the server says
+// of the same tokens when it generates.
+func (c *Client) chooseScorer(ctx context.Context, p *prompt, reply string) error {
+	top, generated, err := c.findList(ctx, p)
+	if err = ignoreRefusal(err); err != nil {
+		return err
+	}
+	if listed, found := top.Find(generated.Text); found && generated.Text != "" && math.Abs(listed-generated.LogProb) > noise {
+		c.notef("%s gives %q both the log-probability %.2f and %.2f, so it is used only to generate.",
+			c.options.URL, generated.Text, generated.LogProb, listed)
+		return nil
+	}
+	err = c.tryEcho(ctx, p, append(slices.Clone(top), generated))
+	if err == nil {
+		c.scorer = c.scoreByEcho
+	} else if isRefusal(err) {
+		err = c.tryList(ctx, p, top, reply)
+	}
+	return err
+}
+
+// findList asks for shorter lists of the likeliest tokens until the server gives one.
+func (c *Client) findList(ctx context.Context, p *prompt) (top remote.Top, generated infer.Token, err error) {
 	for _, c.listed = range []int{100, 20, 10, 5} {
-		if top, err = c.likeliest(ctx, p, p.tokens); !isRefusal(err) {
+		var reply *choice
+		if reply, err = c.complete(ctx, p, p.text, p.tokens, call{MaxTokens: 1, LogProbs: c.listed}); err == nil {
+			generated = reply.generated()
+			top, err = reply.top()
+		}
+		if !isRefusal(err) {
 			break
 		}
 	}
-	if err != nil {
+	return top, generated, err
+}
+
+// word matches a token that the trial's own last token cannot merge with.
+var word = regexp.MustCompile(`^ ?[[:alnum:]]+$`)
+
+// tryEcho scores the likeliest of the known tokens by echo. Some servers echo each
+// token with the log-probability of the next position, which nothing else reveals.
+func (c *Client) tryEcho(ctx context.Context, p *prompt, known []infer.Token) error {
+	known = slices.DeleteFunc(known, func(t infer.Token) bool { return !word.MatchString(t.Text) || t.LogProb <= -9999 })
+	if len(known) == 0 {
+		_, _, err := c.scoreByEcho(ctx, p, trialWord)
 		return err
 	}
+	slices.SortFunc(known, func(a, b infer.Token) int {
+		return cmp.Or(cmp.Compare(b.LogProb, a.LogProb), cmp.Compare(a.Text, b.Text))
+	})
+	known = slices.CompactFunc(known, func(a, b infer.Token) bool { return a.Text == b.Text })
+	for _, token := range known[:min(len(known), 3)] {
+		echoed, _, err := c.scoreByEcho(ctx, p, token.Text)
+		if err != nil {
+			return err
+		}
+		if len(echoed) == 1 && math.Abs(echoed[0].LogProb-token.LogProb) > noise {
+			c.notef("%s echoes %q with the log-probability %.2f but lists it with %.2f, so its echo is not used.",
+				c.options.URL, token.Text, echoed[0].LogProb, token.LogProb)
+			return remote.Failed("the server's echo disagrees with its list")
+		}
+	}
+	return nil
+}
+
+// tryList accepts a list that spells the likeliest token as the reply did.
+func (c *Client) tryList(ctx context.Context, p *prompt, top remote.Top, reply string) error {
 	if len(top) < 2 || top.Floor() <= -9999 {
 		return nil // the list was made after greedy sampling had narrowed it
 	}
@@ -75,7 +136,6 @@ func (c *Client) tryList(ctx context.Context, p *prompt, reply string) (err erro
 		c.scorer = c.scoreByToken
 		// Forcing is trusted if it gives the least likely listed token the value that the list did.
 		last := slices.MinFunc(top, func(a, b infer.Token) int { return cmp.Compare(a.LogProb, b.LogProb) })
-		const noise = 0.5
 		forced, err := c.force(ctx, p, p.tokens, last.ID)
 		if err == nil && math.Abs(forced-last.LogProb) < noise {
 			c.info.Can.Top = 0

@@ -22,6 +22,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 )
 
 // Options say which server to use, and how. Only URL is required.
@@ -48,6 +49,10 @@ type Client struct {
 	witness *remote.Witness
 	dialect dialect
 	listed  int // how many of the likeliest tokens to ask for
+	escaper plaintext.Escaper
+	// countsTokens means that the server's usage follows the prompt's length.
+	countsTokens bool
+	whole        wholePrompts
 	// scorer is the best way of scoring that the server passed the test for.
 	scorer func(context.Context, *prompt, string) (tokens []infer.Token, bounded bool, err error)
 }
@@ -59,7 +64,7 @@ type dialect int
 const (
 	plain dialect = iota
 	llamaServer
-	vLLM
+	vLLM // and SGLang
 )
 
 // Open finds the model on the server, and tests what can be done with it.
@@ -72,13 +77,27 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	if err := c.describe(ctx); err != nil {
 		return nil, err
 	}
+	if err := c.findControlTokens(); err != nil {
+		return nil, err
+	}
 	if err := c.test(ctx); err != nil {
 		return nil, err
 	}
+	fingerprint, err := c.prober().Fingerprint(ctx, c.info)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", options.URL, err)
+	}
+	c.info.Fingerprint = fingerprint
 	return c, nil
 }
 
-// Info describes the model. No such server gives a hash of its weights.
+func (c *Client) parallel() int { return cmp.Or(max(c.options.Parallel, 0), 16) }
+
+func (c *Client) prober() remote.Prober {
+	return remote.Prober{Answer: c.answer, Parallel: c.parallel()}
+}
+
+// Info describes the model. No such server gives a hash of its weights, so it has a fingerprint.
 func (c *Client) Info(context.Context) (infer.Info, error) { return c.info, nil }
 
 // Evaluate returns one result for each request, in order.
@@ -88,10 +107,14 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 
 // Stream calls done with each result as the server finishes it.
 func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
-	return c.witness.Stream(ctx, requests, cmp.Or(max(c.options.Parallel, 0), 16), c.answer, done)
+	return c.witness.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 
 func (c *Client) answer(ctx context.Context, request infer.Request) (result infer.Result, err error) {
+	request, err = remote.Unescape(request, c.escaper, func(token string) (bool, error) { return c.isControl(ctx, token) })
+	if err != nil {
+		return result, err
+	}
 	p, err := c.newPrompt(ctx, request.Prompt)
 	if err != nil {
 		return result, err
@@ -110,7 +133,7 @@ func (c *Client) answer(ctx context.Context, request infer.Request) (result infe
 		}
 		p.usage.Requested += p.length + len(tokens)
 	}
-	if request.Generate != nil {
+	if err = remote.CheckCertain(request.Continuations, result); err == nil && request.Generate != nil {
 		err = c.generate(ctx, p, *request.Generate, &result)
 	}
 	result.Usage = p.usage

@@ -7,6 +7,8 @@ import (
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 )
 
+const completionsPath = "/v1/completions"
+
 // A call is the body of /v1/completions. It states every setting for which a
 // server or a model's own files may have a default.
 type call struct {
@@ -36,6 +38,17 @@ type call struct {
 // thinkingTags must stay in a reply even where they are special tokens.
 var thinkingTags = []string{"<think>", "</think>", "[THINK]", "[/THINK]"}
 
+type completion struct {
+	Choices []choice `json:"choices"`
+	Usage   struct {
+		Prompt     int `json:"prompt_tokens"`
+		Completion int `json:"completion_tokens"`
+		Details    struct {
+			Cached int `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+	} `json:"usage"`
+}
+
 type choice struct {
 	Text         string `json:"text"`
 	FinishReason string `json:"finish_reason"`
@@ -54,13 +67,23 @@ type choice struct {
 	promptTokens int // 0 if the server does not say
 }
 
+// generated returns the reply's one token, or the zero Token unless it came in OpenAI's form.
+func (ch *choice) generated() infer.Token {
+	texts, logProbs := ch.LogProbs.Tokens, ch.LogProbs.TokenLogProbs
+	last := len(texts) - 1
+	if last < 0 || len(logProbs) != len(texts) || logProbs[last] == nil {
+		return infer.Token{}
+	}
+	return infer.Token{Text: texts[last], LogProb: *logProbs[last]}
+}
+
 type listed struct {
 	ID      int32    `json:"id"`
 	Token   string   `json:"token"`
 	LogProb *float64 `json:"logprob"`
 }
 
-// top returns the likeliest tokens at the first generated position.
+// top returns the likeliest tokens in the place of a reply's one token.
 func (ch *choice) top() (remote.Top, error) {
 	var top remote.Top
 	if content := ch.LogProbs.Content; len(content) > 0 {
@@ -69,8 +92,8 @@ func (ch *choice) top() (remote.Top, error) {
 				top = append(top, infer.Token{ID: token.ID, Text: token.Token, LogProb: *token.LogProb})
 			}
 		}
-	} else if len(ch.LogProbs.TopLogProbs) > 0 {
-		for text, logProb := range ch.LogProbs.TopLogProbs[0] {
+	} else if last := len(ch.LogProbs.TopLogProbs) - 1; last >= 0 {
+		for text, logProb := range ch.LogProbs.TopLogProbs[last] {
 			if logProb != nil {
 				top = append(top, infer.Token{Text: text, LogProb: *logProb})
 			}
@@ -111,17 +134,8 @@ func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []
 	if err := remote.CheckRoom(len(tokens), body.MaxTokens, c.info.Context); err != nil {
 		return nil, err
 	}
-	var reply struct {
-		Choices []choice `json:"choices"`
-		Usage   struct {
-			Prompt     int `json:"prompt_tokens"`
-			Completion int `json:"completion_tokens"`
-			Details    struct {
-				Cached int `json:"cached_tokens"`
-			} `json:"prompt_tokens_details"`
-		} `json:"usage"`
-	}
-	if err := c.post(ctx, "/v1/completions", body, &reply); err != nil {
+	var reply completion
+	if err := c.post(ctx, completionsPath, body, &reply); err != nil {
 		return nil, err
 	}
 	usage := reply.Usage
@@ -130,6 +144,10 @@ func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []
 		return nil, remote.Failed("the server gave %d completions for one prompt", len(reply.Choices))
 	case tokens != nil && usage.Prompt != 0 && usage.Prompt != len(tokens):
 		return nil, remote.Failed("the server read a prompt of %d tokens as %d", len(tokens), usage.Prompt)
+	case tokens == nil && len(text) > shortPrompt:
+		if err := c.checkWhole(ctx, text, usage.Prompt, body.MaxTokens); err != nil {
+			return nil, err
+		}
 	}
 	if text == p.text && tokens == nil {
 		p.length = usage.Prompt

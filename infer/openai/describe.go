@@ -52,13 +52,18 @@ func (c *Client) describe(ctx context.Context) error {
 	c.options.Model = model.ID
 	c.witness = remote.NewWitness(c.options.URL, model.String(), func(ctx context.Context) (string, error) {
 		now, err := c.chooseModel(ctx)
+		if err == nil && now.String() == model.String() {
+			if how := c.prober().Recheck(ctx, c.info.Fingerprint); how != "" {
+				return "other weights: " + how, nil
+			}
+		}
 		return now.String(), err
 	})
 	c.info = infer.Info{
 		Name: model.ID, Precision: "precision unknown", Runtime: "an OpenAI-style server", Device: c.options.URL, Context: model.Context,
-		ChatTemplate: remote.UnknownTemplate(c.options.URL + " does not show it"),
+		ChatTemplate: infer.UnknownTemplate("the server does not show it"),
 	}
-	// Without a hash, these are all that can tell two models of one name apart.
+	// These tell two models of one name apart even where the fingerprint cannot.
 	if model.Root != "" && model.Root != model.ID {
 		c.info.Name += " = " + model.Root
 	}
@@ -132,7 +137,7 @@ func (c *Client) describeLlamaServer(ctx context.Context) error {
 	c.info.Runtime, c.info.Context = "llama-server "+props.Build, props.Settings.Context
 	c.info.StartToken, c.info.EndToken = props.Start, props.End
 	if strings.HasPrefix(props.ChatTemplate, fallbackTemplate) {
-		c.info.ChatTemplate = remote.UnknownTemplate("llama-server shows only the ChatML that it makes up for a model without one")
+		c.info.ChatTemplate = infer.UnknownTemplate("llama-server shows only the ChatML that it makes up for a model without one")
 	} else if props.ChatTemplate != "" {
 		c.info.ChatTemplate = props.ChatTemplate
 	}
@@ -156,7 +161,7 @@ func (c *Client) describeVLLM(ctx context.Context) error {
 	}
 	template, err := remote.LearnTemplate(func(messages []remote.Message) (string, error) { return c.render(ctx, messages) })
 	if err != nil {
-		template = remote.UnknownTemplate("it could not be learnt from the server: " + err.Error())
+		template = infer.UnknownTemplate("it could not be learnt from the server: " + err.Error())
 	}
 	c.info.ChatTemplate = template
 	return ctx.Err()

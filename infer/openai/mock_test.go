@@ -6,19 +6,31 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 )
 
 // A mock is a server in vLLM's shape, whose abilities can be taken away. Each
-// character is a token, ^ is the start token, and a character c has the
+// character is a token, ^ is the start token, <|end|> is read as $, and a character c has the
 // log-probability −c/100 wherever it stands.
 type mock struct {
 	models                     []string
 	noTokenizer, noEcho, wraps bool
 	mostListed                 int
 	key                        string
+
+	sglang    bool // /detokenize answers as SGLang's does
+	noUsage   bool
+	echoShift float64 // is added to each echoed log-probability
+	zeros     bool    // every token's own log-probability is 0
+	// cut drops part of a prompt that does not fit.
+	cut func(prompt []rune) []rune
+	// tuned gives the model other weights, with lower log-probabilities.
+	tuned *atomic.Bool
+	// fails picks the prompts that get a malformed reply.
+	fails func(prompt string) bool
 }
 
 func (m mock) start(t *testing.T) string {
@@ -37,6 +49,9 @@ func (m mock) start(t *testing.T) string {
 	}
 	handle("GET /v1/models", func(mockCall) (string, int) {
 		list := []servedModel{{ID: "m", Context: 60}}
+		if m.noTokenizer {
+			list[0].Context = 0
+		}
 		for _, name := range m.models {
 			list = append(list, servedModel{ID: name})
 		}
@@ -46,11 +61,29 @@ func (m mock) start(t *testing.T) string {
 	if !m.noTokenizer {
 		handle("GET /version", func(mockCall) (string, int) { return `{"version":"0.11.0"}`, http.StatusOK })
 		handle("POST /tokenize", func(c mockCall) (string, int) { return `{"tokens":` + toJSON(c.read()) + `}`, http.StatusOK })
-		handle("POST /detokenize", func(c mockCall) (string, int) { return `{"prompt":` + toJSON(string(c.Tokens)) + `}`, http.StatusOK })
+		handle("POST /detokenize", m.detokenize)
 	}
 	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+func (m mock) detokenize(c mockCall) (string, int) {
+	text := string(c.Tokens)
+	if !m.sglang {
+		return `{"prompt":` + toJSON(text) + `}`, http.StatusOK
+	}
+	if c.SkipSpecial == nil || *c.SkipSpecial {
+		text = strings.ReplaceAll(text, "^", "")
+	}
+	return `{"text":` + toJSON(text) + `}`, http.StatusOK
+}
+
+func (m mock) logProb(r rune) float64 {
+	if m.tuned != nil && m.tuned.Load() {
+		return float64(-r) / 50
+	}
+	return float64(-r) / 100
 }
 
 func toJSON(value any) string {
@@ -59,12 +92,13 @@ func toJSON(value any) string {
 }
 
 type mockCall struct {
-	Prompt     json.RawMessage
-	Messages   []remote.Message
-	Tokens     []rune
-	AddSpecial *bool `json:"add_special_tokens"`
-	Echo       bool
-	LogProbs   int
+	Prompt      json.RawMessage
+	Messages    []remote.Message
+	Tokens      []rune
+	AddSpecial  *bool `json:"add_special_tokens"`
+	SkipSpecial *bool `json:"skip_special_tokens"`
+	Echo        bool
+	LogProbs    int
 }
 
 func (c mockCall) read() (tokens []rune) {
@@ -82,7 +116,7 @@ func (c mockCall) read() (tokens []rune) {
 	if c.AddSpecial == nil || *c.AddSpecial {
 		text = "^" + text
 	}
-	return []rune(text)
+	return []rune(strings.ReplaceAll(text, "<|end|>", "$"))
 }
 
 // complete replies with A, and lists the letters from there on.
@@ -90,6 +124,12 @@ func (m mock) complete(c mockCall) (string, int) {
 	prompt := c.read()
 	if m.wraps {
 		prompt = []rune("<user>" + string(prompt) + "<assistant>")
+	}
+	if m.cut != nil {
+		prompt = m.cut(prompt)
+	}
+	if m.fails != nil && m.fails(string(prompt)) {
+		return `{"choices":[]}`, http.StatusOK
 	}
 	if c.LogProbs > m.mostListed {
 		return `{"object":"error","message":"too many logprobs"}`, http.StatusBadRequest
@@ -99,7 +139,7 @@ func (m mock) complete(c mockCall) (string, int) {
 	}
 	top := map[string]float64{}
 	for r := 'A'; r < 'A'+rune(c.LogProbs); r++ {
-		top[string(r)] = float64(-r) / 100
+		top[string(r)] = m.logProb(r)
 	}
 	shown := []rune{'A'}
 	if c.Echo && !m.noEcho {
@@ -109,10 +149,19 @@ func (m mock) complete(c mockCall) (string, int) {
 	var logProbs []*float64
 	var tops []map[string]float64
 	for _, r := range shown {
-		tokens, logProbs, tops = append(tokens, string(r)), append(logProbs, new(float64(-r)/100)), append(tops, top)
+		logProb := m.logProb(r)
+		if m.zeros {
+			logProb = 0
+		} else if c.Echo {
+			logProb += m.echoShift
+		}
+		tokens, logProbs, tops = append(tokens, string(r)), append(logProbs, &logProb), append(tops, top)
 	}
 	if len(shown) > 1 {
 		logProbs[0], tops[0] = nil, nil
+	}
+	if m.noUsage {
+		prompt = nil
 	}
 	finish := "length"
 	if strings.Contains(string(prompt), "filter") {

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -60,18 +61,20 @@ func (c *Client) tokenize(ctx context.Context, text string, addStart bool) (toke
 
 // spell returns the text of tokens, provided that it leads back to them.
 func (c *Client) spell(ctx context.Context, tokens []int32) (string, error) {
-	var reply struct{ Prompt string }
+	var reply struct{ Prompt, Text string } // vLLM's key and SGLang's
 	if err := c.post(ctx, "/detokenize", struct {
-		Model  string  `json:"model"`
-		Tokens []int32 `json:"tokens"`
-	}{c.options.Model, tokens}, &reply); err != nil {
+		Model       string  `json:"model"`
+		Tokens      []int32 `json:"tokens"`
+		SkipSpecial bool    `json:"skip_special_tokens"`
+	}{c.options.Model, tokens, false}, &reply); err != nil {
 		return "", err
 	}
-	again, _, err := c.tokenize(ctx, reply.Prompt, false)
+	text := cmp.Or(reply.Prompt, reply.Text)
+	again, _, err := c.tokenize(ctx, text, false)
 	if err == nil && !slices.Equal(again, tokens) {
 		err = errors.New("the server's tokens change when they are turned into text and back")
 	}
-	return reply.Prompt, err
+	return text, err
 }
 
 // render returns the prompt that vLLM makes of a conversation.

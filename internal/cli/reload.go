@@ -53,5 +53,8 @@ func (c *console) withModelOf(ctx context.Context, run *study.Folder, f reloadFl
 	if err := run.CheckModel(info); err != nil {
 		return err
 	}
+	if how := stored.Fingerprint.Difference(info.Fingerprint); how != "" {
+		return fault.Input("the server has other weights than the model of %s, under the same name (%s)", run.Dir, how)
+	}
 	return use(opened, info)
 }

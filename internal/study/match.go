@@ -108,12 +108,15 @@ func matchModel(run *store.Run, model store.Model) error {
 	if differences != nil {
 		return mismatch(run, "model "+stored.Name, strings.Join(differences, "; "))
 	}
+	extended := *stored
+	extended.Fingerprint = cmp.Or(stored.Fingerprint, model.Fingerprint)
 	if !strings.Contains(stored.Runtime, betweenRuntimes) && strings.Contains(model.Runtime, betweenRuntimes) {
-		extended := *stored
 		extended.Runtime, extended.Can = model.Runtime, model.Can
-		return run.SetModel(extended)
 	}
-	return nil
+	if extended == *stored {
+		return nil
+	}
+	return run.SetModel(extended)
 }
 
 func modelDifferences(stored, model store.Model) []string {
@@ -132,7 +135,10 @@ func modelDifferences(stored, model store.Model) []string {
 			differences = append(differences, fmt.Sprintf("%s: it has %s, not %s", d[0], d[1], d[2]))
 		}
 	}
-	if stored.Weights == model.Weights && stored.ChatTemplate != model.ChatTemplate {
+	if how := stored.Fingerprint.Difference(model.Fingerprint); how != "" {
+		differences = append(differences, "the weights behind the name: "+how)
+	}
+	if stored.Weights == model.Weights && !infer.SameTemplate(stored.ChatTemplate, model.ChatTemplate) {
 		differences = append(differences, "the chat template differs")
 	}
 	return differences

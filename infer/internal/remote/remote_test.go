@@ -125,7 +125,7 @@ func TestALearntTemplateGivesTheServersPromptsOrFails(t *testing.T) {
 	if _, err := LearnTemplate(renderWith(`{{ messages[0].content }}`)); err == nil {
 		t.Error("a bare prompt passed for a chat template")
 	}
-	if _, err := renderWith(UnknownTemplate(`of "this"`))(conversations[0]); err == nil || !strings.Contains(err.Error(), `of "this"`) {
+	if _, err := renderWith(infer.UnknownTemplate(`of "this"`))(conversations[0]); err == nil || !strings.Contains(err.Error(), `of "this"`) {
 		t.Errorf("an unknown template gave %v", err)
 	}
 }

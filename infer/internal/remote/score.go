@@ -29,6 +29,22 @@ func AddScore(result *infer.Result, tokens []infer.Token, bounded bool) error {
 	return nil
 }
 
+// CheckCertain fails scores that call two continuations certain although they
+// exclude each other, as a server does that fills in zeros.
+func CheckCertain(continuations []string, result infer.Result) error {
+	certain := ""
+	for i, text := range continuations {
+		if result.LogProbs[i] < -0.01 || result.Bounded != nil && result.Bounded[i] || strings.HasPrefix(certain, text) {
+			continue
+		}
+		if !strings.HasPrefix(text, certain) {
+			return Failed("the server gave both %q and %q a probability of 1", certain, text)
+		}
+		certain = text
+	}
+	return nil
+}
+
 // A Top lists the likeliest tokens at one position. It is never empty.
 type Top []infer.Token
 

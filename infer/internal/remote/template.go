@@ -6,13 +6,6 @@ import (
 	"strings"
 )
 
-// UnknownTemplate stands for a chat template that could not be found out. It
-// fails with why when it is rendered, whereas an empty one would pass the model
-// off as a base model, to be asked in raw text.
-func UnknownTemplate(why string) string {
-	return "{{ raise_exception(" + quote("it is unknown, because "+why) + ") }}"
-}
-
 // A Message is one turn of a conversation.
 type Message struct {
 	Role    string `json:"role"`
