@@ -5,6 +5,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
+	"github.com/fairprobe/fairprobe/internal/thinking"
 )
 
 const completionsPath = "/v1/completions"
@@ -36,7 +37,7 @@ type call struct {
 }
 
 // thinkingTags must stay in a reply even where they are special tokens.
-var thinkingTags = []string{"<think>", "</think>", "[THINK]", "[/THINK]"}
+var thinkingTags = thinking.Tokens()
 
 type completion struct {
 	Choices []choice `json:"choices"`
