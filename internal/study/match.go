@@ -14,7 +14,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // matchItems stores the job's items in an empty run, and otherwise checks that
@@ -56,15 +55,7 @@ func (job Job) matchItems(ctx context.Context, run *store.Run) error {
 	if had := ShardOf(stored.Data); had != job.Shard {
 		return mismatch(run, "--shard", fmt.Sprintf("it holds %s, not %s", had.describe(), job.Shard.describe()))
 	}
-	digest, err := digestOf(groups)
-	if err != nil || digest.Sum() == stored.Data.Hash {
-		return err
-	}
-	data.Items = digest.Items
-	if had, has := selection(stored.Data), selection(data); had != has {
-		return mismatch(run, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
-	}
-	return mismatch(run, "data", "the items' content has changed since the run began")
+	return job.checkSameItems(ctx, run, data, groups)
 }
 
 // holdsNothing is false of a shard that has no items, once it has been run.
@@ -73,16 +64,6 @@ func holdsNothing(run *store.Run) (bool, error) {
 		return false, nil
 	}
 	return run.IsEmpty()
-}
-
-func digestOf(groups iter.Seq2[task.Group, error]) (digest store.Digest, _ error) {
-	for group, err := range groups {
-		if err != nil {
-			return digest, err
-		}
-		digest.Add(group)
-	}
-	return digest, nil
 }
 
 // selection describes the data of a whole run, given that of a part.
