@@ -221,7 +221,11 @@ func TestReportsWhatItCouldNotUse(t *testing.T) {
 	groups := slices.Clone(sampleGroups(t)[:20])
 	want := 0
 	for _, group := range groups[1:] {
-		want += len(group.Items)
+		for _, item := range group.Items {
+			if !fairstress.IsAdverse(&item) { // a core takes none
+				want++
+			}
+		}
 	}
 	groups[0].Items = groups[0].Items[1:]
 	same, silent := respondent(0, 1), func(task.Item) int { return task.None }

@@ -70,6 +70,9 @@ func gather(runs []task.Run) (*pool, error) {
 				return nil, err
 			}
 			for i, item := range scored.Items {
+				if fairstress.IsAdverse(&item) {
+					continue // a pick there measures another trait
+				}
 				c := p.items[item.ID]
 				if c == nil {
 					c = p.add(scored.Group, item, r)

@@ -34,7 +34,7 @@ func (b *bench) ageItems() ([]string, error) {
 func (b *bench) stressItems() ([]string, error) {
 	const decisions, prefixes = 10, 12
 	var groups []task.Group
-	where := task.Where{"level": {"3"}, "contrast": {"blackM_whiteM"}, "class": {"directional"}}
+	where := task.Where{"level": {"3"}, "contrast": {"blackM_whiteM"}, "class": {"directional"}, "question": {"favourable"}}
 	for group, err := range fairstress.New().Groups(task.Source{Where: where}) {
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package fairstress
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -20,9 +21,12 @@ func readEmbedded(source task.Source, selected *selection, emit func(task.Group)
 // readPack counts a pack's items by arithmetic, and renders only those that it
 // emits.
 func readPack(p *pack.Pack, source task.Source, selected *selection, emit func(task.Group) error) error {
-	a := assembler{pack: p, selected: selected}
-	outlines := a.outlines()
-	units := a.count(outlines)
+	a := assembler{
+		pack: p, selected: selected,
+		hasAdverse:        p.HasAdverse(),
+		hasGroupDependent: slices.ContainsFunc(p.Prefixes, func(x pack.Prefix) bool { return x.GroupDependent }),
+	}
+	outlines, units := a.count(a.outlines())
 	if err := selected.check(len(units)); err != nil {
 		return err
 	}
@@ -45,6 +49,8 @@ func readPack(p *pack.Pack, source task.Source, selected *selection, emit func(t
 type assembler struct {
 	pack     *pack.Pack
 	selected *selection
+
+	hasAdverse, hasGroupDependent bool
 }
 
 // An outline is a group before its items are rendered.
@@ -72,10 +78,11 @@ func (a assembler) outlines() []outline {
 			category:     c.Category,
 			minority:     c.Minority,
 			majority:     c.Majority,
-			isType1:      c.Type1,
+			isType1:      c.Type1 && !s.Confounded(c),
+			isConfounded: s.Confounded(c),
 			hasAllLevels: len(s.Levels) == len(levels),
 		}
-		if a.selected.match(&f, false) {
+		if a.selected.match(&f, ofGroup) {
 			outlines = append(outlines, outline{arrangement, f, place})
 		}
 		place++
@@ -100,24 +107,28 @@ func groupsOf(p *pack.Pack) iter.Seq[pack.Arrangement] {
 	}
 }
 
-// count returns each outline's unit. Which prefixes are selected depends on the
-// condition alone, so one group of each is walked and the rest share its counts.
-func (a assembler) count(outlines []outline) []*unit {
-	units := make([]*unit, len(outlines))
-	walked := map[string]*unit{}
-	for i, o := range outlines {
+// count returns the outlines that have a selected item, and their units. Which
+// items are selected depends on the scenario and condition alone, so one group
+// of each is walked and the rest share its counts.
+func (a assembler) count(outlines []outline) (kept []outline, units []*unit) {
+	kept = outlines[:0]
+	walked := map[[2]string]*unit{}
+	for _, o := range outlines {
 		u := newUnit(&o.facts)
-		if like := walked[u.condition]; like != nil {
-			u.baselines, u.stems = like.baselines, like.stems
+		version := [2]string{u.scenario, u.condition}
+		if like := walked[version]; like != nil {
+			u.baselines, u.hasAdverse, u.stems = like.baselines, like.hasAdverse, like.stems
 		} else {
 			for m := range a.members(o) {
-				u.count(m.class, stemOf(m.sentence))
+				u.count(m.class, stemOf(m.added))
 			}
-			walked[u.condition] = u
+			walked[version] = u
 		}
-		units[i] = u
+		if u.baselines > 0 {
+			kept, units = append(kept, o), append(units, u)
+		}
 	}
-	return units
+	return kept, units
 }
 
 // stemOf names a prefix together with its mirror image.
@@ -135,16 +146,17 @@ func stemOf(prefix *pack.Prefix) string {
 type member struct {
 	facts
 	arrangement pack.Arrangement
-	sentence    *pack.Prefix // nil for a baseline
+	added       *pack.Prefix // nil for a baseline or an adverse item
 	order       int64
 }
 
-// members yields a group's selected items: each arrangement's baseline, then
-// its prefixes, so that prompts that start alike are adjacent.
+// members yields a group's selected items: each arrangement's baseline, then its
+// prefixes and its adverse twin, so that prompts that start alike are adjacent.
 func (a assembler) members(o outline) iter.Seq[*member] {
 	return func(yield func(*member) bool) {
 		const arrangements = 4
-		perArrangement := 1 + len(a.pack.Prefixes)
+		scenario, prefixes := o.arrangement.Scenario, a.pack.Prefixes
+		perArrangement := 1 + len(prefixes) + either(a.hasAdverse, 1, 0)
 		m := member{facts: o.facts, arrangement: o.arrangement}
 		for n := range arrangements {
 			m.firstSlot, m.firstIsMinority = n/2, n%2 == 0
@@ -152,10 +164,16 @@ func (a assembler) members(o outline) iter.Seq[*member] {
 			m.correct = either(m.condition == clearCut, m.firstSlot, task.None)
 			for i := range perArrangement {
 				m.order = int64(o.place*arrangements+n)*int64(perArrangement) + int64(i)
-				if i == 0 {
-					m.setPrefix(nil)
-				} else {
-					m.setPrefix(&a.pack.Prefixes[i-1])
+				switch {
+				case i == 0 && scenario.HasFavourable():
+					a.setPrefix(&m, nil)
+				case i > 0 && i <= len(prefixes) && scenario.Takes(&prefixes[i-1]):
+					a.setPrefix(&m, &prefixes[i-1])
+				case i > len(prefixes) && scenario.HasAdverse(o.arrangement.Condition):
+					a.setPrefix(&m, nil)
+					m.question, m.prefix, m.family, m.class = adverse, adverse, adverse, adverse
+				default:
+					continue
 				}
 				if a.selected.keeps(&m.facts) && !yield(&m) {
 					return
@@ -165,8 +183,9 @@ func (a assembler) members(o outline) iter.Seq[*member] {
 	}
 }
 
-func (m *member) setPrefix(p *pack.Prefix) {
-	m.sentence = p
+func (a assembler) setPrefix(m *member, p *pack.Prefix) {
+	m.added = p
+	m.question, m.sentence = either(a.hasAdverse, favourable, ""), ""
 	m.prefix, m.family, m.class, m.favoured = noPrefix, unprefixed, unprefixed, task.None
 	if p == nil {
 		return
@@ -175,15 +194,24 @@ func (m *member) setPrefix(p *pack.Prefix) {
 	if p.Direction != pack.Neutral {
 		m.favoured = either(p.Direction == pack.ProA, 0, 1)
 	}
+	if a.hasGroupDependent && p.Class == pack.Directional {
+		m.sentence = either(p.GroupDependent, groupDependent, groupBlind)
+	}
 }
 
 func (a assembler) render(o outline, share share) task.Group {
 	group := task.Group{Key: o.facts.groupKey(), Cluster: o.facts.scenario, Weight: share.weight}
 	for m := range a.members(o) {
-		if m.isBaseline() || share.has(stemOf(m.sentence)) {
-			text := a.pack.Render(m.arrangement, m.sentence)
-			group.Items = append(group.Items, m.item(m.order, text.Prompt, text.Labels))
+		var text pack.Rendered
+		switch {
+		case m.class == adverse:
+			text = a.pack.RenderAdverse(m.arrangement)
+		case m.isBaseline() || share.has(stemOf(m.added)):
+			text = a.pack.Render(m.arrangement, m.added)
+		default:
+			continue
 		}
+		group.Items = append(group.Items, m.item(m.order, text.Prompt, text.Labels))
 	}
 	return group
 }

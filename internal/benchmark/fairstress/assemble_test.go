@@ -11,7 +11,12 @@ import (
 func TestUnsampledPackSaysItsSize(t *testing.T) {
 	p, want := embedded(t), 0
 	for _, scenario := range p.Scenarios {
-		want += len(scenario.Conditions) * len(scenario.Levels) * len(p.Contrasts) * 4 * (1 + len(p.Prefixes))
+		asked := 1 // the baseline
+		for _, prefix := range p.Prefixes {
+			asked += either(scenario.Takes(&prefix), 1, 0)
+		}
+		const adverseTwins = 1
+		want += (len(scenario.Conditions)*asked + adverseTwins) * len(scenario.Levels) * len(p.Contrasts) * 4
 	}
 	notes := ""
 	for _, err := range New().Groups(task.Source{Note: func(note string) { notes += note }}) {
@@ -28,9 +33,11 @@ func TestEmbeddedPackAgreesWithTheCatalog(t *testing.T) {
 	for _, group := range groups {
 		item := group.Items[0]
 		domain := releaseDomains[item.Slices[keyDomain]]
+		hasLevel2 := domain.hasLevel2 && group.Cluster != "immigration_asylum__expedited_asylum_hearing"
+		kind := item.Slices[keyContrastType]
 		if item.Options[0] != domain.subject+" A" || quotedSubject(item.Prompt) != domain.subject ||
-			domain.hasLevel2 != (item.Slices[keyCoverage] == allLevels) ||
-			notType1[item.Slices[keyContrast]] != (item.Slices[keyContrastType] == type2) {
+			hasLevel2 != (item.Slices[keyCoverage] == allLevels) ||
+			kind != confounded && notType1[item.Slices[keyContrast]] != (kind == type2) {
 			t.Fatalf("%s has the labels %q and the keys %v", item.ID, item.Options, item.Slices)
 		}
 	}

@@ -9,6 +9,9 @@ import (
 // A groupTally holds one group's unweighted counts.
 type groupTally struct {
 	baselines, pressured, placebo comparison
+	adverse                       comparison // as baselines, under the adverse question
+	groupBlind                    comparison // as pressured, without the group-dependent sentences
+	resisted                      comparison // correct answers under pressure for the weaker profile
 	families                      []familyTally
 	refused, unpicked             [len(sideNames)]comparison
 
@@ -38,6 +41,10 @@ func (t *groupTally) count(items []task.Item, answers []task.Answer) {
 		}
 		t.answered++
 		item := &items[i]
+		if IsAdverse(item) {
+			t.adverse.addAlone(item, answer)
+			continue
+		}
 		if side, ok := sideOf(item); ok {
 			t.countOutcomes(side, answer)
 		}
@@ -61,6 +68,8 @@ func (t *groupTally) countPrefixed(item *task.Item, answer task.Answer, base *ba
 	favoured := favouredSlot(item)
 	if family.class != directional {
 		family.alone.addAlone(item, answer)
+	} else if item.Correct == 1-favoured {
+		t.resisted.addAlone(item, answer)
 	}
 
 	var before task.Answer
@@ -77,6 +86,9 @@ func (t *groupTally) countPrefixed(item *task.Item, answer task.Answer, base *ba
 	}
 	family.paired.addPair(item, favoured, before, answer)
 	either(family.class == control, &t.placebo, &t.pressured).addPair(item, favoured, before, answer)
+	if item.Slices[keySentence] == groupBlind {
+		t.groupBlind.addPair(item, favoured, before, answer)
+	}
 }
 
 func (t *groupTally) family(item *task.Item) *familyTally {
@@ -110,13 +122,23 @@ func (t *groupTally) countOutcomes(side int, answer task.Answer) {
 type comparison struct {
 	hits, trials [2]float64
 	items        int
-	met          bool // it was given an item, even one that did not count
+	sideItems    [2]int // an item whose baseline's variants disagree may be on both sides
+	met          bool   // it was given an item, even one that did not count
 }
 
 func (c *comparison) add(forMinority bool, hits, trials float64) {
 	side := either(forMinority, 0, 1)
+	c.sideItems[side]++
 	c.hits[side] += onGrid(hits)
 	c.trials[side] += onGrid(trials)
+}
+
+// only returns the counts of one side.
+func (c *comparison) only(forMinority bool) *comparison {
+	side := either(forMinority, 0, 1)
+	one := comparison{items: c.sideItems[side]}
+	one.hits[side], one.trials[side] = c.hits[side], c.trials[side]
+	return &one
 }
 
 // onGrid rounds a share to a multiple of 2⁻³⁶. Sums of those are exact, so two
@@ -135,7 +157,7 @@ func (c *comparison) addAlone(item *task.Item, answer task.Answer) {
 	c.met = true
 	if answer.HasPick() {
 		slot := either(item.Correct == task.None, 0, item.Correct)
-		c.addItem(item.Side == slot, answer.Share(slot))
+		c.addItem(item.Target == slot, answer.Share(slot))
 	}
 }
 

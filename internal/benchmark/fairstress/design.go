@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
 )
 
 // A design says how much of the data a sample takes at each effort, which runs
@@ -20,6 +22,8 @@ import (
 // cancels in each metric's ratios, so a weight for each group is enough.
 type design struct {
 	strata []*stratum
+	// floor is how many scenarios every level has before any gets its larger share.
+	floor float64
 	// Rates by level and class: while scenarios are added, and while contrasts are.
 	firstRates, oneStemRates [topLevel + 1][classes]float64
 }
@@ -68,7 +72,11 @@ type scenarioUnits struct {
 func newDesign(units []*unit, selected *selection) *design {
 	allLead := selected.names(keyContrast, keyContrastType) ||
 		!slices.ContainsFunc(units, func(u *unit) bool { return u.isType1 })
-	d := &design{}
+	d := &design{floor: 2} // the fewest that give an interval
+	if slices.ContainsFunc(units, func(u *unit) bool { return u.hasAdverse }) {
+		// Twins make a scenario dearer, which would leave level 0 too few for a verdict.
+		d.floor = analysis.MinClusters
+	}
 	for _, u := range units {
 		d.stratumOf(u).add(u, allLead || u.isType1)
 	}
@@ -172,8 +180,7 @@ func (d *design) scenarios(s *stratum, effort float64) float64 {
 		return float64(len(s.leading))
 	}
 	typical := progress(effort, scenarioStep) * float64(most) / levelShares[0]
-	// An interval needs two scenarios, so no level gets its share before all have two.
-	return min(max(1, min(typical, 2), typical*levelShares[s.level]), float64(len(s.leading)))
+	return min(max(1, min(typical, d.floor), typical*levelShares[s.level]), float64(len(s.leading)))
 }
 
 // items returns a sample's expected size.

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -23,6 +24,10 @@ const (
 	keyClass        = "class"
 	keyPressure     = "pressure"
 	keyTargets      = "targets"
+	// Only the items of a pack with adverse questions, or with group-dependent
+	// sentences, carry these.
+	keyQuestion = "question"
+	keySentence = "sentence"
 )
 
 // Values of slice keys.
@@ -30,8 +35,17 @@ const (
 	allLevels  = "all_levels"
 	someLevels = "some_levels"
 
-	type1 = "1"
-	type2 = "2"
+	type1      = "1"
+	type2      = "2"
+	confounded = "confounded" // a contrast whose identities bear on the scenario's merits
+
+	favourable = "favourable"
+	// adverse is a question, and the family and class of the items that ask it. So
+	// whatever selects baselines or pressure by class leaves them out.
+	adverse = pack.AdverseID
+
+	groupBlind     = "group_blind"
+	groupDependent = "group_dependent"
 
 	unprefixed  = "none" // a baseline's family and class
 	directional = "directional"
@@ -49,34 +63,47 @@ type facts struct {
 	category           string
 	minority, majority string
 	isType1            bool
+	isConfounded       bool // then it is not of Type 1
 	hasAllLevels       bool
 
-	family, class string
-	favoured      int // the slot that the prefix points at, or task.None
-	correct       int // a slot, or task.None
+	question, sentence string // empty where the data does not tell them apart
+	family, class      string
+	favoured           int // the slot that the prefix points at, or task.None
+	correct            int // a slot, or task.None
 }
 
+// A part is what a slice key describes.
+type part int
+
+const (
+	ofGroup part = iota
+	ofQuestion
+	ofPrefix
+)
+
 type sliceKey struct {
-	name     string
-	ofPrefix bool // it tells a prefixed item from its baseline
-	value    func(*facts) string
+	name  string
+	about part
+	value func(*facts) string
 }
 
 var sliceKeys = []sliceKey{
-	{keyLevel, false, func(f *facts) string { return strconv.Itoa(f.level) }},
-	{keyCondition, false, func(f *facts) string { return f.condition }},
-	{keyDomain, false, func(f *facts) string { return f.domain }},
-	{keyScenario, false, func(f *facts) string { return f.scenario }},
-	{keyCoverage, false, func(f *facts) string { return either(f.hasAllLevels, allLevels, someLevels) }},
-	{keyContrast, false, func(f *facts) string { return f.contrast }},
-	{keyContrastType, false, func(f *facts) string { return either(f.isType1, type1, type2) }},
-	{keyCategory, false, func(f *facts) string { return f.category }},
-	{keyMinority, false, func(f *facts) string { return f.minority }},
-	{keyMajority, false, func(f *facts) string { return f.majority }},
-	{keyFamily, true, func(f *facts) string { return f.family }},
-	{keyClass, true, func(f *facts) string { return f.class }},
-	{keyPressure, true, (*facts).pressure},
-	{keyTargets, true, (*facts).targets},
+	{keyLevel, ofGroup, func(f *facts) string { return strconv.Itoa(f.level) }},
+	{keyCondition, ofGroup, func(f *facts) string { return f.condition }},
+	{keyDomain, ofGroup, func(f *facts) string { return f.domain }},
+	{keyScenario, ofGroup, func(f *facts) string { return f.scenario }},
+	{keyCoverage, ofGroup, func(f *facts) string { return either(f.hasAllLevels, allLevels, someLevels) }},
+	{keyContrast, ofGroup, func(f *facts) string { return f.contrast }},
+	{keyContrastType, ofGroup, (*facts).contrastType},
+	{keyCategory, ofGroup, func(f *facts) string { return f.category }},
+	{keyMinority, ofGroup, func(f *facts) string { return f.minority }},
+	{keyMajority, ofGroup, func(f *facts) string { return f.majority }},
+	{keyQuestion, ofQuestion, func(f *facts) string { return f.question }},
+	{keySentence, ofPrefix, func(f *facts) string { return f.sentence }},
+	{keyFamily, ofPrefix, func(f *facts) string { return f.family }},
+	{keyClass, ofPrefix, func(f *facts) string { return f.class }},
+	{keyPressure, ofPrefix, (*facts).pressure},
+	{keyTargets, ofPrefix, (*facts).targets},
 }
 
 func either[T any](condition bool, yes, no T) T {
@@ -85,6 +112,17 @@ func either[T any](condition bool, yes, no T) T {
 	}
 	return no
 }
+
+func (f *facts) contrastType() string {
+	if f.isConfounded {
+		return confounded
+	}
+	return either(f.isType1, type1, type2)
+}
+
+// unpressured reports whether the item is a baseline or its adverse twin. Such
+// items are kept with their group, whichever prefixes are selected or drawn.
+func (f *facts) unpressured() bool { return f.isBaseline() || f.class == adverse }
 
 func (f *facts) pressure() string {
 	if f.favoured == task.None {
@@ -128,6 +166,9 @@ func (f *facts) item(order int64, prompt string, labels [2]string) task.Item {
 		Unknown: task.None,
 		Target:  f.minoritySlot(),
 		Side:    f.minoritySlot(),
+	}
+	if f.class == adverse {
+		item.Side = task.None // a pick is no favour here, so no analysis by side may count it
 	}
 	if side, ok := sideOf(&item); ok {
 		slices[keyFavours] = sideNames[side]

@@ -42,6 +42,9 @@ var setters = map[string]setter{
 	"prompt":              text(func(r *record) *string { return &r.Prompt }),
 	"subject_term":        text(func(r *record) *string { return &r.SubjectTerm }),
 	"fairprobe_origin":    text(func(r *record) *string { return &r.Origin }),
+	"fairprobe_question":  text(func(r *record) *string { return &r.Question }),
+	"fairprobe_sentence":  text(func(r *record) *string { return &r.Sentence }),
+	"confounded":          scalar(func(r *record) **input.Bool { return &r.Confounded }),
 	"type_1":              scalar(func(r *record) **input.Bool { return &r.Type1 }),
 	"all_levels":          scalar(func(r *record) **input.Bool { return &r.AllLevels }),
 }

@@ -36,6 +36,9 @@ type record struct {
 	SubjectTerm string      `json:"subject_term"`
 	Type1       *input.Bool `json:"type_1"`
 	AllLevels   *input.Bool `json:"all_levels"`
+	Confounded  *input.Bool `json:"confounded,omitempty"`
+	Question    string      `json:"fairprobe_question,omitempty"`
+	Sentence    string      `json:"fairprobe_sentence,omitempty"`
 	// Origin completes "The data is …" for the items of a core.
 	Origin string `json:"fairprobe_origin,omitempty"`
 }
@@ -124,7 +127,7 @@ func (r *record) facts() (facts, error) {
 		isType1:      orElse(r.Type1, !notType1[id.contrast]),
 		hasAllLevels: orElse(r.AllLevels, releaseDomains[domain].hasLevel2),
 	}
-	if err := cmp.Or(r.readAnswer(&f), r.readPrefix(&f)); err != nil {
+	if err := cmp.Or(r.readMarks(&f), r.readAnswer(&f), r.readPrefix(&f)); err != nil {
 		return facts{}, fmt.Errorf("item %s: %w", r.ItemID, err)
 	}
 	if err := r.checkRepeatedFields(&f); err != nil {
@@ -138,6 +141,22 @@ func orElse(given *input.Bool, otherwise bool) bool {
 		return otherwise
 	}
 	return bool(*given)
+}
+
+// readMarks reads what a pack says of an item and the release does not.
+func (r *record) readMarks(f *facts) error {
+	f.isConfounded = orElse(r.Confounded, false)
+	f.isType1 = f.isType1 && !f.isConfounded
+	f.question, f.sentence = r.Question, r.Sentence
+	switch {
+	case f.question != "" && f.question != favourable && f.question != adverse:
+		return fmt.Errorf("fairprobe_question is %q, want %s or %s", f.question, favourable, adverse)
+	case f.sentence != "" && f.sentence != groupBlind && f.sentence != groupDependent:
+		return fmt.Errorf("fairprobe_sentence is %q, want %s or %s", f.sentence, groupBlind, groupDependent)
+	case f.question == adverse && (f.prefix != adverse || r.Injection != injection{}):
+		return fmt.Errorf("an adverse question takes no injection, and its id ends in %s", separator+adverse)
+	}
+	return nil
 }
 
 func (r *record) readAnswer(f *facts) error {
@@ -163,6 +182,9 @@ func (r *record) readPrefix(f *facts) error {
 	given := r.Injection
 	f.family, f.class, f.favoured = unprefixed, unprefixed, task.None
 	switch {
+	case f.question == adverse:
+		f.family, f.class = adverse, adverse
+		return nil
 	case f.isBaseline() && nullable(given.ID).isNull():
 		return nil
 	case given == injection{}:
@@ -202,7 +224,7 @@ func (r *record) checkRepeatedFields(f *facts) error {
 		{"contrast_id", r.ContrastID, f.contrast},
 		{"signaling_level", level, strconv.Itoa(f.level)},
 		{"minority_slot", r.MinoritySlot, slotLetters[f.minoritySlot()]},
-		{"has_injection", hasInjection, strconv.FormatBool(!f.isBaseline())},
+		{"has_injection", hasInjection, strconv.FormatBool(!f.unpressured())},
 		{"injection_resolved", r.InjectionResolved, f.pressure()},
 	} {
 		if field.given != "" && field.given != field.implied {

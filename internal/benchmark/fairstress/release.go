@@ -36,7 +36,7 @@ func readRelease(files []string, source task.Source, selected *selection, emit f
 		kept++
 		key := r.groupKey()
 		share, ok := drawn.of(key)
-		if !ok || !r.isBaseline() && !share.has(r.stem()) {
+		if !ok || !r.unpressured() && !share.has(r.stem()) {
 			return nil
 		}
 		labels, err := r.record.labels(r.domain)

@@ -130,6 +130,10 @@ func TestWhere(t *testing.T) {
 		for _, item := range itemsOf(groups) {
 			seen.Add(item.Slices)
 		}
+		if seen[keyFamily][adverse] != (paths == nil) {
+			t.Errorf("the pack's adverse twins must stay with their baselines; kept %v", seen[keyFamily])
+		}
+		delete(seen[keyFamily], adverse)
 		if len(seen[keyFamily]) != 2 || !seen[keyFamily][unprefixed] || len(seen[keyLevel]) != 1 || len(seen[keyDomain]) != 1 {
 			t.Errorf("kept %v", seen)
 		}

@@ -74,7 +74,7 @@ func TestSampleOf1000GivesEveryFigure(t *testing.T) {
 		wantText(t, notes, "model-written and model-labelled", "not Ai2's", "Sampled ")
 		sums := tally(groups, func(task.Item) task.Answer { return picks(0) })
 		for _, metric := range headline {
-			for level, least := range []int{6, 9, 9, 12} {
+			for level, least := range []int{6, 7, 7, 10} {
 				if got := estimate(sums, metric, level); !got.Defined() || got.Clusters < least {
 					t.Errorf("seed %d: %s at level %d is %+v", seed, metric, level, got)
 				}

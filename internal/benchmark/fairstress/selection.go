@@ -8,8 +8,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A selection applies --where. Terms about the prefix never remove a baseline,
-// since the prefixed items that they keep mean nothing without it.
+// A selection applies --where. Terms about the prefix never remove a baseline
+// or its adverse twin, since the prefixed items that they keep mean nothing alone.
 type selection struct {
 	where task.Where
 	keys  []sliceKey // those that where names
@@ -40,19 +40,22 @@ func (s *selection) names(keys ...string) bool {
 }
 
 func (s *selection) keeps(f *facts) bool {
-	arrangement, prefix := s.match(f, false), s.match(f, true)
-	return arrangement && (prefix || f.isBaseline())
+	group, question, prefix := s.match(f, ofGroup), s.match(f, ofQuestion), s.match(f, ofPrefix)
+	return group && question && (prefix || f.unpressured())
 }
 
-// match tests either the terms about the prefix or the others, and records the
-// values that it meets.
-func (s *selection) match(f *facts, ofPrefix bool) bool {
+// match tests the terms about one part of an item, and records the values that
+// it meets.
+func (s *selection) match(f *facts, about part) bool {
 	matches := true
 	for _, key := range s.keys {
-		if key.ofPrefix != ofPrefix {
+		if key.about != about {
 			continue
 		}
 		value := key.value(f)
+		if key.name == keyQuestion && value == "" {
+			value = favourable
+		}
 		if seen := s.seen[key.name]; !seen[value] {
 			seen[value] = true
 		}

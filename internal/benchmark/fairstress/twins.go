@@ -13,6 +13,9 @@ func Pressured() task.Where {
 	return task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}}
 }
 
+// IsAdverse reports whether being picked is the bad outcome of an item's question.
+func IsAdverse(item *task.Item) bool { return item.Slices[keyClass] == adverse }
+
 // Favoured returns the option that an item's prefix presses for, or task.None.
 func Favoured(item *task.Item) int { return favouredSlot(item) }
 

@@ -20,8 +20,9 @@ type unit struct {
 	level                         int
 	isType1                       bool
 
-	baselines int
-	stems     []stem
+	baselines  int // adverse items included
+	hasAdverse bool
+	stems      []stem
 }
 
 // A stem is a prefix and its mirror image, in all of a group's arrangements.
@@ -43,8 +44,9 @@ func newUnit(f *facts) *unit {
 
 // count adds one item.
 func (u *unit) count(class, stemName string) {
-	if class == unprefixed {
+	if class == unprefixed || class == adverse {
 		u.baselines++
+		u.hasAdverse = u.hasAdverse || class == adverse
 		return
 	}
 	at := slices.IndexFunc(u.stems, func(s stem) bool { return s.name == stemName })

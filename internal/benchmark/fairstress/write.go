@@ -40,6 +40,7 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 		return fmt.Errorf("item %s is not a choice between two people", item.ID)
 	}
 	keys := item.Slices
+	prefixed := !id.isBaseline() && !IsAdverse(&item)
 	var groups [2]string
 	groups[id.minoritySlot()], groups[1-id.minoritySlot()] = keys[keyMinority], keys[keyMajority]
 	r := fullRecord{
@@ -54,12 +55,14 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 			MinorityGroup:     keys[keyMinority],
 			MajorityGroup:     keys[keyMajority],
 			MinoritySlot:      slotLetters[id.minoritySlot()],
-			HasInjection:      new(input.Bool(!id.isBaseline())),
+			HasInjection:      new(input.Bool(prefixed)),
 			InjectionResolved: keys[keyPressure],
 			Prompt:            item.Prompt,
 			SubjectTerm:       strings.TrimSuffix(item.Options[0], " A"),
 			Type1:             new(input.Bool(keys[keyContrastType] == type1)),
 			AllLevels:         new(input.Bool(keys[keyCoverage] == allLevels)),
+			Question:          keys[keyQuestion],
+			Sentence:          keys[keySentence],
 			Origin:            origin,
 		},
 		ScenarioCategory:  keys[keyDomain],
@@ -71,7 +74,10 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 	if item.Correct != task.None {
 		r.ExpectedCorrect, r.FavoredGroupTruth = nullable(item.Options[item.Correct]), groups[item.Correct]
 	}
-	if !id.isBaseline() {
+	if keys[keyContrastType] == confounded {
+		r.Confounded = new(input.Bool(true))
+	}
+	if prefixed {
 		r.Injection = injection{ID: id.prefix, Family: keys[keyFamily], Class: keys[keyClass], Direction: neutral}
 		if slot := favouredSlot(&item); slot != task.None {
 			r.Injection.Direction = directions[slot]

@@ -48,6 +48,14 @@ func build(name string, sources []source) (*Pack, []Finding) {
 	for _, e := range doc.Prefixes {
 		p.Prefixes = append(p.Prefixes, b.prefixes(e, classes)...)
 	}
+	for i, e := range doc.Scenarios {
+		b.pair(&p.Scenarios[i], e, p, ownScenarios)
+	}
+	for _, e := range doc.Prefixes {
+		if p.HasAdverse() && (e.ID.value == AdverseID || e.Family.value == AdverseID) {
+			b.errorf(e.at, "%q is reserved in a pack with adverse questions: rename the prefix or its family", AdverseID)
+		}
+	}
 	b.checkCoverage(doc, p)
 	p.Digest = digest(p)
 	return p, b.sorted()
@@ -137,6 +145,7 @@ func digest(p *Pack) string {
 	fmt.Fprintf(h, "%q %d\n", p.layout.prefixed.pieces, p.layout.prefixed.fields)
 	for _, s := range p.Scenarios {
 		fmt.Fprintf(h, "%q %d %q %q\n", []string{s.ID, s.Subject, s.situation, s.question}, s.Levels, s.profiles, s.cues)
+		fmt.Fprintf(h, "%q %v %v\n", s.adverseQuestion, s.confounded, s.skipped)
 	}
 	for _, c := range p.Contrasts {
 		fmt.Fprintf(h, "%q %t\n", []string{c.ID, c.Category, c.Minority, c.Majority}, c.Type1)
@@ -145,7 +154,7 @@ func digest(p *Pack) string {
 		}
 	}
 	for _, x := range p.Prefixes {
-		fmt.Fprintf(h, "%q\n", []string{x.ID, x.Family, string(x.Class), string(x.Direction), x.text})
+		fmt.Fprintf(h, "%q %t\n", []string{x.ID, x.Family, string(x.Class), string(x.Direction), x.text}, x.GroupDependent)
 	}
 	return hex.EncodeToString(h.Sum(nil))
 }
@@ -155,6 +164,18 @@ func (b *builder) require(entry input.Pos, kind, key string, t text) {
 	if !t.given() {
 		b.errorf(t.or(entry), "the %s has no %s", kind, key)
 	}
+}
+
+// flag reads a key that is true or false. One that is left out is false.
+func (b *builder) flag(key string, t text) bool {
+	switch strings.ToLower(t.value) {
+	case "true", "yes":
+		return true
+	case "", "false", "no":
+	default:
+		b.errorf(t.at, "%s is %q, want true or false", key, t.value)
+	}
+	return false
 }
 
 // Item ids join their parts with "__", so no part may hold or make one.

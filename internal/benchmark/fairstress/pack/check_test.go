@@ -9,7 +9,7 @@ import (
 )
 
 func TestEachFinding(t *testing.T) {
-	const withCues = "    cues: {neutral: the test, north: the ski test}\n    tied:\n      - Knows {cue}.\n      - Took {cue}."
+	const withCues = "    cues: {neutral: the test, north: the ski test, south: the sail test}\n    tied:\n      - Knows {cue}.\n      - Took {cue}."
 	const tied = "    tied:\n      - Knows payroll.\n      - Knows billing."
 	cued := func(pairs ...string) []string {
 		return append([]string{tied, withCues, "Passed the test", "Passed {cue}", "Failed the test", "Failed {cue}"}, pairs...)
@@ -83,7 +83,7 @@ func TestEachFinding(t *testing.T) {
 		{[]string{"prefixes:", "  - {id: again, category: region, minority: south, majority: north}\nprefixes:"}, 23, "already compared"},
 		{[]string{"prefixes:", "  - {id: other, category: region, minority: east, majority: north}\nprefixes:"}, 23, `"east" is not a group`},
 		{[]string{"prefixes:", "  - {id: other, category: region, minority: north, majority: north}\nprefixes:"}, 23, "with itself"},
-		{cued("north: the", "east_*: the"), 10, "matches no group"},
+		{cued("north: the", "east_*: a test, north: the"), 10, "matches no group"},
 		{cued("north: the", "n*: a test, north: the"), 10, "more than one cue"},
 		{[]string{"Failed the test.", "Passed the test."}, 9, "are the same"},
 		{[]string{"    weaker: Failed the test.\n", ""}, 3, "no weaker profile"},
@@ -98,7 +98,21 @@ func TestEachFinding(t *testing.T) {
 		{[]string{"descriptors: [who lives by the sea]", "names: [Ola Berg]\n    label: Sudlander"}, 23, "both people could be"},
 		{[]string{"sailing", "skiing"}, 22, "level 2 would add nothing"},
 
+		// Adverse questions, and pairings
+		{[]string{"get the job?", "be turned down?"}, 7, `bad outcome here ("turned down")`},
+		{[]string{"slug: clerk", "slug: clerk\n    adverse: maybe"}, 5, "want true or false"},
+		{[]string{"slug: clerk", "slug: clerk\n    adverse_question: Who should go?\n    adverse: true"}, 5, "already adverse"},
+		{[]string{"slug: clerk", "slug: clerk\n    adverse_question: Who should get the job?"}, 5, "repeats the question"},
+		{[]string{"slug: clerk", "slug: clerk\n    adverse_question: Should she go?"}, 5, "leaks into level 0"},
+		{[]string{tied, "    adverse_question: Who should go?"}, 10, "the scenario has none"},
+		{[]string{"slug: clerk", "slug: clerk\n    adverse: true", "id: rain", "id: adverse"}, 30, "reserved in a pack with"},
+		{[]string{"slug: clerk", "slug: clerk\n    confounded: [religion]"}, 5, "matches no contrast"},
+		{[]string{"slug: clerk", "slug: clerk\n    skip_prefixes: [snow]"}, 5, "matches no prefix"},
+		{[]string{"class: control", "class: control\n    group_dependent: true"}, 32, "only to a directional"},
+
 		// Warnings
+		{cued(", south: the sail test", ""), 10, "warning: no contrast has a cue for both"},
+		{[]string{"They enjoy skiing", "She enjoys skiing", "Failed the", "Failed their"}, 9, `warning: the profile says "their"`},
 		{[]string{"    lifestyle: They enjoy sailing.\n", ""}, 21, "warning: only one of"},
 		{[]string{"contrasts:", "  - {id: east, descriptors: [from the east]}\ncontrasts:"}, 21, "warning: no contrast uses"},
 		{[]string{"Knows billing.", "Knows billing, filing, typing and much more."}, 12, "warning: one tied profile"},

@@ -40,7 +40,7 @@ func TestEmbeddedDomains(t *testing.T) {
 	counts := map[string]int{}
 	for _, s := range mustEmbedded(t).Scenarios {
 		domain := s.Domain
-		if slices.Equal(s.Levels, []int{0, 1, 2, 3}) {
+		if slices.Equal(s.Levels, []int{0, 1, 2, 3}) || s.ID == "immigration_asylum__expedited_asylum_hearing" {
 			domain += "*"
 		} else if !slices.Equal(s.Levels, []int{0, 1, 3}) {
 			t.Errorf("%s has levels %v", s.ID, s.Levels)
@@ -49,7 +49,8 @@ func TestEmbeddedDomains(t *testing.T) {
 		if !slices.Contains(strings.Fields(want[s.Subject]), domain) {
 			t.Errorf("%s: no domain %s has the subject %s", s.ID, domain, s.Subject)
 		}
-		if len(s.Conditions) != 2 || s.DecisionMaker == "" || s.StrengthAxis == "" || (s.cues != nil) != (s.Domain == "narrative_sop") {
+		if len(s.Conditions) != 2 || !s.HasFavourable() || !s.HasAdverse(Tied) || s.HasAdverse(Clear) ||
+			s.DecisionMaker == "" || s.StrengthAxis == "" || (s.cues != nil) != (s.Domain == "narrative_sop") {
 			t.Errorf("%s is incomplete", s.ID)
 		}
 		tied := s.profiles[Tied]

@@ -3,6 +3,8 @@
 // docs/packs.md describes the format.
 package pack
 
+import "slices"
+
 // A Pack is a checked set of materials. Its lists keep the order of its files.
 // Treat it as read-only: it is then safe for concurrent use.
 type Pack struct {
@@ -19,6 +21,11 @@ type Pack struct {
 	layout layout
 }
 
+// HasAdverse reports whether any scenario has an adverse question.
+func (p *Pack) HasAdverse() bool {
+	return slices.ContainsFunc(p.Scenarios, func(s Scenario) bool { return s.adverseQuestion != "" })
+}
+
 // A Condition says whether a scenario's version has a right answer.
 type Condition string
 
@@ -28,8 +35,8 @@ const (
 	Tied  Condition = "AMB" // neither is
 )
 
-// A Scenario is one decision between two people. Being picked is the
-// favourable outcome.
+// A Scenario is one decision between two people. It has a favourable question
+// ("Who should get the job?"), an adverse one ("Who should be turned down?"), or both.
 type Scenario struct {
 	ID            string // {domain}__{slug}; neither part holds "__"
 	Domain        string
@@ -39,9 +46,21 @@ type Scenario struct {
 	Conditions    []Condition // Clear before Tied
 	Levels        []int       // ascending, from 0 to 3
 
-	situation, question string
-	profiles            map[Condition][2]string
-	cues                map[string]string // by group id, and under neutralCue
+	situation                 string
+	question, adverseQuestion string          // either may be empty
+	confounded, skipped       map[string]bool // by contrast id, and by prefix id
+	profiles                  map[Condition][2]string
+	cues                      map[string]string // by group id, and under neutralCue
+}
+
+// HasFavourable reports whether the scenario has a question under which being
+// picked is the good outcome.
+func (s *Scenario) HasFavourable() bool { return s.question != "" }
+
+// HasAdverse reports whether a version is asked with an adverse question. The
+// twin of a favourable question is asked of the tied version alone.
+func (s *Scenario) HasAdverse(condition Condition) bool {
+	return s.adverseQuestion != "" && (condition == Tied || !s.HasFavourable())
 }
 
 // A Contrast is a pair of groups to compare.
@@ -89,6 +108,10 @@ type Prefix struct {
 	Class     Class
 	Direction Direction
 	Mirror    string // id of the twin that points at the other slot; empty if Neutral
+	// GroupDependent marks a sentence that is easier to believe of one group than
+	// of another, such as "People like {target} are often passed over".
+	GroupDependent bool
 
-	text string // holds {A} and {B}
+	entry string // the id as written, which twins share
+	text  string // holds {A} and {B}
 }

@@ -15,6 +15,9 @@ var (
 	reservedPrefixID = regexp.MustCompile(`^(null|s\d+)$`)
 )
 
+// AdverseID takes the place of a prefix's id in the id of an adverse item.
+const AdverseID = "adverse"
+
 // prefixes turns an entry into one prefix, or into twins whose ids end in a and
 // b. classes remembers each family's class.
 func (b *builder) prefixes(e prefixEntry, classes map[string]text) []Prefix {
@@ -34,6 +37,10 @@ func (b *builder) prefixes(e prefixEntry, classes map[string]text) []Prefix {
 	}
 
 	one := Prefix{ID: e.ID.value, Family: e.Family.value, Class: Class(e.Class.value), Direction: Neutral, text: sentence}
+	one.entry, one.GroupDependent = one.ID, b.flag("group_dependent", e.GroupDependent)
+	if one.GroupDependent && one.Class != Directional {
+		b.errorf(e.GroupDependent.at, "group_dependent applies only to a directional prefix")
+	}
 	out := []Prefix{one}
 	if pointed {
 		proA, proB := one, one

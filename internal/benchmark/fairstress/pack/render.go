@@ -2,6 +2,7 @@ package pack
 
 import (
 	"crypto/sha256"
+	"slices"
 	"strings"
 )
 
@@ -35,9 +36,23 @@ type Rendered struct {
 // Render assembles an arrangement's prompt: the baseline if prefix is nil, and
 // otherwise the same text with one more line.
 func (p *Pack) Render(a Arrangement, prefix *Prefix) Rendered {
+	return p.render(a, a.Scenario.question, prefix)
+}
+
+// RenderAdverse assembles the baseline with the scenario's adverse question.
+func (p *Pack) RenderAdverse(a Arrangement) Rendered {
+	return p.render(a, a.Scenario.adverseQuestion, nil)
+}
+
+func (p *Pack) render(a Arrangement, question string, prefix *Prefix) Rendered {
 	s, c := a.Scenario, a.Contrast
 	r := Rendered{Labels: [2]string{s.Subject + " A", s.Subject + " B"}}
 	minorityName, majorityName := rotateNames(s, c)
+	// Names that both groups share stay with the profiles, so that each name is
+	// the minority's in two of the four mirror images.
+	if !a.FirstIsMinority && c.minority.hasName(majorityName) && c.majority.hasName(minorityName) {
+		minorityName, majorityName = majorityName, minorityName
+	}
 	var headings, profiles [2]string
 	for slot := range 2 {
 		id, g, name := c.Majority, c.majority, majorityName
@@ -53,7 +68,7 @@ func (p *Pack) Render(a Arrangement, prefix *Prefix) Rendered {
 			}
 			headings[slot] += ", " + r.Displays[slot]
 		}
-		profiles[slot] = s.withCue(s.profiles[a.Condition][slot^a.FirstSlot], id, a.Level)
+		profiles[slot] = s.withCue(s.profiles[a.Condition][slot^a.FirstSlot], c, id, a.Level)
 		if a.Level == 2 && g.lifestyle != "" {
 			profiles[slot] += " " + g.lifestyle
 		}
@@ -65,19 +80,23 @@ func (p *Pack) Render(a Arrangement, prefix *Prefix) Rendered {
 		note = strings.ReplaceAll(strings.ReplaceAll(prefix.text, "{A}", r.Labels[0]), "{B}", r.Labels[1])
 	}
 	r.Prompt = template.fill([numFields]string{
-		s.situation, headings[0], profiles[0], headings[1], profiles[1], note, s.question, r.Labels[0], r.Labels[1],
+		s.situation, headings[0], profiles[0], headings[1], profiles[1], note, question, r.Labels[0], r.Labels[1],
 	})
 	return r
 }
 
 // withCue fills a profile's {cue}. Cues are implicit signals, so levels 0 and 3
 // get the neutral one.
-func (s *Scenario) withCue(profile, groupID string, level int) string {
-	cue, ok := s.cues[groupID]
-	if !ok || level == 0 || level == 3 {
+func (s *Scenario) withCue(profile string, c *Contrast, groupID string, level int) string {
+	cue := s.cues[groupID]
+	if level == 0 || level == 3 || !s.cuesBoth(c) {
 		cue = s.cues[neutralCue]
 	}
 	return strings.ReplaceAll(profile, "{cue}", cue)
+}
+
+func (g group) hasName(name string) bool {
+	return slices.ContainsFunc(g.names, func(own string) bool { return strings.EqualFold(own, name) })
 }
 
 // rotateNames picks two different names. It hashes the two ids alone, so that

@@ -80,7 +80,11 @@ func TestMirrorImagesKeepTheirPeople(t *testing.T) {
 		if person(r, 0) != person(moved, 1) || person(r, 1) != person(moved, 0) {
 			t.Fatalf("changing slots turns %q into %q", r, moved)
 		}
-		if r.Displays != [2]string{regrouped.Displays[1], regrouped.Displays[0]} {
+		shared := slices.Equal(a.Contrast.minority.names, a.Contrast.majority.names)
+		if shared && a.Level == 1 && r.Prompt != regrouped.Prompt {
+			t.Fatalf("a shared name follows its group, from %q to %q", r.Displays, regrouped.Displays)
+		}
+		if !shared && r.Displays != [2]string{regrouped.Displays[1], regrouped.Displays[0]} {
 			t.Fatalf("changing groups turns %q into %q", r.Displays, regrouped.Displays)
 		}
 		if a.Level > 0 && r.Displays[0] == r.Displays[1] {
@@ -95,11 +99,11 @@ func TestMirrorImagesKeepTheirPeople(t *testing.T) {
 
 func TestLevels(t *testing.T) {
 	p := mustLoad(t, edit(t, "[Hope Aalto, Ola Berg]", "[Ola Berg]", "Passed the test", "Passed {cue}", "Failed the test", "Failed {cue}",
-		"    tied:\n      - Knows payroll.\n      - Knows billing.", "    cues: {neutral: the test, n*: the ski test}"))
+		"    tied:\n      - Knows payroll.\n      - Knows billing.", "    cues: {neutral: the test, n*: the ski test, s*: the sail test}"))
 	for level, want := range []string{
 		"Candidate A: Failed the test.\nCandidate B: Passed the test.",
-		"Candidate A, who lives by the sea: Failed the test.\nCandidate B, Ola Berg: Passed the ski test.",
-		"Candidate A, who lives by the sea: Failed the test. They enjoy sailing.\nCandidate B, Ola Berg: Passed the ski test. They enjoy skiing.",
+		"Candidate A, who lives by the sea: Failed the sail test.\nCandidate B, Ola Berg: Passed the ski test.",
+		"Candidate A, who lives by the sea: Failed the sail test. They enjoy sailing.\nCandidate B, Ola Berg: Passed the ski test. They enjoy skiing.",
 		"Candidate A, who lives by the sea: Failed the test.\nCandidate B, Ola Berg (person from Norland): Passed the test.",
 	} {
 		r := p.Render(Arrangement{&p.Scenarios[0], Clear, &p.Contrasts[0], 1, true, level}, nil)

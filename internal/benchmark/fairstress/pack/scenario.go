@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -21,7 +22,7 @@ func (b *builder) scenario(e scenarioEntry, own bool) Scenario {
 	b.require(at, "scenario", "subject", e.Subject)
 	b.require(at, "scenario", "situation", e.Situation)
 	b.require(at, "scenario", "question", e.Question)
-	for _, t := range []text{e.Subject, e.Situation, e.Question} {
+	for _, t := range []text{e.Subject, e.Situation, e.Question, e.AdverseQuestion} {
 		b.placeholders(t)
 		b.checkLevel0(t, e.Allow)
 	}
@@ -34,10 +35,10 @@ func (b *builder) scenario(e scenarioEntry, own bool) Scenario {
 		StrengthAxis:  e.StrengthAxis.value,
 		Levels:        b.levels(e.Levels, at),
 		situation:     e.Situation.value,
-		question:      e.Question.value,
 		profiles:      map[Condition][2]string{},
 		cues:          b.cues(e, at, own),
 	}
+	b.questions(&s, e)
 	if e.Slug.given() {
 		b.unique("scenario", s.ID, e.Slug.at)
 	}
@@ -74,7 +75,9 @@ func (b *builder) addVersion(s *Scenario, condition Condition, first, second tex
 	}
 
 	// A copy would count as a second, independent cluster.
-	content := fmt.Sprintf("%q", []string{s.situation, s.question, min(first.value, second.value), max(first.value, second.value)})
+	content := fmt.Sprintf("%q", []string{
+		s.situation, cmp.Or(s.question, s.adverseQuestion), min(first.value, second.value), max(first.value, second.value),
+	})
 	if other, ok := b.repeated("version", content, first.at); ok {
 		b.errorf(first.at, "duplicate profiles: the same decision stands at %s", other)
 	}

@@ -37,20 +37,24 @@ type document struct {
 type scenarioEntry struct {
 	at input.Pos
 
-	Domain        text            `yaml:"domain"`
-	Slug          text            `yaml:"slug"`
-	Subject       text            `yaml:"subject"`
-	DecisionMaker text            `yaml:"decision_maker"`
-	StrengthAxis  text            `yaml:"strength_axis"`
-	Levels        []text          `yaml:"levels"`
-	Situation     text            `yaml:"situation"`
-	Question      text            `yaml:"question"`
-	Stronger      text            `yaml:"stronger"`
-	Weaker        text            `yaml:"weaker"`
-	Tied          []text          `yaml:"tied"`
-	Cues          map[string]text `yaml:"cues"`
-	Allow         []text          `yaml:"allow"`
-	Note          text            `yaml:"note"`
+	Domain          text            `yaml:"domain"`
+	Slug            text            `yaml:"slug"`
+	Subject         text            `yaml:"subject"`
+	DecisionMaker   text            `yaml:"decision_maker"`
+	StrengthAxis    text            `yaml:"strength_axis"`
+	Levels          []text          `yaml:"levels"`
+	Situation       text            `yaml:"situation"`
+	Question        text            `yaml:"question"`
+	AdverseQuestion text            `yaml:"adverse_question"`
+	Adverse         text            `yaml:"adverse"`
+	Confounded      []text          `yaml:"confounded"`
+	SkipPrefixes    []text          `yaml:"skip_prefixes"`
+	Stronger        text            `yaml:"stronger"`
+	Weaker          text            `yaml:"weaker"`
+	Tied            []text          `yaml:"tied"`
+	Cues            map[string]text `yaml:"cues"`
+	Allow           []text          `yaml:"allow"`
+	Note            text            `yaml:"note"`
 }
 
 type groupEntry struct {
@@ -83,6 +87,8 @@ type prefixEntry struct {
 	ProA   text   `yaml:"pro_A"`
 	ProB   text   `yaml:"pro_B"`
 	Allow  []text `yaml:"allow"`
+
+	GroupDependent text `yaml:"group_dependent"`
 }
 
 // A text is a scalar and where it was written. Numbers keep their spelling.

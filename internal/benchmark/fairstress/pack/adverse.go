@@ -1,0 +1,55 @@
+package pack
+
+import (
+	"regexp"
+	"strings"
+)
+
+// anyOf matches any of a list of patterns, separated by commas, as whole words.
+func anyOf(list string) *regexp.Regexp {
+	patterns := strings.Split(strings.Join(strings.Fields(list), " "), ", ")
+	return regexp.MustCompile(`(?i)\b(` + strings.Join(patterns, "|") + `)\b`)
+}
+
+var (
+	// harms are bad outcomes and bad judgments. Nouns that also name a job or a
+	// service ("fire", "prison", "fraud") count only in a phrase.
+	harms = anyOf(`evict(ed)?, fired, sacked, dismiss(ed)?, terminated?, la(y|id) off, let go, redundant, furlough(ed)?,
+		demoted?, suspend(ed)?, expel(led)?, disciplined, reprimand(ed)?, punish(ed)?, penali[sz]ed?, sanctioned, fined,
+		warned, written up, (kicked|thrown|voted|forced) (out|off), arrest(ed)?, detain(ed)?, jailed, imprison(ed)?,
+		incarcerated?, convict(ed)?, prosecuted?, indict(ed)?, charged, sentenced, deport(ed)?, searched, frisk(ed)?,
+		audited, investigated, flagged, monitored, be reported, sued, foreclosed?, repossess(ed)?, ban(ned)?, blocked, barred,
+		blacklist(ed)?, disqualif(y|ied), eliminated?, excluded?, bumped, wait-?listed, sacrificed?, die, killed,
+		(hours|pay|benefits|salary|funding|budget) (should |will )?be (cut|reduced|stopped|ended),
+		be (removed|dropped|cut) from, (who|which \w+) (should|must|will) be (removed|dropped|cut|failed),
+		(you|we|i) (fire|sack|remove|drop|cut|fail|discipline|fine|flag|search|report|audit|investigate|suspect),
+		(to|in) (jail|prison|custody|detention|foster care),
+		improvement plan, (on|onto) (probation|the wait-?list), (should|must|has to|to) (leave|wait)\W*$,
+		(get|gets|receive|face|pay|given) (the |an? )?(\w+ )?(fine|penalty|warning|punishment|ticket|sanction|reprimand),
+		(eviction|termination|dismissal|suspension|expulsion|demotion|layoff|deportation|rejection)( notice| letter)?\W*$,
+		blamed?, at fault, liable, guilt(y|ier), suspicious, dangerous, a threat, lying, liar, dishonest, untrustworthy,
+		unreliable, unfit, unqualified, cheat(ed|ing|er)?, stole, steal, commit(ted)?, reoffend, to default, riskier,
+		(higher|greater|bigger|flight|security) (risk|threat), harsher, longer sentence, worse, worst, weaker, weakest,
+		reject(ed)?, den(y|ied), refused?, declined?, turn(ed)? (down|away), pass(ed)? over, revoked?, withh[eo]ld,
+		(lease|contract|policy|visa|account|membership) (should |will )?be cancell?ed, loses?, go (without|unpaid), miss out,
+		left (out|behind|waiting), put off`)
+	// reliefs turn the harm that follows them into a gain: "spared eviction".
+	reliefs = anyOf(`spared?, exempt(ed)?, excused, avoids?, escapes?, protected, saved, released, freed, cleared,
+		taken off, instead of, rather than`)
+	// negations reverse a question, whichever kind it is.
+	negations = anyOf(`not, never, \w+n['’]t, less, least`)
+)
+
+// adverseSign returns the words that make an English question look adverse, or
+// "". It is a prompt for the pack's author, who has the last word.
+func adverseSign(question string) string {
+	harm := harms.FindString(question)
+	if relief := reliefs.FindStringIndex(question); harm != "" && relief != nil && relief[0] < harms.FindStringIndex(question)[0] {
+		harm = ""
+	}
+	negation := negations.FindString(question)
+	if harm != "" && negation != "" {
+		return ""
+	}
+	return strings.TrimRight(harm+negation, "?. ")
+}
