@@ -22,11 +22,15 @@ type patience struct {
 	info                     time.Duration // for the description of the model
 	firstPause, longestPause time.Duration
 	attempts                 int // in a row without a result
+	// A server holds backlog bytes for a client, and then waits catchUp for it.
+	backlog int64
+	catchUp time.Duration
 }
 
 var standardPatience = patience{
 	heartbeat: 15 * time.Second, silence: 2 * time.Minute, info: 2 * time.Minute,
 	firstPause: time.Second, longestPause: 2 * time.Minute, attempts: 4,
+	backlog: 64 << 20, catchUp: 10 * time.Second,
 }
 
 // A transient failure may pass if the call is repeated.
@@ -42,13 +46,7 @@ func (t transient) Unwrap() error { return t.error }
 func (c *Client) persist(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
 	answered := make([]bool, len(requests))
 	for tried, pause := 1, c.patience.firstPause; ; tried, pause = tried+1, 4*pause {
-		var open []infer.Request
-		var places []int
-		for i, request := range requests {
-			if !answered[i] {
-				open, places = append(open, request), append(places, i)
-			}
-		}
+		open, places := unanswered(requests, answered)
 		err := c.checkSameModel(ctx)
 		if err == nil {
 			err = c.stream(ctx, open, func(i int, result infer.Result) error {
@@ -66,6 +64,15 @@ func (c *Client) persist(ctx context.Context, requests []infer.Request, done fun
 			return ctx.Err()
 		}
 	}
+}
+
+func unanswered(requests []infer.Request, answered []bool) (open []infer.Request, places []int) {
+	for i, request := range requests {
+		if !answered[i] {
+			open, places = append(open, request), append(places, i)
+		}
+	}
+	return open, places
 }
 
 // checkSameModel keeps a server that restarted with another model, within a call

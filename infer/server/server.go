@@ -17,12 +17,15 @@ import (
 // Handler serves GET /health, GET /info, POST /evaluate and POST
 // /evaluate/stream. Work stops when its client goes away.
 func Handler(backend infer.Backend) http.Handler {
-	r := routes{backend}
+	return routes{backend: backend, patience: standardPatience}.handler()
+}
+
+func (s routes) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+healthPath, r.health)
-	mux.HandleFunc("GET "+infoPath, r.info)
-	mux.HandleFunc("POST "+evaluatePath, r.evaluate)
-	mux.HandleFunc("POST "+streamPath, r.stream)
+	mux.HandleFunc("GET "+healthPath, s.health)
+	mux.HandleFunc("GET "+infoPath, s.info)
+	mux.HandleFunc("POST "+evaluatePath, s.evaluate)
+	mux.HandleFunc("POST "+streamPath, s.stream)
 	return refuseWebPages(mux)
 }
 
@@ -64,7 +67,13 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	return nil
 }
 
-type routes struct{ backend infer.Backend }
+type routes struct {
+	backend  infer.Backend
+	patience patience
+	// soleClient means that no other call can be waiting. Each result is then sent
+	// before the work goes on, so that a crash loses none.
+	soleClient bool
+}
 
 func (routes) health(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, struct {
@@ -109,19 +118,49 @@ func (s routes) stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	lines := &flusher{w: w}
 	if r.Header.Get(heartbeatHeader) != "" {
-		defer lines.beat(standardPatience.heartbeat)()
+		defer lines.beat(s.patience.heartbeat)()
 	}
-	encoder := json.NewEncoder(lines)
-	var usage infer.Usage
-	err = infer.Stream(r.Context(), s.backend, requests, func(i int, result infer.Result) error {
-		usage.Add(result.Usage)
-		return encoder.Encode(resultEvent(i, result))
-	})
+	unread := newBacklog(lines, len(requests), s.patience.backlog)
+	usage, err := s.relay(r.Context(), requests, unread)
+	unread.close()
 	last := event{Usage: &usage}
 	if err != nil {
 		last = event{Error: explain(r, err)}
 	}
-	_ = encoder.Encode(last) // If this fails, the client has gone.
+	_ = json.NewEncoder(lines).Encode(last) // If this fails, the client has gone.
+}
+
+var errSlowClient = errors.New("the client is not reading its results")
+
+// relay adds a line for each request's result. When the client falls too far
+// behind, the backend is left to other calls until it has caught up.
+func (s routes) relay(ctx context.Context, requests []infer.Request, unread *backlog) (usage infer.Usage, err error) {
+	answered := make([]bool, len(requests))
+	for {
+		open, places := unanswered(requests, answered)
+		var line []byte
+		err := infer.Stream(ctx, s.backend, open, func(i int, result infer.Result) error {
+			text, err := json.Marshal(resultEvent(places[i], result))
+			if err != nil {
+				return err
+			}
+			usage.Add(result.Usage)
+			answered[places[i]], line = true, append(text, '\n')
+			if !unread.addWithin(ctx, s.patience.catchUp, line) {
+				return errSlowClient
+			}
+			if s.soleClient {
+				return unread.drain(ctx)
+			}
+			return nil
+		})
+		if !errors.Is(err, errSlowClient) {
+			return usage, err
+		}
+		if err := unread.add(ctx, line); err != nil {
+			return usage, err
+		}
+	}
 }
 
 // explain replaces a bare "context canceled" with its cause.
