@@ -17,8 +17,9 @@ type Policy struct {
 	Stall    time.Duration // longest silence from the server: 2 min
 }
 
-// longestPause is the most that a server's Retry-After can make us wait.
-const longestPause = 5 * time.Minute
+// longestPause is the most that a server can make us wait. The hub renews its
+// quotas every five minutes.
+const longestPause = 6 * time.Minute
 
 // transient marks a failure that another attempt may not meet.
 type transient struct{ error }

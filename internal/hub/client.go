@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fairprobe/fairprobe/internal/download"
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -18,11 +20,12 @@ import (
 
 // A Client is one hub and one cache. It is safe for concurrent use.
 type Client struct {
-	Endpoint string // such as https://huggingface.co
-	Cache    string // the folder that holds models--owner--name
-	Token    string // sent to Endpoint's host alone
-	Offline  bool   // use only the cache
-	Retry    download.Policy
+	Endpoint    string    // such as https://huggingface.co
+	Cache       string    // the folder that holds models--owner--name
+	Token       string    // sent to Endpoint's host alone
+	TokenExpiry time.Time // zero if unknown
+	Offline     bool      // use only the cache
+	Retry       download.Policy
 }
 
 // FromEnvironment reads the variables that huggingface_hub reads, and the
@@ -46,21 +49,24 @@ func FromEnvironment() *Client {
 	home := firstPath(filepath.Join(caches, "huggingface"), "HF_HOME")
 
 	token := cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN"))
+	tokenFile := firstPath(filepath.Join(home, "token"), "HF_TOKEN_PATH")
 	if token == "" {
-		saved, _ := os.ReadFile(firstPath(filepath.Join(home, "token"), "HF_TOKEN_PATH"))
+		saved, _ := os.ReadFile(tokenFile)
 		token = string(saved)
 	}
+	token = strings.TrimSpace(token)
 	offline := cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))
 	return &Client{
-		Endpoint: strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/"),
-		Cache:    firstPath(filepath.Join(home, "hub"), "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"),
-		Token:    strings.TrimSpace(token),
-		Offline:  slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(offline)),
+		Endpoint:    strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/"),
+		Cache:       firstPath(filepath.Join(home, "hub"), "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"),
+		Token:       token,
+		TokenExpiry: expiryOf(token, filepath.Join(filepath.Dir(tokenFile), "stored_tokens")),
+		Offline:     slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(offline)),
 	}
 }
 
 func (c *Client) header() http.Header {
-	if c.Token == "" {
+	if c.Token == "" || c.tokenHasExpired() { // the hub would refuse it even for a public repository
 		return nil
 	}
 	return http.Header{"Authorization": {"Bearer " + c.Token}}
@@ -68,6 +74,8 @@ func (c *Client) header() http.Header {
 
 // errGated stands for the hub's refusal where a listing shows that it will come.
 var errGated = &download.StatusError{Code: http.StatusForbidden, Header: http.Header{"X-Error-Code": {"GatedRepo"}}}
+
+var badToken = regexp.MustCompile(`(?i)invalid credentials|expired`)
 
 // explain turns the hub's refusals into advice.
 func (c *Client) explain(repo Repo, err error) error {
@@ -77,10 +85,14 @@ func (c *Client) explain(repo Repo, err error) error {
 	}
 	page := c.Endpoint + "/" + repo.page()
 	logIn := `run "hf auth login" or set HF_TOKEN`
-	if c.Token != "" {
+	if c.tokenHasExpired() {
+		logIn = `run "hf auth login" again, since your token expired on ` + c.TokenExpiry.Format(time.DateOnly)
+	} else if c.Token != "" {
 		logIn = "check that your token is valid and belongs to that account"
 	}
 	switch reason := status.Header.Get("X-Error-Code"); {
+	case status.Code == http.StatusUnauthorized && c.header() != nil && badToken.MatchString(status.Header.Get("X-Error-Message")):
+		return fault.Input(`%s refused your token, which has expired or been revoked: run "hf auth login" again, or renew HF_TOKEN`, c.Endpoint)
 	case reason == "GatedRepo":
 		return fault.Input("%s is gated: accept its licence at %s, and %s", repo.Name, page, logIn)
 	case reason == "RevisionNotFound":

@@ -200,3 +200,43 @@ func TestMalformedAnswers(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestAnExpiredTokenIsNamed(t *testing.T) {
+	server := hubtest.Start(t)
+	server.Put("a/b", hubtest.Repo{Files: files})
+	server.Put("a/gated", hubtest.Repo{Files: files, Token: "old"})
+	for name, text := range map[string]string{
+		"token":         "old",
+		"stored_tokens": "[other]\nhf_token = new\nexpires_at = 99999999999\n\n[mine]\nhf_token = old\nexpires_at = 1718452800\n",
+	} {
+		if err := os.WriteFile(filepath.Join(os.Getenv("HF_HOME"), name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantFile(t, repo, "config.json", files["config.json"])
+	_, err := pull(t, hub.Repo{Name: "a/gated"}, "config.json")
+	wantBadInput(t, err, "your token expired on 2024-06-1")
+
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Error-Message", "Invalid credentials in Authorization header")
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer refusing.Close()
+	t.Setenv("HF_ENDPOINT", refusing.URL)
+	t.Setenv("HF_TOKEN", "revoked")
+	_, err = pull(t, hub.Repo{Name: "a/other"}, "config.json")
+	wantBadInput(t, err, "expired or been revoked")
+}
+
+func TestTheRateLimitGivesTheWait(t *testing.T) {
+	hubtest.Start(t)
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("RateLimit", `"api";r=0;t=3599`)
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer busy.Close()
+	t.Setenv("HF_ENDPOINT", busy.URL)
+	if _, err := pull(t, repo, "config.json"); err == nil || !strings.Contains(err.Error(), "try again in 1h0m0s") {
+		t.Errorf("got %v", err)
+	}
+}
