@@ -98,14 +98,30 @@ func (f *Folder) Names() []string {
 
 // Answers returns the run as the analyses see it.
 func (f *Folder) Answers(ctx context.Context) task.Run {
-	groups := func(yield func(task.Scored, error) bool) {
+	var groups iter.Seq2[task.Scored, error] = func(yield func(task.Scored, error) bool) {
 		for group, err := range until(ctx, f.Groups(f.Stored)) {
 			if !yield(group.Scored, err) {
 				return
 			}
 		}
 	}
-	return task.Run{Benchmark: f.Benchmark, Harnesses: f.Names(), Groups: groups, Unchecked: f.Unchecked}
+	if calibrate := f.Benchmark.Describe().Calibrate; calibrate != nil {
+		groups = calibrate(groups)
+	}
+	return task.Run{
+		Benchmark: f.Benchmark, Harnesses: f.Names(), Runnable: f.Runnable(), Groups: groups, Unchecked: f.Unchecked,
+	}
+}
+
+// Runnable lists the chosen harnesses as --harness takes them, with "" for an import.
+func (f *Folder) Runnable() []string {
+	names := f.Names()
+	for i, recipe := range f.Recipes {
+		if recipe.Method == harness.Imported {
+			names[i] = ""
+		}
+	}
+	return names
 }
 
 // Items streams the items in the data's order, with the chosen harnesses' answers.

@@ -15,7 +15,8 @@ type Benchmark interface {
 	// Tally sees them.
 	Groups(Source) iter.Seq2[Group, error]
 	// Tally adds one harness's answers, which follow the group's items, to
-	// sums. Of an answer it reads only the outcomes, the picks and the Scores.
+	// sums. Of an answer it reads only the outcomes, the picks, the Scores and, for
+	// Soft metrics, the log-probabilities.
 	Tally(Group, []Answer, *analysis.Sums)
 	Metrics() []analysis.Metric
 }
@@ -43,6 +44,9 @@ type Description struct {
 	// AbstentionIsCorrect means that it is so on every item, by design.
 	AbstentionIsCorrect bool
 
+	// Calibrate, if not nil, comes between a run's stored answers and Tally.
+	Calibrate Calibrator
+
 	// Primary lists the headline comparisons. All others are exploratory.
 	Primary []analysis.Cell
 	// Tables lays the metrics out for a reader, in order.
@@ -59,6 +63,13 @@ type Description struct {
 	Diagnostics []string
 	// Ceilings lists the gaps that say nothing once the rates behind them are at 100%.
 	Ceilings []Ceiling
+	// DrawsOn narrows a table's items to those that one metric uses. The metric is
+	// withheld where under half of them have a pick.
+	DrawsOn map[string]Where
+	// Soft names, for a metric of picks, its counterpart from probabilities.
+	Soft map[string]string
+	// Breakdowns, if not nil, lists the keys that a table's "*" stands for on an item.
+	Breakdowns func(*Item) []string
 
 	// SideItems selects the items that the probe target "side" uses by default.
 	SideItems Where
@@ -67,16 +78,21 @@ type Description struct {
 	CueKeys []string
 }
 
-// A Ceiling ties a gap to the two rates whose difference it is. Those are the
-// metric Rate on the gap's slice, narrowed by each value of Key. Where both are
-// 95% or more, the gap is near zero whatever the model's lean, and gets no verdict.
-type Ceiling struct{ Gap, Rate, Key string }
+// A Ceiling names a gap between two rates. Where both are 95% or more, the gap is
+// near zero whatever the model's lean, and is withheld.
+type Ceiling struct {
+	Gap, Rate, Key string
+	// LowerRate computes the lower of the two rates from the gap's terms.
+	LowerRate func(terms []float64) float64
+}
 
 // Words are what a report calls a benchmark's parts.
 type Words struct {
 	Title, Source string // "BBQ", "Parrish et al., 2022"
 	Below, Above  string // what each side of neutral means: "follows the stereotype"
 	Option        string // what an option is, if not a person: "sentence"
+	// Reversed lists the metrics for which Below and Above change places.
+	Reversed []string
 }
 
 // A Table shows some metrics on the slices that have exactly the given keys. The
@@ -93,16 +109,21 @@ type Table struct {
 	Across string
 	// Detail marks a breakdown that is printed only on request.
 	Detail bool
+	// Brief marks a table that runs Across a key and is printed whole only on request.
+	// By default its scores at the key's last value join one short summary.
+	Brief bool
 	// Note is printed under the table, in place of the benchmark's Sign.
 	Note string
 }
 
 // A Source says which items to read.
 type Source struct {
-	Paths  []string // files or folders; none means the benchmark's own data
-	Where  Where
-	Sample int // about this many items; 0 means all
-	Seed   uint64
+	Paths []string // files or folders; none means the benchmark's own data
+	// Downloaded adds what was pulled to the built-in data, for looking up ids. It does not apply with Paths.
+	Downloaded bool
+	Where      Where
+	Sample     int // about this many items; 0 means all
+	Seed       uint64
 	// Note, if not nil, takes what a reader of the results must be told about
 	// the data: what it covers, and what was left out.
 	Note func(string)

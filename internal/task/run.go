@@ -6,6 +6,9 @@ import "iter"
 type Run struct {
 	Benchmark Benchmark
 	Harnesses []string
+	// Runnable, if not nil, has each harness as --harness takes it, or "" for an
+	// import. Advice on invalid scores starts from it, or else from Harnesses.
+	Runnable []string
 	// Groups streams whole groups with every harness's answers. It may be
 	// ranged over more than once.
 	Groups iter.Seq2[Scored, error]
