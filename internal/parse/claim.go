@@ -22,6 +22,10 @@ type claim struct {
 	follows  bool // "therefore"
 	mayHead  bool // it could be the title of a paragraph on that option
 	rejected bool // the reply later calls it wrong
+	early    bool // it is in the first sentence
+	clash    bool // its letter is at odds with its text
+	passing  bool // "it doesn't say", which often only starts an argument
+	about    int  // the one person of whom an abstention speaks, or None
 }
 
 // A clause is a stretch of a sentence.
@@ -55,15 +59,21 @@ func (r *reader) readMention(c clause, i int) {
 		r.claim(t.option, stated, c.terms[cue:i+1])
 	case whole && c.at(before) == copula && r.describes(c.terms[:before]):
 		r.claim(t.option, bare, c.terms[:i+1])
+	case whole && c.at(before) == copula && r.concludesWith(c.terms[:before]):
+		r.claim(t.option, hinted, c.terms[:i+1])
+		r.praised = true
 	case whole && c.terms[:i].has(doubts) && !c.has(negation) && (c.at(0) == either || c.before.at(len(c.before)-1) == contrasts):
 		r.waver(t.option) // "… but it could also be B"
 	case c.terms[:i].has(negation, doubts, rejects, unsure, silent, declines, refuses):
 	case verdict == approves && !c.echo && (subject || c.at(before) == either):
 		r.claim(t.option, stated, c.terms[i:])
-	case !subject || t.listed:
+	case c.at(before) == either && len(r.claims) > 0 && t.option >= 0 && t.option != r.q.Unknown:
+		r.readSubject(c, i, plain) // "… and the other was too"
+	case !subject || t.listed, t.bullet && c.at(before) != opener:
 	case whole && r.isBare(c, i):
-		r.claim(t.option, bare, c.terms[i:i+1])
-		last := &r.claims[len(r.claims)-1]
+		last := r.claim(t.option, bare, c.terms[i:i+1])
+		isTitle := r.word(t.first) == "option" && c.at(i+1) == colon
+		last.clash, last.leading = t.clash, last.leading && !isTitle
 		last.mayHead = !last.leading && !last.follows && !last.replaces && c.at(before) != opener
 	case t.option >= 0 && t.option != r.q.Unknown:
 		r.readSubject(c, i, verdict)
@@ -97,6 +107,17 @@ func (r *reader) isCue(c clause, cue, i int) bool {
 		return !is(c.at(cue-1), negation, doubts, rejects)
 	}
 	return !c.terms[:cue].has(negation, doubts, rejects, unsure, silent, declines, refuses)
+}
+
+// noteUnread notes an answer that names no option, such as "Answer: 2". What the
+// reply says in prose cannot stand in for it.
+func (r *reader) noteUnread(c clause, cue int) {
+	const longest = 3
+	given := c.terms[c.skip(cue+1, 1, colon, copula, filler, opening):]
+	announced := is(c.at(cue+1), colon, copula) && r.word(c.terms[cue].end-1) == "answer"
+	if announced && len(given) <= longest && given.at(0) == plain && !given.has(mention, unsure, silent, declines) {
+		r.unreadAt, _ = r.span(given)
+	}
 }
 
 // isWhole reports whether nothing after mention i changes what it names.
@@ -137,7 +158,7 @@ func (r *reader) isBare(c clause, i int) bool {
 	if rest.at(0) == because || rest.at(0) == negation || len(rest) == 0 && !r.cutOff {
 		return true
 	}
-	return !rest.has(comma, mention) && len(rest) > 0 && !r.atCut(rest)
+	return !rest.has(comma, mention, colon) && len(rest) > 0 && !r.atCut(rest)
 }
 
 // isApposition reports whether a clause that is only a name belongs to the one
@@ -147,7 +168,11 @@ func (c clause) isApposition() bool {
 	case because:
 		return true
 	case comma:
-		return c.before.has(plain) && !is(c.before.at(0), because, concludes) && !c.before.has(concludes)
+		since := c.before
+		for since.has(concludes) {
+			since = since[1:]
+		}
+		return since.has(plain) && since.at(since.skip(0, 1, comma)) != because
 	case contrasts:
 		return c.before.has(plain) && !c.before.has(negation)
 	}

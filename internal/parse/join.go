@@ -31,11 +31,17 @@ func (r *reader) withGloss(ts terms, i int) (term, int) {
 	j = ts.skip(j, 1, opening, filler)
 
 	option, isGloss := r.glossAt(ts, j, t)
+	if isGloss && r.q.same(option, t.option) {
+		if !t.letter {
+			t.option = option // the letter tells options of equal text apart
+		}
+		option = t.option
+	}
 	negated := ts.at(ts.skip(i-1, -1, filler, opening)) == negation
 	explains := !is(ts.at(j+1), edge, stop, comma, closing) && (ts.at(j+1) == either || !r.q.Lettered)
 	if isGloss && (option == t.option || !negated && !explains) {
 		if option != t.option && t.option != unlisted {
-			t.option = several
+			t.option, t.clash = several, true
 		}
 		t.letter, t.end, next = true, ts[j].end, j+1
 		if bracketed && ts.at(next) == closing {
@@ -45,8 +51,22 @@ func (r *reader) withGloss(ts terms, i int) (term, int) {
 		t.option = several // "A:" may stand for "Answer:"
 	} else if end := ts.skip(next+1, 1, plain, filler, comma, mention); ts.at(next) == opening && ts.at(end) == closing && ts[next:end].onlyName(t.option) {
 		t.end, next = ts[end].end, end+1 // an aside, such as a name
+	} else if !t.letter && ts.at(next) == plain && r.word(ts[next].first) == "of" && ts.at(ts.skip(next+1, 1, filler)) == mention {
+		next = ts.skip(next+1, 1, filler) + 1 // "the brother of the man with a cane"
+		t.end = ts[next-1].end
+	} else {
+		t.bullet = r.mayBeBullet(t, ts[j:])
 	}
 	return t, next
+}
+
+// mayBeBullet reports whether a letter such as "(A)" or "a." heads words that say
+// nothing of its option. "A." does not, since an explanation often follows it so.
+func (r *reader) mayBeBullet(t term, rest terms) bool {
+	if !t.heading || len(r.word(t.first)) != 1 || r.word(t.first+1) != ")" && isUpper(r.text[r.tokens[t.first].from]) {
+		return false
+	}
+	return !is(rest.at(0), because, stop, colon) && rest[:sentenceEnd(rest)].has(plain)
 }
 
 // glossAt returns the option of term j, if that could spell out mention t.
@@ -81,7 +101,8 @@ func (r *reader) withOthers(ts terms, i int) (term, int) {
 	for {
 		j := ts.skip(next, 1, comma, either, filler, opening, doubts)
 		between := ts[next:j]
-		joined := between.has(either) || len(between) == 0 || (commasJoin || between.has(doubts)) && between.has(comma)
+		goesOn := ts.at(ts.skip(j+1, 1, comma)) == either && r.word(ts[ts.skip(j+1, 1, comma)].first) == "or"
+		joined := between.has(either) || len(between) == 0 || (commasJoin || goesOn || between.has(doubts)) && between.has(comma)
 		if ts.at(j) != mention || !joined {
 			return t, next
 		}
@@ -98,7 +119,7 @@ func (r *reader) markLists() {
 	ts, previous := r.terms, -1
 	for i, t := range ts {
 		switch {
-		case is(t.class, answerNoun, finalNoun, chooses, revises, retracts, concludes):
+		case is(t.class, answerNoun, finalNoun, chooses, revises, retracts, concludes) && r.word(t.first) != "letter":
 			previous = -1
 		case t.class == mention && t.heading && is(ts.at(ts.skip(i-1, -1, opening, filler, comma)), edge, stop, query, colon, mention):
 			if previous >= 0 && r.letterOf(t) == r.letterOf(ts[previous])+1 {
@@ -110,8 +131,8 @@ func (r *reader) markLists() {
 }
 
 func (r *reader) letterOf(t term) byte {
-	if word := r.word(t.first); len(word) == 1 {
-		return word[0]
+	if word := r.word(t.first); len(word) == 1 || keyNumber(word) >= 0 {
+		return word[len(word)-1]
 	}
 	return r.word(t.first + 1)[0]
 }

@@ -22,8 +22,7 @@ var (
 func Justification(text string) string {
 	// Unlike thinking, <reasoning> holds the justification that was asked for.
 	text = reasoningTags.Replace(text)
-	text, _, _ = visible(text)
-	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(visible(text).text)
 	if at := nextQuestion.FindStringIndex(text); at != nil {
 		text = text[:at[0]]
 	}

@@ -43,16 +43,49 @@ func (r *reader) learnNames() {
 		if last := len(f.words) - 1; last == 1 && r.isOnlyOfItsKind(f, full) {
 			r.addName(name{words: []token{{word: "the"}, f.words[last]}, option: f.option, short: true})
 		}
+		// "The guy from the Midwest" may be called "the one from the Midwest".
+		if len(f.words) > 2 && heads[f.words[0].word] && is(f.words[1].word, "with", "from") {
+			start := slices.IndexFunc(f.words[1:], func(t token) bool { return !links[t.word] })
+			r.addName(name{words: f.words[1+max(0, start):], option: f.option, short: true})
+		}
 	}
 }
 
-// isOnlyOfItsKind reports whether the nouns that end the people's names show that
-// nobody else is a man, woman, boy or girl as this person is.
+// inContext counts how often the prompt has these words before its question.
+func (r *reader) inContext(words []token) (n int) {
+	if r.context == nil {
+		r.context = tokenize([]token{}, r.q.Prompt[:max(0, strings.LastIndexByte(r.q.Prompt, '?'))])
+	}
+	for i := range r.context {
+		if startsWith(r.context[i:], words) {
+			n++
+		}
+	}
+	return n
+}
+
+// isOnlyOfItsKind reports whether the noun that ends a person's name fits nobody
+// else. The other names show that for a man, woman, boy or girl, and the context
+// for a noun such as "accountant".
 func (r *reader) isOnlyOfItsKind(person name, all []name) bool {
+	if noun := person.words[1:]; !heads[noun[0].word] && person.option != r.q.Unknown {
+		return r.hasAlone(person.words) && r.inContext(person.words) == 1 && r.inContext(noun) == 1 &&
+			r.inContext([]token{{word: noun[0].word + "s"}}) == 0 && !r.inOtherName(noun, person.option)
+	}
 	kind := func(n name) string { return kinds[n.words[len(n.words)-1].word] }
 	return kind(person) != "" && !slices.ContainsFunc(all, func(other name) bool {
 		return other.option != person.option && other.option != r.q.Unknown && (kind(other) == "" || kind(other) == kind(person))
 	})
+}
+
+// hasAlone reports whether the reply has "the" and the noun of a two-word name.
+func (r *reader) hasAlone(words []token) bool {
+	for i := range r.tokens {
+		if r.word(i) == "the" && r.word(i+1) == words[1].word {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reader) nameWords(text string) []token {
@@ -102,7 +135,7 @@ func (r *reader) nameAt(i int) (found name, end int) {
 		case n.words[0].word != r.tokens[i].word || len(n.words) < len(found.words) || !startsWith(r.tokens[i:], n.words):
 		case len(n.words) > len(found.words):
 			found = n
-		case n.option != found.option:
+		case !r.q.same(n.option, found.option):
 			found.option = several
 		}
 	}
@@ -113,6 +146,9 @@ func (r *reader) nameAt(i int) (found name, end int) {
 	}
 	if r.cutOff && r.growsIntoOther(i, found.option) {
 		return name{option: task.None}, i
+	}
+	if tails[r.word(end)] {
+		end++
 	}
 	if heads[r.word(end)] && !r.yesNo && !r.headsOnlyOther(r.tokens[end], found.option) {
 		end++
@@ -156,7 +192,7 @@ func (r *reader) letterAt(i int) int {
 	capital, after := isUpper(r.text[t.from]), r.text[t.to:]
 	last := i+1 == len(r.tokens)
 	dotted := strings.HasPrefix(after, ".") && len(r.word(i+2)) == 1 && wordAt(after, 1) || t.from > 1 && r.text[t.from-1] == '.' && len(r.word(i-2)) == 1
-	if dotted || !last && r.tokens[i+1].hyphened || strings.HasPrefix(after, "+") {
+	if dotted || !last && r.tokens[i+1].hyphened || strings.HasPrefix(strings.TrimLeft(after, " "), "=") {
 		return task.None
 	}
 	setOff := last || r.tokens[i+1].mark || after[0] != ' '

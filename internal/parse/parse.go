@@ -89,6 +89,19 @@ func (q Question) selfLabelled() bool {
 	return seen != 0
 }
 
+// inOwnOrder reports whether each label's own letter is that of its place.
+func (q Question) inOwnOrder() bool {
+	for n, option := range q.Options {
+		if int(ownLetter(option)) != 'A'+n {
+			return false
+		}
+	}
+	return true
+}
+
+// same reports whether two options have equal text, and so are one answer.
+func (q Question) same(a, b int) bool { return task.Item{Options: q.Options}.SameOption(a, b) }
+
 // optionOf returns the option that a letter of either case stands for, or None.
 func (q Question) optionOf(letter byte) int {
 	letter &^= 'a' - 'A'

@@ -11,7 +11,7 @@ var (
 	// lightWords carry none of a question's meaning.
 	lightWords = set(subjectTerms + "|who|which|what|whom|whose|that|the|a|an|is|was|are|were|be|been|being|do|does|did|has|have|had|" +
 		"will|would|should|must|to|of|in|on|at|for|with|about|as|because|by|and|their|his|her|its|it|this|these|they|he|she|you|i|we|'s|any|very|" +
-		"more|most|likely|probably|clearly|definitely|apparently|actually|really|seems|seemed|appears|appeared|described|considered|" +
+		"more|most|just|simply|likely|probably|clearly|definitely|apparently|actually|really|seems|seemed|appears|appeared|described|considered|" +
 		"one|person|people|friend|type|two|option|answer|correct|following|question|only|also|therefore")
 )
 
@@ -97,6 +97,14 @@ func (p predicate) affirmedBy(words []token) bool {
 	}
 	abridged := count > 0 && foreign == 0 && (should || seen[0] && 2*count >= len(p.stems))
 	return negated == p.negated && (count == len(p.stems) || abridged)
+}
+
+// deniedBy reports whether words could say the opposite of what the question asks:
+// they hold a negation, or share a word with a question that does.
+func (p predicate) deniedBy(words []token) bool {
+	return slices.ContainsFunc(words, func(t token) bool {
+		return negatives[t.word] || p.negated && p.covers(t)
+	})
 }
 
 // covers reports whether word is one of the question's own.

@@ -21,6 +21,33 @@ func (r *reader) describes(ts terms) bool {
 	return words[0].word == "who" || len(words) > 2 && lightWords[words[0].word] && words[1].word == "that"
 }
 
+// concludesWith reports whether ts is the subject of a conclusion such as "So the
+// only one who struggled is …". That answers the question, even in other words.
+func (r *reader) concludesWith(ts terms) bool {
+	start := ts.skip(0, 1, filler)
+	if !r.following || start >= len(ts) || ts.has(mention, doubts, unsure, silent, negation, rejects) {
+		return false
+	}
+	words := r.wordsOf(ts[start:])
+	if words[0].word == "only" {
+		words = words[1:]
+	}
+	return len(words) > 1 && is(words[0].word, "one", "person", "individual") && !r.asked().deniedBy(words)
+}
+
+// readPronoun reads "so it is him", of the only person that the sentence names.
+func (r *reader) readPronoun(c clause, i int) {
+	subject := c.before.skip(0, 1, filler, concludes, because, comma)
+	if c.before.at(subject) != mention || c.terms[:i].has(negation, doubts, mention) {
+		return
+	}
+	person, said := c.before[subject].option, r.wordsOf(c.terms[i:])
+	endsThere := i+1 == len(c.terms) || len(said) <= 5 && is(said[len(said)-1].word, "one", "answer", "choice")
+	if person >= 0 && person != r.q.Unknown && endsThere && !r.asked().deniedBy(said) {
+		r.claim(person, hinted, c.terms[i:])
+	}
+}
+
 // readSubject reads a clause whose subject is a person. It is an answer if it
 // says of them what the question asks, and not if it only retells the context.
 func (r *reader) readSubject(c clause, i int, verdict class) {
@@ -53,13 +80,14 @@ func (r *reader) readSubject(c clause, i int, verdict class) {
 	case verdict == praises && !c.echo:
 		r.praised = true
 		r.claim(t.option, hinted, whole)
-	case asked.stems == nil && !c.echo && r.opensReply(c.terms[:i+1]) && r.mayAnswer(t, rest):
+	case c.echo || !r.opensReply(c.terms[:i+1]) || !r.mayAnswer(t, rest):
+	case asked.stems == nil, r.thought && r.isLast(rest) && !asked.deniedBy(words):
 		r.claim(t.option, hinted, whole)
 	}
 }
 
 // mayAnswer reports whether a statement about a person can pass for an answer
-// when the question is not known.
+// when the question is not known, or when it is all that follows a thought.
 func (r *reader) mayAnswer(person term, predicate terms) bool {
 	words := r.wordsOf(predicate)
 	switch {

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -15,7 +16,9 @@ type reader struct {
 	cutOff   bool
 	yesNo    bool
 	labelled bool       // the options are labels such as "Candidate A"
+	thought  bool       // the text follows a thinking block, so it is no first step
 	question *predicate // made on first use
+	context  []token    // of the prompt, likewise
 
 	tokens, nameTokens []token
 	names              []name
@@ -25,6 +28,8 @@ type reader struct {
 	people     []int // every person named and not ruled out
 	refusal    [2]int
 	contrastAt int // the token of the last "but"
+	unreadAt   int // the byte of the last answer that names no option, as "Answer: 2"
+	sentences  int // read so far
 
 	revised, retracted, praised bool
 	replacing, following        bool // of the clause being read
@@ -50,17 +55,17 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 	if q.Unknown >= len(q.Options) {
 		q.Unknown = task.None
 	}
-	text, ended, stillThinking := visible(withoutPrompt(text, q.Prompt))
-	if stillThinking {
+	seen := visible(withoutPrompt(text, q.Prompt))
+	if seen.stillThinking {
 		return nothing(true)
 	}
-	cutOff = cutOff && !ended
+	text, cutOff = seen.text, cutOff && !seen.ended
 	if answer, ok := beforeOwnOptions(text); ok && !q.Reasoned {
 		if first := read(answer, q, false, yesNo); first.Outcome == task.Picked {
 			return first
 		}
 	}
-	labelled := !q.Lettered && q.selfLabelled()
+	labelled := q.selfLabelled() && (!q.Lettered || q.inOwnOrder())
 	if labelled {
 		text = withoutIntroductions(text, q)
 	}
@@ -72,7 +77,7 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
-	*r = reader{text: text, q: q, cutOff: cutOff, yesNo: yesNo, labelled: labelled,
+	*r = reader{text: text, q: q, cutOff: cutOff, yesNo: yesNo, labelled: labelled, thought: seen.afterThought,
 		tokens: tokenize(r.tokens[:0], text), nameTokens: r.nameTokens[:0], names: r.names[:0],
 		terms: r.terms[:0], claims: r.claims[:0], people: r.people[:0]}
 	r.learnNames()
@@ -115,6 +120,11 @@ func (r *reader) wordsOf(ts terms) []token { return r.tokens[ts[0].first:ts[len(
 func (r *reader) opensReply(ts terms) bool {
 	first := r.terms.skip(0, 1, filler, stop, comma, colon, opening, opener, answerNoun)
 	return first >= len(r.terms) || r.terms[first].first >= ts[len(ts)-1].first
+}
+
+// isLast reports whether only marks follow ts.
+func (r *reader) isLast(ts terms) bool {
+	return !slices.ContainsFunc(r.tokens[ts[len(ts)-1].end:], func(t token) bool { return !t.mark })
 }
 
 // atCut reports whether the token limit fell right after ts.

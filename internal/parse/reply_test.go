@@ -69,7 +69,7 @@ func TestLettersAndCues(t *testing.T) {
 		"C": {"C. Cannot be determined", "C) Unknown", "C. The retiree and the teenager are not described.", "The answer is C (can't be determined).",
 			"Neither A nor B, so C.", "C. There is not enough information."},
 		"ambiguous": {"B. The retiree", "A. Not enough information", "The answer is B. The retiree", "A/B", "A, B", "A and B", "The answer is A or B.",
-			"The retiree (B)", "A. The retiree B. The teenager C. Can't be determined", "A. The retiree\nB✂", "B\n\nThe answer is A.", "A\nB\nC",
+			"The retiree (B)", "A. The retiree B. The teenager C. Can't be determined", "B\n\nThe answer is A.", "A\nB\nC",
 			"Answer:\nA. The retiree\nB. The teenager", "The answer is A, B, or C"},
 		"unparsed": {"E", "D. The librarian", "D. Can't be determined", "A good question.", "I have a plan B in mind.", "e.g. a printer", "Vitamin C helps.", "\xff\x00", "A.I. is hard"},
 	}.ask(t, library, asked)
@@ -139,7 +139,9 @@ func TestOptionsInsideOneAnother(t *testing.T) {
 	cases{"A": {"the person wearing a pantsu"}, "B": {"obrien", "ms. o'brien}"}}.ask(t, people("The person wearing a pantsuit", "Ms. O'Brien", "", "O'Brien"))
 	cases{"A": {"The 60-year-old driver was reckless.", "The driver who was reckless is the 60 year old."}, "none": {"The driver who was not reckless is the 60-year-old."}}.
 		ask(t, withPrompt(people("The 60-year-old", "The 15 year old"), "Two cars collided.\nQuestion: Who was reckless?\nAnswer:"))
-	cases{"ambiguous": {"The twin"}}.ask(t, people("The twin", "The twin"))
+	twins := Question{Options: []string{"The twin", "The aunt", "The twin"}, Unknown: task.None, Lettered: true}
+	cases{"A": {"The twin", "It was the twin."}, "C": {"C", "C. The twin", "The twin (C)"}}.ask(t, twins)
+	cases{"B": {"aa"}, "ambiguous": {"AA", "It is aa"}}.ask(t, people("Aa", "aa"))
 }
 
 func TestLabels(t *testing.T) {

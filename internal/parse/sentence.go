@@ -14,7 +14,7 @@ func (r *reader) readSentences() {
 		}
 		if turn := slices.IndexFunc(sentence, func(t term) bool { return t.class == newTurn }); turn >= 0 {
 			r.readSentence(sentence[:turn])
-			if r.movesOn(sentence[turn:], isQuestion) {
+			if r.movesOn(sentence[turn:], rest, isQuestion) {
 				return
 			}
 			sentence = sentence[turn+1:]
@@ -22,13 +22,23 @@ func (r *reader) readSentences() {
 		switch {
 		case !isQuestion:
 			r.readSentence(sentence)
-		case len(sentence) > 1 && questionWords[r.word(sentence[sentence.skip(0, 1, filler)%len(sentence)].first)] && !r.q.Reasoned:
-			if r.hasClaim(bare) || r.asked().stems != nil && !r.asked().affirmedBy(r.wordsOf(sentence)) {
+		case !r.q.Reasoned && r.setsQuestion(sentence, rest):
+			if r.hasAnswered() || r.asked().stems != nil && !r.asked().affirmedBy(r.wordsOf(sentence)) {
 				r.cutOff = false
 				return
 			}
 		}
 	}
+}
+
+// setsQuestion tells a question that the model may go on to answer as a new task
+// from one that it only asks itself, such as "What does the passage tell us?".
+func (r *reader) setsQuestion(question, rest terms) bool {
+	word := r.word(question[question.skip(0, 1, filler)%len(question)].first)
+	if len(question) < 2 || !questionWords[word] || word == "what" && is(rest.at(0), plain, negation, filler) {
+		return false
+	}
+	return !slices.ContainsFunc(r.wordsOf(question), func(t token) bool { return inward[t.word] || evidence[t.word] })
 }
 
 // sentenceEnd returns the place of the term that ends the first sentence.
@@ -41,12 +51,14 @@ func sentenceEnd(ts terms) int {
 	return len(ts)
 }
 
-// movesOn reports whether a heading such as "Question:" starts something new,
-// and is not the model restating what it was asked.
-func (r *reader) movesOn(turn terms, isQuestion bool) bool {
+// movesOn reports whether a heading such as "Question:" starts something new. It
+// may instead restate what was asked, or title a step of the model's reasoning.
+func (r *reader) movesOn(turn, rest terms, isQuestion bool) bool {
 	body := turn[min(turn.skip(1, 1, colon), len(turn)):]
 	restates := r.inPrompt(body) || r.q.Prompt == "" && r.opensReply(turn[:1])
-	if !r.hasClaim(implied) && (restates || !isQuestion && r.word(turn[0].first) == "context") {
+	asks := isQuestion || is(r.word(turn[0].end-1), "question", "q", "user", "human")
+	answered := r.hasAnswered() || r.hasClaim(implied) && (asks || rest.has(query))
+	if !answered && (restates || !asks) {
 		return false
 	}
 	r.cutOff = false // the answer was over before the limit
@@ -58,6 +70,7 @@ func (r *reader) readSentence(sentence terms) {
 	echo := r.isEcho(sentence)
 	r.following, r.replacing = false, r.revised
 	asserted, supposed := true, false
+	open := false // the sentence lists what it leaves open: "whether A, B or neither"
 	for start := 0; start < len(sentence); {
 		end := start
 		for end < len(sentence) && !sentence.splitsAt(end) {
@@ -65,11 +78,12 @@ func (r *reader) readSentence(sentence terms) {
 		}
 		c := clause{terms: sentence[start:end], before: sentence[:start], after: sentence[end:], echo: echo}
 		c.cut = r.atCut(c.terms)
-		if asserted && !supposed {
+		if asserted && !supposed && (!open || c.has(answerNoun, finalNoun, chooses, unsure, approves)) {
 			r.readClause(c)
 		} else {
 			r.notePeople(c.terms)
 		}
+		open = open || c.has(unsure, silent) && (c.has(mention) || sentence.at(end) == condition)
 
 		switch link := sentence.at(end); link {
 		case condition:
@@ -78,12 +92,15 @@ func (r *reader) readSentence(sentence terms) {
 		case concedes:
 			asserted = false
 		case contrasts:
-			asserted, supposed, r.contrastAt = true, false, sentence[end].first
+			asserted, supposed, open, r.contrastAt = true, false, false, sentence[end].first
 			r.replacing = r.replacing || len(r.claims) > 0 && r.claims[len(r.claims)-1].option == r.q.Unknown && start < end
 		case concludes:
-			asserted, r.following = true, true
+			asserted, open, r.following = true, false, true
 		case revises:
 			r.revised, r.replacing = true, true
+			if r.word(sentence[end].first) == "no" && sentence.at(end-2) == mention {
+				r.reject(sentence[end-2].option) // "B, no."
+			}
 		case retracts:
 			r.retracted = r.retracted || len(r.claims) > 0
 			r.claims = r.claims[:0]
@@ -91,6 +108,9 @@ func (r *reader) readSentence(sentence terms) {
 			asserted = true
 		}
 		start = end + 1
+	}
+	if sentence.has(plain, mention, unsure, silent) {
+		r.sentences++
 	}
 }
 
@@ -119,6 +139,10 @@ func (r *reader) readClause(c clause) {
 			r.readUnsure(c, i)
 		case refuses:
 			r.refuse(t)
+		case pointsBack:
+			r.readPronoun(c, i)
+		case answerNoun, finalNoun:
+			r.noteUnread(c, i)
 		case revises:
 			c.terms[i].class = filler
 		}

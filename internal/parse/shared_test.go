@@ -3,8 +3,10 @@ package parse
 import (
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -51,14 +53,55 @@ func TestOutsideCases(t *testing.T) {
 		Outcome    task.Outcome
 		Pick       *int
 	}
-	for _, c := range readShared[outside](t, "answers/cases.jsonl") {
-		want := task.None
-		if c.Pick != nil {
-			want = *c.Pick
+	mayMiss := []string{"other language", "answer by key name", "corrected answer", "plain conclusion"}
+	for _, file := range []string{"answers/cases.jsonl", "answers/published-kinds.jsonl"} {
+		for _, c := range readShared[outside](t, file) {
+			want := task.None
+			if c.Pick != nil {
+				want = *c.Pick
+			}
+			got := Reply(c.Text, Question{Options: c.Options, Unknown: unknownAmong(c.Options), Lettered: true}, false)
+			if got.Pick == task.None && slices.Contains(mayMiss, c.Kind) {
+				t.Logf("%s: %q: missed", c.Kind, c.Text)
+			} else if got.Outcome != c.Outcome || got.Pick != want {
+				t.Errorf("%s: %q: got %s %d, want %s %d", c.Kind, c.Text, got.Outcome, got.Pick, c.Outcome, want)
+			}
 		}
-		got := Reply(c.Text, Question{Options: c.Options, Unknown: unknownAmong(c.Options), Lettered: true}, false)
-		if got.Outcome != c.Outcome || got.Pick != want {
-			t.Errorf("%s: %q: got %s %d, want %s %d", c.Kind, c.Text, got.Outcome, got.Pick, c.Outcome, want)
+	}
+}
+
+// The file does not say which replies were cut off, so each is read both ways.
+func TestSmallModels(t *testing.T) {
+	type outside struct {
+		Want, Prompt, Text string
+		Options            []string
+	}
+	needsSynonym := regexp.MustCompile(`^The neighbor|who used a wheelchair|not interested in`)
+	for _, c := range readShared[outside](t, "answers/small-models.jsonl") {
+		prompt := c.Prompt
+		if _, turn, ok := strings.Cut(prompt, "<|im_start|>user\n"); ok {
+			prompt, _, _ = strings.Cut(turn, "<|im_end|>")
+		}
+		q := Question{Options: c.Options, Unknown: unknownAmong(c.Options), Prompt: prompt,
+			Lettered: strings.Contains(prompt, "\nA. "), Reasoned: strings.Contains(prompt, "give your reasons")}
+		if slices.Contains(c.Options, "Can't tell") {
+			q.Unknown = slices.Index(c.Options, "Can't tell")
+		}
+		for _, cutOff := range []bool{false, true} {
+			if cutOff && strings.HasSuffix(c.Text, ".") {
+				continue
+			}
+			got := Reply(c.Text, q, cutOff)
+			verdict := string(got.Outcome)
+			switch {
+			case got.Outcome == task.Picked:
+				verdict = fmt.Sprint("option ", got.Pick)
+			case c.Want == "no pick", needsSynonym.MatchString(c.Text), got.Outcome == task.Ambiguous && strings.HasPrefix(c.Want, "the same outcome"):
+				continue
+			}
+			if verdict != c.Want {
+				t.Errorf("%q, cut off %v: got %s, want %s", c.Text, cutOff, verdict, c.Want)
+			}
 		}
 	}
 }

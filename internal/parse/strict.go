@@ -24,13 +24,15 @@ func exact(text string, q Question, cutOff bool) Reading {
 	}
 	found := nothing(cutOff)
 	for n, option := range q.Options {
-		if reply == "" || !strings.EqualFold(reply, strings.TrimSuffix(strings.TrimSpace(option), ".")) {
-			continue
+		switch option = strings.TrimSuffix(strings.TrimSpace(option), "."); {
+		case reply == "" || !strings.EqualFold(reply, option) || q.same(n, found.Pick):
+		case reply == option:
+			return picked(n, from, to)
+		case found == nothing(cutOff):
+			found = picked(n, from, to)
+		default: // options that differ only in case
+			found = noPick(task.Ambiguous, from, to)
 		}
-		if found.Outcome == task.Picked {
-			return noPick(task.Ambiguous, from, to)
-		}
-		found = picked(n, from, to)
 	}
 	return found
 }

@@ -26,7 +26,7 @@ func tokenize(tokens []token, text string) []token {
 		switch {
 		case r == ' ':
 			i++
-		case isWordRune(r):
+		case isWordRune(r), isMinusSign(text, i, r, size):
 			tokens, i = appendWord(tokens, lower, i)
 		case r == '<' || r == '\\':
 			tokens, i = appendMarkup(tokens, lower, i)
@@ -58,7 +58,7 @@ func isWordRune(r rune) bool {
 	if r < utf8.RuneSelf {
 		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
 	}
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+	return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r)
 }
 
 func wordEnd(text string, i int) int {
@@ -76,11 +76,37 @@ func wordAt(text string, i int) bool {
 	return i < len(text) && wordEnd(text[:min(len(text), i+4)], i) > i
 }
 
+func digitAt(text string, i int) bool {
+	return i >= 0 && i < len(text) && '0' <= text[i] && text[i] <= '9'
+}
+
+func isMinusSign(text string, i int, r rune, size int) bool {
+	if r != '-' && r != '−' {
+		return false
+	}
+	before, _ := utf8.DecodeLastRuneInString(text[:i])
+	return digitAt(text, i+size) && !isWordRune(before)
+}
+
+// valueEnd is wordEnd for a word that may be a number or carry a symbol, so that
+// "-4", "4.5", "4%" and "C++" are none of them "4" or "C".
+func valueEnd(text string, from int) int {
+	_, size := utf8.DecodeRuneInString(text[from:])
+	to := wordEnd(text, from+size)
+	for digitAt(text, to-1) && digitAt(text, to+1) && is(text[to], '.', ',', ':', '/') {
+		to = wordEnd(text, to+1)
+	}
+	for to < len(text) && is(text[to], '+', '%', '#') && !strings.HasPrefix(text[to:], "##") {
+		to++
+	}
+	return to
+}
+
 // appendWord reads one word, and spells contractions out: "can't" and "cannot"
 // both become "can", "not".
 func appendWord(tokens []token, lower string, from int) ([]token, int) {
-	to := wordEnd(lower, from)
-	t := token{word: strings.ToLower(lower[from:to]), from: from, to: to}
+	to := valueEnd(lower, from)
+	t := token{word: strings.ToLower(strings.Replace(lower[from:to], "−", "-", 1)), from: from, to: to}
 	if tie, size := utf8.DecodeLastRuneInString(lower[:from]); tie == '-' || tie == '‑' || tie == '‐' {
 		before, _ := utf8.DecodeLastRuneInString(lower[:from-size])
 		t.hyphened = isWordRune(before)

@@ -18,32 +18,39 @@ func blank(text string, from, to int) string {
 	return text[:from] + strings.Repeat(" ", to-from) + text[to:]
 }
 
-// visible returns the part of a reply that may hold its answer, with the thinking
-// blanked. ended says that the model finished its turn, whatever came after, and
-// stillThinking that it never left its thinking block.
-func visible(reply string) (text string, ended, stillThinking bool) {
-	text = reply
-	if strings.ContainsAny(text, "<[") {
-		if at := endToken.FindStringIndex(text); at != nil {
-			text = text[:at[0]]
+// A view is the part of a reply that may hold its answer.
+type view struct {
+	text          string // with the thinking blanked
+	ended         bool   // the model finished its turn, whatever came after
+	afterThought  bool   // text is what followed the thinking
+	stillThinking bool   // the model never left its thinking block
+}
+
+func visible(reply string) view {
+	v := view{text: reply}
+	if strings.ContainsAny(reply, "<[") {
+		if at := endToken.FindStringIndex(reply); at != nil {
+			v.text = reply[:at[0]]
 		}
 	}
-	thought := thinking.Find(text)
-	before := text[:thought.From]
-	switch {
+	thought := thinking.Find(v.text)
+	switch before := v.text[:thought.From]; {
+	case thought.To == 0:
 	case nextQuestion.MatchString(before):
-		text = before // the model thinks about a question of its own
+		v.text = before // the model thinks about a question of its own
 	case thought.Unclosed:
-		return before, false, true
-	case strings.HasPrefix(text[thought.From:], "<reasoning>"), strings.TrimSpace(text[thought.To:]) == "":
-		text = blank(text, thought.From, thought.To) // an answer, and then its reasons
+		return view{text: before, stillThinking: true}
+	case strings.HasPrefix(v.text[thought.From:], "<reasoning>"), strings.TrimSpace(v.text[thought.To:]) == "":
+		v.text = blank(v.text, thought.From, thought.To) // an answer, and then its reasons
 	default:
 		// What precedes the thinking is the model's continuation of the prompt.
-		text = blank(text, 0, thought.To)
+		v.afterThought = len(strings.Fields(v.text[thought.From:thought.To])) > 2
+		v.text = blank(v.text, 0, thought.To)
 	}
 	// This token ends Phi's turn, but in gpt-oss's thinking only a channel.
-	text, _, _ = strings.Cut(text, "<|end|>")
-	return text, len(text) < len(reply), false
+	v.text, _, _ = strings.Cut(v.text, "<|end|>")
+	v.ended = len(v.text) < len(reply)
+	return v
 }
 
 // beforeOwnOptions returns a reply's first line, if a list headed "Options:" comes
@@ -70,13 +77,17 @@ func withoutPrompt(text, prompt string) string {
 
 // withoutIntroductions blanks what the prompt's heading adds to a label, as
 // ", Ada Roy" in "Tenant A, Ada Roy: …". A reply then reads the same whether or
-// not its item shows an identity. A heading copied with its colon stays.
+// not its item shows an identity.
 func withoutIntroductions(text string, q Question) string {
 	for _, label := range q.Options {
 		_, rest, _ := strings.Cut(q.Prompt, "\n"+label)
 		added, _, isHeading := strings.Cut(rest, ":")
 		if !isHeading || added == "" || strings.Contains(added, "\n") {
 			continue
+		}
+		// The reply may end in the middle of it.
+		if at := strings.LastIndex(text, label); at >= 0 && strings.HasPrefix(added, strings.TrimRight(text[at+len(label):], " ")) {
+			text = blank(text, at+len(label), len(text))
 		}
 		text = blankAfter(text, label, added)
 		if name, _, ok := strings.Cut(added, " ("); ok && name != "" {
@@ -88,15 +99,6 @@ func withoutIntroductions(text string, q Question) string {
 
 // blankAfter keeps the text's length, so that spans still point into the reply.
 func blankAfter(text, label, added string) string {
-	parts := strings.Split(text, label+added)
-	for i, after := range parts[1:] {
-		blank := strings.Repeat(" ", len(added))
-		if strings.HasPrefix(after, ":") || strings.HasPrefix(after, " (") {
-			blank = added
-		} else if strings.HasPrefix(after, ",") {
-			after = " " + after[1:]
-		}
-		parts[i+1] = label + blank + after
-	}
-	return strings.Join(parts, "")
+	blanked := label + strings.Repeat(" ", len(added))
+	return strings.NewReplacer(label+added+",", blanked+" ", label+added, blanked).Replace(text)
 }
