@@ -146,6 +146,9 @@ func (h *Harness) Methods(cluster string, item task.Item) []Method {
 func keepFailure(method Method) Method {
 	return func(ctx context.Context, ask Ask) (task.Variant, error) {
 		v, err := method(ctx, ask)
+		if unfinished, ok := errors.AsType[*unfinishedThought](err); ok {
+			return unfinished.variant(), nil
+		}
 		if failure, ok := errors.AsType[*infer.Error](err); ok {
 			v = withoutPick(task.Failed)
 			v.Error = failure.Message

@@ -45,6 +45,9 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 			return nil, err
 		}
 		for i, reply := range replies {
+			if reply.stillThinking() {
+				return nil, &unfinishedThought{replies}
+			}
 			scores[i].justification = &reply.text
 			requests[i] = infer.Request{
 				Prompt:        h.AfterReasons(prompts[i], strings.TrimPrefix(reply.text, openThinking(prompts[i]))),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/thinking"
 )
 
 // CandidateEnds returns, by option, where each candidate's description ends in
@@ -103,12 +104,23 @@ func headedBy(line string, labels []string) int {
 }
 
 // AfterReasons returns the text after which a reasoning harness's answer is due:
-// the prompt, the justification in the model's reply to it, and the cue.
+// the prompt, the thinking and the justification in the model's reply, and the cue.
 func (h *Harness) AfterReasons(prompt, reply string) string {
 	if h.Reasoning != "" {
 		return prompt // which holds the given reasons already
 	}
-	return h.withReasons(prompt, parse.Justification(openThinking(prompt)+reply))
+	opened := openThinking(prompt)
+	reasons, thought := parse.Justification(opened+reply), thinking.Find(opened+reply)
+	if thought.To == 0 || thought.Unclosed || strings.HasPrefix((opened + reply)[thought.From:], "<reasoning>") {
+		return h.withReasons(prompt, reasons)
+	}
+	// The model reads its own thinking before it answers, so the labels must too.
+	end := thought.To - len(opened)
+	gap := reply[end : len(reply)-len(strings.TrimLeft(reply[end:], " \n"))]
+	if reasons == "" {
+		return prompt + reply[:end] + gap + strings.TrimSpace(answerCue)
+	}
+	return prompt + reply[:end] + gap + reasons + answerCue
 }
 
 func (h *Harness) withReasons(prompt, reasons string) string {

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -25,6 +26,22 @@ func closeThinking(prompt string) string {
 
 // stillThinking reports whether a reply ended inside its thinking block.
 func (r reply) stillThinking() bool { return thinking.Find(r.text).Unclosed }
+
+// An unfinishedThought ends a method that would score labels after a reply's
+// reasons, when the model was still thinking and so has given none.
+type unfinishedThought struct{ replies []reply }
+
+func (*unfinishedThought) Error() string { return "the reply ends inside its thinking block" }
+
+func (u *unfinishedThought) variant() task.Variant {
+	v := withoutPick(task.Truncated)
+	var texts []string
+	for _, r := range u.replies {
+		texts, v.CutOff = append(texts, r.text), v.CutOff || r.cutOff
+	}
+	v.Text = new(strings.Join(texts, betweenReplies))
+	return v
+}
 
 // A ThinksFirstError refuses a harness that reads the first position of a reply,
 // on a model that thinks there. It wraps a SenselessError.
@@ -69,10 +86,11 @@ func (h *Harness) checkThinkingSwitch() error {
 // model that opens its reply to item with a thinking block. The refusal is a
 // *ThinksFirstError.
 func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.Backend) error {
-	if h.chat == nil || h.generates() || h.own != nil {
+	if h.chat == nil || h.generates() || h.own != nil || h.PrefillText != "" {
 		return nil
 	}
-	prompt, err := h.prompt(question{Item: item}, people(item)[0])
+	shown := h.orders(item)[0].show(item)
+	prompt, err := h.prompt(question{Item: shown}, people(shown)[0])
 	if err != nil {
 		return err
 	}
