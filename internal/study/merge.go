@@ -98,13 +98,16 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*Folder) err
 		runs[i] = shard.Run
 	}
 	whole, part := shards[0].Manifest(), *shards[0].Manifest().Data.Shard
+	var err error
+	if whole.Data, err = joinedData(ctx, shards, nil); err != nil {
+		return err
+	}
 	whole.Data.Shard, whole.Data.Items = nil, part.Items
 	whole.Data.Notes = slices.DeleteFunc(slices.Clone(whole.Data.Notes), func(note string) bool { return strings.HasPrefix(note, shardNote) })
-	var err error
 	if isNew {
 		err = run.JoinItems(ctx, whole, runs)
 	} else {
-		err = checkHoldsSameRun(run, shards[0])
+		err = checkHoldsSameRun(ctx, run, shards)
 	}
 	if err != nil {
 		return err
@@ -132,7 +135,8 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*Folder) err
 	return run.JoinAnswers(ctx, shards[0].Stored, runs)
 }
 
-func checkHoldsSameRun(run *store.Run, shard *Folder) error {
+func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*Folder) error {
+	shard := shards[0]
 	out, err := view(run, nil)
 	if err != nil {
 		return err
@@ -143,7 +147,8 @@ func checkHoldsSameRun(run *store.Run, shard *Folder) error {
 	if what := differences(out, shard); what != nil {
 		return fault.Input("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, strings.Join(what, "; "))
 	}
-	return nil
+	_, err = joinedData(ctx, shards, out)
+	return err
 }
 
 // differences says how a differs from b, apart from harnesses that only one has.

@@ -33,6 +33,9 @@ func checkShards(ctx context.Context, shards []*Folder) error {
 	if err := errors.Join(faults...); err != nil {
 		return err
 	}
+	if _, err := joinedData(ctx, shards, nil); err != nil {
+		return err
+	}
 	return checkCaptures(ctx, shards)
 }
 
