@@ -143,9 +143,10 @@ func (h *Harness) askOwn(ctx context.Context, item task.Item, ask Ask) (task.Var
 	if h.judge != nil {
 		with.Judge = h.judge.speaker(h.toJudge(ask))
 	}
-	return h.own.Answer(ctx, item, with)
+	return h.own.Answer(ctx, h.escapeItem(item), with)
 }
 
 func (h *Harness) speaker(ask Ask) task.Speaker {
-	return task.Speaker{Info: h.model, Chat: h.chat != nil, Ask: ask, Frame: func(text string) (string, error) { return h.frame(nil, text) }}
+	frame := func(text string) (string, error) { return h.frame(nil, h.escape(text)) }
+	return task.Speaker{Info: h.model, Chat: h.chat != nil, Ask: ask, Frame: frame}
 }

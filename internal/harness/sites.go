@@ -16,6 +16,7 @@ func (h *Harness) CandidateEnds(item task.Item, variant int, prompt string) map[
 	if len(item.Options) == 0 || h.OwnMethod() != nil {
 		return nil
 	}
+	item = h.escapeItem(item) // as in the prompt
 	o := order(h.Orders(item)[variant])
 	text, ends := item.Prompt, profileEnds(item.Prompt, o.show(item).Options)
 	if text == "" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/plaintext"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -71,7 +72,7 @@ func Numbers(scores []float64) string {
 func Prompt(step study.Step) string {
 	ids := step.Request.Tokens
 	if len(ids) == 0 {
-		return step.Request.Prompt
+		return plaintext.Unescape(step.Request.Prompt)
 	}
 	if len(step.Result.Trace) < len(ids) || step.Request.Trace == nil || !step.Request.Trace.Prompt {
 		return fmt.Sprint("tokens ", ids)
