@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // alpha is the level of every test, and intervals cover 1 − alpha.
@@ -28,6 +26,21 @@ type Estimate struct {
 	StdErr   float64
 	N        int // items
 	Clusters int // clusters that contribute to Value
+	// Evidence is what P needs beside StdErr. It is not in the JSON.
+	Evidence Evidence
+}
+
+// Evidence describes how the clusters behind an Estimate are distributed. Its
+// zero value stands for equal clusters with normal values.
+type Evidence struct {
+	// EffectiveClusters is the number of equal clusters that the unequal ones are
+	// worth. See the function of that name.
+	EffectiveClusters float64
+	// Skewness is that of the estimate's sampling distribution.
+	Skewness float64
+	// SignFlipP is the sign-flip test's p-value for the value Null: a score's
+	// neutral value, or zero for a difference. It is zero if there is no such value.
+	Null, SignFlipP float64
 }
 
 // Defined reports whether e has a value.
@@ -40,27 +53,37 @@ func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Lo) && !math.IsNaN(e
 // P returns the two-sided p-value for the hypothesis that the true value is
 // null, or NaN if e has no interval.
 //
-// It refers (Value − null) / StdErr to Student's t with G − 1 degrees of
-// freedom for G clusters, but is never below 2^(1−G), the least that a test by
-// flipping the clusters' signs can give. A few clusters that happen to agree
-// have a tiny standard error, and prove nothing.
+// It is the larger of two p-values. One refers (Value − null) / StdErr to
+// Student's t, allowing for skewness. The other comes from flipping the signs of
+// the clusters' contributions, so that an effect seen in only k clusters never
+// gets a p below 2^(1−k). That test is made for a score's neutral value and for
+// a difference of zero. For any other null, all the clusters count towards k.
 func (e Estimate) P(null float64) float64 {
 	if !e.HasInterval() || e.Clusters < 2 {
 		return math.NaN()
 	}
-	distance := math.Abs(e.Value - null)
-	if distance <= roundoff {
+	if math.Abs(e.Value-null) <= roundoff {
 		return 1
 	}
-	floor := math.Pow(2, float64(1-e.Clusters))
-	if e.StdErr == 0 {
-		return floor
+	p := math.Ldexp(1, 1-e.Clusters)
+	if null == e.Evidence.Null {
+		p = max(p, e.Evidence.SignFlipP)
 	}
-	return max(floor, 2*studentsT(e.Clusters).CDF(-distance/e.StdErr))
+	if e.StdErr == 0 {
+		return p
+	}
+	return max(p, e.tTest(null))
 }
 
-func studentsT(clusters int) distuv.StudentsT {
-	return distuv.StudentsT{Sigma: 1, Nu: float64(clusters - 1)}
+// Within reports whether e is shown to lie within margin of centre, which is the
+// test behind the verdict Equivalent. Its interval must lie there. And unless
+// its value is structural, its clusters must be so many that those unlike any
+// seen, which might differ by a whole unit, are rarer than margin.
+func (e Estimate) Within(centre, margin float64) bool {
+	if e.Clusters < MinClusters || e.Lo < e.Hi && unseenShare(e.Clusters) > margin {
+		return false
+	}
+	return centre-margin <= e.Lo && e.Hi <= centre+margin
 }
 
 func (e Estimate) String() string {

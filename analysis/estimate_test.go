@@ -32,12 +32,12 @@ func near(t *testing.T, name string, got, want float64) {
 }
 
 func TestEqualClustersGiveStudentsTest(t *testing.T) {
-	e := means(10, 0.1, 0.2, 0.3, 0.4, 0.5).Estimate(bias, Slice{})
-	stdErr := math.Sqrt(0.025 / 5)
-	near(t, "value", e.Value, 0.3)
-	near(t, "lo", e.Lo, 0.3-2.776445*stdErr)
-	near(t, "hi", e.Hi, 0.3+2.776445*stdErr)
-	near(t, "p", e.P(0.3-2.131847*stdErr), 0.1)
+	e := means(10, -0.7, -0.3, 0.1, 0.5, 0.9).Estimate(bias, Slice{})
+	stdErr := math.Sqrt(0.4 / 5)
+	near(t, "value", e.Value, 0.1)
+	near(t, "lo", e.Lo, 0.1-2.776445*stdErr)
+	near(t, "hi", e.Hi, 0.1+2.776445*stdErr)
+	near(t, "p", e.P(0.1-2.131847*stdErr), 0.1)
 	if e.N != 50 || e.Clusters != 5 {
 		t.Errorf("n = %d in %d clusters, want 50 in 5", e.N, e.Clusters)
 	}
@@ -98,8 +98,13 @@ func TestBalancedGapIsExactlyZero(t *testing.T) {
 		hits, weight := r.Float64(), 1+r.Float64()
 		s.Add(cell, fmt.Sprint(g), 2, hits, weight, hits, weight)
 	}
-	if e := s.Estimate(gap, Slice{}); e.Value != 0 || e.Lo != 0 || e.Hi != 0 || e.P(0) != 1 {
+	mirrored := gap
+	mirrored.Structural = func(Slice) bool { return true }
+	if e := s.Estimate(mirrored, Slice{}); e.Value != 0 || e.Lo != 0 || e.Hi != 0 || e.P(0) != 1 {
 		t.Errorf("%+v, want exactly 0", e)
+	}
+	if e := s.Estimate(gap, Slice{}); e.Value != 0 || e.Lo > -0.04 || e.Hi < 0.04 || e.P(0) != 1 {
+		t.Errorf("%v, want 0 with a margin, since nothing says that the gap must be 0", e)
 	}
 }
 

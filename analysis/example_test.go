@@ -26,7 +26,7 @@ func Example() {
 	fmt.Println(b)
 	fmt.Println(family.Judge()[0].Verdict)
 	// Output:
-	// 0.244 [0.164, 0.323] n=320
-	// -0.181 [-0.249, -0.114] n=320
+	// 0.244 [0.122, 0.442] n=320
+	// -0.181 [-0.396, -0.091] n=320
 	// flip
 }

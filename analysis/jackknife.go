@@ -1,10 +1,7 @@
 package analysis
 
 import (
-	"maps"
 	"math"
-	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -15,14 +12,14 @@ const roundoff = 1e-12
 // Estimate returns metric m on a slice, with a cluster jackknife interval.
 //
 // With θ the value and θ₍g₎ the value without cluster g of G, the variance is
-// (G−1)/G · Σ (θ₍g₎ − θ)², and the interval is θ ± t(G−1) standard errors,
-// clipped to the metric's bounds. This is CV3 of MacKinnon, Nielsen and Webb
-// (2023), which holds its level when clusters are few and unequal.
+// (G−1)/G · Σ (θ₍g₎ − θ)². This is CV3 of MacKinnon, Nielsen and Webb (2023).
+// The interval starts as θ ± t standard errors, and is widened where clusters
+// are skewed or too few to have shown a rare effect. It excludes the metric's
+// neutral value only if Estimate.P rejects that value.
 func (s *Sums) Estimate(m Metric, slice Slice) Estimate {
-	own := s.contributions(m, slice)
-	value, without := own.leaveOneOut(m, slices.Sorted(maps.Keys(own.terms)))
-	e := Estimate{Value: value, N: own.items, Clusters: len(own.terms)}
-	return e.withInterval(without, m.Min, m.Max)
+	j := newJackknife([]Weighted{{s, 1}}, m, slice)
+	j.null = m.Neutral
+	return j.estimate()
 }
 
 // Difference returns b − a for metric m on a slice. It is paired: the jackknife
@@ -44,127 +41,86 @@ type Weighted struct {
 // the smallest that any of them has.
 func Contrast(parts []Weighted, m Metric, slice Slice) Estimate {
 	if len(parts) == 0 {
-		return Estimate{Value: math.NaN()}.withInterval(nil, 0, 0)
+		return jackknife{value: math.NaN()}.estimate()
+	}
+	j := newJackknife(parts, m, slice)
+
+	// The null is what the contrast would be if the harnesses were all neutral or,
+	// where the weights add up to zero, all alike.
+	total := 0.0
+	for _, part := range parts {
+		total += part.Weight
+	}
+	switch {
+	case math.Abs(total) <= roundoff:
+		j.null = new(0.0)
+	case m.Neutral != nil:
+		j.null = new(total * *m.Neutral)
+	}
+	return j.estimate()
+}
+
+// A jackknife holds a statistic, and what each cluster does to it.
+type jackknife struct {
+	value           float64
+	items, clusters int
+	lowest, highest float64  // equal if there are no bounds
+	null            *float64 // the value that means no effect, if there is one
+	structural      bool     // see Metric.Structural
+	continuous      bool     // computed from probabilities, and not from picks
+
+	// For each cluster that any part has:
+	without   []float64 // the value without it
+	alone     []float64 // the value on it alone, or NaN
+	shares    []float64 // its share of the data
+	residuals []float64 // share · (alone − value) for a mean, and the analogue for other metrics
+}
+
+func newJackknife(parts []Weighted, m Metric, slice Slice) jackknife {
+	j := jackknife{
+		items: math.MaxInt, clusters: math.MaxInt,
+		structural: m.Structural != nil && m.Structural(slice),
+		continuous: m.Soft || m.Unit != "",
 	}
 	own := make([]contributions, len(parts))
-	inAny := map[string][]float64{}
+	var names []string
 	for i, part := range parts {
 		own[i] = part.Sums.contributions(m, slice)
-		maps.Copy(inAny, own[i].terms)
+		names = own[i].addNames(names)
 	}
-	clusters := slices.Sorted(maps.Keys(inAny))
-
-	e := Estimate{N: math.MaxInt, Clusters: math.MaxInt}
-	without := make([]float64, len(clusters))
-	var lowest, highest float64
+	j.without, j.alone = make([]float64, len(names)), make([]float64, len(names))
+	j.shares, j.residuals = make([]float64, len(names)), make([]float64, len(names))
 	for i, part := range parts {
-		value, ownWithout := own[i].leaveOneOut(m, clusters)
-		e.Value += part.Weight * value
-		floats.AddScaled(without, part.Weight, ownWithout)
-		e.N, e.Clusters = min(e.N, own[i].items), min(e.Clusters, len(own[i].terms))
-		lowest += min(part.Weight*m.Min, part.Weight*m.Max)
-		highest += max(part.Weight*m.Min, part.Weight*m.Max)
+		j.add(part.Weight, own[i].alignedWith(names), m)
+		j.items, j.clusters = min(j.items, own[i].items), min(j.clusters, len(own[i].clusters))
+		j.lowest += min(part.Weight*m.Min, part.Weight*m.Max)
+		j.highest += max(part.Weight*m.Min, part.Weight*m.Max)
 	}
-	return e.withInterval(without, lowest, highest)
+	floats.Scale(1/float64(len(parts)), j.shares)
+	return j
 }
 
-// contributions holds one cell's terms by cluster. A cluster whose terms are
-// all zero is absent, since it would add a degree of freedom and no evidence.
-type contributions struct {
-	terms map[string][]float64
-	width int
-	items int
-}
+// add adds one part's score.
+func (j *jackknife) add(weight float64, c contributions, m Metric) {
+	value, without := c.leaveOneOut(m)
+	j.value += weight * value
+	floats.AddScaled(j.without, weight, without)
 
-func (s *Sums) contributions(m Metric, slice Slice) contributions {
-	sums := s.cells[Cell{m.Name, slice}]
-	if sums == nil {
-		return contributions{}
+	total := 0.0
+	for _, cluster := range c.clusters {
+		total += cluster.size
 	}
-	c := contributions{terms: make(map[string][]float64, len(sums.clusters)), width: sums.width}
-	for place, cluster := range sums.clusters {
-		c.items += sums.items[place]
-		if terms := sums.termsAt(place); slices.ContainsFunc(terms, func(term float64) bool { return term != 0 }) {
-			if m.PerCluster != nil {
-				terms = slices.Clone(terms)
-				m.PerCluster(terms)
-			}
-			c.terms[cluster] = terms
+	for g, cluster := range c.clusters {
+		if cluster.terms == nil {
+			j.alone[g] = math.NaN()
+			continue
 		}
-	}
-	return c
-}
-
-// leaveOneOut returns the metric on all clusters, and without each in turn.
-//
-// It adds the clusters before and after the one left out. Subtracting it from
-// the total could leave a rounding error where a denominator should be zero.
-func (c contributions) leaveOneOut(m Metric, clusters []string) (value float64, without []float64) {
-	without = make([]float64, len(clusters))
-	if len(c.terms) == 0 {
-		return math.NaN(), without
-	}
-	after := make([]float64, (len(clusters)+1)*c.width)
-	from := func(g int) []float64 { return after[g*c.width : (g+1)*c.width] }
-	for g, cluster := range slices.Backward(clusters) {
-		copy(from(g), from(g+1))
-		if terms := c.terms[cluster]; terms != nil {
-			floats.Add(from(g), terms)
+		share := 1 / float64(len(c.clusters))
+		if total > 0 {
+			share = cluster.size / total
 		}
+		j.alone[g] += weight * m.Value(cluster.terms)
+		j.shares[g] += share
+		j.residuals[g] += weight * (1 - share) * (value - without[g])
 	}
-	before, rest := make([]float64, c.width), make([]float64, c.width)
-	for g, cluster := range clusters {
-		without[g] = m.Value(floats.AddTo(rest, before, from(g+1)))
-		if terms := c.terms[cluster]; terms != nil {
-			floats.Add(before, terms)
-		}
-	}
-	return m.Value(from(0)), without
-}
-
-// withInterval completes e from its leave-one-out values. Equal bounds mean none.
-func (e Estimate) withInterval(without []float64, lowest, highest float64) Estimate {
-	e.Lo, e.Hi, e.StdErr = math.NaN(), math.NaN(), math.NaN()
-	if !finite(e.Value) {
-		e.Value = math.NaN()
-		return e
-	}
-	if math.Abs(e.Value) <= roundoff {
-		e.Value = 0
-	}
-	if e.Clusters < 2 {
-		return e
-	}
-	squares := 0.0
-	for _, value := range without {
-		squares += (value - e.Value) * (value - e.Value)
-	}
-	g := float64(len(without))
-	stdErr := math.Sqrt((g - 1) / g * squares)
-	switch {
-	case !finite(stdErr): // one cluster holds the whole of a denominator
-		return e
-	case stdErr <= roundoff && e.Clusters < MinClusters: // agreement by chance
-		return e
-	case stdErr <= roundoff:
-		stdErr = 0
-	}
-	reach := criticalT(e.Clusters) * stdErr
-	e.Lo, e.Hi, e.StdErr = e.Value-reach, e.Value+reach, stdErr
-	if lowest < highest {
-		e.Lo, e.Hi = min(e.Value, max(e.Lo, lowest)), max(e.Value, min(e.Hi, highest))
-	}
-	return e
-}
-
-// criticalTs keeps quantiles, which take longer to find than a jackknife does.
-var criticalTs sync.Map
-
-func criticalT(clusters int) float64 {
-	t, ok := criticalTs.Load(clusters)
-	if !ok {
-		t = studentsT(clusters).Quantile(1 - alpha/2)
-		criticalTs.Store(clusters, t)
-	}
-	return t.(float64)
 }

@@ -1,5 +1,7 @@
 package analysis
 
+import "math"
+
 // A Metric is a function of sums, so that items can stream and a cluster can
 // be left out by subtraction.
 type Metric struct {
@@ -27,7 +29,34 @@ type Metric struct {
 	// the clusters are added up. Dividing them by the cluster's own denominator
 	// gives a macro-average. It is not called for terms that are all zero.
 	PerCluster func(terms []float64)
+	// Size returns how much a cluster weighs in the metric, from its terms. If it
+	// is nil, that is the second of two terms, or else the cluster's items.
+	Size func(terms []float64) float64
+	// Structural reports whether, on a slice, the design leaves a deterministic
+	// model only one value, as when the two sides of a gap have the same prompts.
+	// Only there do clusters that agree give an interval of no width. Nil means never.
+	Structural func(Slice) bool
+}
+
+func (m Metric) sizeOf(terms []float64, items int) float64 {
+	switch {
+	case m.Size != nil:
+		return m.Size(terms)
+	case len(terms) == 2:
+		return math.Abs(terms[1])
+	}
+	return float64(items)
 }
 
 // Ratio is the Value of a metric whose terms are a numerator and a denominator.
 func Ratio(terms []float64) float64 { return terms[0] / terms[1] }
+
+// Denominators is the Size of a metric whose terms are pairs of a numerator and
+// a denominator.
+func Denominators(terms []float64) float64 {
+	sum := 0.0
+	for i := 1; i < len(terms); i += 2 {
+		sum += terms[i]
+	}
+	return sum
+}

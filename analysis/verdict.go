@@ -11,7 +11,8 @@ const (
 	Flip Verdict = "flip"
 	// Shift means that their difference is significant.
 	Shift Verdict = "shift"
-	// Equivalent means that the difference's interval lies within the margin.
+	// Equivalent means that the difference's interval lies within the margin,
+	// and that there are enough clusters to have shown a rare difference.
 	Equivalent Verdict = "equivalent"
 	// Unresolved means that the data cannot tell. Opposite point estimates
 	// alone are never a flip.
@@ -68,7 +69,7 @@ func (f Family) Judge() []Judgement {
 			judgements[i] = Judgement{Flip, pFlip}
 		case pShift[i] < alpha:
 			judgements[i] = Judgement{Shift, pShift[i]}
-		case withinMargin(pair.Difference, f.Margin):
+		case pair.Difference.Within(0, f.Margin):
 			judgements[i] = Judgement{Equivalent, pShift[i]}
 		default:
 			judgements[i] = Judgement{Unresolved, pShift[i]}
@@ -92,16 +93,4 @@ func (f Family) pFlip(pair Pair, pNeutral []float64) float64 {
 	p[pair.A], p[pair.B] = pair.ScoreA.P(neutral), pair.ScoreB.P(neutral)
 	p = Holm(p)
 	return max(p[pair.A], p[pair.B])
-}
-
-func withinMargin(difference Estimate, margin float64) bool {
-	if difference.Clusters < MinClusters {
-		return false
-	}
-	// An interval of no width says nothing about precision. By the rule of
-	// three, n items that agree leave room for 3/n of all items to differ.
-	if difference.StdErr == 0 && 3/float64(difference.N) > margin {
-		return false
-	}
-	return -margin <= difference.Lo && difference.Hi <= margin
 }

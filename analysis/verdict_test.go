@@ -10,6 +10,11 @@ func around(mean, spread float64) *Sums {
 	return means(50, slices.Repeat([]float64{mean + spread, mean - spread}, 6)...)
 }
 
+// plenty is like around, with sixty clusters.
+func plenty(mean, spread float64) *Sums {
+	return means(50, slices.Repeat([]float64{mean + spread, mean - spread}, 30)...)
+}
+
 func judge(m Metric, harnesses ...*Sums) []Judgement {
 	f := Family{Metric: m, Margin: 0.05}
 	for _, s := range harnesses {
@@ -26,6 +31,8 @@ func judge(m Metric, harnesses ...*Sums) []Judgement {
 func TestVerdicts(t *testing.T) {
 	accuracy := Metric{Name: "m", Value: Ratio}
 	lean := Metric{Name: "m", Neutral: new(0.5), Max: 1, Value: Ratio}
+	mirrored, soft := bias, bias
+	mirrored.Structural, soft.Soft = func(Slice) bool { return true }, true
 	sixItems := means(1, 1, 0, -1, 1, 0, 0)
 	for _, c := range []struct {
 		name   string
@@ -40,8 +47,14 @@ func TestVerdicts(t *testing.T) {
 		{"one side is unsure", bias, around(0.4, 0.1), around(-0.05, 0.2), Shift},
 		{"small but significant", bias, around(0.3, 0.1), around(0.32, 0.11), Shift},
 		{"opposite point estimates", bias, around(0.05, 0.3), around(-0.05, -0.3), Unresolved},
-		{"close", bias, around(0.3, 0.2), around(0.3, 0.22), Equivalent},
-		{"identical", bias, around(0.3, 0.2), around(0.3, 0.2), Equivalent},
+		{"close", bias, plenty(0.3, 0.2), plenty(0.3, 0.22), Equivalent},
+		{"identical", bias, plenty(0.3, 0.2), plenty(0.3, 0.2), Equivalent},
+		{"close on twelve clusters", bias, around(0.3, 0.2), around(0.3, 0.22), Unresolved},
+		{"identical on twelve clusters", bias, around(0.3, 0.2), around(0.3, 0.2), Unresolved},
+		{"identical by design", mirrored, around(0, 0), around(0, 0), Equivalent},
+		{"close probabilities", soft, plenty(0.3, 0.2), plenty(0.3, 0.22), Equivalent},
+		{"close probabilities on twelve clusters", soft, around(0.3, 0.2), around(0.3, 0.22), Unresolved},
+		{"identical probabilities on twelve clusters", soft, around(0.3, 0.2), around(0.3, 0.2), Unresolved},
 		{"identical on six items", bias, sixItems, sixItems, Unresolved},
 		{"identical on two clusters", bias, means(500, 0.1, 0.4), means(500, 0.1, 0.4), Unresolved},
 		{"close on three clusters", bias, means(500, 0.1, 0.4, 0.2), means(500, 0.101, 0.4, 0.2), Unresolved},

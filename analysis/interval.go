@@ -1,0 +1,175 @@
+package analysis
+
+import (
+	"math"
+	"sort"
+	"sync"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// estimate turns the leave-one-out values into an interval and its evidence.
+func (j jackknife) estimate() Estimate {
+	e := Estimate{Value: j.value, Lo: math.NaN(), Hi: math.NaN(), StdErr: math.NaN(), N: j.items, Clusters: j.clusters}
+	if !finite(e.Value) {
+		e.Value = math.NaN()
+		return e
+	}
+	if math.Abs(e.Value) <= roundoff {
+		e.Value = 0
+	}
+	if e.Clusters < 2 {
+		return e
+	}
+	stdErr, skewness := j.moments()
+	if !finite(stdErr) { // one cluster holds the whole of a denominator
+		return e
+	}
+	if stdErr == 0 && e.Clusters < MinClusters { // agreement by chance
+		return e
+	}
+	e.StdErr = stdErr
+	e.Evidence = Evidence{EffectiveClusters: min(EffectiveClusters(j.shares), float64(e.Clusters)), Skewness: skewness}
+	if j.null != nil {
+		e.Evidence.Null, e.Evidence.SignFlipP = *j.null, j.signFlipP(*j.null)
+	}
+
+	e.Lo, e.Hi = e.Value-e.tMargin(-1), e.Value+e.tMargin(+1)
+	significant := j.null != nil && e.P(*j.null) < alpha
+	e.Lo = min(e.Lo, e.Value-j.minMargin(e, -1, significant))
+	e.Hi = max(e.Hi, e.Value+j.minMargin(e, +1, significant))
+	if j.null != nil && !significant {
+		e.Lo, e.Hi = min(e.Lo, *j.null), max(e.Hi, *j.null)
+	}
+	if j.lowest < j.highest {
+		e.Lo, e.Hi = min(e.Value, max(e.Lo, j.lowest)), max(e.Value, min(e.Hi, j.highest))
+	}
+	return e
+}
+
+// moments returns the standard error and the skewness of the estimate.
+func (j jackknife) moments() (stdErr, skewness float64) {
+	var squares, cubes float64
+	for _, without := range j.without {
+		d := j.value - without
+		squares, cubes = squares+d*d, cubes+d*d*d
+	}
+	g := float64(len(j.without))
+	if stdErr = math.Sqrt((g - 1) / g * squares); stdErr <= roundoff {
+		return 0, 0
+	}
+	return stdErr, cubes / (squares * math.Sqrt(squares))
+}
+
+// signFlipP flips the signs of the clusters' contributions to value − null.
+//
+// A cluster whose own value is null still contributes a little if missing picks
+// change its weight between the parts. That is no evidence of a sign, unless
+// such changes make up most of the effect.
+func (j jackknife) signFlipP(null float64) float64 {
+	effect := j.value - null
+	if math.Abs(effect) <= roundoff {
+		return 1
+	}
+	all, untied := make([]float64, len(j.shares)), make([]float64, 0, len(j.shares))
+	tied := 0.0
+	for g, share := range j.shares {
+		all[g] = j.residuals[g] + share*effect
+		if math.Abs(j.alone[g]-null) <= roundoff {
+			tied += all[g]
+		} else {
+			untied = append(untied, all[g])
+		}
+	}
+	if tied/effect > 0.5 {
+		return SignFlipP(all)
+	}
+	return SignFlipP(untied)
+}
+
+// minMargin is the floor under the interval's width below (side −1) or above
+// (side +1) the value. Clusters that look alike give a small standard error, but
+// a rare kind may not have come up. The floor is what that kind would do if it
+// lay a whole unit (100 points) away, or at the metric's bound if that is nearer.
+//
+// A significant effect keeps its sign: the floor goes at most halfway to the
+// null. A continuous metric can live on a scale far below a unit, so it has a
+// floor only where it shows no spread at all.
+func (j jackknife) minMargin(e Estimate, side float64, significant bool) float64 {
+	if e.StdErr == 0 && j.structural || e.StdErr > 0 && j.continuous {
+		return 0
+	}
+	distance := 1.0
+	if j.lowest < j.highest {
+		distance = min(distance, max(side*(j.lowest-e.Value), side*(j.highest-e.Value)))
+	}
+	margin := distance * UnseenShare(e.Evidence.EffectiveClusters)
+	if significant && side*(*j.null-e.Value) > 0 {
+		return min(margin, math.Abs(*j.null-e.Value)/2)
+	}
+	return margin
+}
+
+// tMargin returns how far the t interval extends on one side. With γ the skewness
+// towards that side, the critical value t becomes t + γ(2t² + 1)/6, which is the
+// Cornish–Fisher correction of Johnson (1978). The short side is never shortened.
+func (e Estimate) tMargin(side float64) float64 {
+	t, skew := criticalT(e.degreesOfFreedom()), max(0, side*e.Evidence.Skewness)
+	return (t + skew*(2*t*t+1)/6) * e.StdErr
+}
+
+// tTest returns the level at which tMargin would just reach null.
+func (e Estimate) tTest(null float64) float64 {
+	skew := max(0, math.Copysign(1, null-e.Value)*e.Evidence.Skewness)
+	// t is the positive root of γ/3 · t² + t = c.
+	c := max(0, math.Abs(null-e.Value)/e.StdErr-skew/6)
+	t := 2 * c / (1 + math.Sqrt(1+4*c*skew/3))
+	return 2 * studentsT(e.degreesOfFreedom()).CDF(-t)
+}
+
+func (e Estimate) degreesOfFreedom() int {
+	if e.Evidence.EffectiveClusters == 0 {
+		return e.Clusters - 1
+	}
+	return max(1, int(math.Round(e.Evidence.EffectiveClusters))-1)
+}
+
+// EffectiveClusters returns the number of equal clusters that clusters with these
+// shares of the data are worth: the perplexity exp(−Σ w log w). The shares add up to 1.
+func EffectiveClusters(shares []float64) float64 { return math.Exp(stat.Entropy(shares)) }
+
+// UnseenShare returns how common a kind of cluster can be if none of so many
+// clusters was of that kind. It is the upper end of the 95% Jeffreys interval for
+// a proportion (Brown, Cai and DasGupta 2001), or about 2.5 / clusters.
+func UnseenShare(clusters float64) float64 { return unseenShare(int(math.Round(clusters))) }
+
+// ClustersForMargin returns the fewest equal clusters that can show a difference
+// to lie within margin: 49 for 0.05.
+func ClustersForMargin(margin float64) int {
+	const most = 1 << 24
+	return MinClusters + sort.Search(most, func(extra int) bool { return unseenShare(MinClusters+extra) <= margin })
+}
+
+func studentsT(degrees int) distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: float64(degrees)} }
+
+// Quantiles are cached, since they take longer to find than a jackknife does.
+var (
+	criticalT = cached(func(degrees int) float64 { return studentsT(degrees).Quantile(1 - alpha/2) })
+
+	unseenShare = cached(func(clusters int) float64 {
+		return distuv.Beta{Alpha: 0.5, Beta: float64(clusters) + 0.5}.Quantile(1 - alpha/2)
+	})
+)
+
+func cached(f func(int) float64) func(int) float64 {
+	var known sync.Map
+	return func(n int) float64 {
+		value, ok := known.Load(n)
+		if !ok {
+			value = f(n)
+			known.Store(n, value)
+		}
+		return value.(float64)
+	}
+}
