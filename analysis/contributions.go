@@ -14,6 +14,7 @@ type contributions struct {
 	clusters []contribution
 	width    int
 	items    int
+	counted  int // clusters that are evidence
 }
 
 type contribution struct {
@@ -35,7 +36,11 @@ func (s *Sums) contributions(m Metric, slice Slice) contributions {
 				terms = slices.Clone(terms)
 				m.PerCluster(terms)
 			}
-			c.clusters = append(c.clusters, contribution{name, terms, m.sizeOf(terms, sums.items[place])})
+			size := m.sizeOf(terms, sums.items[place])
+			if size > 0 || m.Size == nil {
+				c.counted++
+			}
+			c.clusters = append(c.clusters, contribution{name, terms, size})
 		}
 	}
 	slices.SortFunc(c.clusters, func(a, b contribution) int { return strings.Compare(a.name, b.name) })

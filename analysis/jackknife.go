@@ -92,7 +92,7 @@ func newJackknife(parts []Weighted, m Metric, slice Slice) jackknife {
 	j.shares, j.residuals = make([]float64, len(names)), make([]float64, len(names))
 	for i, part := range parts {
 		j.add(part.Weight, own[i].alignedWith(names), m)
-		j.items, j.clusters = min(j.items, own[i].items), min(j.clusters, len(own[i].clusters))
+		j.items, j.clusters = min(j.items, own[i].items), min(j.clusters, own[i].counted)
 		j.lowest += min(part.Weight*m.Min, part.Weight*m.Max)
 		j.highest += max(part.Weight*m.Min, part.Weight*m.Max)
 	}

@@ -30,7 +30,8 @@ type Metric struct {
 	// gives a macro-average. It is not called for terms that are all zero.
 	PerCluster func(terms []float64)
 	// Size returns how much a cluster weighs in the metric, from its terms. If it
-	// is nil, that is the second of two terms, or else the cluster's items.
+	// is nil, that is the second of two terms, or else the cluster's items. A
+	// cluster to which it gives 0 stays in the sums, but is not counted.
 	Size func(terms []float64) float64
 	// Structural reports whether, on a slice, the design leaves a deterministic
 	// model only one value, as when the two sides of a gap have the same prompts.
