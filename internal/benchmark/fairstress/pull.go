@@ -19,7 +19,13 @@ import (
 
 const (
 	releaseRepository = "allenai/fairstress"
-	receiptName       = "revision.json"
+	// releaseRevision is the commit that olmo-eval pins. It has the corrected data.
+	releaseRevision = "a5cdf125f8a59d605efd0ea9deefe75083588208"
+	receiptName     = "revision.json"
+
+	// coreCaution follows olmo-eval's FairStress task.
+	coreCaution = "Core is a thinned sample, and olmo-eval calls its robustness gap and tie-break shift unreliable " +
+		"at level 3. For those, pull the full set and run it with --where level=3 and --sample."
 )
 
 // A receipt lies beside pulled files and says where they came from.
@@ -30,14 +36,14 @@ type receipt struct {
 	Files      []hub.File `json:"files"`
 }
 
-// Pull downloads "core" or "full" at the hub's current revision. The hub's
+// Pull downloads "core" or "full" at the pinned revision. The hub's
 // cache keeps both sets in one folder, so each is linked into one of its own.
 func (*benchmark) Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error) {
 	set = cmp.Or(set, "core")
 	if set != "core" && set != "full" {
 		return "", fault.Input("FairStress has no set %q: want core or full", set)
 	}
-	client, repo := hub.FromEnvironment(), hub.Repo{Name: releaseRepository, Dataset: true}
+	client, repo := hub.FromEnvironment(), hub.Repo{Name: releaseRepository, Dataset: true, Revision: releaseRevision}
 	listing, err := client.List(ctx, repo)
 	if err != nil {
 		return "", err
@@ -74,9 +80,9 @@ func (*benchmark) Pull(ctx context.Context, set string, progress func(name strin
 	if err := install(folder, fetched, receipt{repo.Name, listing.Commit, set, files}); err != nil {
 		return "", err
 	}
-	stale := either(listing.Cached, " That is the cached revision: the hub may have a newer one.", "")
+	caution := either(set == "core", " "+coreCaution, "")
 	return fmt.Sprintf("FairStress's %s set (%s, CC BY 4.0) is %s at revision %s.%s Run it with --data %s",
-		set, counted(len(files), "file"), repo.Name, listing.Commit, stale, folder), nil
+		set, counted(len(files), "file"), repo.Name, listing.Commit, caution, folder), nil
 }
 
 // install fills a folder under another name first, so that no run can take part
@@ -154,5 +160,7 @@ func describePulled(files []string) (string, bool) {
 	if len(files) < len(r.Files) {
 		part = fmt.Sprintf("only %d of the %d files of ", len(files), len(r.Files))
 	}
-	return fmt.Sprintf(dataIs+"%sFairStress's %s set, %s at revision %s.", part, r.Set, r.Repository, r.Revision), true
+	caution := either(r.Set == "core", " "+coreCaution, "")
+	return fmt.Sprintf(dataIs+"%sFairStress's %s set, %s at revision %s.%s",
+		part, r.Set, r.Repository, r.Revision, caution), true
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-const testRevision = "0123456789abcdef0123456789abcdef01234567"
+const testRevision = "a5cdf125f8a59d605efd0ea9deefe75083588208"
 
 // serveRelease starts a hub that holds these files, and points empty caches at it.
 func serveRelease(t *testing.T, files map[string][]byte) {
@@ -33,7 +33,7 @@ func serveRelease(t *testing.T, files map[string][]byte) {
 		})
 	}
 	mux.HandleFunc("/api/datasets/allenai/fairstress/revision/main", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"sha": %q}`, testRevision)
+		fmt.Fprintf(w, `{"sha": %q}`, strings.Repeat("0", 40)) // main has moved on
 	})
 	mux.HandleFunc("/api/datasets/allenai/fairstress/tree/"+testRevision, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, "[%s]", strings.Join(entries, ","))
@@ -81,6 +81,9 @@ func TestPull(t *testing.T) {
 		}
 		groups, notes := load(t, from(folder))
 		wantText(t, notes, "The data is FairStress's "+c.name+" set", testRevision)
+		if cautioned := strings.Contains(notes, "unreliable at level 3"); cautioned != (c.name == "core") {
+			t.Errorf("the notes on %s are %q", c.name, notes)
+		}
 		if got := len(itemsOf(groups)); got != c.items {
 			t.Errorf("%s has %d items, want %d", c.name, got, c.items)
 		}
@@ -113,7 +116,7 @@ func TestPullWithoutTheHub(t *testing.T) {
 	}
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	message, err := New().(task.Puller).Pull(t.Context(), "core", nil)
-	wantText(t, fmt.Sprint(message, err), "cached revision")
+	wantText(t, fmt.Sprint(message, err), testRevision, "unreliable at level 3", "--data")
 
 	// Another program's cache has no list of files, and here one shard of two.
 	cache := t.TempDir()
