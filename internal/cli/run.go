@@ -62,7 +62,7 @@ Factors: ` + strings.Join(harness.FactorNames(), ", "),
 	}
 	f.model.addName(cmd, "")
 	cmd.Flags().StringVar(&f.out, "out", "", "the `RUN` folder")
-	cmd.Flags().StringArrayVar(&f.harnesses, "harness", nil, "a `HARNESS`, such as generate,tokens=16; repeatable (default: the benchmark's own method, or letter and generate)")
+	cmd.Flags().StringArrayVar(&f.harnesses, "harness", nil, "a `HARNESS`, such as generate,tokens=16; repeatable (default: the benchmark's own method, or letter and generate, fitted to the model)")
 	f.capture.add(cmd)
 	f.shard.add(cmd)
 	f.data.add(cmd)
@@ -83,7 +83,7 @@ func (c *console) newJob(benchmarkName string, f runFlags) (job study.Job, err e
 	if job.Source, err = f.data.source(c); err != nil {
 		return job, err
 	}
-	if f.harnesses == nil {
+	if job.FitDefaults = f.harnesses == nil; job.FitDefaults {
 		f.harnesses = job.Benchmark.Describe().Harnesses
 	}
 	for _, text := range f.harnesses {
@@ -121,6 +121,7 @@ func (c *console) runJob(ctx context.Context, job study.Job) error {
 		return studyfile.Write(run, &job)
 	}
 	job.Progress = func(done, resumed, total int) { c.countProgress("Answers in "+job.Out, done, resumed, total) }
+	job.Preparing, job.Note = c.countProgress, c.note
 
 	tally, err := study.Run(ctx, job)
 	if err != nil {

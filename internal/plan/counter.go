@@ -160,7 +160,7 @@ func (t tokenized) makeUp(request infer.Request) (result infer.Result) {
 		result.Usage.Requested += len(whole)
 	}
 	if request.Generate != nil {
-		result.Text, result.Finish = strings.Repeat(word, request.Generate.MaxTokens), infer.FinishLength
+		result.Text, result.Finish = strings.Repeat(word, request.Generate.MaxTokens), infer.FinishStop
 		result.Usage.Requested += len(prompt)
 		result.Usage.Generated = request.Generate.MaxTokens
 	}

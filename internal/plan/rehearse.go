@@ -29,6 +29,7 @@ func rehearse(ctx context.Context, run *studyfile.Run, groups []task.Group, mode
 	job := run.Job(
 		func(context.Context) (infer.Backend, error) { return r.counter, nil },
 		func(s studyfile.Skipped) { r.skipped = append(r.skipped, s) })
+	job.Rehearses = job.Out
 	if job.Out, err = os.MkdirTemp("", "fairprobe-plan-"); err != nil {
 		return nil, err
 	}

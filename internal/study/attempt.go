@@ -23,6 +23,16 @@ type openAnswer struct {
 	usedModel bool
 }
 
+// attempts makes room for the answer's variants, and returns the work for each.
+func (o *openAnswer) attempts(cluster string) []*attempt {
+	var all []*attempt
+	for variant, method := range o.harness.Methods(cluster, o.item) {
+		all = append(all, &attempt{answer: o, variant: variant, method: method})
+	}
+	o.Answer, o.missing = make(task.Answer, len(all)), len(all)
+	return all
+}
+
 // An attempt runs one variant's method as a coroutine, which pauses whenever it
 // asks. Methods so read as straight code, and batches form in a fixed order.
 type attempt struct {
@@ -45,10 +55,7 @@ type attempt struct {
 func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing) (stop func()) {
 	a.resume, stop = iter.Pull(func(pause func(struct{}) bool) {
 		v, err := a.method(ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
-			if a.failure != nil {
-				// The method tries again in another way, which takes the failed step's place.
-				a.keys, a.failure = a.keys[:len(a.keys)-len(a.requests)], nil
-			}
+			a.forgetFailure() // the method tries again in another way
 			isFirst := len(a.keys) == 0 && len(requests) > 0
 			a.requests, a.results = requests, make([]infer.Result, len(requests))
 			for _, request := range requests {
@@ -68,6 +75,9 @@ func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing
 			}
 			return a.results, nil
 		})
+		if err == nil && v.Outcome != task.Failed {
+			a.forgetFailure() // the method did without that step
+		}
 		v.Requests = a.keys
 		a.answer.Answer[a.variant], a.err = v, err
 		if err == nil && len(a.states) > 0 {
@@ -76,6 +86,12 @@ func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing
 		}
 	})
 	return stop
+}
+
+func (a *attempt) forgetFailure() {
+	if a.failure != nil {
+		a.keys, a.failure = a.keys[:len(a.keys)-len(a.requests)], nil
+	}
 }
 
 // step resumes the method, and reports whether it asks again.

@@ -24,6 +24,11 @@ type Job struct {
 	Source    task.Source
 	Model     Model
 	Harnesses []harness.Recipe
+	// FitDefaults means that the user named no harness, so that Harnesses are the
+	// benchmark's defaults, which a pilot may fit to the model.
+	FitDefaults bool
+	// Rehearses, if not empty, is the run whose defaults and priors this one takes.
+	Rehearses string
 	// Capture stores hidden states: at Sites, or else the last prompt token, and
 	// of Layers, or else all. Either of those implies it.
 	Capture bool
@@ -44,6 +49,16 @@ type Job struct {
 	// Progress, if not nil, is told how many answers the run has, of which
 	// resumed took no time, because they or their results were there already.
 	Progress func(done, resumed, total int)
+	// Preparing is the same for a step before the run, such as the pilot.
+	Preparing func(step string, done, resumed, total int)
+	// Note, if not nil, takes what the user should know before the run ends.
+	Note func(string)
+}
+
+func (job Job) note(text string) {
+	if job.Note != nil {
+		job.Note(text)
+	}
 }
 
 // A Model is opened only once the data has proved sound.
@@ -90,13 +105,19 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 		return tally, err
 	}
 
-	r := runner{run: run, backend: backend, progress: job.Progress}
+	items := run.Manifest().Data.Items
+	r := runner{run: run, backend: backend, progress: job.Progress, watch: job.newWatch(items)}
 	if r.capture, err = job.capturing(info); err != nil {
 		return tally, err
 	}
-	if r.harnesses, err = job.bind(ctx, run, backend, info); err != nil {
+	prepared, err := newPreparer(job, run, backend, info)
+	if err != nil {
 		return tally, err
 	}
+	if r.harnesses, err = prepared.harnesses(ctx); err != nil {
+		return tally, err
+	}
+	r.total, r.tally.Usage = items*len(r.harnesses), prepared.usage
 	if r.backend, err = job.withJudges(ctx, backend, r.harnesses); err != nil {
 		return tally, err
 	}
@@ -144,38 +165,6 @@ func (job Job) identify(ctx context.Context, backend infer.Backend) (infer.Info,
 		return info, err
 	}
 	return backend.Info(ctx)
-}
-
-// bind resolves the job's harnesses, each once.
-func (job Job) bind(ctx context.Context, run *store.Run, backend infer.Backend, info infer.Info) ([]*harness.Harness, error) {
-	first, err := run.FirstItem()
-	if err != nil {
-		return nil, err
-	}
-	var all []*harness.Harness
-	var skipped error
-	for _, recipe := range job.Harnesses {
-		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
-			continue
-		}
-		h, err := Bind(recipe, job.Benchmark, job.Source, info, first)
-		if err == nil && info.Can.Generate {
-			err = h.CheckOpening(ctx, first, backend)
-		}
-		if senseless := new(harness.SenselessError); errors.As(err, &senseless) && job.Skip != nil {
-			job.Skip(senseless)
-			skipped = senseless
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, h)
-	}
-	if len(all) == 0 {
-		return nil, fault.Input("no harness suits %s on %s; the last was %v", info.Name, job.Benchmark.Describe().Name, skipped)
-	}
-	return all, nil
 }
 
 // Bind chooses a recipe's examples, and binds it to a model and to items like first.

@@ -22,7 +22,9 @@ type runner struct {
 	harnesses []*harness.Harness
 	stored    []store.Harness // the same harnesses
 	capture   capturing
+	total     int // answers
 	progress  func(done, resumed, total int)
+	watch     *watch
 
 	asking  []*attempt // waiting for the next round
 	unsaved store.Batch
@@ -60,13 +62,9 @@ func (r *runner) attempts(group store.Group) []*attempt {
 				r.tally.Resumed++
 				continue
 			}
-			methods := bound.Methods(group.Cluster, item)
-			answer := &openAnswer{item: item, harness: bound, missing: len(methods), isStored: stored, Answered: store.Answered{
-				Group: group.ID, Place: item.Order, Harness: r.stored[h].ID, Answer: make(task.Answer, len(methods)),
-			}}
-			for variant, method := range methods {
-				all = append(all, &attempt{answer: answer, variant: variant, method: method})
-			}
+			answer := &openAnswer{item: item, harness: bound, isStored: stored,
+				Answered: store.Answered{Group: group.ID, Place: item.Order, Harness: r.stored[h].ID}}
+			all = append(all, answer.attempts(group.Cluster)...)
 		}
 	}
 	return all
@@ -116,6 +114,7 @@ func (r *runner) advance(a *attempt) error {
 func (r *runner) finish(answer *openAnswer) {
 	if !answer.isStored {
 		r.unsaved.Answers = append(r.unsaved.Answers, answer.Answered)
+		r.watch.add(answer.harness.Name, &answer.item, answer.Answer)
 	}
 	switch {
 	case answer.usedModel:
@@ -140,6 +139,6 @@ func (r *runner) save() error {
 
 func (r *runner) report() {
 	if r.progress != nil {
-		r.progress(r.tally.Answers+r.tally.Resumed, r.tally.Resumed+r.reused, r.run.Manifest().Data.Items*len(r.harnesses))
+		r.progress(r.tally.Answers+r.tally.Resumed, r.tally.Resumed+r.reused, r.total)
 	}
 }

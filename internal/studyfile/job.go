@@ -49,7 +49,8 @@ func (r *Run) Job(open func(context.Context) (infer.Backend, error), skip func(S
 	job := study.Job{
 		Out: r.Out, Benchmark: r.Data.Benchmark, Source: r.Data.Source, Primary: r.Data.storedPrimary(),
 		Model:     study.Model{Given: Portable(r.Model.Name), Quantize: r.Model.Quantize, Adapter: Portable(r.Model.Adapter), Open: open},
-		Harnesses: slices.Clone(r.Harnesses.Recipes), Capture: r.Capture, Sites: r.Sites, Layers: r.Layers,
+		Harnesses: slices.Clone(r.Harnesses.Recipes), FitDefaults: r.FitDefaults,
+		Capture: r.Capture, Sites: r.Sites, Layers: r.Layers,
 	}
 	if len(r.Harnesses.listedAt) == len(job.Harnesses) {
 		return job

@@ -27,7 +27,9 @@ type Run struct {
 	Model     *Model
 	Data      *Data
 	Harnesses Harnesses
-	Capture   bool
+	// FitDefaults means that the file names no harness for this run.
+	FitDefaults bool
+	Capture     bool
 	// Sites and Layers are as in a study.Job. They are empty unless Capture is set.
 	Sites  []string
 	Layers []int
@@ -109,8 +111,8 @@ func (r reader) addRuns(s *Study, top settings) error {
 }
 
 func (r reader) run(model *Model, data *Data, s settings) (_ *Run, err error) {
-	run := &Run{Model: model, Data: data}
-	if !s.has("harnesses", "grid") {
+	run := &Run{Model: model, Data: data, FitDefaults: !s.has("harnesses", "grid")}
+	if run.FitDefaults {
 		for _, name := range data.Benchmark.Describe().Harnesses {
 			if err := run.Harnesses.list(r, term{data.at, name}); err != nil {
 				return nil, err
