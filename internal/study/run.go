@@ -128,6 +128,9 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	for i, h := range r.harnesses {
 		recipes[i] = h.Recipe
 	}
+	if err := job.matchTrimming(ctx, run, recipes); err != nil {
+		return tally, err
+	}
 	if r.stored, err = matchRecipes(run, recipes); err != nil {
 		return tally, err
 	}

@@ -190,7 +190,7 @@ func (d *Data) survey(ctx context.Context) error {
 	switch {
 	case d.Items == 0:
 		return d.at.Errorf("%s: no items are left to run; check data and where", d.label)
-	case !d.items.holds(d.Hash):
+	case !d.items.holds(digest.FullSum()) && !d.items.holds(d.Hash): // earlier releases pinned Hash
 		return d.items.at.Errorf("the %d items that are selected now are not the study's: the data or the selection has changed. "+
 			"Delete items_sha256 to run on them all the same", d.Items)
 	}

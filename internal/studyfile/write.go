@@ -2,6 +2,7 @@ package studyfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -125,7 +126,7 @@ func (d *document) data(manifest store.Manifest) error {
 	if data.Sample > 0 || data.Seed > 0 {
 		d.line("seed: %d", data.Seed)
 	}
-	d.line("items_sha256: %q # %d items", data.Hash, data.Items)
+	d.line("items_sha256: %q # %d items", cmp.Or(data.FullHash, data.Hash), data.Items)
 
 	if len(manifest.Primary) > 0 {
 		d.line("primary:")
