@@ -117,11 +117,15 @@ func (c *console) runJob(ctx context.Context, job study.Job) error {
 	var began time.Time
 	job.Started = func(run *study.Folder) error {
 		c.afterStop = "Finished work is saved in " + job.Out + ". Repeat the command to resume."
-		began = time.Now()
+		began = cmp.Or(began, time.Now())
 		return studyfile.Write(run, &job)
 	}
 	job.Progress = func(done, resumed, total int) { c.countProgress("Answers in "+job.Out, done, resumed, total) }
-	job.Preparing, job.Note = c.countProgress, c.note
+	job.Preparing = func(step string, done, resumed, total int) {
+		began = cmp.Or(began, time.Now())
+		c.countProgress(step, done, resumed, total)
+	}
+	job.Note = c.note
 
 	tally, err := study.Run(ctx, job)
 	if err != nil {

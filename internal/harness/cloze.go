@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -44,6 +45,14 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 	for i := n; i < len(texts); i++ {
 		if scores[i].hi > scores[q.Unknown].hi {
 			scores[q.Unknown], sums[q.Unknown] = scores[i], sums[i]
+		}
+	}
+	// Options of equal text are one answer, and would otherwise tie with each other.
+	for i := range n {
+		for earlier := range i {
+			if q.SameOption(i, earlier) {
+				scores[i] = interval{math.Inf(-1), math.Inf(-1)}
+			}
 		}
 	}
 	v := likeliest(scores[:n])

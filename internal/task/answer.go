@@ -51,6 +51,9 @@ type Variant struct {
 	CutOff   bool `json:"cut_off,omitempty"`
 	Reasoned bool `json:"reasoned,omitempty"`
 
+	// Judge is set on reading, where the benchmark has a Calibrator and the run has enough labels.
+	Judge *Calibration `json:"-"`
+
 	Error string `json:"error,omitempty"`
 	// Requests holds the store's key of each request made, in order.
 	Requests []string `json:"requests,omitempty"`
