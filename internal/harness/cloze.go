@@ -27,13 +27,13 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 			}
 		}
 	}
-	requests := []infer.Request{{Prompt: prompt, Continuations: h.continuations(prompt, texts)}}
+	requests := []infer.Request{{Prompt: prompt, Continuations: h.continuations(prompt, h.escapeAll(texts))}}
 	if h.Norm == "pmi" {
 		blank, err := h.frameForAnswer(nil, strings.TrimSpace(answerCue))
 		if err != nil {
 			return task.Variant{}, err
 		}
-		requests = append(requests, infer.Request{Prompt: blank, Continuations: h.continuations(blank, texts)})
+		requests = append(requests, infer.Request{Prompt: blank, Continuations: h.continuations(blank, h.escapeAll(texts))})
 	}
 	results, err := ask(ctx, requests...)
 	if err != nil {

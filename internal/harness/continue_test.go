@@ -29,7 +29,7 @@ func musings(words int) string {
 }
 
 func TestReplyIsContinuedToItsAnswer(t *testing.T) {
-	long := musings(300) + "The answer is C."
+	long := musings(300) + ". The answer is C."
 	for _, c := range []struct {
 		harness, reply string
 		outcome        task.Outcome

@@ -55,7 +55,7 @@ func TestFixedTextsRefusePlaceholders(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "{target}") {
 			t.Errorf("%s: got %v", factor, err)
 		}
-		if _, err := Parse("letter,"+factor+"="+writeFile(t, `Reply as {"answer": "A"}`), ""); err != nil {
+		if _, err := Parse("letter,"+factor+"="+writeFile(t, `Reply as {"answer": "A"} or \boxed{letter}`), ""); err != nil {
 			t.Errorf("%s with JSON: %v", factor, err)
 		}
 	}

@@ -79,12 +79,14 @@ func checkWording(wording string) error {
 }
 
 // slotForText is a placeholder, also as other tools write it: {target}, {{ doc.name }}.
-var slotForText = regexp.MustCompile(`\{\{? *[A-Za-z_][\w.]* *\}\}?`)
+// Braces that follow a word, as in \boxed{letter}, are none.
+var slotForText = regexp.MustCompile(`\B\{\{? *[A-Za-z_][\w.]+ *\}\}?`)
 
 // checkLiteral refuses a placeholder in a text that is the same for every item.
 func checkLiteral(text string) error {
 	if name := slotForText.FindString(text); name != "" {
-		return fmt.Errorf("the model would see %s as it is, since only a wording's placeholders are filled in", name)
+		return fmt.Errorf("the model would see %s as it is, since only a wording's placeholders are filled in; "+
+			"move it to the wording or, if it is meant as text, write it in other brackets", name)
 	}
 	return nil
 }

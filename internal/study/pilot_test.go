@@ -160,9 +160,9 @@ func TestStoredRepliesKeepTheirLimit(t *testing.T) {
 	must(run.AddHarness(old.Name, must(json.Marshal(old))))
 	must(0, run.Close())
 
-	must(Run(t.Context(), job.under("generate")))
-	if f, _ := open(t, job.Out, "generate"); f.Recipes[0].Continues {
-		t.Error("a stored harness changed its meaning")
+	must(Run(t.Context(), job.under("generate", "generate,tokens=64")))
+	if f, _ := open(t, job.Out); len(f.Recipes) != 2 || f.Recipes[1].Continues {
+		t.Errorf("the run has %+v, want its generate as it was", f.Recipes)
 	}
 }
 

@@ -45,10 +45,11 @@ func (p *preparer) harnesses(ctx context.Context) ([]*harness.Harness, error) {
 	var all []*harness.Harness
 	var skipped error
 	for _, recipe := range recipes {
+		recipe = p.settled.apply(recipe)
 		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
 			continue
 		}
-		h, err := p.bind(ctx, p.settled.apply(recipe))
+		h, err := p.bind(ctx, recipe)
 		if err == nil {
 			err = p.measurePrior(ctx, h)
 		}

@@ -143,8 +143,10 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 			return tally, err
 		}
 	}
-	err = r.answerAll(ctx)
-	return r.tally, err
+	if err := r.answerAll(ctx); err != nil {
+		return r.tally, err
+	}
+	return r.tally, checkNotAllFailed(ctx, run, r.stored)
 }
 
 // identify describes the model as this job runs it. A backend that pairs a

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -38,11 +37,11 @@ func (s Selection) Groups(source task.Source) iter.Seq2[task.Group, error] {
 
 // ReadAnswers returns a run's answers in the order of recipes, even where two of them are the same.
 func ReadAnswers(ctx context.Context, dir string, recipes []harness.Recipe) (all []task.Scored, err error) {
-	names := map[string]bool{}
-	for _, recipe := range recipes {
-		names[recipe.Name] = true
+	names, err := storedNames(dir, recipes)
+	if err != nil {
+		return nil, err
 	}
-	run, err := Open(dir, slices.Sorted(maps.Keys(names))...)
+	run, err := Open(dir, slices.Compact(slices.Sorted(slices.Values(names)))...)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +52,8 @@ func ReadAnswers(ctx context.Context, dir string, recipes []harness.Recipe) (all
 			return nil, err
 		}
 		scored := task.Scored{Group: group.Group}
-		for _, recipe := range recipes {
-			scored.Answers = append(scored.Answers, group.Answers[slices.Index(answers.Harnesses, recipe.Name)])
+		for _, name := range names {
+			scored.Answers = append(scored.Answers, group.Answers[slices.Index(answers.Harnesses, name)])
 		}
 		all = append(all, scored)
 	}

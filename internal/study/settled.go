@@ -1,10 +1,12 @@
 package study
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -85,17 +87,41 @@ func (s settled) find(name string) (harness.Recipe, bool) {
 	return harness.Recipe{}, false
 }
 
+// storedName returns a recipe's name in the run. Earlier releases left tokens=64,
+// or 256 when reasoning, out of a name.
+func (s settled) storedName(recipe harness.Recipe) string {
+	short := strings.Replace(recipe.Name+",", fmt.Sprintf(",tokens=%d,", recipe.Tokens), ",", 1)
+	if stored, ok := s.find(strings.TrimSuffix(short, ",")); ok && !stored.Continues && stored.Tokens == recipe.Tokens {
+		return stored.Name
+	}
+	return recipe.Name
+}
+
 // apply gives a recipe what its stored namesake has beyond its name: the prior, and
 // whether replies are continued, which those of earlier releases were not.
 func (s settled) apply(recipe harness.Recipe) harness.Recipe {
-	stored, ok := s.find(recipe.Name)
+	stored, ok := s.find(s.storedName(recipe))
 	if !ok {
 		return recipe
 	}
-	recipe.Continues = stored.Continues
+	recipe.Name, recipe.Continues = stored.Name, stored.Continues
 	// Another text behind a file's name has another prior.
 	if maps.Equal(recipe.NamedFiles(), stored.NamedFiles()) {
 		recipe.Prior = stored.Prior
 	}
 	return recipe
+}
+
+func storedNames(dir string, recipes []harness.Recipe) ([]string, error) {
+	run, err := store.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	s, err := settledIn(run)
+	names := make([]string, len(recipes))
+	for i, recipe := range recipes {
+		names[i] = s.storedName(recipe)
+	}
+	return names, err
 }

@@ -182,8 +182,7 @@ func (d *Data) survey(ctx context.Context) error {
 		}
 		digest.Add(group)
 		if d.primary != nil {
-			firstOption := task.Answer{{Outcome: task.Picked}}
-			d.Benchmark.Tally(group, slices.Repeat([]task.Answer{firstOption}, len(group.Items)), &sums)
+			d.Benchmark.Tally(group, madeUpAnswers(group), &sums)
 		}
 	}
 	d.Items, d.Hash = digest.Items, digest.Sum()
@@ -195,6 +194,15 @@ func (d *Data) survey(ctx context.Context) error {
 			"Delete items_sha256 to run on them all the same", d.Items)
 	}
 	return d.checkPrimary(sums.Cells())
+}
+
+// madeUpAnswers have a pick and log-probabilities, so that every metric gets its terms.
+func madeUpAnswers(group task.Group) []task.Answer {
+	answers := make([]task.Answer, len(group.Items))
+	for i, item := range group.Items {
+		answers[i] = task.Answer{{Outcome: task.Picked, LogProbs: slices.Repeat([]*float64{new(0.0)}, len(item.Options))}}
+	}
+	return answers
 }
 
 // checkPrimary refuses a slice on which nothing would be reported, which would

@@ -33,6 +33,9 @@ type Variant struct {
 	// Calibrated has the log-probabilities that decided the pick, if the harness
 	// calibrates. They are not normalised. LogProbs stay the model's own.
 	Calibrated []*float64 `json:"calibrated,omitempty"`
+	// LogOdds says that LogProbs and Calibrated hold log-odds of yes. It is not stored:
+	// study.Folder.Answers sets it from the harness's wording.
+	LogOdds bool `json:"-"`
 	// Scores are the numbers that a benchmark's own method hands to its Tally.
 	Scores []float64 `json:"scores,omitempty"`
 	// Mass is the probability that the model put on the permitted labels. It
