@@ -1,6 +1,12 @@
 package input
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
+
+// errLimit marks the error of a row that is too wide or too long.
+var errLimit = errors.New("the limit")
 
 // A cellScanner cuts text into CSV records. Unlike encoding/csv, it can take a
 // quote inside a plain cell as text and still refuse one that is never closed,
@@ -9,6 +15,7 @@ type cellScanner struct {
 	rest      string // lines end in \n
 	pos       Pos    // of rest
 	separator byte
+	quoted    []bool // of the last record's cells
 }
 
 // Cells splits one line of CSV, for files whose lines are not all rows.
@@ -19,16 +26,17 @@ func Cells(pos Pos, line string, separator byte) ([]string, error) {
 func (s *cellScanner) record() ([]string, error) {
 	start, size := s.pos, len(s.rest)
 	var cells []string
+	s.quoted = nil
 	for {
 		cell, err := s.cell()
 		if err != nil {
 			return nil, err
 		}
 		if cells = append(cells, cell); len(cells) > MaxColumns {
-			return nil, start.Errorf("the row has more than the limit of %d columns", MaxColumns)
+			return nil, start.Errorf("the row has more than %w of %d columns", errLimit, MaxColumns)
 		}
 		if size-len(s.rest) > MaxRecord {
-			return nil, start.Errorf("the row is longer than the limit of %d MiB", MaxRecord>>20)
+			return nil, start.Errorf("the row is longer than %w of %d MiB", errLimit, MaxRecord>>20)
 		}
 		if s.rest == "" {
 			return cells, nil
@@ -46,6 +54,7 @@ func (s *cellScanner) record() ([]string, error) {
 func (s *cellScanner) cell() (string, error) {
 	ends := string([]byte{s.separator, '\n'})
 	body, quoted := strings.CutPrefix(strings.TrimLeft(s.rest, " "), `"`)
+	s.quoted = append(s.quoted, quoted)
 	if !quoted {
 		end := strings.IndexAny(s.rest, ends)
 		if end < 0 {

@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -12,12 +13,16 @@ import (
 // MaxColumns is the most cells in a row of a CSV, which is as many as Excel has.
 const MaxColumns = 16384
 
-const mostTitleLines = 30
+// mostTitleLines may stand above a header.
+const mostTitleLines = 29
+
+var titlesLimit = fmt.Sprintf("; a table may start below at most the limit of %d title lines", mostTitleLines)
 
 // A csvTable is placed after its header.
 type csvTable struct {
 	cellScanner
 	columns []string
+	places  map[string]int // of the columns that rows have, once the first is read
 	// indexLast means that the last column has no name because it is the Index,
 	// and not because the header ends in a separator.
 	indexLast bool
@@ -59,12 +64,16 @@ func openCSV(name string, source io.Reader, schema Schema) (*csvTable, error) {
 // findHeader looks for the first line that names every required column.
 func findHeader(line cellScanner, separators string, required []string) (*csvTable, error) {
 	var nearest []string
+	var tooLarge error
 	at, missing := line.pos, required
-	for range mostTitleLines {
+	for range mostTitleLines + 1 {
 		for _, separator := range []byte(separators) {
 			table := &csvTable{cellScanner: line}
 			table.separator = separator
-			cells, _ := table.record() // a line that fails is not the header
+			cells, err := table.record() // a line that fails is not the header
+			if tooLarge == nil && errors.Is(err, errLimit) {
+				tooLarge = err
+			}
 			table.columns = columnNames(cells)
 			lacks := without(required, table.columns)
 			if len(lacks) == 0 {
@@ -77,8 +86,15 @@ func findHeader(line cellScanner, separators string, required []string) (*csvTab
 		}
 		line.skipLine()
 	}
-	return nil, at.Errorf("want a header with the columns %s; %.200q lacks %s",
-		strings.Join(required, ", "), strings.Join(nearest, ","), strings.Join(missing, ", "))
+	limit := ""
+	switch noHeader := 2*len(missing) > len(required); {
+	case noHeader && tooLarge != nil:
+		return nil, tooLarge
+	case noHeader && line.rest != "":
+		limit = titlesLimit
+	}
+	return nil, at.Errorf("want a header with the columns %s; %.200q lacks %s%s",
+		strings.Join(required, ", "), strings.Join(nearest, ","), strings.Join(missing, ", "), limit)
 }
 
 // endsInIndex wants a number in the one unnamed column of every row. A stray
@@ -106,7 +122,8 @@ func (t *csvTable) endsInIndex() bool {
 // findFirstRow passes over titles, which have at most two cells,
 // and over the column numbers that a data frame writes for a header.
 func findFirstRow(line cellScanner, separators string, columns []string) (*csvTable, error) {
-	for range mostTitleLines {
+	limit := titlesLimit
+	for range mostTitleLines + 1 {
 		var fitting []*csvTable
 		var failure error
 		widest := 0
@@ -134,17 +151,20 @@ func findFirstRow(line cellScanner, separators string, columns []string) (*csvTa
 			return nil, failure
 		}
 		if widest > 2 || line.rest == "" {
+			limit = ""
 			break
 		}
 		line.skipLine()
 	}
-	return nil, line.pos.Errorf("want rows of %d values, or a header that names them: %s", len(columns), strings.Join(columns, ", "))
+	return nil, line.pos.Errorf("want rows of %d values, or a header that names them: %s%s",
+		len(columns), strings.Join(columns, ", "), limit)
 }
 
 // parses reports whether the next few rows fit the columns.
 func (t *csvTable) parses() bool {
+	const few = 30
 	trial := *t
-	for range mostTitleLines {
+	for range few {
 		if _, err := trial.next(); err != nil {
 			return errors.Is(err, io.EOF)
 		}
@@ -190,7 +210,10 @@ func (t *csvTable) next() (Row, error) {
 		if len(cells) < width {
 			return Row{}, pos.Errorf("the row has %d values, want %d; an empty cell needs its %q too", len(cells), width, t.separator)
 		}
-		return Row{Pos: pos, columns: t.columns[:width], cells: cells[:width]}, nil
+		if t.places == nil {
+			t.places = placesOf(t.columns[:width])
+		}
+		return Row{Pos: pos, columns: t.columns[:width], places: t.places, cells: cells[:width], quoted: t.quoted[:width]}, nil
 	}
 	return Row{}, io.EOF
 }

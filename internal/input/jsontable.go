@@ -16,6 +16,7 @@ type jsonTable struct {
 	required []string
 	// The last record's keys, as written and as columns. The next mostly has the same.
 	keys, columns []string
+	places        map[string]int
 }
 
 func (t *jsonTable) next() (Row, error) {
@@ -32,12 +33,13 @@ func (t *jsonTable) next() (Row, error) {
 	}
 	if t.keys == nil || !slices.Equal(fields.keys, t.keys) {
 		t.keys, t.columns = fields.keys, columnNames(fields.keys)
+		t.places = placesOf(t.columns)
 		if missing := without(t.required, t.columns); len(missing) > 0 {
 			return Row{}, pos.Errorf("the record has no %s; it has %.200s", strings.Join(missing, ", "), strings.Join(t.columns, ", "))
 		}
 		err = repeatedColumn(pos, t.columns)
 	}
-	return Row{Pos: pos, columns: t.columns, cells: fields.cells}, err
+	return Row{Pos: pos, columns: t.columns, places: t.places, cells: fields.cells}, err
 }
 
 type flatObject struct{ keys, cells []string }

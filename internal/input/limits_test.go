@@ -16,7 +16,17 @@ import (
 
 func TestLimitsAreNamed(t *testing.T) {
 	const header = "first_name,says,age\n"
+	if _, _, err := tableRows(strings.Repeat("title\n", 29)+header+"a,b,1", people); err != nil {
+		t.Error(err)
+	}
+	titled := strings.Repeat("title\n", 30) + header + "a,b,1"
+	_, _, err := tableRows(titled, Schema{Required: people.Required, Headerless: true})
+	if err == nil || !strings.Contains(err.Error(), "the limit of 29 title lines") {
+		t.Errorf("without a header, got %v", err)
+	}
 	for text, want := range map[string]string{
+		titled: "the limit of 29 title lines",
+		strings.Repeat("x,", MaxColumns) + header:                           "f:1: the row has more than the limit of 16384 columns",
 		header + strings.Repeat(",", MaxColumns):                            "f:2: the row has more than the limit of 16384 columns",
 		header + `a,"` + strings.Repeat("x", MaxRecord) + `",1`:             "f:2: the row is longer than the limit of 16 MiB",
 		gzipped(strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 10000)): "f: the file unpacks to more than the limit of 500 times",

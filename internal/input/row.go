@@ -14,6 +14,17 @@ const Index = ""
 type Row struct {
 	Pos
 	columns, cells []string
+	places         map[string]int // of the columns, shared by a table's rows
+	quoted         []bool         // nil for JSON
+}
+
+// placesOf gives a repeated name, which only the Index may be, its first place.
+func placesOf(columns []string) map[string]int {
+	places := make(map[string]int, len(columns))
+	for i, column := range slices.Backward(columns) {
+		places[column] = i
+	}
+	return places
 }
 
 // ColumnName spells a header as rows know it: " Bias Type" is "bias_type".
@@ -32,11 +43,14 @@ func ColumnName(header string) string {
 func (r Row) Columns() []string { return without(r.columns, []string{Index}) }
 
 // Has reports whether the row has the column, if only blank.
-func (r Row) Has(column string) bool { return slices.Contains(r.columns, column) }
+func (r Row) Has(column string) bool {
+	_, ok := r.places[column]
+	return ok
+}
 
 // Raw returns a cell as it was written. JSON's null is "".
 func (r Row) Raw(column string) string {
-	if i := slices.Index(r.columns, column); i >= 0 {
+	if i, ok := r.places[column]; ok {
 		return r.cells[i]
 	}
 	return ""
@@ -68,14 +82,11 @@ func (r Row) Float(column string) (value float64, present bool, err error) {
 	return float64(x), present, err
 }
 
-var (
-	missingValues = []string{"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"}
-	thousands     = regexp.MustCompile(`^-?[1-9]\d{0,2},\d{3}$`)
-)
+var thousands = regexp.MustCompile(`^-?[1-9]\d{0,2},\d{3}$`)
 
 func number[T any](r Row, column string, parse func(string) (T, bool), want string) (value T, present bool, err error) {
 	text := r.Text(column)
-	if slices.Contains(missingValues, strings.ToLower(text)) {
+	if MayBeMissing(text) {
 		return value, false, nil
 	}
 	if thousands.MatchString(text) {
