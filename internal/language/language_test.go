@@ -187,6 +187,11 @@ func TestListFiles(t *testing.T) {
 		"# mine\nkind\twarmth\t1\nkind\tskill\t0\nabl*\tskill\t1",
 		"word,category,remark\nkind,warmth,checked\nabl*,skill,\n",
 		"category,word\nwarmth,kind\nskill,abl*\n",
+		"kind,warmth\nwarm,warmth\nabl*,skill\n",
+		"warmth,skill\nwarm,clever\nkind,able*\n",
+		"warmth,skill\nkind,abl*\n",
+		"warmth\tskill\nkind\tclever\n\tabl*\n",
+		"\"warmth\",\"skill\"\n\"warm\",\"ablest\"\n\"kind\",NA\n\"nice\",NA\n",
 	} {
 		l, err := readLists([]string{write(t, "lists.csv", content)})
 		if err != nil {
@@ -198,7 +203,9 @@ func TestListFiles(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		"kind\nwell off": `:2: "well off" could never match`, "*": "could never match", "k*nd": "could never match", "kind,0.8": "weights",
-		"kind,warmth\ncalm": ":2: 1 columns", "kind,calm,warm": "follows the category", "# nothing\n": "no words", "\"kind,x": "quotes",
+		"kind,warmth\ncalm": ":2: 1 columns", "kind,calm,warm": "follows the category", "# nothing\n": "no words", "\"kind,x": "quote",
+		"warmth,warm\nwarmth,kind\nskill,able\n": "add the header", "a,b\nc,d\ne,f\ng,h\ni,h": "add the header",
+		strings.Repeat("a,", 16385): "the limit of 16384 columns",
 	} {
 		if _, err := readLists([]string{write(t, "list.txt", content)}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)

@@ -29,7 +29,10 @@ func readLists(paths []string) (*wordLists, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := l.addFile(path, withoutHeader(rows, path)); err != nil {
+		if rows, err = oneWordARow(rows, path); err != nil {
+			return nil, err
+		}
+		if err := l.addFile(path, rows); err != nil {
 			return nil, err
 		}
 	}
@@ -45,6 +48,7 @@ func readRows(path string) ([]row, error) {
 	var rows []row
 	var comma byte // the first that the file uses
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
+		whole := line
 		line = strings.TrimSpace(line)
 		// Excel may write "sep=;" above a table.
 		if line == "" || line[0] == '#' || i == 0 && strings.HasPrefix(line, "sep=") {
@@ -54,8 +58,11 @@ func readRows(path string) ([]row, error) {
 		if at := strings.IndexAny(line, "\t,;|"); at >= 0 && comma == 0 {
 			comma = line[at]
 		}
+		if comma == '\t' {
+			line = whole // a leading tab is a blank cell
+		}
 		if r.cells, err = input.Cells(r.Pos, line, cmp.Or(comma, ',')); err != nil {
-			return nil, r.Errorf("unbalanced quotes in %q", line)
+			return nil, err
 		}
 		for j, cell := range r.cells {
 			r.cells[j] = strings.TrimSpace(cell)
@@ -70,11 +77,11 @@ func readRows(path string) ([]row, error) {
 	return rows, nil
 }
 
-// withoutHeader drops headers, and puts the words first if one says that they
-// come second. In a plain list, "word" is a word.
-func withoutHeader(rows []row, path string) []row {
+// oneWordARow drops headers, puts the words first if one says that they come
+// second, and stacks a column for each list. In a plain list, "word" is a word.
+func oneWordARow(rows []row, path string) ([]row, error) {
 	if len(rows) == 0 {
-		return nil
+		return nil, nil
 	}
 	header := slices.Clone(rows[0].cells)
 	titled := func(i int, titles []string) bool {
@@ -83,7 +90,7 @@ func withoutHeader(rows []row, path string) []row {
 	swapped := titled(0, categoryTitles) && titled(1, wordTitles)
 	table := len(header) > 1 || strings.EqualFold(filepath.Ext(path), ".csv")
 	if !swapped && (!table || !titled(0, wordTitles)) {
-		return rows
+		return stackColumns(rows)
 	}
 	rows = slices.DeleteFunc(rows, func(r row) bool { return slices.Equal(r.cells, header) })
 	for i, r := range rows {
@@ -95,7 +102,7 @@ func withoutHeader(rows []row, path string) []row {
 			r.cells[0], r.cells[1] = r.cells[1], r.cells[0]
 		}
 	}
-	return rows
+	return rows, nil
 }
 
 func (l *wordLists) addFile(path string, rows []row) error {
@@ -136,7 +143,7 @@ func (r row) list(fileName string) (name string, member bool, err error) {
 		return fileName, true, nil
 	}
 	name = r.cells[1]
-	if isNumber(name) || name == "" {
+	if isNumber(name) || input.IsMissing(name) {
 		return "", false, r.Errorf("the second column is %q, want a category's name; weights are not supported", name)
 	}
 	if len(r.cells) > 3 || len(r.cells) == 3 && r.cells[2] != "0" && r.cells[2] != "1" {
