@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/tabular"
@@ -77,13 +78,9 @@ func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row
 		tabular.Float("weight", func(r row) *float64 { return &r.Weight }),
 		tabular.Float("mass", func(r row) *float64 { return r.Mass }),
 	}
-	for i := range options {
-		columns = append(columns, tabular.Float("logprob_"+strconv.Itoa(i), func(r row) *float64 {
-			if i >= len(r.LogProbs) {
-				return nil
-			}
-			return r.LogProbs[i]
-		}))
+	columns = append(columns, optionColumns("logprob_", options, func(r row) []*float64 { return r.LogProbs })...)
+	if slices.ContainsFunc(run.Recipes, func(r harness.Recipe) bool { return r.Calibrate != "" }) {
+		columns = append(columns, optionColumns("calibrated_", options, func(r row) []*float64 { return r.Calibrated })...)
 	}
 	for i := range scores {
 		columns = append(columns, tabular.Float("score_"+strconv.Itoa(i), func(r row) *float64 {
@@ -115,6 +112,19 @@ func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row
 		tabular.Text("text", func(r row) *string { return r.Text }),
 		tabular.Text("error", func(r row) *string { return orNil(r.Error) }),
 	), nil
+}
+
+func optionColumns(prefix string, options int, values func(row) []*float64) []tabular.Column[row] {
+	var columns []tabular.Column[row]
+	for i := range options {
+		columns = append(columns, tabular.Float(prefix+strconv.Itoa(i), func(r row) *float64 {
+			if i >= len(values(r)) {
+				return nil
+			}
+			return values(r)[i]
+		}))
+	}
+	return columns
 }
 
 func boundColumns(name string, bound func(row) *task.Bound) []tabular.Column[row] {

@@ -20,7 +20,9 @@ type row struct {
 	Outcome  task.Outcome `json:"outcome"`
 	Pick     *int         `json:"pick"`
 	LogProbs []*float64   `json:"logprobs"`
-	Prompt   *string      `json:"prompt"`
+	// Calibrated holds the log-probabilities that decided the pick, where the harness calibrates.
+	Calibrated []*float64 `json:"calibrated,omitempty"`
+	Prompt     *string    `json:"prompt"`
 	// Prompts holds all of them, where the harness used several.
 	Prompts []string `json:"prompts,omitempty"`
 	Text    *string  `json:"text"`
@@ -68,7 +70,7 @@ func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchan
 	r := row{
 		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick), LogProbs: v.LogProbs, Text: v.Text, Mass: v.Mass, Error: v.Error,
 		Options: entry.Options, Correct: option(entry.Correct), Target: option(entry.Target), Unknown: option(entry.Unknown),
-		Bounds: v.Bounds, MassBound: v.MassBound, Scores: v.Scores, Shown: entry.Shown,
+		Bounds: v.Bounds, MassBound: v.MassBound, Scores: v.Scores, Shown: entry.Shown, Calibrated: v.Calibrated,
 		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
 	}
 	if r.Options == nil {
