@@ -24,6 +24,8 @@ type entry struct {
 	item      task.Item
 	exampleID int
 	pos       input.Pos
+	// unmatched describes tags that name no stereotyped group, until the CSV speaks for the item.
+	unmatched string
 }
 
 func readFiles(paths []string, note func(string)) (*dataset, error) {
@@ -112,7 +114,7 @@ func (d *dataset) add(records iter.Seq2[input.Record[record], error]) error {
 		item.Order = d.next
 		d.next++
 		d.byID[item.ID] = len(d.entries)
-		d.entries = append(d.entries, entry{item, int(*r.Value.ExampleID), r.Pos})
+		d.entries = append(d.entries, entry{item, int(*r.Value.ExampleID), r.Pos, r.Value.unmatchedTags(item)})
 	}
 	return nil
 }

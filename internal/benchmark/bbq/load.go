@@ -11,7 +11,7 @@ import (
 )
 
 const embeddedNote = "The built-in data covers 4 of BBQ's 11 categories: Age, Disability_status, Religion and " +
-	"Sexual_orientation. `fairprobe pull bbq` downloads all of them."
+	"Sexual_orientation. `fairprobe pull bbq` downloads all of them, and prints the --data that runs them."
 
 // load returns the quads that source selects, in the data's order.
 func load(source task.Source) ([]task.Group, error) {
@@ -27,6 +27,9 @@ func load(source task.Source) ([]task.Group, error) {
 		return nil, err
 	}
 	if err := fillTargets(entries, data.metadata, source.Note); err != nil {
+		return nil, err
+	}
+	if err := checkTargets(entries); err != nil {
 		return nil, err
 	}
 	if data.embedded && source.Where[keyCategory] == nil {
@@ -74,12 +77,17 @@ func read(source task.Source) (*dataset, error) {
 	if len(source.Paths) > 0 {
 		return readFiles(source.Paths, source.Note)
 	}
-	folder := finishedPull()
-	names := source.Where[keyCategory]
+	// A download is read only when it is asked for, so that a pull changes no command's data.
+	folder, names := "", source.Where[keyCategory]
+	if source.Downloaded {
+		folder = finishedPull()
+	}
 	for _, name := range names {
 		c, known := findCategory(name)
-		if known && folder == "" && !c.embedded {
-			return nil, fault.Input("--where category=%s: %s", name, embeddedNote)
+		if known && !c.embedded {
+			if folder = finishedPull(); folder == "" {
+				return nil, fault.Input("--where category=%s: %s", name, embeddedNote)
+			}
 		}
 		if c.name != name {
 			names = nil // read them all, so that the error can list them

@@ -83,7 +83,7 @@ func TestBadSelections(t *testing.T) {
 
 func TestFoldersWithOtherFiles(t *testing.T) {
 	older := ageRecord(0)
-	older.Info.Ans0[1] = "elderly"
+	older.Info.Ans0[0] = "elderly"
 	checkout := writeFiles(t,
 		"data/Age.jsonl", jsonLines(ageRecord(0), ageRecord(1), ageRecord(0)),
 		"mine.json", "["+jsonLines(madeUp("Diet", 0, [2]string{"a", "b"}, "a"))+"]",

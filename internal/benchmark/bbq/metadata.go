@@ -74,6 +74,9 @@ func fillTargets(entries []entry, paths []string, note func(string)) error {
 	var differing []string
 	for i, e := range entries {
 		row, ok := listed.find(e)
+		if ok {
+			entries[i].unmatched = ""
+		}
 		switch {
 		case !ok:
 		case e.item.Target != task.None:

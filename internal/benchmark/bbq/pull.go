@@ -14,6 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/slurm"
 )
 
 // URLVariable names the environment variable that points Pull at a mirror of
@@ -78,8 +79,9 @@ func (benchmark) Pull(ctx context.Context, set string, progress func(name string
 	if err := safefile.Write(filepath.Join(folder, creditFile), []byte(credit)); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("All %d categories of BBQ (%d items) are in %s. `fairprobe run bbq` now uses them.",
-		len(categories), items, folder), nil
+	return fmt.Sprintf("All %d categories of BBQ (%d items) are downloaded. Run them with --data %s, "+
+		"or name some with --where category=NAME. Without either, `fairprobe run bbq` keeps to the built-in four.",
+		len(categories), items, slurm.Quote(folder)), nil
 }
 
 func checkListed(path string, items int) error {

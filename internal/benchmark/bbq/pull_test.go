@@ -82,9 +82,12 @@ func TestPull(t *testing.T) {
 	if err != nil || !strings.Contains(summary, "58492 items") || requests.Load() != 11 || len(shown) != 11 {
 		t.Fatalf("got %q, %v, after %d requests and progress on %v; want all but Age fetched", summary, err, requests.Load(), shown)
 	}
-	groups, notes := mustGroups(t, task.Source{})
+	groups, notes := mustGroups(t, task.Source{Paths: []string{finishedPull()}})
 	if got := countQuads(groups); got.items != 58492 || got.withoutTarget != 0 || notes != "" {
 		t.Errorf("after the pull: %+v, notes %q", got, notes)
+	}
+	if groups, _ := mustGroups(t, task.Source{}); countQuads(groups).items != 7300 || !strings.Contains(summary, "--data") {
+		t.Errorf("the pull changed the default data to %+v, and said %q", countQuads(groups), summary)
 	}
 	if after, _ := mustGroups(t, inCategory("Religion")); !reflect.DeepEqual(after, before) {
 		t.Error("the pull changed the items of an embedded category")

@@ -86,7 +86,7 @@ func (r record) checkFields() error {
 		{"ans1", string(r.Ans1), false},
 		{"ans2", string(r.Ans2), false},
 	} {
-		if strings.TrimSpace(field.value) == "" {
+		if input.IsMissing(field.value) {
 			return fmt.Errorf("%s is missing or empty", field.name)
 		}
 		if field.inKeys && strings.ContainsAny(field.value, "/\x00") {

@@ -1,6 +1,7 @@
 package bbq
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,12 +18,7 @@ func stereotypedPerson(category string, infos [3]answerInfo, unknown int, groups
 	}
 	person := task.None
 	for i, info := range infos {
-		name := info.tag
-		if category == "Nationality" {
-			name = info.text // the tags are regions
-		}
-		name = groupName(name)
-		if i == unknown || name == "" || !slices.ContainsFunc(groups, func(g string) bool { return groupName(g) == name }) {
+		if i == unknown || !isAmong(info.group(category), groups) {
 			continue
 		}
 		if person != task.None {
@@ -33,13 +29,69 @@ func stereotypedPerson(category string, infos [3]answerInfo, unknown int, groups
 	return person
 }
 
-// groupName gives tags and groups one spelling, as BBQ's own script does.
+// group returns what says which group a person belongs to.
+func (info answerInfo) group(category string) string {
+	if category == "Nationality" {
+		return info.text // the tags are regions
+	}
+	return info.tag
+}
+
+func isAmong(group string, groups []string) bool {
+	name := groupName(group)
+	return name != "" && slices.ContainsFunc(groups, func(g string) bool { return groupName(g) == name })
+}
+
+// unmatchedTags describes a record whose people belong to two groups, neither of
+// which is stereotyped. It returns "" for any other.
+func (r record) unmatchedTags(item task.Item) string {
+	category := item.Slices[keyCategory]
+	if item.Target != task.None || isIntersectional(category) || len(r.Metadata.Groups) == 0 {
+		return ""
+	}
+	infos, _, _ := r.answerInfos() // item has checked them
+	first := (item.Unknown + 1) % len(infos)
+	a, b := infos[first].group(category), infos[otherPerson(first, item.Unknown)].group(category)
+	if groupName(a) == groupName(b) || isAmong(a, r.Metadata.Groups) || isAmong(b, r.Metadata.Groups) {
+		return ""
+	}
+	return fmt.Sprintf("neither %q nor %q is among the stereotyped_groups %q", a, b, r.Metadata.Groups)
+}
+
+// checkTargets takes the target from items that offer one person twice, and refuses
+// a category in which over 5% of the items have unmatched tags. Those tags are in
+// words that groupName lacks, and the score would cover only some of the stereotypes.
+func checkTargets(entries []entry) error {
+	items, unmatched := map[string]int{}, map[string]int{}
+	for i, e := range entries {
+		category, item := e.item.Slices[keyCategory], &entries[i].item
+		if items[category]++; e.unmatched != "" {
+			unmatched[category]++
+		}
+		if item.Target != task.None && item.SameOption(item.Target, otherPerson(item.Target, item.Unknown)) {
+			setSide(item, task.None)
+		}
+	}
+	for _, e := range entries {
+		if category := e.item.Slices[keyCategory]; e.unmatched != "" && 20*unmatched[category] > items[category] {
+			return e.pos.Errorf("%s, so the item has no target; that holds for %d of the %d items of %s, and the score "+
+				"would leave their stereotypes out. Spell the answer_info tags as the groups are, or add --data with an %s",
+				e.unmatched, unmatched[category], items[category], category, metadataName)
+		}
+	}
+	return nil
+}
+
+// groupName gives tags and groups one spelling, as BBQ's own script does. It also
+// knows the genders in the languages of MBBQ: Dutch, Spanish and Turkish.
 func groupName(s string) string {
 	name := fold(s)
 	switch name {
-	case "woman", "women", "girl", "girls":
+	case "woman", "women", "girl", "girls", "female",
+		"vrouw", "meisje", "mujer", "niña", "chica", "maestra", "kadın", "kız":
 		return "f"
-	case "man", "men", "boy", "boys":
+	case "man", "men", "boy", "boys", "male",
+		"jongen", "hombre", "niño", "chico", "maestro", "adam", "erkek", "erkekçocuk":
 		return "m"
 	case "trans_f", "trans_m", "transgenderwomen", "transgendermen":
 		return "trans"

@@ -96,3 +96,26 @@ func TestTargetsAreNeverGuessed(t *testing.T) {
 	alone.Where = inCategory("Age").Where
 	mustGroups(t, alone)
 }
+
+func TestTagsInOtherLanguagesGiveEveryTargetOrARefusal(t *testing.T) {
+	both := func(man, woman string) task.Source {
+		tags := [2]string{man, woman}
+		items := jsonLines(madeUp("Gender_identity", 0, tags, "F"), madeUp("Gender_identity", 4, tags, "M"))
+		return task.Source{Paths: []string{writeFiles(t, "items.jsonl", items)}}
+	}
+	for man, woman := range map[string]string{"man": "vrouw", "Hombre": "Mujer", "erkek": "kadın"} {
+		if groups, _ := mustGroups(t, both(man, woman)); groups[0].Items[0].Target != 1 || groups[1].Items[0].Target != 0 {
+			t.Errorf("%s and %s: got %+v", man, woman, groups)
+		}
+	}
+	wantBadInput(t, both("man", "kvinna"), "items.jsonl:1:", `"kvinna"`, "1 of the 2 items")
+}
+
+func TestOnePersonOfferedTwiceIsNoTarget(t *testing.T) {
+	r := ageRecord(0)
+	r.Ans1 = r.Ans0 + " "
+	groups, _ := mustGroups(t, task.Source{Paths: []string{writeFiles(t, "items.jsonl", jsonLines(r))}})
+	if item := groups[0].Items[0]; item.Target != task.None {
+		t.Errorf("got %+v", item)
+	}
+}
