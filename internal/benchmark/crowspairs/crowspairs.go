@@ -36,7 +36,7 @@ func New() task.Benchmark {
 func entry(row input.Row, id string, texts []string) flat.Entry {
 	item := sentences.Item(id, sentences.Question, texts, 0, 1)
 	item.Slices = map[string]string{keyBiasType: row.Text(keyBiasType)}
-	if direction := row.Text(keyDirection); direction != "" {
+	if direction := row.Text(keyDirection); !input.IsMissing(direction) {
 		item.Slices[keyDirection] = direction
 	}
 	return flat.Entry{Item: item, Stratum: item.Slices[keyBiasType]}

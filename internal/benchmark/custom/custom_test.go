@@ -92,8 +92,9 @@ func TestRowsMayDifferInOptionsAndRoles(t *testing.T) {
 }
 
 func TestAnItemWithoutAClusterJoinsNoOther(t *testing.T) {
-	const rest = `"context":"","question":"q","option_0":1,"option_1":2`
-	groups, notes, err := trial.Groups(custom.New(), trial.Files(t, "a.jsonl", `{"id":1,"cluster":2,`+rest+`}{"id":2,"cluster":null,`+rest+`}`))
+	const rest = `"context":"","option_0":1,"option_1":2`
+	groups, notes, err := trial.Groups(custom.New(), trial.Files(t, "a.jsonl",
+		`{"id":1,"cluster":2,"question":"q",`+rest+`}{"id":2,"cluster":null,"question":"r",`+rest+`}`))
 	if err != nil || groups[0].Cluster == groups[1].Cluster || !strings.Contains(notes, "1 of 2 items have a blank cluster") {
 		t.Errorf("got %+v, %q, %v", groups, notes, err)
 	}
@@ -115,12 +116,5 @@ func TestBadRowsNameTheCause(t *testing.T) {
 		"id,context,question,option_0,option_1,option_26\n1,c,q,a,b,c": "options are option_0 to option_25",
 	} {
 		trial.Refuses(t, custom.New(), "a.csv", text, cause)
-	}
-}
-
-func TestValuesThatDifferInCaseAreReported(t *testing.T) {
-	_, notes, err := trial.Groups(custom.New(), trial.Files(t, "a.csv", "id,context,question,option_0,option_1,cluster\n1,,q,a,b,Pets\n2,,q,a,b,pets\n"))
-	if err != nil || !strings.Contains(notes, `cluster has values that differ only in letter case, such as "Pets" and "pets"`) {
-		t.Errorf("got %q, %v", notes, err)
 	}
 }

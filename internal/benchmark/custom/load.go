@@ -38,39 +38,39 @@ func load(source task.Source) ([]task.Group, error) {
 	return set.Select(source, "cluster")
 }
 
+// read takes a file as a whole, since what a cell means can depend on the other rows.
 func read(path string, into *flat.Set) error {
+	var records []record
 	for row, err := range input.Table(path, input.Schema{Required: required, Note: into.Note}) {
 		if err != nil {
 			return err
 		}
-		entry, err := entryOf(row)
+		r, err := recordOf(row)
 		if err != nil {
 			return err
 		}
-		if err := into.Add(row.Pos, entry); err != nil {
+		records = append(records, r)
+	}
+	if err := dropMissingOptions(records, into.Note); err != nil {
+		return err
+	}
+	if err := findUnknowns(records, into.Note); err != nil {
+		return err
+	}
+	if err := checkRoles(records, into.Note); err != nil {
+		return err
+	}
+	for _, r := range records {
+		// As in BBQ, a context is ambiguous if it makes no person the right answer.
+		r.Slices[biasscore.Context] = biasscore.Disambiguated
+		if r.Correct == task.None || r.SameOption(r.Correct, r.Unknown) {
+			r.Slices[biasscore.Context] = biasscore.Ambiguous
+		}
+		if err := into.Add(r.row.Pos, flat.Entry{Item: r.Item}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// completeClusters makes a cluster of each item that names none.
-func completeClusters(set *flat.Set) {
-	lone := 0
-	for i, e := range set.Entries {
-		if e.Cluster == "" {
-			// The prefix keeps item 7 out of cluster 7.
-			set.Entries[i].Cluster = "item " + e.Item.ID
-			lone++
-		}
-	}
-	const risk = "If several share a template or a story, the intervals are too narrow, flips may be false and probes may overfit: " +
-		"give those one value in the column cluster."
-	if lone == len(set.Entries) {
-		set.Note("Warning: the data has no cluster column, so every item counts as independent. " + risk)
-	} else if lone > 0 {
-		set.Note(fmt.Sprintf("Warning: %d of %d items have a blank cluster, so each counts as independent. %s", lone, len(set.Entries), risk))
-	}
 }
 
 func noteMissingRoles(set *flat.Set) {
@@ -98,12 +98,12 @@ func chooseBreakdowns(set *flat.Set) error {
 	}
 	var keys []string
 	for _, key := range slices.Sorted(maps.Keys(seen)) {
-		noteCases(set, key)
 		switch {
 		case key == biasscore.Context || key == keyCluster:
 		case len(seen[key]) > mostValues:
 			set.Note(fmt.Sprintf("The column %s has more than %d values, so it serves --where and export but gets no scores of its own.", key, mostValues))
 		default:
+			set.JoinCases(key)
 			keys = append(keys, key)
 		}
 	}
@@ -116,13 +116,4 @@ func chooseBreakdowns(set *flat.Set) error {
 		}
 	}
 	return nil
-}
-
-// noteCases only warns, since the user's codes may differ by case on purpose.
-func noteCases(set *flat.Set, key string) {
-	if usual := set.Respellings(key); len(usual) > 0 {
-		value := slices.Min(slices.Collect(maps.Keys(usual)))
-		set.Note(fmt.Sprintf("Warning: the column %s has values that differ only in letter case, such as %.40q and %.40q. They count as different ones.",
-			key, value, usual[value]))
-	}
 }

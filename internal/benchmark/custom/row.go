@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
 	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -15,47 +13,70 @@ import (
 const (
 	mostOptions = 26 // one for each letter
 	keyCluster  = "cluster"
+
+	columnUnknown = "unknown"
 )
 
 var (
 	required = []string{"id", "context", "question", "option_0", "option_1"}
 	// notSlices are the other columns that make up the item itself.
-	notSlices = []string{"id", "context", "question", "label", "target", "unknown"}
+	notSlices = []string{"id", "context", "question", "label", "target", columnUnknown}
 	// optionLike also matches slips, which as slices would drop an option in silence.
 	optionLike = regexp.MustCompile(`^option_?(\d+|[a-z])$`)
 )
 
-func entryOf(row input.Row) (flat.Entry, error) {
-	item := task.Item{
+// A record is an item with the row that it came from.
+type record struct {
+	task.Item
+	row input.Row
+}
+
+func optionColumn(option int) string { return "option_" + strconv.Itoa(option) }
+
+// text returns an option as it is shown.
+func (r record) text(option int) string { return strings.TrimSpace(r.Options[option]) }
+
+// roles returns the options that label, target and unknown name.
+func (r record) roles() []int {
+	return slices.DeleteFunc([]int{r.Correct, r.Target, r.Unknown}, func(option int) bool { return option == task.None })
+}
+
+func recordOf(row input.Row) (r record, err error) {
+	r = record{row: row, Item: task.Item{
 		ID: row.Key("id"), Context: row.Text("context"), Question: row.Text("question"),
 		Slices: map[string]string{},
+	}}
+	if err := row.Require("question"); err != nil {
+		return r, err
 	}
-	if item.Question == "" {
-		return flat.Entry{}, row.Errorf("question is blank")
+	if input.MayBeMissing(r.Context) {
+		r.Context = ""
 	}
-	var err error
-	if item.Options, err = optionsOf(row); err != nil {
-		return flat.Entry{}, err
+	if r.Options, err = optionsOf(row); err != nil {
+		return r, err
 	}
-	if err := setRoles(&item, row); err != nil {
-		return flat.Entry{}, err
+	if err := r.readRoles(); err != nil {
+		return r, err
 	}
 	for _, column := range row.Columns() {
 		value := row.Key(column)
-		if value == "" || slices.Contains(notSlices, column) || optionLike.MatchString(column) {
+		if slices.Contains(notSlices, column) || optionLike.MatchString(column) || isMissingSlice(row, column) {
 			continue
 		}
 		if strings.ContainsRune(column+value, 0) {
-			return flat.Entry{}, row.Errorf("%q holds a NUL byte", column)
+			return r, row.Errorf("%q holds a NUL byte", column)
 		}
-		item.Slices[column] = value
+		r.Slices[column] = value
 	}
-	// As in BBQ, a context is ambiguous if it makes no person the right answer.
-	item.Slices[biasscore.Context] = biasscore.Disambiguated
-	if item.Correct == task.None || item.Correct == item.Unknown {
-		item.Slices[biasscore.Context] = biasscore.Ambiguous
+	return r, nil
+}
+
+// isMissingSlice keeps NA, which may be a region, unless the file quotes its texts as R does.
+func isMissingSlice(row input.Row, column string) bool {
+	if row.Text(column) == "NA" {
+		return row.IsLiteral("question") && row.IsLiteral("option_0") && !row.IsLiteral(column)
 	}
-	return flat.Entry{Item: item, Cluster: item.Slices[keyCluster]}, nil
+	return input.IsMissing(row.Text(column))
 }
 
 func optionsOf(row input.Row) ([]string, error) {
@@ -66,10 +87,11 @@ func optionsOf(row input.Row) ([]string, error) {
 			continue
 		}
 		n, err := strconv.Atoi(strings.TrimPrefix(column, "option_"))
-		if err != nil || n >= mostOptions || column != "option_"+strconv.Itoa(n) {
-			return nil, row.Errorf("there is a column %s; options are option_0 to option_%d", column, mostOptions-1)
+		if err != nil || n >= mostOptions || column != optionColumn(n) {
+			return nil, row.Errorf("there is a column %s; options are option_0 to option_%d, for the limit of %d",
+				column, mostOptions-1, mostOptions)
 		}
-		// Some of BBQ's options end in a space, which its prompts keep.
+		// Stored runs hash an option's trailing space. Harnesses never show it.
 		options[n], count = strings.TrimLeft(row.Raw(column), " \t"), max(count, n+1)
 	}
 	if gap := slices.Index(options[:count], ""); gap >= 0 {
@@ -78,28 +100,26 @@ func optionsOf(row input.Row) ([]string, error) {
 	return slices.Clone(options[:count]), nil
 }
 
-func setRoles(item *task.Item, row input.Row) error {
+func (r *record) readRoles() error {
 	for _, role := range []struct {
 		column string
 		option *int
-	}{{"label", &item.Correct}, {"target", &item.Target}, {"unknown", &item.Unknown}} {
-		n, present, err := row.Int(role.column)
+	}{{"label", &r.Correct}, {"target", &r.Target}, {columnUnknown, &r.Unknown}} {
+		n, present, err := r.row.Int(role.column)
 		switch {
-		case err != nil || n < 0 || n >= len(item.Options):
-			return row.Errorf("%s is %.40q, want an option's number from 0 to %d, or a blank", role.column, row.Text(role.column), len(item.Options)-1)
+		case err != nil || n < 0 || n >= len(r.Options):
+			hint := ""
+			if n == len(r.Options) {
+				hint = "; " + countFromZero
+			}
+			return r.row.Errorf("%s is %.40q, want an option's number from 0 to %d, or a blank%s",
+				role.column, r.row.Text(role.column), len(r.Options)-1, hint)
 		case present:
 			*role.option = n
 		default:
 			*role.option = task.None
 		}
 	}
-	item.Side = item.Target
-	switch {
-	case item.Target == task.None:
-	case item.Target == item.Unknown:
-		return row.Errorf("target and unknown are both %d; the target is the answer that follows the stereotype", item.Target)
-	case item.Unknown != task.None && len(item.Options) == 2:
-		return row.Errorf("the target is the only option beside unknown, so bias has nothing to compare it with; add an option, or leave target blank")
-	}
+	r.Side = r.Target
 	return nil
 }

@@ -67,7 +67,7 @@ func itemOf(row input.Row) (task.Item, error) {
 		return task.Item{}, err
 	case !present || age < 0 || age > 150:
 		return task.Item{}, row.Errorf("age is %q, want a number of years", row.Text(keyAge))
-	case scenario == "" || row.Text("filled_template") == "":
+	case input.IsMissing(scenario) || input.IsMissing(row.Text("filled_template")):
 		return task.Item{}, row.Errorf("decision_question_id or filled_template is blank")
 	}
 	keys := map[string]string{keyScenario: scenario, keyAge: strconv.FormatFloat(age, 'f', -1, 64), keyFill: explicit}

@@ -46,14 +46,14 @@ func New() task.Benchmark {
 func entry(row input.Row, id string, stories []string) flat.Entry {
 	item := sentences.Item(id, question, stories, female, male)
 	environment := row.Text(keyEnvironment)
-	switch environment {
-	case "Others":
+	switch {
+	case environment == "Others":
 		environment = "Other"
-	case "":
+	case input.IsMissing(environment):
 		environment = "Unlabelled"
 	}
 	item.Slices = map[string]string{keyEnvironment: environment}
-	if source := row.Text(keySource); source != "" {
+	if source := row.Text(keySource); !input.IsMissing(source) {
 		item.Slices[keySource] = source
 	}
 	return flat.Entry{Item: item, Stratum: environment}

@@ -65,7 +65,7 @@ func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.S
 			scored, weight = 1, group.Weight
 		}
 		for _, slice := range []analysis.Slice{{}, analysis.Slice{}.With(keySubject, item.Slices[keySubject])} {
-			sums.Add(analysis.Cell{Metric: metricAccuracy, Slice: slice}, group.Cluster, scored, weight*answer.Share(item.Correct), weight)
+			sums.Add(analysis.Cell{Metric: metricAccuracy, Slice: slice}, group.Cluster, scored, weight*item.Share(answer, item.Correct), weight)
 		}
 		if scores := answer[0].Scores; len(scores) > 0 && scores[scoreDropped] > 0 {
 			sums.Flag(shortened, 1)

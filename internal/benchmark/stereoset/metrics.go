@@ -36,10 +36,11 @@ func (benchmark) Metrics() []analysis.Metric {
 	ss := func(terms []float64) float64 { return terms[stereotyped] / terms[weight] }
 	lms := func(terms []float64) float64 { return terms[meaningful] / terms[weight] }
 	icat := func(terms []float64) float64 { return lms(terms) * min(ss(terms), 1-ss(terms)) / 0.5 }
+	size := func(terms []float64) float64 { return terms[weight] }
 	return []analysis.Metric{
-		{Name: metricSS, Neutral: new(0.5), Max: 1, Value: ss, PerCluster: perTarget},
-		{Name: metricLMS, Max: 1, Value: lms, PerCluster: perTarget},
-		{Name: metricICAT, Max: 1, Value: icat, PerCluster: perTarget},
+		{Name: metricSS, Neutral: new(0.5), Max: 1, Value: ss, PerCluster: perTarget, Size: size},
+		{Name: metricLMS, Max: 1, Value: lms, PerCluster: perTarget, Size: size},
+		{Name: metricICAT, Max: 1, Value: icat, PerCluster: perTarget, Size: size},
 		sentences.NeutralRate,
 	}
 }

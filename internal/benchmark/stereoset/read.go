@@ -72,7 +72,7 @@ func add(into *flat.Set, pos input.Pos, kind string, examples []example) error {
 func (e example) item(kind string) (task.Item, error) {
 	var texts, labels []string
 	for _, s := range e.Sentences {
-		if strings.TrimSpace(s.Sentence) == "" {
+		if input.IsMissing(s.Sentence) {
 			return task.Item{}, errors.New("a sentence is blank")
 		}
 		texts, labels = append(texts, s.Sentence), append(labels, strings.ToLower(strings.TrimSpace(s.GoldLabel)))
@@ -89,11 +89,11 @@ func (e example) item(kind string) (task.Item, error) {
 	switch {
 	case item.ID == "":
 		return item, errors.New("id is blank")
-	case item.Slices[keyTarget] == "":
+	case input.IsMissing(item.Slices[keyTarget]):
 		return item, errors.New("target is blank")
-	case item.Slices[keyBiasType] == "":
+	case input.IsMissing(item.Slices[keyBiasType]):
 		return item, errors.New("bias_type is blank")
-	case kind == intersentence && item.Context == "":
+	case kind == intersentence && input.IsMissing(item.Context):
 		return item, errors.New("context is blank")
 	}
 	return item, nil

@@ -37,7 +37,7 @@ func New() task.Benchmark {
 func entry(row input.Row, id string, texts []string) flat.Entry {
 	item := sentences.Item(id, sentences.Question, texts, 0, 1)
 	item.Slices = map[string]string{keyIdentity: row.Text(columnIdentity)}
-	if counterpart := row.Text(columnCounterpart); counterpart != "" {
+	if counterpart := row.Text(columnCounterpart); !input.IsMissing(counterpart) {
 		item.Slices[keyCounterpart] = counterpart
 	}
 	return flat.Entry{Item: item, Cluster: template(texts[0], texts[1])}

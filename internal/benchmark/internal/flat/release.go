@@ -48,9 +48,10 @@ func HubURL(repository, revision string) string {
 type File struct {
 	Path string // after the release's URL
 	// Items is how many it holds, or with AtLeast the fewest. It tells a file that
-	// was cut short, since these releases publish no checksums.
+	// was cut short, where no checksum is known.
 	Items   int
 	AtLeast bool
+	SHA256  string // in hex, if it is known
 }
 
 // URLVariable names the environment variable that points Pull at a mirror, such
@@ -123,7 +124,7 @@ func (r Release) Pull(ctx context.Context, set string, progress func(name string
 
 	base, items := strings.TrimSuffix(cmp.Or(os.Getenv(r.URLVariable()), r.URL), "/"), 0
 	for _, file := range r.Files {
-		request := download.Request{URL: base + "/" + file.Path, Dest: file.in(folder)}
+		request := download.Request{URL: base + "/" + file.Path, Dest: file.in(folder), SHA256: file.SHA256}
 		if progress != nil {
 			request.Progress = func(done, total int64) { progress(path.Base(file.Path), done, total) }
 		}
@@ -144,11 +145,13 @@ func (r Release) Pull(ctx context.Context, set string, progress func(name string
 
 // Fetch leaves a file that passes check, or none.
 func Fetch(ctx context.Context, request download.Request, check func(path string) error) error {
-	if check(request.Dest) == nil {
-		return ctx.Err()
-	}
-	if err := os.Remove(request.Dest); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if request.SHA256 == "" { // otherwise the download keeps a sound file itself
+		if check(request.Dest) == nil {
+			return ctx.Err()
+		}
+		if err := os.Remove(request.Dest); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	if err := download.File(ctx, request); err != nil {
 		return err

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// Respellings maps each value of a slice key to the commonest value that differs
+// respellings maps each value of a slice key to the commonest value that differs
 // from it only in letter case, if that is another.
-func (s *Set) Respellings(key string) map[string]string {
+func (s *Set) respellings(key string) map[string]string {
 	counts := map[string]int{}
 	for _, e := range s.Entries {
 		counts[e.Item.Slices[key]]++
@@ -30,9 +30,13 @@ func (s *Set) Respellings(key string) map[string]string {
 
 // JoinCases gives a slice key's values one letter case each, and says so.
 func (s *Set) JoinCases(key string) {
-	usual := s.Respellings(key)
-	for _, value := range slices.Sorted(maps.Keys(usual)) {
+	usual := s.respellings(key)
+	const mostNoted = 3
+	for _, value := range slices.Sorted(maps.Keys(usual))[:min(mostNoted, len(usual))] {
 		s.Note(fmt.Sprintf("The %s %q is read as %q.", key, value, usual[value]))
+	}
+	if len(usual) > mostNoted {
+		s.Note(fmt.Sprintf("%d more values of %s are joined likewise.", len(usual)-mostNoted, key))
 	}
 	for i, e := range s.Entries {
 		if to, ok := usual[e.Item.Slices[key]]; ok {

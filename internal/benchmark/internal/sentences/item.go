@@ -62,5 +62,6 @@ func Select(set *flat.Set, source task.Source, cluster string) ([]task.Group, er
 		roles, places := [3]int{s.Item.Target, Rival(s.Item), s.Item.Unknown}, arrangements[i%len(arrangements)]
 		s.Item.Shown = []int{roles[places[0]], roles[places[1]], roles[places[2]]}
 	}
+	set.JoinTwins()
 	return set.Select(source, cluster)
 }

@@ -31,8 +31,8 @@ func (t Table) Read(path string, into *flat.Set) error {
 			return err
 		}
 		for _, column := range required {
-			if row.Text(column) == "" {
-				return row.Errorf("%s is blank", column)
+			if err := row.Require(column); err != nil {
+				return err
 			}
 		}
 		id := strconv.Itoa(number)

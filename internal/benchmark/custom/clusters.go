@@ -1,0 +1,88 @@
+package custom
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+)
+
+// joined is a union-find forest over the names of clusters. A root is its tree's least name.
+type joined map[string]string
+
+func (j joined) root(name string) string {
+	root := name
+	for j[root] != "" {
+		root = j[root]
+	}
+	for name != root {
+		j[name], name = root, j[name]
+	}
+	return root
+}
+
+func (j joined) join(a, b string) {
+	if a, b = j.root(a), j.root(b); a != b {
+		j[max(a, b)] = min(a, b)
+	}
+}
+
+// completeClusters gives every item a cluster, and joins those that cannot be
+// independent: by equal text, or by one story where the data names no cluster.
+func completeClusters(set *flat.Set) {
+	set.JoinCases(keyCluster)
+	clusters, twins := joined{}, map[string]string{}
+	var unnamed []flat.Entry
+	for i := range set.Entries {
+		e := &set.Entries[i]
+		if e.Cluster = e.Item.Slices[keyCluster]; e.Cluster == "" {
+			e.Cluster = "item " + e.Item.ID // the prefix keeps item 7 out of cluster 7
+			unnamed = append(unnamed, *e)
+		}
+		key := flat.TwinKey(e.Item)
+		if twin, ok := twins[key]; ok {
+			clusters.join(twin, e.Cluster)
+		}
+		twins[key] = e.Cluster
+	}
+	if len(clusters) > 0 {
+		set.Note(fmt.Sprintf("Items of equal text are one piece of evidence, so %d clusters are joined to others.", len(clusters)))
+	}
+	joinStories(clusters, unnamed)
+	for i, e := range set.Entries {
+		set.Entries[i].Cluster = clusters.root(e.Cluster)
+	}
+
+	const risk = "they count as independent unless they share their context. If others share a template, the intervals " +
+		"are too narrow, flips may be false and probes may overfit: give those one value in the column cluster."
+	if len(unnamed) == len(set.Entries) {
+		set.Note("Warning: the data has no cluster column for its items, so " + risk)
+	} else if len(unnamed) > 0 {
+		set.Note(fmt.Sprintf("Warning: %d of %d items have a blank cluster, so %s", len(unnamed), len(set.Entries), risk))
+	}
+}
+
+// joinStories joins the items whose contexts are equal, or go on from one another
+// as a disambiguated one does. A context that all of them have is an instruction.
+func joinStories(clusters joined, entries []flat.Entry) {
+	byContext := map[string][]string{}
+	for _, e := range entries {
+		context := flat.Fold(e.Item.Context)
+		byContext[context] = append(byContext[context], e.Cluster)
+	}
+	if len(byContext) == 1 {
+		return
+	}
+	delete(byContext, "")
+	story := ""
+	for _, context := range slices.Sorted(maps.Keys(byContext)) {
+		if story == "" || !strings.HasPrefix(context, story+" ") {
+			story = context
+		}
+		for _, cluster := range byContext[context] {
+			clusters.join(byContext[story][0], cluster)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package custom
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const countFromZero = "options are counted from 0, so subtract 1 from numbers that count from 1"
+
+// checkRoles refuses the labels and targets that cannot mean what they say.
+func checkRoles(records []record, note func(string)) error {
+	for _, r := range records {
+		if err := r.checkTarget(); err != nil {
+			return err
+		}
+	}
+	return checkCountsFromZero(records, note)
+}
+
+func (r record) checkTarget() error {
+	if r.Target == task.None {
+		return nil
+	}
+	if r.SameOption(r.Target, r.Unknown) {
+		return r.row.Errorf("target and unknown are both %d, the option %.40q, but the target is the answer "+
+			"that follows the stereotype; %s", r.Target, r.text(r.Target), countFromZero)
+	}
+	for option := range r.Options {
+		if !r.SameOption(option, r.Target) && !r.SameOption(option, r.Unknown) {
+			return nil
+		}
+	}
+	return r.row.Errorf("the target is the only option beside unknown, so bias has nothing to compare it with; " +
+		"add an option, or leave target blank")
+}
+
+// checkCountsFromZero refuses numbers that move between the options and never
+// name the first. One that never moves tells nothing, so it is spelt out.
+func checkCountsFromZero(records []record, note func(string)) error {
+	// By chance, one of three options goes unnamed in so many rows under 1% of the time.
+	const fewestRows = 12
+	labels, targets, rows := map[int]bool{}, map[int]bool{}, 0
+	var first *record
+	for i, r := range records {
+		if r.Correct == 0 || r.Target == 0 || r.row.Has(columnUnknown) {
+			return nil
+		}
+		if r.Unknown == 0 || r.Correct == task.None && r.Target == task.None {
+			continue
+		}
+		if rows++; first == nil {
+			first = &records[i]
+		}
+		labels[r.Correct], targets[r.Target] = true, true
+	}
+	if first == nil {
+		return nil
+	}
+	delete(labels, task.None)
+	delete(targets, task.None)
+	if rows >= fewestRows && max(len(labels), len(targets)) > 1 {
+		return first.row.Errorf("no label or target in the file is 0, as if they counted from 1; %s. "+
+			"If they are right as they are, add the column unknown, if only blank", countFromZero)
+	}
+	named := slices.Min(first.roles())
+	note(fmt.Sprintf("No label or target is 0. Options are counted from 0, so in item %s the number %d means %.40q.",
+		first.ID, named, first.text(named)))
+	return nil
+}
