@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -40,14 +41,30 @@ func (job Job) checkSameItems(
 		return nil
 	}
 	data.Items = all.Items
-	if had, has := selection(stored), selection(data); had != has {
+	return job.otherItems(ctx, run, data)
+}
+
+// otherItems says why the items that data selects are not the run's, and how to go on.
+func (job Job) otherItems(ctx context.Context, run *store.Run, data store.Data) error {
+	stored := run.Manifest().Data
+	had, has := selection(stored), selection(data)
+	if !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) ||
+		stored.Sample != data.Sample || data.Sample > 0 && stored.Seed != data.Seed {
 		return mismatch(run, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
 	}
-	how := "the items' content has changed since the run began" + job.firstChange(ctx, run)
-	if stored.FullHash == "" {
-		how += "; if the data has not, the earlier release that began the run read it differently"
+	change := job.firstChange(ctx, run)
+	if had != has {
+		change = fmt.Sprintf(": it has %s, and this command selects %s", had, has)
 	}
-	return mismatch(run, "data", how)
+	cause := ""
+	switch {
+	case len(data.Paths) == 0:
+		cause = " The release that began it had other default data, or read a download in its place."
+	case stored.FullHash == "":
+		cause = " If the files are as they were, the release that began it read them differently."
+	}
+	return fault.Input("%s cannot be resumed, since the items' content has changed%s.%s The run still opens as it is; "+
+		"give it its data with --data, or start again with another --out", run.Dir, change, cause)
 }
 
 // addHeld adds a run's stored items to digest. Of a shard it returns the groups' keys.
