@@ -23,6 +23,8 @@ type console struct {
 	afterStop string
 	// partials holds the paths of the files that are being written.
 	partials sync.Map
+	// inputs holds the files and folders that the command reads, which no output may replace.
+	inputs []string
 
 	mu    sync.Mutex // downloads report from several goroutines
 	told  map[string]bool

@@ -87,7 +87,7 @@ func (f exportFlags) check(toTerminal bool) (export.Format, error) {
 		err = fault.Input("--site, --layers, --where, --labels and --target choose hidden states; add --format npy or --format safetensors")
 	case f.target != "" && f.labels == "":
 		err = fault.Input("--target needs --labels FILE")
-	case f.labels != "" && filepath.Clean(f.labels) == filepath.Clean(cmp.Or(f.out, "-")):
+	case f.labels != "" && resolved(f.labels) == resolved(cmp.Or(f.out, "-")):
 		err = fault.Input("--labels and --out must name different files")
 	}
 	return format, err

@@ -20,6 +20,9 @@ func (c *console) writeOutput(path string, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		return write(c.stdout)
 	}
+	if err := checkOutput(path, c.inputs); err != nil {
+		return err
+	}
 	whole, partial := replaceable(path), path
 	if whole != "" {
 		partial = fmt.Sprintf("%s.%d.partial", whole, os.Getpid())
