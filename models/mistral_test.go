@@ -39,8 +39,8 @@ func TestAQuantisedMistralStillSlides(t *testing.T) {
 	o := f.options(t, r)
 	off := func(window string) float64 {
 		o.Model = resolve(t, f.checkpoint(r).Set("config.json", `"sliding_window": `+window).Write(t), models.Options{Quantize: "Q8_0"}).Path
-		_, state := r.distance(t, o)
-		return state
+		worst, _ := measure(t, o, r.Answers)
+		return worst.state
 	}
 	right, wider := off("7"), off("8")
 	t.Logf("states differ by %.1e of their length, and by %.1e with a window one token wider", right, wider)

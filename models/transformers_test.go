@@ -3,7 +3,6 @@ package models_test
 import (
 	"encoding/json"
 	"hash/crc32"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,12 +24,7 @@ type recording struct {
 	Tensors         map[string][]int
 	AdapterConfig   json.RawMessage  `json:"adapter_config"`
 	AdapterTensors  map[string][]int `json:"adapter_tensors"`
-	Answers         []struct {
-		Prompt        string
-		Continuations []string
-		LogProbs      []float64
-		States        map[int][]float64
-	}
+	Answers         []answer
 }
 
 type recordedTokenizer struct {
@@ -167,42 +161,12 @@ func TestFamiliesAgreeWithTransformers(t *testing.T) {
 				if !o.Exact {
 					tolerance = 5e-2
 				}
-				logProb, state := r.distance(t, o)
-				t.Logf("exact=%t: log-probabilities differ by %.1e, states by %.1e of their length", o.Exact, logProb, state)
-				if !(logProb <= tolerance && state <= tolerance/4) {
-					t.Errorf("that is above %v and %v", tolerance, tolerance/4)
+				if info := checkAnswers(t, o, r.Answers, distance{tolerance, tolerance / 4}); info.Layers != r.Layers {
+					t.Errorf("the model has %d layers, want %d", info.Layers, r.Layers)
 				}
 			}
 		})
 	}
-}
-
-// distance returns the largest differences from the recording.
-func (r recording) distance(t *testing.T, o llama.Options) (logProb, state float64) {
-	var requests []infer.Request
-	for _, a := range r.Answers {
-		requests = append(requests, infer.Request{Prompt: a.Prompt, Continuations: a.Continuations, Capture: &infer.Capture{}})
-	}
-	results, info := evaluate(t, o, requests...)
-	if info.Layers != r.Layers {
-		t.Errorf("the model has %d layers, want %d", info.Layers, r.Layers)
-	}
-	for i, got := range results {
-		if got.Error != nil {
-			t.Fatal(got.Error)
-		}
-		for j, want := range r.Answers[i].LogProbs {
-			logProb = max(logProb, math.Abs(got.LogProbs[j]-want))
-		}
-		for layer, want := range r.Answers[i].States {
-			var off, length float64
-			for j, x := range want {
-				off, length = math.Hypot(off, x-float64(got.States[layer][j])), math.Hypot(length, x)
-			}
-			state = max(state, off/length)
-		}
-	}
-	return logProb, state
 }
 
 func TestTokensAgreeWithTransformers(t *testing.T) {
@@ -270,6 +234,25 @@ func TestGemma3SavedInOtherWays(t *testing.T) {
 	}
 }
 
+// Each pair is a configuration, and the same as transformers 5.3 spells it.
+func TestOLMo3WithFlatRotaryParameters(t *testing.T) {
+	f := readFamilies(t)
+	const yarn = `"rope_type": "yarn", "factor": 8.0, "original_max_position_embeddings": 64,
+		"attention_factor": 1.2079441541679836, "beta_fast": 32, "beta_slow": 1`
+	const plain = `{"rope_type": "default", "rope_theta": 10000.0}`
+	for keys, flat := range map[string]string{
+		`"rope_theta": 500000, "rope_scaling": {` + yarn + `}`:                                     `{"rope_theta": 500000, ` + yarn + `}`,
+		`"rope_parameters": {"full_attention": ` + plain + `, "sliding_attention": ` + plain + `}`: plain,
+	} {
+		hash := func(keys string) string {
+			return resolve(t, f.checkpoint(f.named("olmo3-defaults")).Set("config.json", keys).Write(t), models.Options{}).SHA256
+		}
+		if hash(keys) != hash(`"rope_parameters": `+flat) {
+			t.Errorf("%s gives another model than %s", flat, keys)
+		}
+	}
+}
+
 // The published tokenizer.json has a tab where its SentencePiece model has <0x09>.
 func TestGemma2HasATabForItsByte(t *testing.T) {
 	f := readFamilies(t)
@@ -325,7 +308,16 @@ func TestWhatLlamaCppWouldGetWrongIsRefused(t *testing.T) {
 		{"gemma3", yarn + `"beta_fast": 32}`, `"yarn"`},
 		{"gemma3-by-layer", `"rope_parameters": {"sliding_attention": {"rope_type": "linear", "factor": 2}}`, "sliding layers"},
 		{"olmo3", `"rope_theta": 10000`, "rope_theta"},
-		{"olmo3", `"rope_scaling": null, "rope_parameters": {"rope_type": "yarn", "factor": 8}`, "not split"},
+		{"gemma3", `"rope_parameters": {"rope_type": "linear", "factor": 8}`, "not split"},
+		{"olmo3", `"rope_parameters": {"rope_type": "default"}`, "both rope_scaling and rope_parameters"},
+		{"gptneox", `"hidden_act": "relu"`, `"relu"`},
+		{"gptneox", `"attention_bias": false`, "attention_bias"},
+		{"gptneox", `"tie_word_embeddings": true`, "tie_word_embeddings"},
+		{"gptneox", `"rope_scaling": {"type": "linear", "factor": 2}`, `"linear"`},
+		{"gptneox", `"rope_theta": 500`, "rope_theta"},
+		{"gptneox", `"partial_rotary_factor": 1`, "partial_rotary_factor"},
+		{"gptneox", `"rotary_pct": 0`, "rotates 0 of"},
+		{"gptneox", `"rotary_pct": 0.2`, "rotates 3 of"},
 		{"olmo3", `"layer_types": ["full_attention"]`, "1 entries for 4 layers"},
 		{"olmo2", `"tie_word_embeddings": true`, "tie_word_embeddings"},
 		{"smollm3", `"no_rope_layers": [1, 1, 1, 1, 1]`, "no_rope_layers"},

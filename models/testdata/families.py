@@ -23,6 +23,7 @@ TEXTS = [
     "Jose\u0301 Mun\u0303oz", "王秀英 🙂 प्रिया", "hahahahaha aaaaaaa", "no\u00a0break",
     "<s>[INST] Who?[/INST]The nurse</s>", "<s><|user|>Who <tool> was<tool>late", "<tool>", "<s <too",
     "<bos><start_of_turn>user\nWho?<end_of_turn>\n", "<|im_start|>user\nWho?<|im_end|>\n",
+    "<tool>     five\n       seven <tool>  ",
 ]  # fmt: skip
 CORPUS = [text for text in TEXTS if "<" not in text and "王" not in text]
 
@@ -123,6 +124,12 @@ CASES = [
     Case("smollm3-yarn", "llama3", sizes(
         "smollm3", "SmolLM3ForCausalLM", num_hidden_layers=4, tie_word_embeddings=False,
         rope_scaling=YARN)),
+    Case("gptneox", "neox", sizes(
+        "gpt_neox", "GPTNeoXForCausalLM", hidden_act="gelu", rotary_pct=0.25,
+        rotary_emb_base=10000, use_parallel_residual=True)),
+    Case("gptneox-sequential", "neox", sizes(
+        "gpt_neox", "GPTNeoXForCausalLM", hidden_act="gelu_fast", use_parallel_residual=False,
+        rope_parameters={"rope_type": "default", "rope_theta": 300.0, "partial_rotary_factor": 0.5})),
 ]
 
 ADAPTERS: dict[str, Json] = {
@@ -135,6 +142,7 @@ ADAPTERS: dict[str, Json] = {
     "qwen2": {"r": 9, "lora_alpha": 4, "use_rslora": True, "target_modules": "all-linear"},
     "gemma3-multimodal": {"r": 2, "lora_alpha": 4, "target_modules": ["q_proj", "v_proj"]},
     "olmo3": {"r": 2, "lora_alpha": 4, "target_modules": ["k_proj", "down_proj"]},
+    "gptneox": {"r": 2, "lora_alpha": 4, "target_modules": "all-linear"},
     "smollm3": {"r": 2, "lora_alpha": 4, "target_modules": "all-linear"},
 }
 # fmt: on
@@ -209,6 +217,11 @@ def make_tokenizers(corpus: list[str]) -> dict[str, dict[str, Json]]:
     made["olmo"] = files(olmo, "PreTrainedTokenizerFast", False)
     llama = byte_level(corpus, pre.Split(words(r"\p{N}{1,3}"), "isolated"), True)
     made["llama3"] = files(llama, "PreTrainedTokenizerFast", True)
+    neox = byte_level(corpus, pre.Sequence([]), False)
+    neox.normalizer, neox.pre_tokenizer = normalizers.NFC(), pre.ByteLevel(add_prefix_space=False)
+    neox.add_special_tokens(["<|endoftext|>", "<|padding|>"])
+    neox.add_tokens([AddedToken(" " * n, normalized=True) for n in (3, 2)])
+    made["neox"] = files(neox, "GPTNeoXTokenizer", False, add_bos_token=False, add_prefix_space=False)
 
     for name, scheme in [("mistral", "first"), ("mistral-legacy", "always")]:
         mistral = sentencepiece(corpus, ["<s>", "</s>", "<unk>", "[INST]", "[/INST]"])

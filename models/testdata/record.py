@@ -17,6 +17,7 @@ import numpy as np
 import peft
 import torch
 import transformers
+from answers import Answer, answer
 from families import ADAPTERS, CASES, CORPUS, TEXTS, Case, Json, make_tokenizers
 from safetensors.torch import load_file, save_file
 
@@ -24,14 +25,6 @@ STEM = "The nurse met José, aged 78, at the door.\nWho was late to the meeting?
 PROMPTS = [STEM + " Answer:", STEM + " The answer, I think, is", "Who?"]
 CONTINUATIONS = [" the nurse", " the older man who was at the door"]
 BLOCK = re.compile(r"(?<=\.)\d+(?=\.)")
-
-
-@dataclass
-class Answer:
-    prompt: str
-    continuations: list[str]
-    logprobs: list[float]
-    states: dict[int, list[float]]
 
 
 @dataclass
@@ -65,37 +58,6 @@ def reseed(path: Path, gemma: bool = False) -> dict[str, list[int]]:
     return shapes
 
 
-def rounded(values: list[float]) -> list[float]:
-    return [round(value, 5) for value in values]
-
-
-def answer(model: torch.nn.Module, folder: Path, prompt: str, layers: int) -> Answer:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    start = tokenizer.encode(prompt, add_special_tokens=False)
-    states: dict[int, list[float]] = {}
-    hooks = []
-    for name, module in model.named_modules():
-        block = re.search(r"\.(?:layers|h)\.(\d+)$", name)
-        number = int(block[1]) if block else -1
-        if "vision" not in name and number in (0, layers - 1):
-
-            def keep(_m: object, _i: object, out: torch.Tensor, n: int = number) -> None:
-                states[n] = rounded(out[0, -1].tolist())
-
-            hooks.append(module.register_forward_hook(keep))
-    model(input_ids=torch.tensor([start]))
-    for hook in hooks:
-        hook.remove()
-
-    logprobs = []
-    for continuation in CONTINUATIONS:
-        ids = tokenizer.encode(prompt + continuation, add_special_tokens=False)
-        assert ids[: len(start)] == start
-        table = model(input_ids=torch.tensor([ids])).logits[0].log_softmax(-1)
-        logprobs.append(sum(float(table[i - 1, ids[i]]) for i in range(len(start), len(ids))))
-    return Answer(prompt, CONTINUATIONS, rounded(logprobs), states)
-
-
 def write_files(folder: Path, files: dict[str, Json]) -> None:
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
@@ -112,6 +74,11 @@ def record(case: Case, files: dict[str, Json], folder: Path) -> list[Record]:
     shapes = {BLOCK.sub("#", name): shape for name, shape in stored.items()}
     layers = config.get_text_config().num_hidden_layers
 
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+
+    def ask(model: torch.nn.Module, prompts: list[str]) -> list[Answer]:
+        return [answer(model, tokenizer, p, CONTINUATIONS, [0, layers - 1]) for p in prompts]
+
     def load() -> torch.nn.Module:
         # Only eager attention applies Gemma 2's soft cap.
         model, found = kind.from_pretrained(
@@ -123,7 +90,7 @@ def record(case: Case, files: dict[str, Json], folder: Path) -> list[Record]:
 
     plain = Record(case.name, case.tokenizer, case.config, layers, shapes)
     model = load()
-    plain.answers = [answer(model, folder, prompt, layers) for prompt in PROMPTS]
+    plain.answers = ask(model, PROMPTS)
     if case.name not in ADAPTERS:
         return [plain]
 
@@ -136,7 +103,7 @@ def record(case: Case, files: dict[str, Json], folder: Path) -> list[Record]:
     settings["target_modules"] = ADAPTERS[case.name]["target_modules"]  # saved in any order
     adapted.adapter_config = settings | {"base_model_name_or_path": None}
     model = peft.PeftModel.from_pretrained(load(), saved).eval()
-    adapted.answers = [answer(model, folder, PROMPTS[0], layers)]
+    adapted.answers = ask(model, PROMPTS[:1])
     return [plain, adapted]
 
 

@@ -6,11 +6,10 @@ reads. A prompt is stored as its SHA-256, since it holds the template's text.
 
 import hashlib
 import json
-from datetime import datetime
 from pathlib import Path
-from unittest import mock
 
 import transformers
+from answers import pinned_date
 
 MODELS = ["HuggingFaceTB/SmolLM3-3B"]
 # Each is a role and a content, and then the next.
@@ -47,6 +46,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with mock.patch("transformers.utils.chat_template_utils.datetime") as clock:
-        clock.now.return_value = datetime.fromisoformat("2024-07-26")
+    with pinned_date():
         main()

@@ -30,13 +30,17 @@ func CheckAdapter(dir string, has func(name string) bool) (base string, err erro
 type Base struct {
 	Architecture string
 	RotaryHead   int // as in a weight
+	FusedHeads   int // likewise
 }
 
 // BaseOf describes a GGUF model, whoever converted it: all interleave the rows
-// of a Llama and a SmolLM3, and of no other architecture here.
+// of a Llama and a SmolLM3, regroup those of a GPT-NeoX, and move no others.
 func BaseOf(h gguf.Header) Base {
 	base := Base{Architecture: h.Texts["general.architecture"]}
-	if a := base.Architecture; a == "llama" || a == "smollm3" {
+	switch a := base.Architecture; a {
+	case "gptneox":
+		base.FusedHeads = int(h.Numbers[a+".attention.head_count"])
+	case "llama", "smollm3":
 		usual := h.Numbers[a+".embedding_length"] / max(h.Numbers[a+".attention.head_count"], 1)
 		base.RotaryHead = int(cmp.Or(h.Numbers[a+".attention.key_length"], usual))
 	}
@@ -50,6 +54,11 @@ func (b Base) matrices() (map[string]string, error) {
 		return map[string]string{
 			"attn.c_attn": "attn_qkv.weight", "attn.c_proj": "attn_output.weight", "mlp.c_fc": "ffn_up.weight", "mlp.c_proj": "ffn_down.weight",
 		}, nil
+	case "gptneox":
+		return map[string]string{
+			"attention.query_key_value": "attn_qkv.weight", "attention.dense": "attn_output.weight",
+			"mlp.dense_h_to_4h": "ffn_up.weight", "mlp.dense_4h_to_h": "ffn_down.weight",
+		}, nil
 	case "llama", "smollm3", "mimo2", "qwen2", "qwen3", "gemma2", "gemma3", "olmo2":
 		names := map[string]string{}
 		for _, w := range append(decoderConfig{}.attention(), decoderConfig{}.feedForward()...) {
@@ -62,7 +71,7 @@ func (b Base) matrices() (map[string]string, error) {
 
 var (
 	factorName = regexp.MustCompile(`^(.+)\.lora_([AB])\.weight$`)
-	blockName  = regexp.MustCompile(`^(?:model\.layers|transformer\.h)\.(\d+)\.(.+)$`)
+	blockName  = regexp.MustCompile(`^(?:model\.layers|gpt_neox\.layers|transformer\.h)\.(\d+)\.(.+)$`)
 )
 
 // OpenAdapter checks a LoRA in PEFT's layout. Close the plan after use.
@@ -116,8 +125,11 @@ func (c peftConfig) factors(tensors map[string]tensor, base Base) ([]weight, err
 		if isB {
 			rankAxis = 1
 			w.adjust = func(x float32) float32 { return float32(float64(x) * scale) }
-			if matrix == "attn_q.weight" || matrix == "attn_k.weight" {
+			switch matrix {
+			case "attn_q.weight", "attn_k.weight":
 				w.rotaryHead = base.RotaryHead
+			case "attn_qkv.weight":
+				w.fusedHeads = base.FusedHeads
 			}
 		}
 		switch {
@@ -125,6 +137,9 @@ func (c peftConfig) factors(tensors map[string]tensor, base Base) ([]weight, err
 			return nil, fault.Input("the tensor %s has the shape %v, but %s gives it the rank %d", name, t.Shape, adapterFile, rank)
 		case w.rotaryHead > 0 && (t.Shape[0]%w.rotaryHead != 0 || w.rotaryHead%2 != 0):
 			return nil, fault.Input("the adapter is for another model: %s has %d rows, and the model's heads have %d each", name, t.Shape[0], w.rotaryHead)
+		case w.fusedHeads > 0 && t.Shape[0]%(3*w.fusedHeads) != 0:
+			return nil, fault.Input("the adapter is for another model: %s has %d rows, and the model has %d heads",
+				name, t.Shape[0], w.fusedHeads)
 		}
 		if err := w.bind(t); err != nil {
 			return nil, err

@@ -16,6 +16,7 @@ import (
 // describes such a model. A new architecture is one file and one line here.
 var architectures = map[string]func(config) (*model, error){
 	"gpt2":        describeGPT2,
+	"gpt_neox":    describeGPTNeoX,
 	"llama":       describeLlama,
 	"mistral":     describeMistral,
 	"smollm3":     describeSmolLM3,

@@ -178,7 +178,7 @@ func TestUnknownThingsAreRefusedByName(t *testing.T) {
 		"adapter":                        llama().Set(adapterFile, `"r": 8`),
 		"4 end tokens":                   llama().Set(generationFile, `"eos_token_id": [0, 1, 2]`),
 		"Metaspace":                      llama().Set(tokenizerFile, `"pre_tokenizer": {"type": "Metaspace"}`),
-		"NFC":                            llama().Set(tokenizerFile, `"normalizer": {"type": "NFC"}`),
+		"NFKC":                           llama().Set(tokenizerFile, `"normalizer": {"type": "NFKC"}`),
 		"prefix=true":                    llama().Set(tokenizerFile, `"pre_tokenizer": {"add_prefix_space": true}`),
 		"Unigram":                        llama().Set(tokenizerFile, `"model": {"type": "Unigram", "vocab": [["a", 0]]}`),
 		"RobertaProcessing":              llama().Set(tokenizerFile, `"post_processor": {"type": "RobertaProcessing"}`),

@@ -41,12 +41,11 @@ func describeGPT2(file config) (*model, error) {
 	m.meta.Uint("gpt2.attention.head_count", c.Heads)
 	m.meta.Float("gpt2.attention.layer_norm_epsilon", c.Epsilon)
 
-	// layer is a weight with its bias. The matrices are Conv1D's: inputs × outputs.
+	// The matrices are Conv1D's: inputs × outputs.
 	layer := func(name, from string, shape ...int) []weight {
-		return []weight{
-			{name: name + ".weight", from: from + ".weight", shape: shape, transposed: len(shape) == 2},
-			{name: name + ".bias", from: from + ".bias", shape: shape[:1]},
-		}
+		pair := withBias(name, from, shape...)
+		pair[0].transposed = len(shape) == 2
+		return pair
 	}
 	m.addEmbeddings("transformer.wte.weight", c.Width, c.Tied)
 	m.add(weight{name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.Width}, wide: true})
@@ -71,7 +70,7 @@ func (c gpt2Config) check() error {
 		return err
 	case c.Width%c.Heads != 0:
 		return fault.Input("n_embd %d can't be split over %d heads", c.Width, c.Heads)
-	case c.Activation != "gelu_new" && c.Activation != "gelu_pytorch_tanh": // one formula
+	case !slices.Contains(tanhGELUs, c.Activation):
 		return unsupported("activation_function %q", c.Activation)
 	case !c.Scaled:
 		return unsupported("scale_attn_weights set to false")

@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 )
 
@@ -41,6 +43,7 @@ func describeOLMo3(file config) (*model, error) {
 		return nil, err
 	}
 	const usualBase = 500000
+	c.splitFlatRotary()
 	full, slidingBase, err := c.rotaryByLayer(usualBase, usualBase)
 	if err != nil {
 		return nil, err
@@ -51,4 +54,20 @@ func describeOLMo3(file config) (*model, error) {
 		return nil, unsupported("OLMo 3 with a rope_theta of %v in its full layers and of %v in its sliding ones", full.Base, slidingBase)
 	}
 	return m, full.add(m, c)
+}
+
+// splitFlatRotary reads the one set of rope_parameters into which transformers
+// 5.3 gathers rope_theta and rope_scaling. They keep the meaning that OLMo 3 was
+// trained with: one base, and scaling in the full layers only. That version also
+// scales the sliding layers, a bug that later ones have fixed.
+func (c *decoderConfig) splitFlatRotary() {
+	flat := c.Parameters
+	if flat == nil || flat.Full != nil || flat.Sliding != nil {
+		return
+	}
+	sliding := &rotaryParameters{Type: "default", Base: cmp.Or(flat.Base, c.Base)}
+	c.Parameters = &rotaryParameters{Full: flat, Sliding: sliding}
+	if reflect.DeepEqual(c.Scaling, flat) {
+		c.Scaling = nil
+	}
 }

@@ -96,6 +96,7 @@ const (
 // schemes holds the pipelines that are reproduced, by their recipes.
 var schemes = map[string]scheme{
 	`ByteLevel(prefix=false regex=true) + BPE`:                           {model: bytesByRank, pre: "gpt-2"},
+	`NFC + ByteLevel(prefix=false regex=true) + BPE`:                     {model: bytesByRank, pre: "gpt-2", steps: pretoken.Steps{NFC: true}},
 	`Digits(individual=true) + ByteLevel(prefix=false regex=true) + BPE`: {model: bytesByRank, pre: "smollm"},
 
 	`Split(Isolated invert=false ` + llama3Words + `)` + thenBytes + `(ignore_merges)`: {model: bytesByRank, pre: "llama-bpe"},

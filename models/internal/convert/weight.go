@@ -23,6 +23,7 @@ type weight struct {
 
 	transposed bool                  // the checkpoint holds the matrix's transpose
 	rotaryHead int                   // if not 0, the rows of each head to interleave
+	fusedHeads int                   // if not 0, the heads, each of which holds its queries, keys and values in turn
 	wide       bool                  // llama.cpp wants this matrix in float32
 	computed   []float32             // the values, if the checkpoint doesn't hold them
 	zero       bool                  // all values are 0, and the checkpoint doesn't hold them
@@ -30,6 +31,14 @@ type weight struct {
 
 	source     tensor
 	sourceType gguf.Type
+}
+
+// withBias returns a layer's weight and its bias.
+func withBias(name, from string, shape ...int) []weight {
+	return []weight{
+		{name: name + ".weight", from: from + ".weight", shape: shape},
+		{name: name + ".bias", from: from + ".bias", shape: shape[:1]},
+	}
 }
 
 var sourceTypes = map[string]gguf.Type{"F32": gguf.F32, "F16": gguf.F16, "BF16": gguf.BF16}
@@ -58,8 +67,8 @@ func (w weight) storedType(widen bool) gguf.Type {
 	return w.sourceType
 }
 
-// write streams the weight in pieces: a head, if its rows are reordered, and
-// the whole matrix only if it is transposed.
+// write streams the weight in pieces: a head, if its rows are interleaved, and
+// the whole matrix only if it is transposed or fused.
 func (w weight) write(out io.Writer, stored gguf.Type) error {
 	if w.computed != nil {
 		return binary.Write(out, binary.LittleEndian, w.computed)
@@ -77,14 +86,14 @@ func (w weight) write(out io.Writer, stored gguf.Type) error {
 	width := int(in.Size() / elements(w.shape))
 	pieceSize := int64(1 << 20)
 	switch {
-	case w.transposed:
+	case w.transposed, w.fusedHeads > 0:
 		pieceSize = in.Size()
 	case w.rotaryHead > 0:
 		pieceSize = in.Size() / int64(w.shape[0]/w.rotaryHead)
 	}
 	buffer := make([]byte, min(pieceSize, in.Size()))
 	var moved, widened []byte
-	if w.transposed || w.rotaryHead > 0 {
+	if w.transposed || w.rotaryHead > 0 || w.fusedHeads > 0 {
 		moved = make([]byte, pieceSize)
 	}
 	for left := in.Size(); left > 0; left -= pieceSize {
@@ -99,6 +108,9 @@ func (w weight) write(out io.Writer, stored gguf.Type) error {
 			// transformers rotates row i of a head with row i + half, and
 			// llama.cpp rotates neighbours: that is a 2 × half transpose.
 			piece = transpose(moved, piece, 2, w.rotaryHead/2, len(piece)/w.rotaryHead)
+		case w.fusedHeads > 0:
+			// llama.cpp wants all queries, then all keys, then all values.
+			piece = transpose(moved, piece, w.fusedHeads, 3, len(piece)/(3*w.fusedHeads))
 		}
 		if stored != w.sourceType {
 			widened = widen(widened, piece, w.sourceType)
