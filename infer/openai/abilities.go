@@ -65,7 +65,9 @@ func (c *Client) chooseScorer(ctx context.Context, p *prompt, reply string) erro
 	if err = ignoreRefusal(err); err != nil {
 		return err
 	}
-	if listed, found := top.Find(generated.Text); found && generated.Text != "" && math.Abs(listed-generated.LogProb) > noise {
+	const rounding = 0.01 // both numbers come from one forward pass
+	listed, found := top.Find(generated.Text)
+	if found && generated.Text != "" && math.Abs(listed-generated.LogProb) > rounding {
 		c.notef("%s gives %q both the log-probability %.2f and %.2f, so it is used only to generate.",
 			c.options.URL, generated.Text, generated.LogProb, listed)
 		return nil
@@ -109,9 +111,11 @@ func (c *Client) tryEcho(ctx context.Context, p *prompt, known []infer.Token) er
 		return cmp.Or(cmp.Compare(b.LogProb, a.LogProb), cmp.Compare(a.Text, b.Text))
 	})
 	known = slices.CompactFunc(known, func(a, b infer.Token) bool { return a.Text == b.Text })
-	for _, token := range known[:min(len(known), 3)] {
+	for i, token := range known[:min(len(known), 3)] {
 		echoed, _, err := c.scoreByEcho(ctx, p, token.Text)
-		if err != nil {
+		if failure, ok := errors.AsType[*infer.Error](err); ok && i > 0 && !failure.BadInput() {
+			return fmt.Errorf("%s echoed one trial and failed the next: %s", c.options.URL, failure.Message)
+		} else if err != nil {
 			return err
 		}
 		if len(echoed) == 1 && math.Abs(echoed[0].LogProb-token.LogProb) > noise {

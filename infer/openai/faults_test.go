@@ -37,6 +37,13 @@ func TestAServerThatFailsItsTrialsIsRefused(t *testing.T) {
 	}
 }
 
+func TestAServerThatStopsEchoingIsRefused(t *testing.T) {
+	m := mock{mostListed: 20, noTokenizer: true, fails: func(prompt string) bool { return strings.HasSuffix(prompt, trial+"B") }}
+	if _, err := Open(t.Context(), Options{URL: m.start(t)}); err == nil || !strings.Contains(err.Error(), "failed the next") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAPromptThatTheServerCutsIsAnError(t *testing.T) {
 	const context = 200
 	keepTail := func(p []rune) []rune { return p[max(0, len(p)-context):] }
