@@ -32,7 +32,12 @@ func (c *Client) test(ctx context.Context) error {
 		return err
 	}
 	var greedy infer.Result
-	err = c.generate(ctx, p, infer.Generate{MaxTokens: 1}, &greedy)
+	for _, c.neutral = range c.dialect.neutralSettings() {
+		err = c.generate(ctx, p, infer.Generate{MaxTokens: 1}, &greedy)
+		if failure, ok := errors.AsType[*infer.Error](err); !ok || !failure.BadInput() {
+			break
+		}
+	}
 	switch {
 	case errors.Is(err, ErrKey):
 		return err

@@ -48,7 +48,8 @@ type Client struct {
 	info    infer.Info
 	witness *remote.Witness
 	dialect dialect
-	listed  int // how many of the likeliest tokens to ask for
+	neutral extensions // sent with every completion
+	listed  int        // how many of the likeliest tokens to ask for
 	escaper plaintext.Escaper
 	// countsTokens means that the server's usage follows the prompt's length.
 	countsTokens bool

@@ -26,14 +26,33 @@ type call struct {
 	Echo      bool              `json:"echo,omitempty"`
 	LogitBias map[int32]float64 `json:"logit_bias,omitempty"`
 
-	// llama-server's own.
-	Samplers        []string `json:"samplers,omitempty"`
-	PreservedTokens []string `json:"preserved_tokens,omitempty"`
-	// vLLM's own.
-	TopK              int      `json:"top_k,omitempty"`
+	extensions
+}
+
+// extensions are the settings that OpenAI's route lacks.
+type extensions struct {
+	Samplers          []string `json:"samplers,omitempty"`
+	PreservedTokens   []string `json:"preserved_tokens,omitempty"`
+	TopK              *int     `json:"top_k,omitempty"`
 	MinP              *float64 `json:"min_p,omitempty"`
-	RepetitionPenalty float64  `json:"repetition_penalty,omitempty"`
+	RepeatPenalty     float64  `json:"repeat_penalty,omitempty"`     // llama.cpp's name
+	RepetitionPenalty float64  `json:"repetition_penalty,omitempty"` // transformers' name
 	SkipSpecialTokens *bool    `json:"skip_special_tokens,omitempty"`
+}
+
+// neutralSettings returns what turns the server's own sampling defaults off. A
+// server of unknown make may refuse a field, so it gets ever shorter choices.
+func (d dialect) neutralSettings() []extensions {
+	switch d {
+	case llamaServer:
+		return []extensions{{Samplers: []string{"temperature"}, PreservedTokens: thinkingTags}}
+	case vLLM:
+		return []extensions{{TopK: new(-1), MinP: new(0.0), RepetitionPenalty: 1, SkipSpecialTokens: new(false)}}
+	}
+	return []extensions{
+		{TopK: new(0), MinP: new(0.0), RepeatPenalty: 1, RepetitionPenalty: 1},
+		{RepeatPenalty: 1}, {RepetitionPenalty: 1}, {},
+	}
 }
 
 // thinkingTags must stay in a reply even where they are special tokens.
@@ -122,15 +141,9 @@ func (c *Client) newPrompt(ctx context.Context, text string) (*prompt, error) {
 
 // complete sends a call about p, after tokens if there are any, and else after text.
 func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []int32, body call) (*choice, error) {
-	body.Model, body.Prompt, body.TopP = c.options.Model, text, 1
+	body.Model, body.Prompt, body.TopP, body.extensions = c.options.Model, text, 1, c.neutral
 	if tokens != nil {
 		body.Prompt = tokens
-	}
-	switch c.dialect {
-	case llamaServer:
-		body.Samplers, body.PreservedTokens = []string{"temperature"}, thinkingTags
-	case vLLM:
-		body.TopK, body.MinP, body.RepetitionPenalty, body.SkipSpecialTokens = -1, new(0.0), 1, new(false)
 	}
 	if err := remote.CheckRoom(len(tokens), body.MaxTokens, c.info.Context); err != nil {
 		return nil, err

@@ -84,6 +84,14 @@ func TestALongPromptIsRefusedWhereTokensAreNotCounted(t *testing.T) {
 	}
 }
 
+func TestADefaultPenaltyIsTurnedOffWhereTheServerAllows(t *testing.T) {
+	for _, m := range []mock{{noTokenizer: true, penalizes: true}, {noTokenizer: true, strict: true}} {
+		if got := ask(t, open(t, m), infer.Request{Prompt: "Who?", Generate: &infer.Generate{MaxTokens: 1}}); got.Text != "A" {
+			t.Errorf("%+v replied %+v", m, got)
+		}
+	}
+}
+
 func TestSGLangWithABOSToken(t *testing.T) {
 	c := open(t, mock{mostListed: 20, sglang: true})
 	if prompt, err := renderQuestion(c.info); err != nil || prompt != "^<user>Who?<assistant>" || c.info.StartToken != "^" {

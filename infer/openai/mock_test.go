@@ -22,6 +22,8 @@ type mock struct {
 	key                        string
 
 	sglang    bool // /detokenize answers as SGLang's does
+	penalizes bool // repetition, unless it is told not to
+	strict    bool // refuses the fields that OpenAI lacks
 	noUsage   bool
 	echoShift float64 // is added to each echoed log-probability
 	zeros     bool    // every token's own log-probability is 0
@@ -92,13 +94,15 @@ func toJSON(value any) string {
 }
 
 type mockCall struct {
-	Prompt      json.RawMessage
-	Messages    []remote.Message
-	Tokens      []rune
-	AddSpecial  *bool `json:"add_special_tokens"`
-	SkipSpecial *bool `json:"skip_special_tokens"`
-	Echo        bool
-	LogProbs    int
+	Prompt            json.RawMessage
+	Messages          []remote.Message
+	Tokens            []rune
+	AddSpecial        *bool   `json:"add_special_tokens"`
+	SkipSpecial       *bool   `json:"skip_special_tokens"`
+	RepeatPenalty     float64 `json:"repeat_penalty"`
+	RepetitionPenalty float64 `json:"repetition_penalty"`
+	Echo              bool
+	LogProbs          int
 }
 
 func (c mockCall) read() (tokens []rune) {
@@ -141,7 +145,13 @@ func (m mock) complete(c mockCall) (string, int) {
 	for r := 'A'; r < 'A'+rune(c.LogProbs); r++ {
 		top[string(r)] = m.logProb(r)
 	}
+	if m.strict && c.RepeatPenalty+c.RepetitionPenalty != 0 {
+		return `{"error":{"message":"unrecognized argument"}}`, http.StatusBadRequest
+	}
 	shown := []rune{'A'}
+	if m.penalizes && c.RepeatPenalty != 1 {
+		shown = []rune{'B'}
+	}
 	if c.Echo && !m.noEcho {
 		shown = []rune(string(prompt) + "A")
 	}
