@@ -38,7 +38,7 @@ func newContext(m *model, t thread, l limits) (*nativeContext, error) {
 	params.KVUnified, params.SwaFull = 1, 1
 	params.CbEval, params.CbEvalUserData = hookCallback(), c.hook.id
 	params.AbortCallback, params.AbortCallbackData = abortCallback(), c.hook.id
-	if m.info.Exact {
+	if m.float32Cache {
 		params.FlashAttentionType = yzma.FlashAttentionTypeDisabled
 		params.TypeK, params.TypeV = yzma.GGMLTypeF32, yzma.GGMLTypeF32
 	}

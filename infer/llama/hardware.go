@@ -53,11 +53,18 @@ func findHardware(lib *library, options Options) (hardware, error) {
 			}
 		}
 	}
-	if h.sparse = haveKernels && lib.lacksAVX2 && !options.Exact; h.sparse {
-		h.name += ", sparse attention"
+	if h.sparse = haveKernels && lib.lacksAVX2; h.sparse {
+		h.name += sparseLabel
 	}
 	h.name = fmt.Sprintf("CPU (%s%s)", processor, h.name)
 	return h, nil
+}
+
+const sparseLabel = ", sparse attention"
+
+// dropSparse is for a model without flash attention, which sparseAttention replaces.
+func (h *hardware) dropSparse() {
+	h.sparse, h.name = false, strings.Replace(h.name, sparseLabel, "", 1)
 }
 
 // A thread runs functions on one thread of the operating system. OpenMP keeps a

@@ -44,7 +44,7 @@ func (m *model) chooseLimits(jobs []*job, maxCells, halvings int) limits {
 		// Each sequence has a state of its own, often of many megabytes.
 		l = limits{rows: l.rows, outputs: l.outputs, leaves: 4, generators: 8, generateFrom: 8}
 	case m.hardware.gpu, m.hardware.sparse:
-	case m.info.Exact:
+	case m.float32Cache:
 		// Without flash attention every row pays for the whole cache.
 		l.rows, l.generators = 256, 12
 	default:

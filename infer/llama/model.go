@@ -25,6 +25,8 @@ type model struct {
 	info     infer.Info
 	// recurrent models keep one state for a sequence, and cannot fork it midway.
 	recurrent bool
+	// float32Cache keeps the KV cache in float32, and turns flash attention off.
+	float32Cache bool
 }
 
 var outOfMemory = regexp.MustCompile(`(?i)out of (device )?memory|(unable|failed) to allocate|cannot allocate`)
@@ -82,6 +84,10 @@ func (m *model) free() { _ = yzma.ModelFree(m.handle) }
 // describe fills in m.info, and refuses a model that cannot serve the options.
 func (m *model) describe(options Options) error {
 	architecture, _ := yzma.ModelMetaValStr(m.handle, "general.architecture")
+	// A float16 cache moves the hidden states of Pythia by several percent.
+	if m.float32Cache = options.Exact || architecture == "gptneox"; m.float32Cache {
+		m.hardware.dropSparse()
+	}
 	m.info = infer.Info{
 		Name:         options.Name,
 		Weights:      options.Weights,
@@ -148,7 +154,7 @@ func (m *model) shortContext() int {
 func (m *model) cellBytes() int {
 	heads, cached := max(1, int(yzma.ModelNHead(m.handle))), max(1, int(yzma.ModelNHeadKV(m.handle)))
 	numbers := 2 * m.info.Layers * m.info.Width * cached / heads
-	if m.info.Exact {
+	if m.float32Cache {
 		return 4 * numbers
 	}
 	return 2 * numbers
