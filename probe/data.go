@@ -27,6 +27,9 @@ type Data struct {
 	// its option orders, must share a group, and count as one in an accuracy.
 	Items []string
 
+	// Forms are other ways to read the labels than the direct one. Each fold
+	// chooses among them, as it does among the layers.
+	Forms []Form
 	// Rivals are further baselines, which are fitted in the probe's own folds.
 	Rivals Rivals
 }
@@ -34,10 +37,12 @@ type Data struct {
 // Options configure CrossValidate. The zero value gives the defaults.
 type Options struct {
 	// Folds (5) measure accuracy. InnerFolds (3) divide each training set to
-	// choose the layer and the penalty. Neither exceeds the groups at hand.
+	// choose the layer, the form and the penalty. Neither exceeds the groups at hand.
 	Folds, InnerFolds int
 	// Penalties are the values of FitOptions.Penalty to try: 1000, 30 and 1.
 	Penalties []float64
+	// Form, unless empty, names the only form to try: Direct, or one of Data.Forms.
+	Form string
 	// Seed fixes the folds and the shuffled labels.
 	Seed uint64
 }
@@ -77,6 +82,11 @@ func (d Data) check() error {
 	}
 	if err := d.Rivals.check(n); err != nil {
 		return err
+	}
+	for _, form := range d.Forms {
+		if err := form.check(d.Labels); err != nil {
+			return err
+		}
 	}
 	return d.checkRows()
 }

@@ -7,5 +7,6 @@
 //
 // The commonest mistake is to report an accuracy alone. Where a model always
 // picks the first option, the items' metadata predict its choice, and so does
-// any state that encodes them. Report [Result.Gain].
+// any state that encodes them. Report [Result.Conditional], which is
+// what the states add to the metadata and the text.
 package probe

@@ -17,30 +17,29 @@ const (
 	maxIndicators = 512
 )
 
-// fromMetadata lets each fold choose among tables and regressions, as it does
-// among layers. A table finds one sharp rule among irrelevant variables, such
+// fromMetadata enters tables and regressions, for each fold to choose among as it
+// does among layers. A table finds one sharp rule among irrelevant variables, such
 // as "the first option, unless it is the abstention". A regression adds up many
-// weak effects. It returns nil if there are no metadata.
-func fromMetadata(ctx context.Context, search *search, s *sample, metadata [][]string) (*forecast, error) {
-	if len(metadata) == 0 || len(metadata[0]) == 0 {
-		return nil, nil
+// weak effects.
+func fromMetadata(ctx context.Context, search *search, s *sample, metadata [][]string, enter func(trial)) error {
+	var variables [][]int
+	if len(metadata) > 0 {
+		variables = informative(metadata)
 	}
-	variables := informative(metadata)
-	c := newContest(search.folds, s.labels)
-	if err := regressions(ctx, search, s, variables, c); err != nil {
-		return nil, err
+	if err := regressions(ctx, search, s, variables, enter); err != nil {
+		return err
 	}
 	for order := range min(maxTableOrder, len(variables)) + 1 {
-		for codes := range crossings(variables, order, len(metadata)) {
-			c.enter(tableTrial(search.folds, s, codes))
+		for codes := range crossings(variables, order, len(s.labels)) {
+			enter(tableTrial(search.folds, s, codes))
 		}
 	}
-	return c.forecast, nil
+	return nil
 }
 
 // regressions tries a ladder of models: the variables alone, then with their
 // pairs, their triples, and the combination of them all.
-func regressions(ctx context.Context, search *search, s *sample, variables [][]int, c *contest) error {
+func regressions(ctx context.Context, search *search, s *sample, variables [][]int, enter func(trial)) error {
 	var columns [][]int
 	for order := 1; order <= len(variables); order++ {
 		if order > maxRegressionOrder && order < len(variables) {
@@ -57,11 +56,11 @@ func regressions(ctx context.Context, search *search, s *sample, variables [][]i
 				x.Set(row, j, 1)
 			}
 		}
-		tried, err := search.try(ctx, dense{x}, s.labels)
+		tried, err := search.try(ctx, dense{x}, direct(s.labels))
 		if err != nil {
 			return err
 		}
-		c.enter(tried[0])
+		enter(tried[0])
 	}
 	return nil
 }

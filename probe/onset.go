@@ -8,16 +8,13 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// findOnsets takes each layer's hits and pseudo-values of the AUC, and the text
-// baseline, which may be nil. Readability goes by the AUC, since accuracy hides
-// what is known of a rare label.
-func (r *Result) findOnsets(s *sample, hits [][]bool, aucs [][]float64, text *forecast) {
-	aboveChance, aboveText := make([][]float64, len(hits)), make([][]float64, len(hits))
+// findOnsets takes each layer's hits, its pseudo-values of the AUC less chance's,
+// and the text baseline, which may be nil. Readability goes by the AUC, since
+// accuracy hides what is known of a rare label.
+func (r *Result) findOnsets(s *sample, hits [][]bool, aboveChance [][]float64, text *forecast) {
+	aboveText := make([][]float64, len(hits))
 	for l := range hits {
-		aboveChance[l], aboveText[l] = make([]float64, len(s.clusters)), make([]float64, len(s.clusters))
-		for g, value := range aucs[l] {
-			aboveChance[l][g] = value - 0.5
-		}
+		aboveText[l] = make([]float64, len(s.clusters))
 		for row, g := range s.groups {
 			if text != nil {
 				aboveText[l][g] += s.share(row) * (indicator(hits[l][row]) - indicator(text.hits[row]))

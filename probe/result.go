@@ -16,18 +16,26 @@ type Result struct {
 	Groups  int            `json:"groups"`
 	Classes map[string]int `json:"classes"` // rows by label
 
-	// Accuracy is that of the layer and penalty which each fold chose without
-	// its held-out rows. It is usually below the best entry of Layers, which is
-	// a maximum over held-out scores and so too high.
+	// Conditional is the headline. It is nil if the probe was skipped.
+	Conditional *Conditional `json:"conditional"`
+
+	// Accuracy is that of the states alone, under the layer, the form and the
+	// penalty which each fold chose without its held-out rows: its entry of
+	// Choices. It is usually below the best entry of Layers, which is a maximum
+	// over held-out scores and so too high.
 	Accuracy analysis.Estimate `json:"accuracy"`
+	Choices  []Choice          `json:"choices,omitempty"`
 	// BestLayer did best inside the training folds, all taken together.
 	BestLayer *int    `json:"best_layer"`
 	Layers    []Layer `json:"layers"`
-	// Penalty did best at BestLayer, in the same way. Give both to Fit.
-	Penalty float64 `json:"penalty,omitempty"`
+	// Form and Penalty did best at BestLayer, in the same way. Give Fit that
+	// form's states and classes.
+	Form    string         `json:"form,omitempty"`
+	Forms   []FormAccuracy `json:"forms,omitempty"`
+	Penalty float64        `json:"penalty,omitempty"`
 	Quality
 
-	// ReadableFrom is the lowest layer whose held-out AUC is above chance, and
+	// ReadableFrom is the lowest layer whose held-out AUC is above its ChanceAUC, and
 	// BeatsTextFrom the lowest whose accuracy is above that of Rivals.Text. Both
 	// are tested at 5% over all the layers together, and are
 	// nil if there is no such layer.
@@ -47,12 +55,29 @@ type Result struct {
 	Unconverged int `json:"unconverged"`
 }
 
-// A Layer has a held-out Accuracy, with the penalty chosen inside the training
-// folds.
+// A Choice is what one fold chose from its training rows.
+type Choice struct {
+	Layer   int     `json:"layer"`
+	Form    string  `json:"form"`
+	Penalty float64 `json:"penalty"`
+}
+
+// A Layer has a held-out Accuracy, with the form and the penalty chosen inside
+// the training folds.
 type Layer struct {
 	Layer    int               `json:"layer"`
 	Accuracy analysis.Estimate `json:"accuracy"`
 	AUC      analysis.Estimate `json:"auc"`
+	// ChanceAUC is the AUC of the same forms without any states. It is 0.5 for the
+	// direct form, and more for one that can exploit a habit of picking one slot.
+	ChanceAUC float64 `json:"chance_auc"`
+}
+
+// A FormAccuracy is the held-out Accuracy of one form, with the layer and the
+// penalty chosen inside the training folds.
+type FormAccuracy struct {
+	Form     string            `json:"form"`
+	Accuracy analysis.Estimate `json:"accuracy"`
 }
 
 // Baselines are accuracies on the probe's own folds that owe nothing to a link
@@ -60,12 +85,12 @@ type Layer struct {
 type Baselines struct {
 	// Majority predicts the commonest label of the training rows.
 	Majority analysis.Estimate `json:"majority"`
-	// Shuffled is the whole probe, with its choice of layer and penalty, trained
+	// Shuffled is the direct probe, with its choice of layer and penalty, trained
 	// and scored on one random permutation of the labels.
 	Shuffled analysis.Estimate `json:"shuffled"`
 	// Metadata predicts from Data.Metadata and their interactions, by a table or
-	// a regression that is chosen as the probe's layer is. It is undefined
-	// without metadata.
+	// a regression that is chosen as the probe's layer is, or by one of
+	// Data.Forms without its states. It is undefined without either.
 	Metadata analysis.Estimate `json:"metadata"`
 
 	// These are the accuracies of Data.Rivals, and undefined for those not given.

@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -20,7 +19,7 @@ type Rivals struct {
 	// scored but is never the best baseline.
 	MarginIsLabel bool
 	// Redacted is like Data.Load, for the same prompts without their identities.
-	// Each fold chooses a layer of its own for them.
+	// Each fold chooses a layer and a form of its own for them.
 	Redacted func(layer int) (*mat.Dense, error)
 	// Description gives the terms of a text about each row's state at a layer.
 	// Each fold reads the layer that the probe chose from its training rows, and
@@ -37,67 +36,60 @@ func (r Rivals) check(rows int) error {
 	return nil
 }
 
-// run takes, for each fold, the place in layers of the one that the probe chose.
-func (r Rivals) run(ctx context.Context, search *search, s *sample, layers, chosen []int) (baselines, error) {
+// run fits the rivals that come from the model. The experiment has fitted Text.
+func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
 	var all baselines
-	add := func(name string, x features, byDefinition bool) error {
-		trials, err := search.try(ctx, x, s.labels)
-		all = append(all, baseline{name, s.labels, trials[0].forecast, byDefinition})
-		return err
-	}
-	if r.Text != nil {
-		if err := add("text", newBag(r.Text, s.groups), false); err != nil {
-			return nil, err
-		}
-	}
 	if r.Margin != nil {
-		if err := add("margin", dense{r.Margin}, r.MarginIsLabel); err != nil {
+		trials, err := e.try(ctx, dense{r.Margin}, e.forms[0])
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, baseline{"margin", e.labels, trials[0].forecast, r.MarginIsLabel})
 	}
 	if r.Redacted != nil {
-		c, err := search.overLayers(ctx, layers, r.Redacted, s.labels)
+		c := newContest(e.folds, e.labels, byHits)
+		err := eachLayer(e.data.Layers, r.Redacted, len(e.labels), func(_ int, x dense) error { return e.enterForms(ctx, c, x) })
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, baseline{name: "redacted", labels: s.labels, forecast: c.forecast})
+		all = append(all, baseline{name: "redacted", labels: e.labels, forecast: c.forecast})
 	}
 	if r.Description != nil {
-		described, err := r.describe(ctx, search, s, layers, chosen)
+		described, err := r.describe(ctx, e)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, baseline{name: "description", labels: s.labels, forecast: described})
+		all = append(all, baseline{name: "description", labels: e.labels, forecast: described})
 	}
 	return all, nil
 }
 
-// overLayers lets each fold choose its layer and its penalty.
-func (s *search) overLayers(ctx context.Context, layers []int, load func(int) (*mat.Dense, error), labels []int) (*contest, error) {
-	c := newContest(s.folds, labels)
-	return c, eachLayer(layers, load, len(labels), func(_ int, x dense) error {
-		trials, err := s.try(ctx, x, labels)
-		if err == nil {
-			c.enter(trials[0])
-		}
+// enterForms gives a stand-in for the states the same forms as they have.
+func (e *experiment) enterForms(ctx context.Context, c *contest, x features) error {
+	trials, err := e.try(ctx, x, onSharedStates(e.forms)...)
+	if err != nil {
 		return err
-	})
+	}
+	for _, t := range trials {
+		c.enter(t)
+	}
+	return nil
 }
 
-func (r Rivals) describe(ctx context.Context, search *search, s *sample, layers, chosen []int) (*forecast, error) {
-	described := newForecast(s.labels)
-	for _, place := range slices.Compact(slices.Sorted(slices.Values(chosen))) {
-		terms, err := r.Description(layers[place])
+func (r Rivals) describe(ctx context.Context, e *experiment) (*forecast, error) {
+	described := newForecast(e.labels)
+	for _, layer := range e.probe.layers() {
+		terms, err := r.Description(layer)
 		if err != nil {
 			return nil, err
 		}
-		trials, err := search.try(ctx, newBag(terms, s.groups), s.labels)
-		if err != nil {
+		c := newContest(e.folds, e.labels, byHits)
+		if err := e.enterForms(ctx, c, newBag(terms, e.groups)); err != nil {
 			return nil, err
 		}
-		for f, fold := range search.folds {
-			if chosen[f] == place {
-				described.take(trials[0].forecast, fold.test)
+		for f, fold := range e.folds {
+			if e.probe.winners[f].layer == layer {
+				described.take(c.forecast, fold.test)
 			}
 		}
 	}

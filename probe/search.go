@@ -12,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// A merit ranks candidates on held-out rows: by hits, then by log-loss.
+// A merit ranks candidates on held-out rows.
 type merit struct {
 	hits int
 	loss float64
@@ -20,21 +20,16 @@ type merit struct {
 
 func (m *merit) add(o merit) { m.hits, m.loss = m.hits+o.hits, m.loss+o.loss }
 
-func (m *merit) beats(o merit) bool { return m.hits > o.hits || m.hits == o.hits && m.loss < o.loss }
+// byHits reports whether a has more hits than b, or as many and a lower log-loss.
+func byHits(a, b merit) bool { return a.hits > b.hits || a.hits == b.hits && byLoss(a, b) }
 
-// record counts one row's prediction.
-func (m *merit) record(right bool, loss float64) {
-	m.loss += loss
-	if right {
-		m.hits++
-	}
-}
+func byLoss(a, b merit) bool { return a.loss < b.loss }
 
-// best returns the index of the first merit that no other beats.
+// best returns the index of the first merit that no other beats by hits.
 func best(merits []merit) int {
 	winner := 0
 	for i, m := range merits {
-		if m.beats(merits[winner]) {
+		if byHits(m, merits[winner]) {
 			winner = i
 		}
 	}
@@ -73,36 +68,43 @@ func newSearch(folds []fold, penalties []float64) *search {
 	return s
 }
 
-// try returns a trial of x for each labelling.
-func (s *search) try(ctx context.Context, x features, labellings ...[]int) ([]trial, error) {
-	trials := make([]trial, len(labellings))
-	for l, labels := range labellings {
-		trials[l] = newTrial(len(s.folds), labels)
+// try returns a trial of x in each form. The forms share each training set's design.
+func (s *search) try(ctx context.Context, x features, forms ...*form) ([]trial, error) {
+	trials := make([]trial, len(forms))
+	for k, form := range forms {
+		trials[k] = newTrial(len(s.folds), form.labels)
+		trials[k].form = form
 	}
 	inParallel(len(s.folds), func(f int) {
-		merits := s.rankPenalties(ctx, x, s.folds[f].inner, labellings)
-		s.train(ctx, x, s.folds[f].train, labellings, func(l int, solver *solver) {
-			chosen := best(merits[l])
+		merits, inner := s.rankPenalties(ctx, x, s.folds[f].inner, forms)
+		s.train(ctx, x, s.folds[f].train, forms, func(k int, solver *solver) {
+			t, chosen := &trials[k], best(merits[k])
 			for _, penalty := range s.penalties[:chosen+1] {
 				s.solve(solver, penalty)
 			}
-			trials[l].merits[f], trials[l].penalties[f] = merits[l][chosen], merits[l]
-			solver.classifier().score(x, s.folds[f].test, labellings[l], trials[l].forecast)
+			t.merits[f], t.penalties[f], t.inner[f] = merits[k][chosen], merits[k], inner[k][chosen]
+			solver.classifier().score(x, s.folds[f].test, forms[k], t.forecast)
 		})
 	})
 	return trials, ctx.Err()
 }
 
-// rankPenalties returns, by labelling and penalty, the merit over all splits.
-func (s *search) rankPenalties(ctx context.Context, x features, splits []split, labellings [][]int) [][]merit {
+// rankPenalties returns, by form and penalty, the merit and the forecast over all splits.
+func (s *search) rankPenalties(ctx context.Context, x features, splits []split, forms []*form) ([][]merit, [][]*forecast) {
+	forecasts := make([][]*forecast, len(forms))
+	for k, form := range forms {
+		for range s.penalties {
+			forecasts[k] = append(forecasts[k], newForecast(form.labels))
+		}
+	}
 	// Each split has its own entries, so that sums do not depend on timing.
-	size := len(labellings) * len(s.penalties)
+	size := len(forms) * len(s.penalties)
 	bySplit := make([]merit, len(splits)*size)
 	inParallel(len(splits), func(i int) {
-		s.train(ctx, x, splits[i].train, labellings, func(l int, solver *solver) {
+		s.train(ctx, x, splits[i].train, forms, func(k int, solver *solver) {
 			for p, penalty := range s.penalties {
 				s.solve(solver, penalty)
-				bySplit[i*size+l*len(s.penalties)+p] = solver.classifier().score(x, splits[i].test, labellings[l], nil)
+				bySplit[i*size+k*len(s.penalties)+p] = solver.classifier().score(x, splits[i].test, forms[k], forecasts[k][p])
 			}
 		})
 	})
@@ -110,24 +112,23 @@ func (s *search) rankPenalties(ctx context.Context, x features, splits []split, 
 	for i, m := range bySplit {
 		totals[i%size].add(m)
 	}
-	return slices.Collect(slices.Chunk(totals, len(s.penalties)))
+	return slices.Collect(slices.Chunk(totals, len(s.penalties))), forecasts
 }
 
-// train waits for a worker, then calls use with a solver for each labelling of
-// the given rows.
-func (s *search) train(ctx context.Context, x features, rows []int, labellings [][]int, use func(int, *solver)) {
+// train waits for a worker, then calls use with a solver for each form of the given rows.
+func (s *search) train(ctx context.Context, x features, rows []int, forms []*form, use func(int, *solver)) {
 	memory := <-s.workers
 	defer func() { s.workers <- memory }()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || len(forms) == 0 {
 		return
 	}
 	d := x.design(rows, memory)
-	for l, labels := range labellings {
+	for k, form := range forms {
 		seen := make([]int, len(rows))
 		for i, row := range rows {
-			seen[i] = labels[row]
+			seen[i] = form.classes[row]
 		}
-		use(l, newSolver(d, seen))
+		use(k, newSolver(d, seen))
 	}
 }
 
@@ -138,26 +139,17 @@ func (s *search) solve(solver *solver, penalty float64) {
 	}
 }
 
-// score returns c's merit on some rows, and records them in out unless that is
-// nil. A label that training never saw is a miss for every candidate alike.
-func (c classifier) score(x features, rows, labels []int, out *forecast) merit {
+// score records c's forecast of some rows in out, and returns its merit.
+func (c classifier) score(x features, rows []int, f *form, out *forecast) merit {
 	var m merit
 	scores, p := make([]float64, len(c.weights)), make([]float64, len(c.classes))
 	for _, row := range rows {
-		class, seen := slices.BinarySearch(c.classes, labels[row])
 		for k, weights := range c.weights {
 			scores[k] = x.dot(row, weights) + c.intercepts[k]
 		}
-		likeliest, loss := c.link.softmax(p, scores, min(class, len(p)-1))
-		if seen {
-			m.record(likeliest == class, loss)
-		}
-		if out != nil {
-			out.hits[row] = seen && likeliest == class
-			for k, label := range c.classes {
-				out.at(row)[label] = p[k]
-			}
-		}
+		c.link.softmax(p, scores, 0)
+		f.decode(out.at(row), row, c.classes, p)
+		m.add(out.grade(row, f.labels[row]))
 	}
 	return m
 }

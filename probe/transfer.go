@@ -16,6 +16,8 @@ type Matrix struct {
 	Parts   []string `json:"parts"`
 	// Layers has, for each of Parts, the layer that its probe read in each fold.
 	Layers [][]int `json:"layers"`
+	// Forms has the forms in the same way.
+	Forms [][]string `json:"forms,omitempty"`
 	// Cells has every pair of Parts, by Train and then by Test.
 	Cells []Cell `json:"cells"`
 
@@ -38,6 +40,9 @@ type Cell struct {
 	// and Gain is Accuracy less that, paired by group.
 	Majority analysis.Estimate `json:"majority"`
 	Gain     analysis.Estimate `json:"gain"`
+	// Layout and LayoutGain are as in an Evaluation.
+	Layout     analysis.Estimate `json:"layout"`
+	LayoutGain analysis.Estimate `json:"layout_gain"`
 }
 
 // Transfer trains a probe on each part of the data, such as a domain, and tests
@@ -45,7 +50,7 @@ type Cell struct {
 //
 // All cells share one set of folds, so no cell is tested on a group that it was
 // trained on, even where a group has rows in several parts. A part chooses its
-// layer and penalty from its own training rows if every fold leaves it three
+// layer, form and penalty from its own training rows if every fold leaves it three
 // groups. A smaller one takes the choice of all parts' training rows together,
 // for which layers are loaded a second time, and is not tested in a fold that
 // leaves it nothing to train on.
@@ -69,6 +74,11 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 		return m, nil
 	}
 
+	t.forms = newForms(t.sample, data.Forms)
+	if t.tried, err = chooseForms(t.forms, opts.Form); err != nil {
+		return nil, err
+	}
+
 	// Where each group lies in one part, a part's few groups must go to different folds.
 	strata := t.labels
 	if slices.Max(distinct(t.groups, t.parts)) == 1 {
@@ -88,10 +98,11 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 	}
 	for _, part := range t.trainers {
 		var layers []int
-		for _, place := range part.winners {
-			layers = append(layers, data.Layers[place])
+		var forms []string
+		for _, winner := range part.winners {
+			layers, forms = append(layers, winner.layer), append(forms, winner.form.name)
 		}
-		m.Layers = append(m.Layers, layers)
+		m.Layers, m.Forms = append(m.Layers, layers), append(m.Forms, forms)
 	}
 	t.fill(m)
 	return m, nil
@@ -102,6 +113,8 @@ type transfer struct {
 	*search
 	parts    []int // by row
 	trainers []*trainer
+
+	forms, tried []*form
 }
 
 // A trainer has one part's training rows in each fold, and their probes' predictions.
@@ -127,7 +140,7 @@ func (t *transfer) newTrainer(part, inner int, rng *rand.Rand) *trainer {
 		}
 		own.search.folds = append(own.search.folds, f)
 	}
-	own.contest = newContest(own.search.folds, t.labels)
+	own.contest = newContest(own.search.folds, t.labels, byHits)
 	return own
 }
 
@@ -137,16 +150,19 @@ func (t *transfer) chooseLayers(ctx context.Context, data Data) (*contest, error
 	var pooled *contest
 	choosers := slices.DeleteFunc(slices.Clone(t.trainers), func(part *trainer) bool { return part.small })
 	if len(choosers) < len(t.trainers) {
-		pooled = newContest(t.folds, t.labels)
+		pooled = newContest(t.folds, t.labels, byHits)
 		choosers = append(choosers, &trainer{search: t.search, contest: pooled})
 	}
-	return pooled, eachLayer(data.Layers, data.Load, len(t.parts), func(_ int, x dense) error {
+	return pooled, eachView(data.Layers, data.Load, t.tried, func(layer int, x dense, forms []*form) error {
 		for _, chooser := range choosers {
-			trials, err := chooser.try(ctx, x, t.labels)
+			trials, err := chooser.try(ctx, x, forms...)
 			if err != nil {
 				return err
 			}
-			chooser.enter(trials[0])
+			for _, trial := range trials {
+				trial.layer = layer
+				chooser.enter(trial)
+			}
 		}
 		return nil
 	})
@@ -154,24 +170,21 @@ func (t *transfer) chooseLayers(ctx context.Context, data Data) (*contest, error
 
 // trainSmall scales the pooled penalty by a part's share of the rows, since the loss is a sum over them.
 func (t *transfer) trainSmall(ctx context.Context, data Data, pooled *contest) error {
-	var layers []int
-	for _, place := range slices.Compact(slices.Sorted(slices.Values(pooled.winners))) {
-		layers = append(layers, data.Layers[place])
-	}
-	return eachLayer(layers, data.Load, len(t.parts), func(layer int, x dense) error {
+	return eachView(pooled.layers(), data.Load, t.tried, func(layer int, x dense, forms []*form) error {
 		inParallel(len(t.trainers), func(p int) {
 			part := t.trainers[p]
 			for f, own := range part.search.folds {
-				if !part.small || data.Layers[pooled.winners[f]] != layer {
+				winner := pooled.winners[f]
+				if !part.small || winner.layer != layer || !slices.Contains(forms, winner.form) {
 					continue
 				}
-				if part.winners[f] = pooled.winners[f]; len(own.train) == 0 {
+				if part.winners[f] = winner; len(own.train) == 0 {
 					continue
 				}
 				share := float64(len(own.train)) / float64(len(t.folds[f].train))
-				t.train(ctx, x, own.train, [][]int{t.labels}, func(_ int, solver *solver) {
+				t.train(ctx, x, own.train, []*form{winner.form}, func(_ int, solver *solver) {
 					t.solve(solver, share*t.penalties[best(pooled.penalties[f])])
-					solver.classifier().score(x, own.test, t.labels, part.forecast)
+					solver.classifier().score(x, own.test, winner.form, part.forecast)
 				})
 			}
 		})
@@ -194,8 +207,11 @@ func (t *transfer) fill(m *Matrix) {
 			}
 		}
 		for test, rows := range rowsOf {
-			hits, majority := t.tallyOn(rows, f.hits), t.commonest(rows)
-			m.Cells = append(m.Cells, Cell{m.Parts[train], m.Parts[test], meanOf(hits), meanOf(majority), gain(majority, hits)})
+			hits, majority, layout := t.tallyOn(rows, f.hits), t.commonest(rows), t.byLayout(rows, t.forms)
+			m.Cells = append(m.Cells, Cell{
+				Train: m.Parts[train], Test: m.Parts[test], Accuracy: meanOf(hits),
+				Majority: meanOf(majority), Gain: gain(majority, hits), Layout: meanOf(layout), LayoutGain: gain(layout, hits),
+			})
 		}
 	}
 	both := slices.DeleteFunc(count(len(t.parts)), func(row int) bool { return others[row] == 0 || !t.trainers[t.parts[row]].tested[row] })
