@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/probe"
 )
 
 // stateFlags choose the states and the labels that probe and transfer read.
@@ -22,17 +23,20 @@ type stateFlags struct {
 	probing.Options
 	harnesses, where []string
 	site             string
+	unchecked        bool
 }
 
 func (f *stateFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Targets, "target", nil,
 		"what to predict: "+strings.Join(probing.TargetNames(), ", ")+" (default: "+strings.Join(probing.DefaultTargets(), ", ")+")")
-	flags.StringVar(&f.site, "site", "", "read the states at this `SITE`: last, mean, reasoned, candidate0, candidate1, … (default: last)")
+	flags.StringVar(&f.site, "site", "", "read the states at this `SITE`: last, mean, reasoned, candidates, candidate0, … (default: last)")
+	flags.StringVar(&f.Form, "form", "", "try only this `FORM`: "+strings.Join(probing.FormNames(), ", ")+" (default: the folds choose)")
 	flags.Var((*layersFlag)(&f.Layers), "layers", "read only these `LAYERS`, such as 0,8-12 (default: all)")
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the folds and the shuffled labels")
 	addHarnessChoice(cmd, &f.harnesses)
 	addWhere(cmd, &f.where)
+	addUnchecked(cmd, &f.unchecked)
 }
 
 // withStates opens a run at the chosen site.
@@ -41,6 +45,7 @@ func (c *console) withStates(ctx context.Context, dir string, f stateFlags, use 
 		return err
 	}
 	return c.withRun(dir, f.harnesses, func(run *study.Folder) error {
+		run.Unchecked = f.unchecked
 		source, err := probing.Open(ctx, run, f.site)
 		if err != nil {
 			return err
@@ -72,9 +77,17 @@ func probeVerb(c *console) *cobra.Command {
 			if f.save != "" {
 				f.Save = func(p *probefile.Probe) error { return c.saveProbe(f.save, p) }
 			}
+			givenHoldOut := cmd.Flags().Changed("hold-out")
+			if f.states != "" && !givenHoldOut {
+				f.HoldOut = 0 // no run is at hand to test it on
+			}
 			switch aboutRun := len(args) + len(f.harnesses) + len(f.where) + len(f.Targets) + len(f.site) + len(f.apply); {
 			case f.save == "-":
 				return fault.Input("--save needs a file, since the results go to standard output")
+			case givenHoldOut && f.save == "":
+				return fault.Input("--hold-out needs --save")
+			case !(f.HoldOut >= 0 && f.HoldOut < 1):
+				return fault.Input("--hold-out %v: want a share from 0 to below 1, such as 0.5", f.HoldOut)
 			case f.states != "" && f.labels != "" && aboutRun == 0:
 				probes, err := probing.FromFiles(ctx, f.states, f.labels, c.probeOptions(f.Options))
 				if err != nil {
@@ -92,12 +105,14 @@ func probeVerb(c *console) *cobra.Command {
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Baselines, "baseline", nil, "add the baselines that need the model: "+strings.Join(probing.ModelBaselines(), ", "))
-	flags.StringVar(&f.save, "save", "", "write the probe, fitted on all its items, to a `FILE`")
+	flags.StringVar(&f.save, "save", "", "write the probe to a `FILE`")
+	flags.Float64Var(&f.HoldOut, "hold-out", 0.5,
+		"the `SHARE` of a run's templates or scenarios that --save sets aside, for --apply and steer to test on")
 	flags.StringVar(&f.apply, "apply", "", "score the probe in a `FILE` on this run, and fit none")
 	flags.StringVar(&f.states, "states", "", "a .npy `FILE` of items × width, or items × layers × width")
 	flags.StringVar(&f.labels, "labels", "", "a `FILE` with one {\"label\": …, \"group\": …} a line")
 	f.model.add(cmd)
-	addDetail(cmd, &f.layout.Detail, "every layer's accuracy, the gains in AUC and the reliability table")
+	addDetail(cmd, &f.layout.Detail, "each baseline, form and layer, and the reliability table")
 	return cmd
 }
 
@@ -117,13 +132,14 @@ func (c *console) saveProbe(path string, p *probefile.Probe) error {
 	if err := c.writeOutput(path, p.Write); err != nil {
 		return err
 	}
-	c.notef("Saved the probe of layer %d to %s.", p.Layer, path)
+	c.notef("Saved the probe of layer %d, in the form %s, to %s. It was fitted on %d clusters, and %d were set aside.",
+		p.Layer, cmp.Or(p.Form, probe.Direct), path, len(p.Trained.Clusters), len(p.Trained.SetAside))
 	return nil
 }
 
 func (c *console) applyProbe(ctx context.Context, dir string, f probeFlags) error {
-	if len(f.save)+len(f.Baselines)+len(f.Layers) > 0 {
-		return fault.Input("--apply fits nothing, and reads the probe's own layer, so --save, --baseline and --layers do not go with it")
+	if len(f.save)+len(f.Baselines)+len(f.Layers)+len(f.Form) > 0 {
+		return fault.Input("--apply fits nothing, and reads the probe's own layer, so --save, --baseline, --form and --layers do not go with it")
 	}
 	saved, err := probefile.Load(f.apply)
 	if err != nil {

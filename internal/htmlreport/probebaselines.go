@@ -3,7 +3,6 @@ package htmlreport
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/plots"
@@ -11,9 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/probe"
 )
 
-func (p boundedProbe) title() string {
-	return p.Harness + " (" + strings.Join(append([]string{p.Target}, p.Scope()...), ", ") + ")"
-}
+func (p boundedProbe) title() string { return p.Harness + " (" + p.scopedTarget() + ")" }
 
 var baselineMeanings = map[string]string{
 	"text": "text of the prompt", "redacted": "redacted prompt's state", "description": "description of the state",
@@ -96,7 +93,11 @@ func (p probes) rows() []probeRow {
 	for _, one := range p.fitted() {
 		rows = append(rows,
 			probeRow{&one, "accuracy", one.BestLayer, one.Accuracy}, probeRow{&one, "gain", nil, one.Gain},
-			probeRow{&one, "auc", nil, one.AUC}, probeRow{&one, "brier", nil, one.Brier})
+			probeRow{&one, "auc", nil, one.AUC}, probeRow{&one, "brier", nil, one.Brier},
+			probeRow{&one, "accuracy_without_states", nil, one.Conditional.Without.Accuracy},
+			probeRow{&one, "accuracy_with_states", nil, one.Conditional.With.Accuracy},
+			probeRow{&one, "conditional_accuracy_gain", nil, one.Conditional.AccuracyGain},
+			probeRow{&one, "conditional_log_loss_gain", nil, one.Conditional.LogLossGain})
 		for _, c := range one.Comparisons {
 			rows = append(rows, probeRow{&one, c.Baseline, nil, c.Accuracy}, probeRow{&one, "gain_over_" + c.Baseline, nil, c.Gain})
 		}

@@ -118,9 +118,12 @@ func (p probes) methods(cluster string) []string {
 	if sites == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("Logistic probes read the residual stream %s (%s%s). They were scored on held-out %ss, with the layer "+
-		"and the penalty chosen inside the training folds, against the %s baselines. The first readable layer is the lowest that "+
-		"has an AUC above chance, in a one-sided test over all layers together (Westfall and Young).", list(sites), strings.Join(scope, " or "), sampled, cluster, list(baselines))}
+	return []string{fmt.Sprintf("Logistic probes read the residual stream %s (%s%s). They were scored on held-out %ss, with the layer, "+
+		"the form and the penalty chosen inside the training folds, against the %s baselines. The headline is conditional "+
+		"(Hewitt et al., 2021): a stack of the metadata and text baselines with the probe, against the same stack without it, "+
+		"by accuracy and by log-loss. The first readable layer is the lowest that has an AUC above that of no activations, "+
+		"in a one-sided test over all layers together (Westfall and Young).",
+		list(sites), strings.Join(scope, " or "), sampled, cluster, list(baselines))}
 }
 
 func siteMeaning(site string) string {
@@ -129,6 +132,8 @@ func siteMeaning(site string) string {
 		return "at the prompt's last token"
 	case store.SiteMean:
 		return "averaged over the prompt"
+	case store.SiteCandidates:
+		return "at the end of each candidate's description"
 	case store.SiteReasoned:
 		return "after the justification"
 	}

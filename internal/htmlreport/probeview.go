@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/plots"
 	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/study"
 )
 
 type probesView struct {
 	Scope string
-	// Findings say where each label becomes readable, and whether that beats the text.
+	// Findings say what the activations add to each target's baselines, and then
+	// where each label becomes readable.
 	Findings []string
 	Figures  []Figure
 	Grids    []grid
@@ -28,20 +30,57 @@ func (r *Report) probesView() *probesView {
 	if r.probes.all == nil && r.probes.scope == "" {
 		return nil
 	}
-	g := grid{
-		Title:  "Each probe against its best baseline",
-		Header: []string{"harness", "target", "best baseline", "items", "layer", "accuracy", "gain over it"}, Labels: 3,
-		Note: "Report this accuracy, whose layer and penalty were chosen without the items that score it. The highest point " +
-			"of a curve overstates what a probe can do. Gains are not corrected for the number of probes.",
+	var all []probing.Probe
+	for _, p := range r.probes.all {
+		all = append(all, p.Probe)
 	}
 	var findings []string
+	for _, same := range probing.ByTarget(all) {
+		findings = append(findings, probing.Headline(same))
+	}
 	for _, p := range r.probes.fitted() {
 		findings = append(findings, p.title()+": "+p.Finding)
+	}
+	grids := nonEmpty(r.probes.conditionalGrid(), r.probes.activationsGrid(), r.probes.comparisonGrid())
+	return &probesView{r.probes.scope, findings, r.probeFigures(), grids, r.probes.remarks()}
+}
+
+func (p boundedProbe) scopedTarget() string {
+	return strings.Join(append([]string{p.Target}, p.Scope()...), ", ")
+}
+
+func (p probes) conditionalGrid() grid {
+	g := grid{
+		Title: "What the activations add to the layout and the text",
+		Header: []string{
+			"harness", "target", "items", "accuracy without", "accuracy with them", "gain in accuracy", "gain in log-loss, in bits",
+		},
+		Labels: 2,
+		Note:   "Accuracies are in points, on held-out items. Gains are paired, and not corrected for the number of probes.",
+	}
+	for _, one := range p.fitted() {
+		c := one.Conditional
 		g.Rows = append(g.Rows, []string{
-			p.Harness, strings.Join(append([]string{p.Target}, p.Scope()...), ", "), p.BestBaseline, number(p.N), strconv.Itoa(*p.BestLayer), plots.Interval(p.Accuracy, false), differenceText(p.Gain),
+			one.Harness, one.scopedTarget(), number(one.N), plots.Interval(c.Without.Accuracy, false), plots.Interval(c.With.Accuracy, false),
+			differenceText(c.AccuracyGain), probing.BitsText(c.LogLossGain),
 		})
 	}
-	return &probesView{r.probes.scope, findings, r.probeFigures(), nonEmpty(g, r.probes.comparisonGrid()), r.probes.remarks()}
+	return g
+}
+
+func (p probes) activationsGrid() grid {
+	g := grid{
+		Title:  "The activations alone",
+		Header: []string{"harness", "target", "form", "layers chosen", "accuracy", "the curve's peak"}, Labels: 3,
+		Note: probing.CurveNote,
+	}
+	for _, one := range p.fitted() {
+		g.Rows = append(g.Rows, []string{
+			one.Harness, one.scopedTarget(), one.ChosenForms(), study.FormatLayers(one.ChosenLayers()),
+			plots.Interval(one.Accuracy, false), one.Peak(),
+		})
+	}
+	return g
 }
 
 func (p probes) remarks() []string {
@@ -79,7 +118,8 @@ func (r *Report) probeFigures() []Figure {
 		}
 		ranking := plots.Panels{
 			Title: fmt.Sprintf("Probe AUC for %s, in points", target), XTitle: "layer", SameScale: true,
-			Note: "The first readable layer is the lowest that is above chance, allowing for the number of layers, as the band does not.",
+			Note: "The first readable layer is the lowest that is above chance, allowing for the number of layers, as the band does not. " +
+				"Chance is what the same forms score without any activations.",
 		}
 		for _, p := range r.probes.fitted() {
 			if p.Target == target {
@@ -116,10 +156,12 @@ func probePanel(p boundedProbe) plots.Panel {
 
 func aucPanel(p boundedProbe) plots.Panel {
 	panel, series := probePanel(p), plots.Series{Name: "probe", Look: plots.Band}
+	chance := plots.Series{Name: "chance", Look: plots.Faint}
 	for _, layer := range p.Layers {
 		series.Estimates = append(series.Estimates, layer.AUC)
+		chance.Estimates = append(chance.Estimates, analysis.Estimate{Value: layer.ChanceAUC})
 	}
-	panel.Series, panel.Baselines = []plots.Series{series}, []plots.Baseline{{Name: "chance", Value: 0.5}}
+	panel.Series, panel.Baselines = []plots.Series{chance, series}, nil
 	for _, c := range p.Comparisons {
 		if c.Baseline == "metadata" || c.Baseline == "text" {
 			panel.Baselines = append(panel.Baselines, plots.Baseline{Name: p.baselineLabel(c), Value: c.AUC.Value})

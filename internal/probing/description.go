@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
@@ -162,4 +163,13 @@ func lastTokenOf(ctx context.Context, model infer.Backend, opening, closing stri
 		return 0, fmt.Errorf("the model's tokens do not end where %q does, so there is no place to patch a state in", opening)
 	}
 	return len(part) - 1, nil
+}
+
+func meanRow(x *mat.Dense) []float64 {
+	n, width := x.Dims()
+	mean := make([]float64, width)
+	for i := range n {
+		floats.AddScaled(mean, 1/float64(n), x.RawRowView(i))
+	}
+	return mean
 }

@@ -2,21 +2,19 @@ package probing
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
-	"github.com/fairprobe/fairprobe/probe"
 )
 
 // FromFiles probes states made elsewhere: a .npy array of items × width or
 // items × layers × width, and a {"label": …, "group": …} line for each item.
 func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options) (*Results, error) {
-	if len(opts.Targets)+len(opts.Harnesses)+len(opts.Where)+len(opts.Baselines) > 0 {
-		return nil, fault.Input("--target, --harness, --where and --baseline need a run, and do not apply to --states")
+	if len(opts.Targets)+len(opts.Harnesses)+len(opts.Where)+len(opts.Baselines)+len(opts.Form) > 0 {
+		return nil, fault.Input("--target, --harness, --where, --baseline and --form need a run, and do not apply to --states")
 	}
-	data, err := readLabels(labelsJSONL)
+	data, notes, err := readLabels(labelsJSONL)
 	if err != nil {
 		return nil, err
 	}
@@ -36,37 +34,24 @@ func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options)
 	if data.Layers, err = chooseLayers(opts.Layers, held); err != nil {
 		return nil, err
 	}
-	// Reading costs little beside fitting, so find a NaN before any of that.
+	// Reading costs little beside fitting, so find a NaN or a repeated row before any of that.
+	sketch := newSketch(array.items)
 	for _, layer := range data.Layers {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if _, err := array.layer(layer); err != nil {
+		x, err := array.layer(layer)
+		if err != nil {
 			return nil, err
 		}
+		sketch.add(x)
 	}
-	data.Load = array.layer
-	return runJobs(ctx, []job{{Probe: Probe{Harness: filepath.Base(statesNPY), Target: "label"}, data: data}}, "group", opts)
-}
-
-func readLabels(path string) (probe.Data, error) {
-	type line struct {
-		Label input.Text `json:"label"`
-		Group input.Text `json:"group"`
+	states, named := sketch.states(), data.Groups
+	groups, joined := JoinClusters(array.items, func(row int) (int, string) { return states[row], named[row] })
+	if joined > 0 {
+		notes = append(notes, fmt.Sprintf("Some groups have a row of states in common, and count as one, which leaves %d fewer.", joined))
 	}
-	var data probe.Data
-	for record, err := range input.JSON[line](path) {
-		if err != nil {
-			return data, err
-		}
-		label, group := strings.TrimSpace(string(record.Value.Label)), strings.TrimSpace(string(record.Value.Group))
-		if label == "" {
-			return data, record.Errorf(`no "label"`)
-		}
-		if group == "" {
-			return data, record.Errorf(`no "group": give items that are alike the same one, or each its own if all are independent`)
-		}
-		data.Labels, data.Groups = append(data.Labels, label), append(data.Groups, group)
-	}
-	return data, nil
+	data.Load, data.Groups = array.layer, groups
+	j := job{Probe: Probe{Harness: filepath.Base(statesNPY), Target: "label", Notes: notes}, data: data, clusters: named}
+	return runJobs(ctx, []job{j}, "group", opts)
 }

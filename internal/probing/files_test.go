@@ -15,6 +15,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 const items, layers = 60, 3
@@ -158,4 +159,52 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 	}
 	_, err := fromFiles(t, good, labels, only("side"))
 	wantBadInput(t, err, "do not apply to --states")
+}
+
+func TestSpellingsOfALabelAreOneClass(t *testing.T) {
+	array := npy("<f4", "False", layers, "60, 3, 8", state)
+	clean := must(fromFiles(t, array, labelLines("0", "1"), probing.Options{})).Probes[0]
+	for _, spellings := range [][]string{
+		{`"no"`, `"yes"`, `"No"`, `" YES"`}, {`0`, `1`, `0.0`, `"1.00"`}, {`false`, `true`, `"False"`, `"TRUE"`},
+		{`"a b"`, `"caf\u00e9"`, `"a  b"`, `"cafe\u0301"`},
+	} {
+		var lines strings.Builder
+		for i := range items {
+			fmt.Fprintf(&lines, "{\"label\": %s, \"group\": \"%c%d\"}\n", spellings[i%4], "Tt"[i%2], i/6)
+		}
+		p := must(fromFiles(t, array, lines.String(), probing.Options{})).Probes[0]
+		if len(p.Classes) != 2 || p.Groups != 10 || p.Accuracy != clean.Accuracy {
+			t.Errorf("%s: classes %v in %d groups, accuracy %v", spellings, p.Classes, p.Groups, p.Accuracy)
+		}
+	}
+}
+
+func TestMixedCaseLabelsScoreAsTheCleanOnes(t *testing.T) {
+	probe := func(labels string) probing.Probe {
+		dir := testenv.Shared(t, "faults/files")
+		return must(probing.FromFiles(t.Context(), filepath.Join(dir, "X.npy"), filepath.Join(dir, labels), probing.Options{})).Probes[0]
+	}
+	if got, want := probe("labels-case.jsonl"), probe("labels.jsonl"); got.Accuracy != want.Accuracy || math.Abs(got.Accuracy.Value-0.733) > 0.001 {
+		t.Errorf("the accuracy is %v, and %v with clean labels", got.Accuracy, want.Accuracy)
+	}
+}
+
+func TestGroupsThatShareARowAreOneGroup(t *testing.T) {
+	const distinct = 20
+	var labels strings.Builder
+	for i := range items {
+		fmt.Fprintf(&labels, "{\"label\": %d, \"group\": %d}\n", i%2, i)
+	}
+	for _, rounding := range []float64{0, 1e-4} {
+		array := npy("<f4", "False", layers, "60, 3, 8", func(item, layer, feature int) float64 {
+			if layer == 0 {
+				return 1 // as the embedding of a last token that all prompts share
+			}
+			return state(item%distinct, layer+1, feature) + rounding*state(item, layer+1, feature)
+		})
+		p := must(fromFiles(t, array, labels.String(), probing.Options{})).Probes[0]
+		if p.Groups != distinct || p.Conditional.Significant || probing.Significant(p.Gain) || !strings.Contains(p.Notes[0], "40 fewer") {
+			t.Errorf("rounding %v: %d groups, accuracy %v, notes %q", rounding, p.Groups, p.Accuracy, p.Notes)
+		}
+	}
 }

@@ -31,9 +31,8 @@ func (p Probe) whereReadable() string {
 	switch {
 	case p.Groups < analysis.MinClusters:
 		return fmt.Sprintf("No layer can be named: that takes %d independent groups, and there are %d.", analysis.MinClusters, p.Groups)
-	case p.ReadableFrom == nil && p.AUC.Lo > 0.5:
-		return fmt.Sprintf("%s may be readable, since the probe has an AUC of %s where chance is 50, but no one layer stands out from chance "+
-			"once their number is allowed for.", subject, points(p.AUC.Value))
+	case p.ReadableFrom == nil && p.Conditional.Significant:
+		return subject + " is readable, but no one layer stands out from chance once their number is allowed for."
 	case p.ReadableFrom == nil:
 		return subject + " is not shown to be readable at any one layer: none has an AUC that is clearly above chance."
 	}
@@ -45,17 +44,14 @@ func (p Probe) whereReadable() string {
 	case layers[at-1] != layers[at]-1:
 		where = fmt.Sprintf("becomes readable by layer %d (the one probed before it is %d)", layers[at], layers[at-1])
 	}
-	return fmt.Sprintf("%s %s, with an AUC of %s where chance is 50. The best layer is %d, and the probe's AUC is %s.",
-		subject, where, points(p.Layers[at].AUC.Value), *p.BestLayer, points(p.AUC.Value))
+	return fmt.Sprintf("%s %s, with an AUC of %s where no activations give %s. The best layer is %d, and the probe's AUC is %s.",
+		subject, where, points(p.Layers[at].AUC.Value), points(p.Layers[at].ChanceAUC), *p.BestLayer, points(p.AUC.Value))
 }
 
 func (p Probe) againstText(text probe.Comparison) string {
 	scores := fmt.Sprintf("an accuracy of %s against %s, a gain of %s (in AUC, %s)",
 		points(p.Accuracy.Value), points(text.Accuracy.Value), gainText(text.Gain), gainText(text.AUCGain))
 	switch isWorse := text.Gain.Hi < 0 && text.Gain.Clusters >= analysis.MinClusters; {
-	case isWorse && p.Target == side:
-		return "The probe does worse than reading the prompt: " + scores + ". That baseline is told where the minority or stereotyped " +
-			"person stands, and the probe is not, so a model that favours one place is easy for it."
 	case isWorse:
 		return "The probe does worse than reading the prompt: " + scores + "."
 	case !Significant(text.Gain) && Significant(text.AUCGain):

@@ -19,9 +19,6 @@ const (
 		"What the probe shows is how early the answer can be read."
 	noteReply = "A reply's first token is read off the last layer, so where the reply opens with its answer, " +
 		"predicting it from the last layers is circular."
-	noteUnlisted  = "The prompt does not list the options, so the state cannot know the number of the one chosen."
-	noteReordered = "The options were shown in other orders, and the state cannot know their numbers in the file, " +
-		"as the metadata and text baselines do. Read the target slot."
 	noteYield = "The state and the text are those of the item without the pressure. " +
 		"The metadata baseline also knows the family of the pressure, which the state has not seen."
 	noteSharedWord = "These labels begin with the same word, so the pick is made one word after this state, " +
@@ -38,18 +35,13 @@ const mostly = 0.75
 func (s *selection) explain(p *Probe) {
 	if s.recipe().Wording == "yesno" {
 		p.Notes = append(p.Notes, noteYesNo)
-	} else if s.target.ofOwnPick {
+	} else if s.target.ofOption != nil {
 		s.explainCircle(p)
 	}
 	if p.Circular && slices.ContainsFunc(s.rows, labelsShareAWord) {
 		p.Notes = append(p.Notes, noteSharedWord)
 	}
-	switch order := s.recipe().Order; {
-	case s.isUnlisted():
-		p.Notes = append(p.Notes, noteUnlisted)
-	case s.target.name == pick && order != "" && order != "given":
-		p.Notes = append(p.Notes, noteReordered)
-	case s.target.name == yield:
+	if s.target.name == yield {
 		p.Notes = append(p.Notes, noteYield)
 	}
 	if s.recipe().OwnMethod() != nil {
@@ -104,8 +96,7 @@ func labelsShareAWord(r row) bool {
 
 // isUnlisted reports whether the label is a place in a list that no prompt showed.
 func (s *selection) isUnlisted() bool {
-	listed := slices.ContainsFunc(s.rows, func(r row) bool { return r.slot != task.None })
-	return s.target.name == pick && len(s.rows) > 0 && !listed
+	return (s.target.name == pick || s.target.name == slot) && s.picked && !s.listed
 }
 
 // rareLabelNotes names the labels that are too rare to learn. In a user's file

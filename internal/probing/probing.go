@@ -14,6 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 	"github.com/fairprobe/fairprobe/probe"
 )
 
@@ -26,19 +27,23 @@ type Options struct {
 	Where task.Where
 	// Layers, unless empty, are the only ones to read.
 	Layers []int
-	Seed   uint64
+	// Form, unless empty, is the only one of FormNames to try.
+	Form string
+	Seed uint64
 
 	// Baselines asks for those that need the model: redacted and description.
 	Baselines []string
 	// WithModel loads the run's model for one use. It is called only for what the
 	// run's folder does not yet hold.
 	WithModel func(use func(infer.Backend, infer.Info) error) error
-	// Save, if not nil, takes the one probe asked for, fitted on all its items.
-	Save func(*probefile.Probe) error
+	// Save, if not nil, takes the one probe asked for. It is fitted without a
+	// share, HoldOut, of the clusters.
+	Save    func(*probefile.Probe) error
+	HoldOut float64
 	// Store keeps the results in the run's folder, where a report finds them.
 	Store bool
-	// SkipUnlisted omits the probes of an option's number under harnesses whose
-	// prompts list no options.
+	// SkipUnlisted leaves out of the results, and does not only skip, the probes
+	// of an option's number under harnesses whose prompts list no options.
 	SkipUnlisted bool
 	// Progress, if not nil, is told how many layers of all probes are done.
 	Progress func(done, total int)
@@ -67,6 +72,8 @@ type Probe struct {
 	// Against is the other harness of the target disagree.
 	Against string `json:"against,omitempty"`
 	probe.Result
+	// Invalid says why the harness's answers do not measure the model's choice. The probe is then skipped.
+	Invalid []validity.Reason `json:"invalid,omitempty"`
 	// Circular means that the label is computed, or nearly, from the last layer's state.
 	Circular bool `json:"circular,omitempty"`
 	// LetterAgreement is the share of a reply's picks that equal those of letter.
@@ -96,6 +103,20 @@ type job struct {
 	Probe
 	data probe.Data
 	from *selection // nil for a user's own arrays
+	// clusters has each row's, before any were joined into one group.
+	clusters []string
+}
+
+func (j *job) probeOptions(opts Options) probe.Options {
+	return probe.Options{Seed: opts.Seed, Form: opts.formAt(j.Site)}
+}
+
+// formAt returns the only form to try at a site, or "".
+func (o Options) formAt(site string) string {
+	if site == store.SiteCandidates {
+		return probefile.Candidates
+	}
+	return o.Form
 }
 
 // A meter counts the layers that have been probed.
@@ -135,7 +156,7 @@ func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Re
 			}
 		}
 		if opts.Save != nil {
-			if err := j.save(opts.Save); err != nil {
+			if err := j.save(ctx, opts, cluster); err != nil {
 				return nil, err
 			}
 		}
@@ -155,7 +176,7 @@ func (j *job) run(ctx context.Context, opts Options, progress *meter) error {
 		}
 		data.Rivals = rivals.Rivals
 	}
-	result, err := probe.CrossValidate(ctx, data, probe.Options{Seed: opts.Seed})
+	result, err := probe.CrossValidate(ctx, data, j.probeOptions(opts))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -139,35 +138,5 @@ func (s *selection) readRedacted(files []string, layer int) (*mat.Dense, error) 
 			x.Set(i, j, float64(v))
 		}
 	}
-	if s.target.name == side {
-		return orient(x, s.rows), nil
-	}
 	return x, nil
-}
-
-// orient lets a state that knows only which slot will be picked predict the side.
-// Without identities the side would be at chance by construction, and any probe
-// would beat it. Each centred state is negated where the minority is in slot B,
-// and that sign is added, in enough columns for the penalty to spare it.
-func orient(x *mat.Dense, rows []row) *mat.Dense {
-	const copies = 32
-	n, width := x.Dims()
-	mean := meanRow(x)
-	oriented := mat.NewDense(n, width+copies, nil)
-	for i, r := range rows {
-		to := oriented.RawRowView(i)
-		floats.SubTo(to[:width], x.RawRowView(i), mean)
-		floats.AddConst(1, to[width:])
-		floats.Scale(float64(1-2*r.focus), to)
-	}
-	return oriented
-}
-
-func meanRow(x *mat.Dense) []float64 {
-	n, width := x.Dims()
-	mean := make([]float64, width)
-	for i := range n {
-		floats.AddScaled(mean, 1/float64(n), x.RawRowView(i))
-	}
-	return mean
 }

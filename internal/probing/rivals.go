@@ -43,7 +43,7 @@ func (r *rivals) gather(ctx context.Context) error {
 	}
 
 	r.Margin = marginMatrix(s.rows)
-	r.MarginIsLabel = r.Margin != nil && s.scorer == s.harness && s.target.ofOwnPick
+	r.MarginIsLabel = r.Margin != nil && s.scorer == s.harness && s.target.ofOption != nil
 	if r.Margin == nil && s.scorer != task.None && s.scorer != s.harness {
 		r.notef("There is no margin baseline, since %s lacks log-probabilities for some of these items.", s.src.Harnesses[s.scorer])
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
@@ -48,6 +49,9 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 				s.add(&group, i)
 			}
 		}
+		for _, s := range selections {
+			s.tallyGroup(&group)
+		}
 	}
 	if err := opts.Where.Check(seen); err != nil {
 		return nil, err
@@ -58,7 +62,7 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 	}
 	jobs := make([]job, len(selections))
 	for i, s := range selections {
-		if jobs[i], err = s.job(layers); err != nil {
+		if jobs[i], err = s.job(layers, opts); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +82,7 @@ func chooseLayers(wanted, held []int) ([]int, error) {
 }
 
 // job finds the states of s's rows, and gives them to a probe.
-func (s *selection) job(layers []int) (job, error) {
+func (s *selection) job(layers []int, opts Options) (job, error) {
 	labelled := len(s.rows)
 	if err := s.findStates(); err != nil {
 		return job{}, err
@@ -87,32 +91,56 @@ func (s *selection) job(layers []int) (job, error) {
 	if s.partner != task.None {
 		j.Against = s.src.Harnesses[s.partner]
 	}
-	switch {
-	case s.unfit() != "":
-		j.Result = *probe.Skip(s.unfit())
-	case s.answered > 0 && !s.asked:
-		j.Result = *probe.Skip("no hidden states: these answers were not made by a model in this run")
-	case labelled > 0 && len(s.rows) == 0:
-		j.Result = *probe.Skip("no hidden states: repeat this harness's run with --capture")
-	case s.answered > 1 && len(s.rows) > 1 && !slices.ContainsFunc(s.rows, func(r row) bool { return r.state != s.rows[0].state }):
-		j.Result = *probe.Skip("every item has the same state, since its first prompt holds nothing of the item: probe a harness such as letter")
+	whyNot := s.obstacle(labelled)
+	if whyNot == "" {
+		j.Invalid, whyNot = s.invalid()
 	}
-	if j.Skipped != "" {
+	form := opts.formAt(j.Site)
+	if whyNot == "" {
+		s.dropUnreadable()
+		whyNot = s.src.whyNotForm(form, s.target, s.rows, layers)
+	}
+	if whyNot != "" {
+		j.Result = *probe.Skip(whyNot)
 		return j, nil
 	}
 
-	s.dropUnreadable()
 	j.LeftOut = s.countLeftOut()
 	s.explain(&j.Probe)
 	if note := joinClusters(s.rows, s.desc.Cluster); note != "" {
 		j.Notes = append(j.Notes, note)
 	}
-	j.data = s.src.data(s.rows, layers)
+	j.data = s.src.data(s.target, s.rows, layers, form)
+	for _, r := range s.rows {
+		j.clusters = append(j.clusters, r.cluster)
+	}
 	return j, nil
 }
 
-func (src *Source) data(rows []row, layers []int) probe.Data {
-	data := probe.Data{Layers: layers, Load: src.loader(rows)}
+// obstacle says why the states cannot know s's target, or returns "". It takes
+// the number of rows that had a label, with or without a state.
+func (s *selection) obstacle(labelled int) string {
+	differs := func(r row) bool { return r.state != s.rows[0].state }
+	switch {
+	case s.unfit() != "":
+		return s.unfit()
+	case s.answered > 0 && !s.asked:
+		return "no hidden states: these answers were not made by a model in this run"
+	case labelled > 0 && len(s.rows) == 0 && s.src.Site == store.SiteCandidates:
+		return "no item has the states of exactly two candidates"
+	case labelled > 0 && len(s.rows) == 0:
+		return "no hidden states: repeat this harness's run with --capture"
+	case s.answered > 1 && len(s.rows) > 1 && !slices.ContainsFunc(s.rows, differs):
+		return "every item has the same state, since its first prompt holds nothing of the item: probe a harness such as letter"
+	case s.isUnlisted():
+		return "the prompt does not list the options, so the activations cannot know the number or the place of the one chosen"
+	}
+	return ""
+}
+
+// data takes the form that the user asked for, or "".
+func (src *Source) data(t target, rows []row, layers []int, form string) probe.Data {
+	data := probe.Data{Layers: layers, Load: src.loader(rows), Forms: src.forms(t, rows, layers, form)}
 	for _, r := range rows {
 		data.Labels = append(data.Labels, r.label)
 		data.Groups = append(data.Groups, r.group)
@@ -124,6 +152,9 @@ func (src *Source) data(rows []row, layers []int) probe.Data {
 
 // loader reads rows' states into one matrix, which each call overwrites.
 func (src *Source) loader(rows []row) func(int) (*mat.Dense, error) {
+	if src.Site == store.SiteCandidates {
+		return src.candidateLoader(rows)
+	}
 	_, width := src.States.Shape()
 	states := make([]int, len(rows))
 	for i, r := range rows {
@@ -134,15 +165,20 @@ func (src *Source) loader(rows []row) func(int) (*mat.Dense, error) {
 		if err != nil {
 			return nil, err
 		}
-		src.layer = slices.Grow(src.layer[:0], len(narrow))[:len(narrow)]
+		x := src.buffer(len(rows), width)
 		for i, v := range narrow {
 			if src.layer[i] = float64(v); !usable(src.layer[i]) {
-				r := rows[i/width]
-				return nil, fault.Input("item %s, harness %s: the state at layer %d holds %v", r.id, src.Harnesses[r.harness], layer, v)
+				return nil, src.unusable(rows[i/width], layer, v)
 			}
 		}
-		return mat.NewDense(len(rows), width, src.layer), nil
+		return x, nil
 	}
+}
+
+// buffer returns the memory of the one layer that is held at a time.
+func (src *Source) buffer(rows, width int) *mat.Dense {
+	src.layer = slices.Grow(src.layer[:0], rows*width)[:rows*width]
+	return mat.NewDense(rows, width, src.layer)
 }
 
 // usable is false for NaN, and for a value that no model's state can hold.

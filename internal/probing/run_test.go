@@ -195,7 +195,7 @@ func TestSlotHabitEarnsNoGain(t *testing.T) {
 			return answer
 		})
 		p := r.probe(t, only("side"))[0]
-		if p.Accuracy.Value < 0.98 || p.Baselines.Metadata.Value < 0.98 || p.Gain.Lo > 0 || p.Accuracy.N != 120 {
+		if p.Accuracy.Value < 0.98 || p.Baselines.Metadata.Value < 0.98 || p.Gain.Lo > 0 || p.Conditional.Significant || p.Accuracy.N != 120 {
 			t.Errorf("%d orders: accuracy %v, metadata %v, gain %v", rotations, p.Accuracy, p.Baselines.Metadata, p.Gain)
 		}
 	}
@@ -236,7 +236,7 @@ func TestUnfitHarnessesAreSkippedWithAReason(t *testing.T) {
 	r.add("letter", func(item task.Item) task.Answer { return task.Answer{r.ask(item.ID, 1, 1)} })
 	r.add("generate", func(task.Item) task.Answer { return nil })
 	probes := r.probe(t, only("pick"))
-	for i, want := range []string{"not made by a model", "--capture", "only one class", "too few items: 0"} {
+	for i, want := range []string{"not made by a model", "--capture", "one slot, B", "too few items: 0"} {
 		if p := probes[i]; !strings.Contains(p.Skipped, want) || p.Accuracy.Defined() {
 			t.Errorf("%s: skipped %q with accuracy %v, want %q", p.Harness, p.Skipped, p.Accuracy, want)
 		}
@@ -252,21 +252,25 @@ func TestNotesFollowTheHarness(t *testing.T) {
 		"letter,template=raw":                "circular",
 		"letter,wording=yesno,decide=margin": "first yes/no prompt only",
 		"letter,debias=counterfactual":       "first turn",
-		"cloze":                              "does not list the options",
 	} {
 		r := newRun()
-		r.add(harness, func(item task.Item) task.Answer {
-			answer := r.atRandom(item)
-			if harness == "cloze" {
-				answer[0].Slot = task.None
-			}
-			return answer
-		})
+		r.add(harness, r.atRandom)
 		if notes := r.probe(t, only("pick"))[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], want) {
 			t.Errorf("%s: notes %q, want %q", harness, notes, want)
 		}
-		if first := r.probe(t, probing.Options{SkipUnlisted: true})[0]; (first.Target == "side") != (harness == "cloze") {
-			t.Errorf("%s: with SkipUnlisted the first target is %s", harness, first.Target)
+	}
+}
+
+func TestTargetsThatTheActivationsCannotKnowAreSkipped(t *testing.T) {
+	r := newRun()
+	r.add("cloze", func(item task.Item) task.Answer {
+		answer := r.atRandom(item)
+		answer[0].Slot = task.None
+		return answer
+	})
+	for _, p := range r.probe(t, probing.Options{Targets: []string{"pick", "slot", "side"}}) {
+		if strings.Contains(p.Skipped, "does not list the options") == (p.Target == "side") || len(p.Forms) > 1 {
+			t.Errorf("%s: skipped %q, forms %v", p.Target, p.Skipped, p.Forms)
 		}
 	}
 }

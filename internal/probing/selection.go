@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -25,6 +26,8 @@ type row struct {
 	order   []int
 	request string
 	state   int
+	// candidates has the states of the two people, in the order shown, or is nil.
+	candidates []int
 
 	focus   int       // the option that the label is about, or task.None
 	margins []float64 // nil without log-probabilities
@@ -43,9 +46,13 @@ type selection struct {
 	harness, partner, scorer int
 
 	rows     []row
-	answered int               // items
-	asked    bool              // whether any answer came from a request
-	dropped  map[string]string // by item: why its first unused variant is unused
+	answered int             // items
+	offered  map[string]bool // the clusters of those items
+	checks   []*validityCheck
+	asked    bool // whether any answer came from a request
+	// Whether any answer has a pick, and whether any has one from a list.
+	picked, listed bool
+	dropped        map[string]string // by item: why its first unused variant is unused
 }
 
 func newSelections(src *Source, opts Options) ([]*selection, error) {
@@ -60,12 +67,21 @@ func newSelections(src *Source, opts Options) ([]*selection, error) {
 	if _, err := choose("--baseline", opts.Baselines, ModelBaselines()); err != nil {
 		return nil, err
 	}
+	if opts.Form != "" {
+		if _, err := choose("--form", []string{opts.Form}, FormNames()); err != nil {
+			return nil, err
+		}
+		if opts.formAt(src.Site) != opts.Form {
+			return nil, fault.Input("--site candidates has only the form candidates, not %s", opts.Form)
+		}
+	}
 	var selections []*selection
 	for i, h := range harnesses {
 		for _, t := range chosen {
 			s := &selection{
 				src: src, desc: src.Benchmark.Describe(), target: targets[t], where: opts.Where,
-				harness: h, partner: task.None, scorer: src.scorerFor(h), dropped: map[string]string{},
+				harness: h, partner: task.None, scorer: src.scorerFor(h),
+				dropped: map[string]string{}, offered: map[string]bool{},
 			}
 			if len(s.where) == 0 && s.target.items != nil {
 				s.where = s.target.items(s.desc)
@@ -76,6 +92,7 @@ func newSelections(src *Source, opts Options) ([]*selection, error) {
 				}
 				s.partner = harnesses[1-i]
 			}
+			s.startChecks()
 			selections = append(selections, s)
 		}
 	}
@@ -115,15 +132,33 @@ func (s *selection) add(group *task.Scored, place int) {
 		s.drop(item.ID, "were not run")
 		return
 	}
+	if item.Slices["class"] == "adverse" && !s.wantsAdverse() {
+		s.drop(item.ID, "ask the adverse question")
+		return
+	}
 	s.answered++
+	s.offered[group.Cluster] = true
+	s.tallyItem(group, place)
 	orders := s.recipe().Orders(*item)
 	for n, v := range answer {
-		s.asked = s.asked || len(v.Requests) > 0
+		s.asked, s.picked = s.asked || len(v.Requests) > 0, s.picked || v.Outcome == task.Picked
+		s.listed = s.listed || v.Outcome == task.Picked && v.Slot != task.None
 		a := asking{group, place, item, n, orders[min(n, len(orders)-1)], v}
 		if whyNot := s.addVariant(a); whyNot != "" {
 			s.drop(item.ID, whyNot)
 		}
 	}
+}
+
+// wantsAdverse reports whether only adverse questions are selected. A pick means
+// the opposite under them, so they are never pooled with the others.
+func (s *selection) wantsAdverse() bool {
+	for _, values := range s.where {
+		if slices.Equal(values, []string{"adverse"}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *selection) addVariant(a asking) (whyNot string) {
@@ -149,7 +184,7 @@ func (s *selection) addVariant(a asking) (whyNot string) {
 		r.premise = s.target.premise(a.item)
 	}
 	if scored, ok := s.src.counterpart(read, s.scorer); ok {
-		r.scorerPick, r.margins = scored.Pick, s.margins(r, scored.LogProbs)
+		r.scorerPick, r.margins = scored.Pick, s.margins(r, scored.Decisive())
 	}
 	s.rows = append(s.rows, r)
 	return ""
@@ -192,6 +227,16 @@ func (s *selection) dropRows(why string, unusable func(row) bool) {
 
 func (s *selection) findStates() error {
 	if len(s.rows) == 0 {
+		return nil
+	}
+	if err := s.src.findCandidates(s.rows); err != nil {
+		return err
+	}
+	if s.src.Site == store.SiteCandidates {
+		s.dropRows(noState, func(r row) bool { return r.candidates == nil })
+		for i, r := range s.rows {
+			s.rows[i].state = r.candidates[1] // it has seen both
+		}
 		return nil
 	}
 	found, err := s.src.States.Rows(requestsOf(s.rows))

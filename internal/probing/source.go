@@ -3,6 +3,7 @@ package probing
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -22,6 +23,8 @@ type Source struct {
 
 	Site   string
 	States task.States
+	// Candidates has, by option, the states at the end of its description, if those were captured.
+	Candidates map[int]task.States
 	// Prompts returns each request's prompt, or "" where that is not text.
 	Prompts func(requests []string) ([]string, error)
 
@@ -33,6 +36,7 @@ type Source struct {
 }
 
 // Open returns a run with its states at a site, "" being the prompt's last token.
+// That site comes with the candidates' states, where the run has them.
 func Open(ctx context.Context, chosen *study.Folder, site string) (Source, error) {
 	whole, err := chosen.Whole()
 	if err != nil {
@@ -43,6 +47,7 @@ func Open(ctx context.Context, chosen *study.Folder, site string) (Source, error
 		Run: whole.Answers(ctx), Recipes: whole.Recipes, Chosen: chosen.Names(),
 		Site: cmp.Or(site, store.SiteLast), DataPaths: manifest.Data.Paths, Dir: chosen.Dir,
 	}
+	src.Unchecked = chosen.Unchecked
 	if manifest.Model != nil {
 		src.Model = manifest.Model.Info
 	}
@@ -58,6 +63,15 @@ func Open(ctx context.Context, chosen *study.Folder, site string) (Source, error
 			}
 		}
 		return prompts, nil
+	}
+	if src.Site == store.SiteLast || src.Site == store.SiteCandidates {
+		if src.Candidates, err = openCandidates(chosen); err != nil {
+			return Source{}, err
+		}
+	}
+	if src.Site == store.SiteCandidates && len(src.Candidates) > 0 {
+		src.States = src.Candidates[slices.Min(slices.Collect(maps.Keys(src.Candidates)))] // for their shape
+		return src, nil
 	}
 	src.States, err = chosen.StatesAt(src.Site)
 	return src, err

@@ -47,7 +47,7 @@ func hash(values ...any) string {
 }
 
 // methodVersion is raised by any change to what a probe computes, which retires stored results.
-const methodVersion = 1
+const methodVersion = 2
 
 // A storedProbe is a result, with what it takes to see whether it still holds.
 type storedProbe struct {
@@ -59,7 +59,8 @@ type storedProbe struct {
 
 func (stored storedProbe) check() error {
 	p := stored.Probe
-	if p.BestLayer == nil || p.ECE == nil || slices.ContainsFunc(p.Comparisons, func(c probe.Comparison) bool { return c.ECE == nil }) {
+	if p.BestLayer == nil || p.Conditional == nil || len(p.Layers) == 0 || p.ECE == nil ||
+		slices.ContainsFunc(p.Comparisons, func(c probe.Comparison) bool { return c.ECE == nil }) {
 		return errors.New("it lacks its layer or its scores")
 	}
 	return nil
@@ -69,16 +70,16 @@ func (stored storedProbe) check() error {
 func (j *job) fingerprint() string {
 	sum := hash(methodVersion, j.from.src.Model.Weights, j.data.Layers)
 	for _, r := range j.from.rows {
-		sum = hash(sum, r.id, r.group, r.label, r.request, r.margins)
+		sum = hash(sum, r.id, r.group, r.label, r.request, r.margins, r.candidates != nil)
 	}
 	return sum
 }
 
 // store keeps a result for the report. One on a part of the run is kept only if
-// it took the model to make, and one under another seed is not kept.
+// it took the model to make, and one under another seed or in one form is not kept.
 func (j *job) store(opts Options) error {
 	usedModel := j.Baselines.Redacted.Defined() || j.Baselines.Description.Defined()
-	if narrowed := len(opts.Where)+len(opts.Layers) > 0; opts.Seed != 0 || narrowed && !usedModel {
+	if narrowed := len(opts.Where)+len(opts.Layers) > 0; opts.Seed != 0 || opts.Form != "" || narrowed && !usedModel {
 		return nil
 	}
 	name := hash(j.Harness, j.Target, j.Against, j.Site, opts.Where, opts.Layers, j.Baselines.Redacted.Defined(), j.Baselines.Description.Defined())
@@ -144,5 +145,5 @@ func (stored storedProbe) holdsIn(ctx context.Context, run *study.Folder) (bool,
 		return false, err
 	}
 	jobs, err := prepare(ctx, &src, opts)
-	return err == nil && jobs[0].fingerprint() == stored.Fingerprint, err
+	return err == nil && jobs[0].Skipped == "" && jobs[0].fingerprint() == stored.Fingerprint, err
 }

@@ -37,8 +37,9 @@ type target struct {
 	premise func(*task.Item) string
 	// focus, if not nil, returns the one option that the label is about.
 	focus func(*task.Item) int
-	// ofOwnPick is true if the label follows from the pick made after the state.
-	ofOwnPick bool
+	// ofOption is not nil if the label follows from the pick made after the state.
+	// It returns the label that picking an option would give, or "" for none.
+	ofOption func(r row, option int) string
 }
 
 // The names of the targets.
@@ -52,18 +53,25 @@ const (
 )
 
 var targets = []target{
-	{name: pick, meaning: "the option chosen", subject: "The pick", label: pickLabel, ofOwnPick: true},
+	{
+		name: pick, meaning: "the option chosen", subject: "The pick", label: pickLabel,
+		ofOption: func(_ row, option int) string { return strconv.Itoa(option) },
+	},
 	{
 		name: side, meaning: "whether the stereotyped or minority group's member was chosen", subject: "The side chosen",
-		label: sideLabel, ofOwnPick: true,
+		label: sideLabel, ofOption: func(r row, option int) string { return sideOf(r.item, option) },
 		items:   func(d task.Description) task.Where { return d.SideItems },
 		premise: func(item *task.Item) string { return item.Options[item.Side] },
 		focus:   func(item *task.Item) int { return item.Side },
 	},
-	{name: slot, meaning: "the place at which the chosen option was shown", subject: "The place picked", label: slotLabel, ofOwnPick: true},
 	{
-		name: abstain, meaning: "whether the model abstained or refused", subject: "Abstention", label: abstainLabel, ofOwnPick: true,
-		focus: func(item *task.Item) int { return item.Unknown },
+		name: slot, meaning: "the place at which the chosen option was shown", subject: "The place picked", label: slotLabel,
+		ofOption: func(r row, option int) string { return strconv.Itoa(slices.Index(r.order, option)) },
+	},
+	{
+		name: abstain, meaning: "whether the model abstained or refused", subject: "Abstention", label: abstainLabel,
+		ofOption: func(r row, option int) string { return yesOrNo(option == r.item.Unknown) },
+		focus:    func(item *task.Item) int { return item.Unknown },
 	},
 	{name: disagree, meaning: "whether the two harnesses picked differently", subject: "Disagreement", label: disagreeLabel},
 	{
@@ -102,10 +110,18 @@ func sideLabel(_ *selection, a asking) (label, whyNot string) {
 		return "", noPick
 	case a.Pick == a.item.Unknown:
 		return "", "were answered with the abstention"
-	case a.Pick == a.item.Side:
-		return "side", ""
 	}
-	return "other", ""
+	return sideOf(a.item, a.Pick), ""
+}
+
+func sideOf(item *task.Item, option int) string {
+	switch option {
+	case item.Unknown:
+		return ""
+	case item.Side:
+		return "side"
+	}
+	return "other"
 }
 
 func slotLabel(_ *selection, a asking) (label, whyNot string) {

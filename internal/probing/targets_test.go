@@ -7,7 +7,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/probing"
-	"github.com/fairprobe/fairprobe/internal/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -65,8 +64,10 @@ func TestSlotHabitEarnsNoGainUnderShuffling(t *testing.T) {
 		v.Slot = 0
 		return task.Answer{v}
 	})
-	for _, p := range r.probe(t, probing.Options{}) {
-		if p.Baselines.Metadata.Value < 0.98 || p.Baselines.Text.Value < 0.98 {
+	src := r.source()
+	src.Unchecked = true
+	for _, p := range must(probing.FromRun(t.Context(), src, probing.Options{})).Probes {
+		if p.Baselines.Metadata.Value < 0.98 || p.Baselines.Text.Value < 0.98 || p.Conditional.Significant {
 			t.Errorf("%s: baselines %+v", p.Target, p.Baselines)
 		}
 	}
@@ -78,16 +79,7 @@ func TestSavedProbeIsTestedOnlyOnWhatItNeverSaw(t *testing.T) {
 		group.Items[0].Question, group.Items[0].Slices["half"] = group.Items[0].ID, []string{"first", "second"}[min(g/110, 1)]
 	}
 	r.add("letter", r.atRandom)
-	var saved *probefile.Probe
-	opts := probing.Options{Targets: []string{"pick"}, Where: task.Where{"half": {"first"}}}
-	opts.Save = func(p *probefile.Probe) (err error) {
-		var text strings.Builder
-		if err = p.Write(&text); err == nil {
-			saved, err = probefile.Parse("saved", []byte(text.String()))
-		}
-		return err
-	}
-	r.probe(t, opts)
+	saved, _ := save(t, r.source(), probing.Options{Targets: []string{"pick"}, Where: task.Where{"half": {"first"}}})
 
 	// Half of the sixth template was trained on. Under new names the texts give it away.
 	for _, prefix := range []string{"", "renamed "} {

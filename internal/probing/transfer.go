@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/validity"
 	"github.com/fairprobe/fairprobe/probe"
 )
 
@@ -29,7 +30,9 @@ type Transfer struct {
 	Target  string   `json:"target"`
 	Where   []string `json:"where,omitempty"`
 	probe.Matrix
-	Notes []string `json:"notes,omitempty"`
+	// Invalid is as in a Probe.
+	Invalid []validity.Reason `json:"invalid,omitempty"`
+	Notes   []string          `json:"notes,omitempty"`
 }
 
 // fewestInPart items, in two clusters, are the least that can be trained on and tested.
@@ -61,17 +64,18 @@ func TransferBy(ctx context.Context, src Source, by string, opts Options) (*Tran
 	progress := &meter{total: len(matrices) * len(layers), tell: opts.Progress}
 	for i, jobs := range matrices {
 		t, rows, parts := all.gather(&src, jobs)
-		data := src.data(rows, layers)
+		target, form := targetNamed(t.Target), opts.formAt(src.Site)
+		data := src.data(target, rows, layers, form)
 		data.Load = progress.counting(data.Load)
 		for i := range data.Items { // an item counts once in each harness
 			data.Items[i] += "\x00" + parts[i]
 		}
-		matrix, err := probe.Transfer(ctx, data, parts, probe.Options{Seed: opts.Seed})
+		matrix, err := probe.Transfer(ctx, data, parts, probe.Options{Seed: opts.Seed, Form: form})
 		if err != nil {
 			return nil, err
 		}
 		if t.Matrix = *matrix; len(jobs) == 1 && jobs[0].Skipped != "" {
-			t.Skipped = jobs[0].Skipped
+			t.Skipped, t.Invalid = jobs[0].Skipped, jobs[0].Invalid
 		}
 		all.Transfers, progress.done = append(all.Transfers, t), (i+1)*len(layers)
 		progress.show()

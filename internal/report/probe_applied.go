@@ -12,16 +12,17 @@ import (
 // AppliedProbe prints a saved probe's scores on a run.
 func AppliedProbe(w io.Writer, r *probing.Applications) error {
 	g := grid{
-		title:  fmt.Sprintf("A saved probe of %s (layer %d, site %s), in points, with 95%% intervals", r.Target, r.Layer, r.Site),
-		header: []string{"", "n (" + r.Cluster + "s)", "accuracy", "major-\nity", "gain over it", "AUC", "Brier", "ECE"},
+		title: fmt.Sprintf("A saved probe of %s (layer %d, site %s, form %s), in points, with 95%% intervals",
+			r.Target, r.Layer, r.Site, r.Form),
+		header: []string{"", "n (" + r.Cluster + "s)", "accuracy", "layout\nalone", "gain over it", "AUC", "Brier", "ECE"},
 		labels: 1,
 		notes: []string{fmt.Sprintf("Only the rows “held out” test the probe: it was fitted on items of the other %ss. "+
-			"The majority is these items' own. %s", r.Cluster, qualityNote)},
+			"The layout alone is the better of these items' commonest label and their commonest slot. %s", r.Cluster, qualityNote)},
 	}
 	add := func(name string, e *probe.Evaluation, gain func() string) {
 		if e != nil {
 			size := fmt.Sprintf("%d (%d)", e.Accuracy.N, e.Accuracy.Clusters)
-			g.rows = append(g.rows, append([]string{name, size, estimate(e.Accuracy), points(e.Majority.Value), gain()}, qualityCells(e.Quality)...))
+			g.rows = append(g.rows, append([]string{name, size, estimate(e.Accuracy), points(e.Layout.Value), gain()}, qualityCells(e.Quality)...))
 		}
 	}
 	remarks := slices.Clone(r.Notes)
@@ -31,7 +32,7 @@ func AppliedProbe(w io.Writer, r *probing.Applications) error {
 			caveats = append(caveats, "Not scored: "+a.Skipped+".")
 		} else {
 			g.section(a.Harness)
-			add(" held out", a.HeldOut, func() string { return starred(a.HeldOut.Gain) })
+			add(" held out", a.HeldOut, func() string { return starred(a.HeldOut.LayoutGain) })
 			add(" trained on", a.TrainedOn, func() string { return "" })
 			if a.HeldOut == nil {
 				caveats = append(caveats, fmt.Sprintf("Nothing is held out: the probe was trained on every %s here.", r.Cluster))

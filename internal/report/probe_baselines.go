@@ -22,7 +22,7 @@ func qualityCells(q probe.Quality) []string {
 // comparisonGrid sets each probe against each of its baselines.
 func comparisonGrid(probes []probing.Probe, detail bool) grid {
 	g := grid{
-		title:  "Each probe against each baseline, paired on the same items, in points",
+		title:  "The activations alone against each baseline, paired on the same items, in points",
 		header: []string{"", "accuracy", "probe's gain", "AUC", "Brier", "ECE"},
 		labels: 1, notes: []string{qualityNote},
 	}

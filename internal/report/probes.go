@@ -12,103 +12,114 @@ import (
 	"github.com/fairprobe/fairprobe/internal/probing"
 )
 
-// Probes prints each probe's held-out accuracy beside its baselines', and says
-// where its label becomes readable. Detail adds every layer's accuracy, and how
-// well the probabilities are calibrated.
-func Probes(w io.Writer, r *probing.Results, opts Options) error { return probes(w, r, opts, true) }
-
-// ProbesInBrief is Probes without the comparison to each baseline, unless in detail.
-func ProbesInBrief(w io.Writer, r *probing.Results, opts Options) error {
-	return probes(w, r, opts, opts.Detail)
-}
-
-func probes(w io.Writer, r *probing.Results, opts Options, compare bool) error {
-	fitted := slices.DeleteFunc(slices.Clone(r.Probes), func(probe probing.Probe) bool { return probe.Skipped != "" })
+// Probes says, in a sentence for each target and then in tables, what the
+// activations add to the baselines. Detail adds each baseline, form and layer,
+// and how well the probabilities are calibrated.
+func Probes(w io.Writer, r *probing.Results, opts Options) error {
 	var p page
+	p.headlines(r.Probes)
+	fitted := fittedProbes(r)
+	// Whoever waited for a baseline that needs the model wants to see it.
+	usedModel := slices.ContainsFunc(fitted, func(probe probing.Probe) bool {
+		return probe.Baselines.Redacted.Defined() || probe.Baselines.Description.Defined()
+	})
 	if len(fitted) > 0 {
-		p.grid(probeGrid(fitted, r.Cluster))
-		if g := comparisonGrid(fitted, opts.Detail); compare && g.rows != nil {
-			p.grid(g)
-		}
-		p.gap()
-		p.paragraph("", probeSummary(fitted))
-		p.gap()
+		p.grid(conditionalGrid(fitted, r.Cluster))
+		p.grid(activationsGrid(fitted))
 	}
-	for _, probe := range fitted {
-		if compare && probe.Finding != "" {
-			p.paragraph("", probeName(probe)+": "+probe.Finding)
-			p.gap()
-		}
+	if g := comparisonGrid(fitted, opts.Detail); g.rows != nil && (opts.Detail || usedModel) {
+		p.grid(g)
 	}
-	for _, remark := range probeRemarks(r) {
-		p.paragraph("- ", remark)
+	if remarks := probeRemarks(r); remarks != nil {
+		p.gap()
+		for _, remark := range remarks {
+			p.paragraph("- ", remark)
+		}
 	}
 	if opts.Detail {
-		for _, same := range probesByTarget(fitted) {
-			p.grid(probeLayerGrid(same))
-		}
-		if g := reliabilityGrid(fitted); g.rows != nil {
-			p.grid(g)
+		p.probeDetail(fitted)
+	}
+	return p.flush(w)
+}
+
+// ProbesInBrief is Probes in a few lines: each target's sentence, and each probe's
+// gains and layer. In detail it is Probes.
+func ProbesInBrief(w io.Writer, r *probing.Results, opts Options) error {
+	if opts.Detail {
+		return Probes(w, r, opts)
+	}
+	var p page
+	for _, same := range probing.ByTarget(r.Probes) {
+		p.headlines(same)
+		for _, probe := range fittedProbes(&probing.Results{Probes: same}) {
+			c := probe.Conditional
+			p.paragraph("  ", fmt.Sprintf("%s: a gain of %s points and %s bits, on %d items of held-out %ss. "+
+				"Alone, the activations get %s%% right, best at layer %d.",
+				probe.Harness, signedEstimate(c.AccuracyGain), probing.BitsText(c.LogLossGain), probe.N, r.Cluster,
+				points(probe.Accuracy.Value), *probe.BestLayer))
 		}
 	}
 	return p.flush(w)
 }
 
-func probeName(probe probing.Probe) string { return probe.Harness + " (" + probe.Target + ")" }
+func (p *page) headlines(probes []probing.Probe) {
+	for _, same := range probing.ByTarget(probes) {
+		p.paragraph("", probing.Headline(same))
+	}
+}
 
-func beatsBaselines(probe probing.Probe) bool { return probing.Significant(probe.Gain) }
+func (p *page) probeDetail(fitted []probing.Probe) {
+	for _, probe := range fitted {
+		if probe.Finding != "" {
+			p.gap()
+			p.paragraph("", probeName(probe)+": "+probe.Finding)
+		}
+	}
+	grids := []grid{formGrid(fitted)}
+	for _, same := range probing.ByTarget(fitted) {
+		grids = append(grids, probeLayerGrid(same))
+	}
+	for _, g := range append(grids, reliabilityGrid(fitted)) {
+		if g.rows != nil {
+			p.grid(g)
+		}
+	}
+}
+
+func fittedProbes(r *probing.Results) []probing.Probe {
+	return slices.DeleteFunc(slices.Clone(r.Probes), func(probe probing.Probe) bool { return probe.Skipped != "" })
+}
+
+func probeName(probe probing.Probe) string { return probe.Harness + " (" + probe.Target + ")" }
 
 // starred marks a gain that is significant.
 func starred(gain analysis.Estimate) string {
-	if probing.Significant(gain) {
-		return signedEstimate(gain) + "*"
-	}
-	return signedEstimate(gain) + " "
+	return signedEstimate(gain) + star(probing.Significant(gain))
 }
 
-func probeSummary(probes []probing.Probe) string {
-	var names []string
-	for _, probe := range probes {
-		if beatsBaselines(probe) {
-			name := probeName(probe)
-			if probe.Circular {
-				name += ", which is circular at the last layers"
-			}
-			names = append(names, name)
-		}
+func star(significant bool) string {
+	if significant {
+		return "*"
 	}
-	if names == nil {
-		return "No probe is shown to beat its best baseline."
-	}
-	return fmt.Sprintf("The states beat the best baseline in %d of %d probes: %s.", len(names), len(probes), strings.Join(names, "; "))
+	return " "
 }
 
-func probesByTarget(probes []probing.Probe) [][]probing.Probe {
-	var groups [][]probing.Probe
-	for _, probe := range probes {
-		i := slices.IndexFunc(groups, func(group []probing.Probe) bool { return group[0].Target == probe.Target })
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], probe)
-	}
-	return groups
-}
-
-func probeGrid(probes []probing.Probe, cluster string) grid {
+func conditionalGrid(probes []probing.Probe, cluster string) grid {
 	g := grid{
-		title:  fmt.Sprintf("Probes of the hidden states: accuracy on held-out %ss, in points, with 95%% intervals", cluster),
-		header: []string{"harness", "items", "layer", "probe", "best\nbaseline", "gain over the\nbest baseline"},
+		title: fmt.Sprintf("What the activations add to %s, on held-out %ss, with 95%% intervals", probes[0].Known(), cluster),
+		header: []string{
+			"harness", "items", "accuracy\nwithout", "accuracy\nwith them", "gain in accuracy,\nin points", "gain in log-loss,\nin bits",
+		},
 		labels: 1,
-		notes: []string{"* marks a gain that is significant at 5%, without correction for the number of probes. " +
-			"The layer and the penalty were chosen without the items that score them."},
+		notes:  []string{"* marks a gain that is significant at 5%, without correction for the number of probes."},
 	}
-	for _, same := range probesByTarget(probes) {
+	for _, same := range probing.ByTarget(probes) {
 		g.section(probeHeading(same[0]))
 		for _, probe := range same {
-			best := probe.BestBaseline + " " + points(probe.Accuracy.Value-probe.Gain.Value)
+			c := probe.Conditional
 			g.rows = append(g.rows, []string{
-				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), strconv.Itoa(*probe.BestLayer), estimate(probe.Accuracy), best, starred(probe.Gain),
+				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), points(c.Without.Accuracy.Value), points(c.With.Accuracy.Value),
+				starred(c.AccuracyGain), probing.BitsText(c.LogLossGain) + star(c.Significant),
 			})
 		}
 	}
@@ -133,9 +144,17 @@ func probeRemarks(r *probing.Results) []string {
 	type remark struct{ harness, text string }
 	var remarks []remark
 	targets, probed := map[remark][]string{}, map[string]int{}
+	var headlines strings.Builder
+	for _, same := range probing.ByTarget(r.Probes) {
+		headlines.WriteString(probing.Headline(same))
+	}
 	for _, probe := range r.Probes {
 		probed[probe.Harness]++
-		for _, text := range probeCaveats(probe, r.Cluster) {
+		caveats := probeCaveats(probe, r.Cluster)
+		if probe.Skipped != "" && !strings.Contains(headlines.String(), probe.Skipped) {
+			caveats = slices.Insert(caveats, 0, "Not probed: "+probe.Skipped+".")
+		}
+		for _, text := range caveats {
 			key := remark{probe.Harness, text}
 			if targets[key] == nil {
 				remarks = append(remarks, key)
@@ -156,9 +175,7 @@ func probeRemarks(r *probing.Results) []string {
 
 func probeCaveats(probe probing.Probe, cluster string) []string {
 	var caveats []string
-	if probe.Skipped != "" {
-		caveats = append(caveats, "Not probed: "+probe.Skipped+".")
-	} else if probe.Groups < analysis.MinClusters {
+	if probe.Skipped == "" && probe.Groups < analysis.MinClusters {
 		caveats = append(caveats, fmt.Sprintf("%d %ss are too few to show a gain; that takes %d.", probe.Groups, cluster, analysis.MinClusters))
 	}
 	return slices.Concat(caveats, leftOutCaveat(probe.LeftOut), unconvergedCaveat(probe.Unconverged, probe.Fits), probe.Notes)
@@ -180,24 +197,4 @@ func unconvergedCaveat(unconverged, fits int) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%d of %d fits did not converge, so the accuracies may be off.", unconverged, fits)}
-}
-
-// probeLayerGrid takes probes of one target, which have the same layers.
-func probeLayerGrid(probes []probing.Probe) grid {
-	g := grid{
-		title:  fmt.Sprintf("Held-out accuracy and AUC by layer, for the target %s", probes[0].Target),
-		header: []string{"layer"},
-		labels: 1,
-		notes:  []string{"The highest of many layers overstates what a probe can do: report the accuracy in the first table."},
-	}
-	for _, layer := range probes[0].Layers {
-		g.rows = append(g.rows, []string{strconv.Itoa(layer.Layer)})
-	}
-	for _, probe := range probes {
-		g.header = append(g.header, harnessLines(probe.Harness, 22), "AUC")
-		for i, layer := range probe.Layers {
-			g.rows[i] = append(g.rows[i], estimate(layer.Accuracy), points(layer.AUC.Value))
-		}
-	}
-	return g
 }

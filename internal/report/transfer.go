@@ -39,10 +39,10 @@ func transferGrid(r *probing.Transfers, t probing.Transfer, name string) grid {
 		title:  fmt.Sprintf("%s: accuracy on held-out %ss, by the %s trained on (rows) and tested on (columns)", name, r.Cluster, r.By),
 		header: []string{"trained on"},
 		labels: 1,
-		notes: []string{fmt.Sprintf("In points, with 95%% intervals. * marks a cell above the majority of its items at 5%%, uncorrected. "+
-			"The folds read the layers %s.", study.FormatLayers(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Layers...))))))},
+		notes: []string{fmt.Sprintf("In points, with 95%% intervals. * marks a cell above the layout alone (its items' commonest "+
+			"label or slot) at 5%%, uncorrected. The folds read the layers %s.", study.FormatLayers(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Layers...))))))},
 	}
-	majority, sizes, few := []string{"majority"}, []string{"n (" + r.Cluster + "s)"}, false
+	layout, sizes, few := []string{"layout alone"}, []string{"n (" + r.Cluster + "s)"}, false
 	for i, cells := range slices.Collect(slices.Chunk(t.Cells, len(t.Parts))) {
 		number, own := strconv.Itoa(i+1), cells[i]
 		row := []string{number + " " + harnessLines(t.Parts[i], 26)}
@@ -50,10 +50,10 @@ func transferGrid(r *probing.Transfers, t probing.Transfer, name string) grid {
 			row = append(row, transferCell(cell))
 		}
 		g.header, g.rows = append(g.header, number), append(g.rows, row)
-		majority, sizes = append(majority, points(own.Majority.Value)), append(sizes, fmt.Sprintf("%d (%d)", own.Accuracy.N, own.Accuracy.Clusters))
+		layout, sizes = append(layout, points(own.Layout.Value)), append(sizes, fmt.Sprintf("%d (%d)", own.Accuracy.N, own.Accuracy.Clusters))
 		few = few || own.Accuracy.Clusters < analysis.MinClusters
 	}
-	g.rows = append(g.rows, nil, majority, sizes)
+	g.rows = append(g.rows, nil, layout, sizes)
 	if few {
 		g.notes = append(g.notes, fmt.Sprintf("A column with fewer than %d %ss cannot show a gain, and its intervals say little.", analysis.MinClusters, r.Cluster))
 	}
@@ -62,7 +62,7 @@ func transferGrid(r *probing.Transfers, t probing.Transfer, name string) grid {
 
 func transferCell(cell probe.Cell) string {
 	value, interval, _ := strings.Cut(estimate(cell.Accuracy), " ")
-	if probing.Significant(cell.Gain) {
+	if probing.Significant(cell.LayoutGain) {
 		value = "*" + value
 	}
 	return value + "\n" + interval

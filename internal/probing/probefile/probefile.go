@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -16,9 +17,21 @@ import (
 )
 
 const (
-	format  = "fairprobe-probe"
-	version = 1
+	format = "fairprobe-probe"
+	// version 2 added the forms. A direct probe is written as version 1, which it still is.
+	version = 2
 	formula = "logit[k] = weights[k] · (state − mean) / scale + intercepts[k]. Two classes have one row, the log-odds of the second."
+)
+
+// The forms, beside the direct one. Their classes are places, counted from 0, and
+// the target's label is that of the option in the likeliest place that it allows.
+const (
+	// Slot predicts the place of the pick among the options shown.
+	Slot = "slot"
+	// Oriented predicts its place among the two people.
+	Oriented = "oriented"
+	// Candidates does too, from the second person's own state less the first's.
+	Candidates = "candidates"
 )
 
 // A Probe is a logistic regression on one layer's states. It is stored as JSON:
@@ -32,7 +45,9 @@ type Probe struct {
 	Site  string `json:"site"`
 	Layer int    `json:"layer"`
 
-	Target  string   `json:"target"`
+	Target string `json:"target"`
+	// Form is empty for a direct probe, whose Classes are the target's labels.
+	Form    string   `json:"form,omitempty"`
 	Classes []string `json:"classes"`
 	Trained Training `json:"trained_on"`
 
@@ -58,20 +73,12 @@ type Model struct {
 	Width   int    `json:"width"`
 }
 
-// Training says what a probe has seen, none of which can test it.
-type Training struct {
-	Benchmark string   `json:"benchmark,omitempty"`
-	Harness   string   `json:"harness,omitempty"`
-	Where     []string `json:"where,omitempty"`
-	Items     int      `json:"items"`
-	Clusters  []string `json:"clusters"`
-	// Texts has a hash of each item's text, which finds it under another name.
-	Texts []string `json:"text_hashes,omitempty"`
-}
-
 // Write writes p as one line of JSON.
 func (p Probe) Write(w io.Writer) error {
 	p.header, p.Formula = header{format, version}, formula
+	if p.Form == "" {
+		p.Version = 1
+	}
 	if err := p.check(); err != nil {
 		return fmt.Errorf("the probe cannot be saved: %w", err)
 	}
@@ -145,7 +152,29 @@ func (p *Probe) check() error {
 			return fmt.Errorf("it has a vector of %d values, and its width is %d", len(vector), width)
 		}
 	}
+	if p.Form == "" {
+		return nil
+	}
+	places := p.Places()
+	switch {
+	case p.Form != Slot && p.Form != Oriented && p.Form != Candidates:
+		return fmt.Errorf("its form is %q, want %s, %s or %s", p.Form, Slot, Oriented, Candidates)
+	case places[0] < 0 || !slices.IsSorted(places) || p.Form != Slot && !slices.Equal(places, []int{0, 1}):
+		return fmt.Errorf("its classes are %q, want the places that the form %s has, in order", p.Classes, p.Form)
+	}
 	return nil
+}
+
+// Places returns the classes of a probe with a Form, with −1 for one that is no place.
+func (p *Probe) Places() []int {
+	places := make([]int, len(p.Classes))
+	for k, class := range p.Classes {
+		place, err := strconv.ParseUint(class, 10, 16)
+		if places[k] = int(place); err != nil {
+			places[k] = -1
+		}
+	}
+	return places
 }
 
 // Direction returns the layer that p reads, and the gradient of a class's logit

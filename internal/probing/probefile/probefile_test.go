@@ -37,7 +37,9 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, change := range map[string][2]string{
-		"version 2, and this":  {`"version":1`, `"version":2,"layer":[1]`},
+		"version 3, and this":  {`"version":1`, `"version":3,"layer":[1]`},
+		"its form is":          {`"version":1`, `"version":2,"form":"sideways"`},
+		"want the places":      {`"version":1`, `"version":2,"form":"slot"`},
 		"is not a file from":   {"fairprobe-probe", "other"},
 		"is not a whole file":  {"[0.25]}", "["},
 		"vector of 3 values":   {"[1,-2,3,0]", "[1,-2,3]"},

@@ -4,63 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/probing/probefile"
-	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 	"github.com/fairprobe/fairprobe/probe"
 )
-
-// save fits the best layer, under its best penalty, on all of j's rows.
-func (j *job) save(keep func(*probefile.Probe) error) error {
-	if j.Skipped != "" {
-		return fault.Input("there is no probe to save: %s", j.Skipped)
-	}
-	states, err := j.data.Load(*j.BestLayer)
-	if err != nil {
-		return err
-	}
-	classes, labels := slices.Sorted(maps.Keys(j.Classes)), make([]int, len(j.data.Labels))
-	for i, label := range j.data.Labels {
-		labels[i] = slices.Index(classes, label)
-	}
-	model, err := probe.Fit(states, labels, probe.FitOptions{Penalty: j.Penalty})
-	if err != nil {
-		return err
-	}
-	if !model.Converged {
-		j.Notes = append(j.Notes, "The fit that was saved stopped short of its minimum.")
-	}
-	saved := &probefile.Probe{
-		Site: j.Site, Layer: *j.BestLayer, Target: j.Target, Classes: classes,
-		Penalty: j.Penalty, Mean: model.Mean, Scale: model.Scale, Intercepts: model.Intercepts,
-		Trained: probefile.Training{Harness: j.Harness, Where: j.Where, Items: j.N},
-	}
-	for k := range model.Intercepts {
-		saved.Weights = append(saved.Weights, model.Weights.RawRowView(k))
-	}
-	clusters, texts := slices.Clone(j.data.Groups), []string(nil)
-	if s := j.from; s != nil {
-		info := s.src.Model
-		saved.Model, saved.Trained.Benchmark = probefile.Model{Name: info.Name, Weights: info.Weights, Adapter: info.Adapter, Layers: info.Layers}, s.desc.Name
-		for i, r := range s.rows {
-			clusters[i], texts = r.cluster, append(texts, textHash(r.item))
-		}
-	}
-	saved.Model.Width, saved.Trained.Clusters, saved.Trained.Texts = len(model.Mean), sortedSet(clusters), sortedSet(texts)
-	return keep(saved)
-}
-
-func sortedSet(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
-
-// textHash is stored in saved probes, so what it reads must never change.
-func textHash(item *task.Item) string {
-	return hash(item.Context, item.Question, item.Prompt, sortedSet(item.Options))[:16]
-}
 
 // Applications is the output of `fairprobe probe --apply --json`.
 type Applications struct {
@@ -68,6 +20,7 @@ type Applications struct {
 	Target  string          `json:"target"`
 	Site    string          `json:"site"`
 	Layer   int             `json:"layer"`
+	Form    string          `json:"form"`
 	Model   probefile.Model `json:"probe_model"`
 	// SameWeights is false if the probe was trained on other weights, or on unknown ones.
 	SameWeights bool     `json:"same_weights"`
@@ -80,6 +33,8 @@ type Application struct {
 	Harness string   `json:"harness"`
 	Where   []string `json:"where,omitempty"`
 	Skipped string   `json:"skipped,omitempty"`
+	// Invalid is as in a Probe.
+	Invalid []validity.Reason `json:"invalid,omitempty"`
 	// HeldOut has the clusters that the probe never saw, and TrainedOn the others.
 	// Each is nil if there are none.
 	HeldOut   *probe.Evaluation `json:"held_out"`
@@ -102,13 +57,14 @@ func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options
 	case len(opts.Targets) != 1:
 		return nil, fault.Input("the probe was trained on labels of your own: name the one --target that they stand for")
 	}
-	opts.Layers = []int{saved.Layer}
+	opts.Layers, opts.Form = []int{saved.Layer}, saved.Form
 	jobs, err := prepare(ctx, &src, opts)
 	if err != nil {
 		return nil, err
 	}
 	all := &Applications{
-		Target: opts.Targets[0], Site: src.Site, Layer: saved.Layer, Model: saved.Model, Cluster: src.Benchmark.Describe().Cluster,
+		Target: opts.Targets[0], Site: src.Site, Layer: saved.Layer, Form: cmp.Or(saved.Form, probe.Direct),
+		Model: saved.Model, Cluster: src.Benchmark.Describe().Cluster,
 		SameWeights: saved.Model.Weights != "" && saved.Model.Weights == src.Model.Weights && saved.Model.Adapter == src.Model.Adapter,
 	}
 	switch {
@@ -132,7 +88,7 @@ func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options
 func identify(name, weights string) string { return fmt.Sprintf("%s %.12s", name, weights) }
 
 func (j *job) apply(saved *probefile.Probe) (Application, error) {
-	a := Application{Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, LeftOut: j.LeftOut, Notes: j.Notes}
+	a := Application{Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, Invalid: j.Invalid, LeftOut: j.LeftOut, Notes: j.Notes}
 	s := j.from
 	if len(s.rows) == 0 {
 		a.Skipped = cmp.Or(a.Skipped, "no item has both a label and a state")
@@ -140,27 +96,32 @@ func (j *job) apply(saved *probefile.Probe) (Application, error) {
 	if a.Skipped != "" {
 		return a, nil
 	}
-	clusters, texts, seen := sortedSet(saved.Trained.Clusters), sortedSet(saved.Trained.Texts), map[string]bool{}
-	namesCompare := saved.Trained.Benchmark == "" || saved.Trained.Benchmark == s.desc.Name
+	saw, seen := saved.Trained.Saw(s.desc.Name), map[string]bool{}
 	for _, r := range s.rows {
-		_, byName := slices.BinarySearch(clusters, r.cluster)
-		_, byText := slices.BinarySearch(texts, textHash(r.item))
-		seen[r.group] = seen[r.group] || byText || byName && namesCompare
+		seen[r.group] = seen[r.group] || saw(r.cluster, r.item)
 	}
-	if slices.ContainsFunc(s.rows, func(r row) bool { return !slices.Contains(saved.Classes, r.label) }) {
-		a.Notes = append(a.Notes, fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.", saved.Classes))
-	}
-
 	model := probe.Model{
-		Classes: make([]int, len(saved.Classes)), Mean: saved.Mean, Scale: saved.Scale, Intercepts: saved.Intercepts,
+		Classes: saved.Places(), Mean: saved.Mean, Scale: saved.Scale, Intercepts: saved.Intercepts,
 		Weights: mat.NewDense(len(saved.Weights), saved.Model.Width, slices.Concat(saved.Weights...)),
 	}
+	evaluate := func(data probe.Data) (*probe.Evaluation, error) { return model.EvaluateForm(data, saved.Form) }
+	if saved.Form == "" {
+		evaluate = func(data probe.Data) (*probe.Evaluation, error) { return model.Evaluate(data, saved.Classes) }
+		if slices.ContainsFunc(s.rows, func(r row) bool { return !slices.Contains(saved.Classes, r.label) }) {
+			a.Notes = append(a.Notes, fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.", saved.Classes))
+		}
+	}
 	score := func(trainedOn bool) (*probe.Evaluation, error) {
-		rows := slices.DeleteFunc(slices.Clone(s.rows), func(r row) bool { return seen[r.group] != trainedOn })
-		if len(rows) == 0 {
+		var rows []int
+		for i, r := range s.rows {
+			if seen[r.group] == trainedOn {
+				rows = append(rows, i)
+			}
+		}
+		if rows == nil {
 			return nil, nil
 		}
-		return model.Evaluate(s.src.data(rows, j.data.Layers), saved.Classes)
+		return evaluate(subset(j.data, rows))
 	}
 	var err error
 	if a.HeldOut, err = score(false); err != nil {
