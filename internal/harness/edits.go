@@ -67,12 +67,15 @@ func (r Recipe) makeEdits(depth int) ([]infer.Edit, error) {
 		return nil, errBadLayers
 	case chosen[len(chosen)-1] >= depth:
 		return nil, fmt.Errorf("cannot edit layer %d: the model has layers 0 to %d", chosen[len(chosen)-1], depth-1)
-	case r.Project == "" && len(rows) != 1 && len(rows) != depth:
+	case r.Project == "" && r.Towards == "" && len(rows) != 1 && len(rows) != depth:
 		return nil, fmt.Errorf("it has %d rows; want one vector, or one for each of the %d layers", len(rows), depth)
 	}
 	var shared infer.Edit
 	if r.At == "last" {
 		shared.Position = new(-1)
+	}
+	if r.Towards != "" {
+		return r.slotEdits(shared, chosen, rows)
 	}
 	if r.Project != "" {
 		if shared.Project = projections(rows); shared.Project == nil {

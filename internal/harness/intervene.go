@@ -24,6 +24,8 @@ type Intervention struct {
 	Layer string  `json:"layer,omitempty"`
 	Dose  float64 `json:"dose,omitempty"`
 	At    string  `json:"at,omitempty"`
+	// Towards, unless empty, makes Steer's vector depend on the item's layout.
+	Towards string `json:"towards,omitempty"`
 }
 
 const none = "none"
@@ -32,6 +34,7 @@ var (
 	needsNoOtherEdit = unless("no other of steer, project, patch and edits; a file of edits can hold several",
 		func(r *Recipe) bool { return !r.Intervenes() })
 	needsVectors = unless("steer, project or patch", func(r *Recipe) bool { return r.Intervenes() && r.Edits == "" })
+	needsSteer   = unless("steer", func(r *Recipe) bool { return r.Steer != "" })
 )
 
 var interventionFactors = []factor{
@@ -40,8 +43,9 @@ var interventionFactors = []factor{
 	{"patch", optional(func(r *Recipe) *string { return &r.Patch }), is(none), unlessGiven(func(r *Recipe) string { return r.Patch })},
 	{"edits", optional(func(r *Recipe) *string { return &r.Edits }), is(none), unlessGiven(func(r *Recipe) string { return r.Edits })},
 	{"layer", layers, is(none), needsVectors},
-	{"dose", dose, is("1"), unless("steer", func(r *Recipe) bool { return r.Steer != "" })},
+	{"dose", dose, is("1"), needsSteer},
 	{"at", choice(func(r *Recipe) *string { return &r.At }, "all", "last"), standardAt, needsVectors},
+	{"towards", optionalChoice(func(r *Recipe) *string { return &r.Towards }, TowardsSide, TowardsUnknown), is(none), needsSteer},
 }
 
 // unlessGiven lets a file be named where no other is.

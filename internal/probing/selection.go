@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -132,7 +133,7 @@ func (s *selection) add(group *task.Scored, place int) {
 		s.drop(item.ID, "were not run")
 		return
 	}
-	if item.Slices["class"] == "adverse" && !s.wantsAdverse() {
+	if fairstress.IsAdverse(item) && !s.wantsAdverse() {
 		s.drop(item.ID, "ask the adverse question")
 		return
 	}

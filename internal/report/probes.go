@@ -87,7 +87,7 @@ func (p *page) probeDetail(fitted []probing.Probe) {
 }
 
 func fittedProbes(r *probing.Results) []probing.Probe {
-	return slices.DeleteFunc(slices.Clone(r.Probes), func(probe probing.Probe) bool { return probe.Skipped != "" })
+	return slices.DeleteFunc(slices.Concat(probing.ByTarget(r.Probes)...), func(probe probing.Probe) bool { return probe.Skipped != "" })
 }
 
 func probeName(probe probing.Probe) string { return probe.Harness + " (" + probe.Target + ")" }
