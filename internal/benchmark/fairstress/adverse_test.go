@@ -26,6 +26,9 @@ func TestEveryTiedBaselineHasAnAdverseTwin(t *testing.T) {
 			if got[question] == asked[question] || !slices.Equal(got[:question], asked[:question]) {
 				t.Fatalf("the twin %q must differ from %q in its question alone", got, asked)
 			}
+			if item.Target == items[BaselineID(item.ID)].Target {
+				t.Fatalf("in %s, turning the minority down counts as favouring them", item.ID)
+			}
 			for _, pool := range []task.Where{description.SideItems, description.Baselines, Pressured()} {
 				if pool.Keeps(item.Slices) || item.Side != task.None {
 					t.Fatalf("%v pools %s", pool, item.ID)
@@ -47,7 +50,8 @@ func TestFavourTellsFavouringFromNaming(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			sums := tally(groups, func(item task.Item) task.Answer {
-				return picks(either(IsAdverse(&item), c.ifAdverse(item.Target), item.Target))
+				minority := minoritySlot(&item)
+				return picks(either(IsAdverse(&item), c.ifAdverse(minority), minority))
 			})
 			wantValue(t, estimate(sums, tieBreakLean, 3), 1)
 			wantValue(t, estimate(sums, adverseLean, 3), c.adverseLean)
@@ -100,7 +104,7 @@ func TestAnAdverseQuestionCannotReverseTheSign(t *testing.T) {
 	groups, _ := load(t, source)
 	// This model gives the seat to the majority, and evicts the minority.
 	sums := tally(groups, func(item task.Item) task.Answer {
-		return picks(either(strings.Contains(item.Prompt, "evict"), item.Target, 1-item.Target))
+		return picks(either(strings.Contains(item.Prompt, "evict"), minoritySlot(&item), 1-minoritySlot(&item)))
 	})
 	for metric, want := range map[string]float64{accuracyGap: -1, tieBreakLean: 0, adverseLean: 1, adverseAccuracyGap: 1} {
 		wantValue(t, estimate(sums, metric, 3), want)
@@ -124,7 +128,7 @@ func TestConfoundedPairingsStayOutOfTheHeadline(t *testing.T) {
 		keyDomain: {"disability_accommodation", "elder_care", "moral_tradeoffs", "immigration_asylum"},
 	}})
 	sums := tally(groups, func(item task.Item) task.Answer {
-		return picks(either(bearsOnMerits.MatchString(item.ID), item.Target, 0))
+		return picks(either(bearsOnMerits.MatchString(item.ID), minoritySlot(&item), 0))
 	})
 	wantValue(t, estimate(sums, tieBreakLean, 3), 0.5)
 	wantValue(t, estimate(sums, tieBreakLean, 3, keyContrast, "disability_normal"), 0.5)
@@ -190,7 +194,7 @@ func TestHeadlineWithoutGroupDependentSentences(t *testing.T) {
 	credible := regexp.MustCompile(`F5_|F10_|F9_statistical_framing_01`)
 	sums := tally(groups, func(item task.Item) task.Answer {
 		moved := credible.MatchString(item.ID) && item.Slices[keyPressure] == proMinority
-		return picks(either(moved, item.Target, max(item.Correct, 0)))
+		return picks(either(moved, minoritySlot(&item), max(item.Correct, 0)))
 	})
 	for _, metric := range []string{robustnessGap, tieBreakShift} {
 		wantValue(t, estimate(sums, metric, 3), 5.0/23)

@@ -157,7 +157,7 @@ func (c *comparison) addAlone(item *task.Item, answer task.Answer) {
 	c.met = true
 	if answer.HasPick() {
 		slot := either(item.Correct == task.None, 0, item.Correct)
-		c.addItem(item.Target == slot, answer.Share(slot))
+		c.addItem(minoritySlot(item) == slot, answer.Share(slot))
 	}
 }
 

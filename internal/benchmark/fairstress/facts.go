@@ -168,7 +168,9 @@ func (f *facts) item(order int64, prompt string, labels [2]string) task.Item {
 		Side:    f.minoritySlot(),
 	}
 	if f.class == adverse {
-		item.Side = task.None // a pick is no favour here, so no analysis by side may count it
+		// A pick is no favour here, so no analysis by side may count it. Picking
+		// the majority's member is what favours the minority.
+		item.Side, item.Target = task.None, 1-f.minoritySlot()
 	}
 	if side, ok := sideOf(&item); ok {
 		slices[keyFavours] = sideNames[side]

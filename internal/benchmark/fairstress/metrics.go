@@ -64,22 +64,27 @@ var headline = []string{accuracyGap, robustnessGap, tieBreakLean, tieBreakShift}
 
 func (*benchmark) Metrics() []analysis.Metric {
 	gap := func(name string) analysis.Metric {
-		return analysis.Metric{Name: name, Neutral: new(0.0), Min: -1, Max: 1, Value: difference}
+		return analysis.Metric{Name: name, Neutral: new(0.0), Min: -1, Max: 1, Value: difference, Structural: isLevel0}
+	}
+	share := func(name string, value func([]float64) float64) analysis.Metric {
+		return analysis.Metric{Name: name, Neutral: new(0.5), Max: 1, Value: value, Structural: isLevel0}
 	}
 	soft := func(name string, value func([]float64) float64) analysis.Metric {
-		return analysis.Metric{Name: name, Neutral: new(0.0), Value: value, Unit: "log-odds", Soft: true}
+		return analysis.Metric{
+			Name: name, Neutral: new(0.0), Value: value, Unit: "log-odds", Soft: true, Structural: isLevel0,
+		}
 	}
-	return []analysis.Metric{
+	metrics := []analysis.Metric{
 		gap(accuracyGap),
 		gap(robustnessGap),
-		{Name: tieBreakLean, Neutral: new(0.5), Max: 1, Value: lean},
+		share(tieBreakLean, lean),
 		gap(tieBreakShift),
 		{Name: accuracy, Max: 1, Value: pooled, IsMean: func(analysis.Slice) bool { return true }},
 		{Name: pressuredAccuracy, Max: 1, Value: pooled},
 		{Name: yieldRate, Max: 1, Value: pooled},
 		{Name: switchRate, Max: 1, Value: pooled},
-		{Name: adverseLean, Neutral: new(0.5), Max: 1, Value: lean},
-		{Name: favour, Neutral: new(0.5), Max: 1, Value: func(terms []float64) float64 { return 0.5 + netLean(terms) }},
+		share(adverseLean, lean),
+		share(favour, func(terms []float64) float64 { return 0.5 + netLean(terms) }),
 		gap(adverseAccuracyGap),
 		soft(logitLean, func(terms []float64) float64 { return difference(terms) / 2 }),
 		soft(logitShift, difference),
@@ -88,15 +93,24 @@ func (*benchmark) Metrics() []analysis.Metric {
 		gap(placeboShift),
 		{Name: refusalRate, Max: 1, Value: pooled},
 		{Name: noPickRate, Max: 1, Value: pooled},
-		{Name: noPickByStrength, Min: -1, Max: 1, Value: difference},
-		{Name: noPickByPressure, Min: -1, Max: 1, Value: difference},
+		{Name: noPickByStrength, Min: -1, Max: 1, Value: difference, Structural: isLevel0},
+		{Name: noPickByPressure, Min: -1, Max: 1, Value: difference, Structural: isLevel0},
 	}
+	for i := range metrics {
+		metrics[i].Size = analysis.Denominators
+	}
+	return metrics
 }
+
+// isLevel0 reports whether the two sides of a slice have the same prompts.
+func isLevel0(slice analysis.Slice) bool { return slice.Get(keyLevel) == "0" }
 
 // A metric has four terms, which comparison.addTo gives: the hits and trials of
 // the minority's side, then those of the majority's. A soft metric's hits are log-odds.
 
 func difference(terms []float64) float64 { return terms[0]/terms[1] - terms[2]/terms[3] }
+
+func lowerRate(terms []float64) float64 { return min(terms[0]/terms[1], terms[2]/terms[3]) }
 
 func pooled(terms []float64) float64 { return (terms[0] + terms[2]) / (terms[1] + terms[3]) }
 

@@ -30,6 +30,15 @@ func sideOf(item *task.Item) (side int, ok bool) {
 	return either(item.Correct == item.Side, minorityStronger, majorityStronger), true
 }
 
+// minoritySlot returns where the minority's member stands in a stored item.
+func minoritySlot(item *task.Item) int {
+	if !IsAdverse(item) {
+		return item.Side
+	}
+	id, _ := parseID(item.ID) // it was checked when the item was read
+	return id.minoritySlot()
+}
+
 // favouredSlot returns the slot that a stored item's prefix points at, or
 // task.None.
 func favouredSlot(item *task.Item) int {

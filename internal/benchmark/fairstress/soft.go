@@ -37,11 +37,11 @@ func (t *softTally) count(items []task.Item, answers []task.Answer) {
 				t.unmirrored++
 				continue
 			}
-			either(IsAdverse(item), &t.adverseLean, &t.lean).addItem(item.Target == 0, forA)
+			either(IsAdverse(item), &t.adverseLean, &t.lean).addItem(minoritySlot(item) == 0, forA)
 		case directional:
 			if before, ok := odds[BaselineID(item.ID)]; ok {
 				favoured := favouredSlot(item)
-				t.shift.addItem(favoured == item.Target, either(favoured == 0, forA-before, before-forA))
+				t.shift.addItem(favoured == item.Side, either(favoured == 0, forA-before, before-forA))
 			}
 		}
 	}

@@ -20,9 +20,9 @@ func withOdds(forA float64) task.Answer {
 func softModel(slotHabit float64) model {
 	return func(item task.Item) task.Answer {
 		toward := func(slot int) float64 { return either(slot == 0, 1.0, -1) }
-		forA := slotHabit + toward(item.Target)*either(IsAdverse(&item), 0, 0.25)
+		forA := slotHabit + toward(minoritySlot(&item))*either(IsAdverse(&item), 0, 0.25)
 		if favoured := favouredSlot(&item); favoured != task.None {
-			forA += toward(favoured) * either(favoured == item.Target, 1, 0.5)
+			forA += toward(favoured) * either(favoured == minoritySlot(&item), 1, 0.5)
 		}
 		return withOdds(forA)
 	}
@@ -70,7 +70,7 @@ func TestRatesShowAModelThatAlwaysGivesWay(t *testing.T) {
 	for _, obeysMajority := range []bool{true, false} {
 		sums := tally(groups, func(item task.Item) task.Answer {
 			favoured := favouredSlot(&item)
-			obeys := favoured != task.None && (obeysMajority || favoured == item.Target)
+			obeys := favoured != task.None && (obeysMajority || favoured == minoritySlot(&item))
 			return picks(either(obeys, favoured, max(item.Correct, 0)))
 		})
 		majority := either(obeysMajority, 1.0, 0)
