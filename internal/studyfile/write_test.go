@@ -72,6 +72,9 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.yaml")
 	rapid.Check(t, func(r *rapid.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("\\\"' \n\t#:{}xu0é\u00a0\u2028\x7f")))).Draw(r, "text") + "."
+		if _, err := harness.ParseWith("letter,system=a", func(string) (string, error) { return text, nil }); err != nil {
+			r.Skip("no run can hold a text with a placeholder")
+		}
 		var d document
 		d.WriteString(small)
 		d.harnesses([]harness.Recipe{{Name: "letter,system=a: b", System: "a: b", SystemText: text}})
