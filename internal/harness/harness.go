@@ -132,7 +132,8 @@ func (h *Harness) Methods(cluster string, item task.Item) []Method {
 	for _, order := range h.orders(item) {
 		for sample := range max(1, h.Samples) {
 			all = append(all, keepFailure(func(ctx context.Context, ask Ask) (task.Variant, error) {
-				v, err := h.answer(ctx, question{order.show(item), cluster, sample}, h.withEdits(ask))
+				q := question{order.show(item), cluster, sample}
+				v, err := h.answer(ctx, q, h.withEditsFor(q, ask))
 				if err != nil {
 					return v, err
 				}
