@@ -88,6 +88,9 @@ func newRoot(c *console) (*cobra.Command, *bool) {
 		run := verb.RunE
 		verb.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
+			if err := c.guardOutputs(cmd, args); err != nil {
+				return err
+			}
 			return run(cmd, args)
 		}
 		addCompletions(verb)
