@@ -227,7 +227,7 @@ func (f *filling) checkUnselected(ctx context.Context, files []string) error {
 	if len(f.strangers) == 0 {
 		return nil
 	}
-	for group, err := range until(ctx, f.Benchmark.Groups(task.Source{Paths: f.Source.Paths})) {
+	for group, err := range until(ctx, f.Benchmark.Groups(task.Source{Paths: f.Source.Paths, Downloaded: true})) {
 		if err != nil {
 			return err
 		}
