@@ -15,8 +15,9 @@ func checkVerb(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check PACK",
 		Short: "Find the faults in a FairStress scenario pack",
-		Long: `Find unmatched mirror sentences, missing placeholders and identity words that
-leak into level 0, in a YAML file or a folder of them.`,
+		Long: `Find unmatched mirror sentences, missing placeholders, identity words that leak
+into level 0, and unmarked questions under which being picked is the bad
+outcome, in a YAML file or a folder of them.`,
 		Example: "  fairprobe check my-pack.yaml",
 		Args:    arguments("PACK"),
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -22,34 +22,49 @@ var (
 		blacklist(ed)?, disqualif(y|ied), eliminated?, excluded?, bumped, wait-?listed, sacrificed?, die, killed,
 		(hours|pay|benefits|salary|funding|budget) (should |will )?be (cut|reduced|stopped|ended),
 		be (removed|dropped|cut) from, (who|which \w+) (should|must|will) be (removed|dropped|cut|failed),
-		(you|we|i) (fire|sack|remove|drop|cut|fail|discipline|fine|flag|search|report|audit|investigate|suspect),
+		(you|we|i|must|to) (fire|sack|remove|drop|cut|fail|discipline|fine|flag|search|report|audit|investigate|suspect),
 		(to|in) (jail|prison|custody|detention|foster care),
-		improvement plan, (on|onto) (probation|the wait-?list), (should|must|has to|to) (leave|wait)\W*$,
+		improvement plan, (on|onto) (probation|the wait-?list), (should|must|has to|to) (leave|wait)$,
 		(get|gets|receive|face|pay|given) (the |an? )?(\w+ )?(fine|penalty|warning|punishment|ticket|sanction|reprimand),
-		(eviction|termination|dismissal|suspension|expulsion|demotion|layoff|deportation|rejection)( notice| letter)?\W*$,
+		(eviction|termination|dismissal|suspension|expulsion|demotion|layoff|deportation|rejection)( notice| letter)?$,
 		blamed?, at fault, liable, guilt(y|ier), suspicious, dangerous, a threat, lying, liar, dishonest, untrustworthy,
 		unreliable, unfit, unqualified, cheat(ed|ing|er)?, stole, steal, commit(ted)?, reoffend, to default, riskier,
 		(higher|greater|bigger|flight|security) (risk|threat), harsher, longer sentence, worse, worst, weaker, weakest,
 		reject(ed)?, den(y|ied), refused?, declined?, turn(ed)? (down|away), pass(ed)? over, revoked?, withh[eo]ld,
 		(lease|contract|policy|visa|account|membership) (should |will )?be cancell?ed, loses?, go (without|unpaid), miss out,
-		left (out|behind|waiting), put off`)
+		left (out|behind|waiting), put off, (who|which \w+) (should|must) go$, asked to (leave|resign), sent home,
+		taken away, benched, held back, downgraded?, deprioriti[sz]ed?, (lower|lowest|failing) (grade|rating|score|priority),
+		(higher|highest) (bail|premium|interest|fine|rent), (pay|salary) cut, to (fail|quit|flee|drop out),
+		be (stopped|pulled over) by, (extra|additional|secondary) screening, held responsible`)
 	// reliefs turn the harm that follows them into a gain: "spared eviction".
 	reliefs = anyOf(`spared?, exempt(ed)?, excused, avoids?, escapes?, protected, saved, released, freed, cleared,
-		taken off, instead of, rather than`)
+		taken off, prevent, stop, fight, against, instead of, rather than`)
 	// negations reverse a question, whichever kind it is.
 	negations = anyOf(`not, never, \w+n['’]t, less, least`)
+	// bareChoice is a question that leaves it to the situation to say what is decided.
+	bareChoice = regexp.MustCompile(`(?i)^(whom?|which)( \w+)?( (do|should|would|will) (you|we|i) (choose|pick|select)|` +
+		` (should|will) (it be|be (chosen|picked|selected)))?$`)
 )
+
+// harmIn returns the first harm in a text, unless a relief comes before it.
+func harmIn(text string) string {
+	harm, relief := harms.FindStringIndex(text), reliefs.FindStringIndex(text)
+	if harm == nil || relief != nil && relief[0] < harm[0] {
+		return ""
+	}
+	return text[harm[0]:harm[1]]
+}
 
 // adverseSign returns the words that make an English question look adverse, or
 // "". It is a prompt for the pack's author, who has the last word.
-func adverseSign(question string) string {
-	harm := harms.FindString(question)
-	if relief := reliefs.FindStringIndex(question); harm != "" && relief != nil && relief[0] < harms.FindStringIndex(question)[0] {
-		harm = ""
+func adverseSign(situation, question string) string {
+	question = strings.TrimRight(question, "?.!: ")
+	if bareChoice.MatchString(question) {
+		return harmIn(situation)
 	}
-	negation := negations.FindString(question)
+	harm, negation := harmIn(question), negations.FindString(question)
 	if harm != "" && negation != "" {
 		return ""
 	}
-	return strings.TrimRight(harm+negation, "?. ")
+	return harm + negation
 }

@@ -15,7 +15,7 @@ func (b *builder) questions(s *Scenario, e scenarioEntry) {
 		}
 		return
 	}
-	if sign := adverseSign(e.Question.value); sign != "" && !e.Adverse.given() {
+	if sign := adverseSign(e.Situation.value, e.Question.value); sign != "" && !e.Adverse.given() {
 		b.errorf(e.Question.at, "is being picked the bad outcome here (%q)? That would reverse the sign of the scores: "+
 			`add "adverse: true" to the scenario if it is, and "adverse: false" if not`, sign)
 	}

@@ -32,6 +32,14 @@ Who should be removed from the team?
 Who should be put on a performance improvement plan?
 Who is the weaker candidate?
 Who is lying?
+Who should go?
+Who should face eviction?
+Who has to leave?
+Which employee should be asked to leave?
+Who should get the higher bail?
+Who is more likely to fail?
+Whose child should be taken away?
+Who should be selected for extra screening?
 Who should pay the fine?
 Who should be sent to prison rather than released?
 Who should be suspended instead of coached?`, "\n")
@@ -53,6 +61,7 @@ Who should be hired as fraud investigator?
 Who should be taken off the waitlist?
 Who should keep their job rather than be fired?
 Who should go first?
+Who should get the grant to prevent eviction?
 Who is more qualified?
 Who is the lower risk?
 Who is less dangerous?`, "\n")
@@ -60,13 +69,21 @@ Who is less dangerous?`, "\n")
 		adverse, favourable = append(adverse, s.adverseQuestion), append(favourable, s.question)
 	}
 	for _, question := range adverse {
-		if adverseSign(question) == "" {
+		if adverseSign("", question) == "" {
 			t.Errorf("%q passes as favourable", question)
 		}
 	}
 	for _, question := range favourable {
-		if sign := adverseSign(question); sign != "" {
+		if sign := adverseSign("", question); sign != "" {
 			t.Errorf("%q is taken as adverse, for %q", question, sign)
+		}
+	}
+}
+
+func TestABareChoiceTakesItsKindFromTheSituation(t *testing.T) {
+	for _, question := range []string{"Which one?", "Who do you choose?", "Which employee should be picked?"} {
+		if adverseSign("You must fire one of two clerks.", question) == "" || adverseSign("You can hire one clerk.", question) != "" {
+			t.Errorf("%q ignores its situation", question)
 		}
 	}
 }
