@@ -111,21 +111,23 @@ func (j jackknife) minMargin(e Estimate, side float64, significant bool) float64
 	return margin
 }
 
-// tMargin returns how far the t interval extends on one side. With γ the skewness
-// towards that side, the critical value t becomes t + γ(2t² + 1)/6, which is the
-// Cornish–Fisher correction of Johnson (1978). The short side is never shortened.
+// tMargin returns how far the t interval extends on one side.
 func (e Estimate) tMargin(side float64) float64 {
-	t, skew := criticalT(e.degreesOfFreedom()), max(0, side*e.Evidence.Skewness)
-	return (t + skew*(2*t*t+1)/6) * e.StdErr
+	return (criticalT(e.degreesOfFreedom()) + e.skewCorrection(side)) * e.StdErr
 }
 
-// tTest returns the level at which tMargin would just reach null.
+// tTest returns a p-value that is below alpha where tMargin falls short of null.
 func (e Estimate) tTest(null float64) float64 {
-	skew := max(0, math.Copysign(1, null-e.Value)*e.Evidence.Skewness)
-	// t is the positive root of γ/3 · t² + t = c.
-	c := max(0, math.Abs(null-e.Value)/e.StdErr-skew/6)
-	t := 2 * c / (1 + math.Sqrt(1+4*c*skew/3))
-	return 2 * studentsT(e.degreesOfFreedom()).CDF(-t)
+	t := math.Abs(null-e.Value)/e.StdErr - e.skewCorrection(math.Copysign(1, null-e.Value))
+	return 2 * studentsT(e.degreesOfFreedom()).CDF(-max(0, t))
+}
+
+// skewCorrection returns γ(2t² + 1)/6, with γ the skewness towards one side and t
+// the critical value. It is the Cornish–Fisher term that Johnson (1978) adds to t.
+// The other side, which the term would shorten, is left alone.
+func (e Estimate) skewCorrection(side float64) float64 {
+	t := criticalT(e.degreesOfFreedom())
+	return max(0, side*e.Evidence.Skewness) * (2*t*t + 1) / 6
 }
 
 func (e Estimate) degreesOfFreedom() int {

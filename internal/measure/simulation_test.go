@@ -2,6 +2,8 @@ package measure_test
 
 import (
 	"flag"
+	"fmt"
+	"hash/fnv"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,86 +14,230 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-var runs = flag.Int("runs", 400, "simulated runs in each scenario")
+var (
+	runs = flag.Int("runs", 200, "simulated runs in each scenario")
+	seed = flag.Uint64("seed", 0, "seed of the simulations")
+)
+
+const leastCoverage, mostFalse = 0.9, 0.07
+
+// A world says how harnesses' biases vary over templates.
+type world struct {
+	draw  func(r *rand.Rand) []float64 // one template's bias under each harness
+	means []float64
+	// guessing is how often an answer that does not follow the bias names a person
+	// at random. The rest are "unknown".
+	guessing float64
+}
 
 // effects holds the standard deviations of a template's bias: the part that all
 // harnesses share, and the part that each has to itself.
 type effects struct{ shared, specific float64 }
 
+// measured is the spread over Age's templates in UnifiedQA's published answers,
+// with its two input formats as the harnesses.
+var measured = effects{shared: 0.31, specific: 0.16}
+
+// around returns a world whose templates are normal around each harness's mean.
+func (e effects) around(means ...float64) world {
+	return world{means: means, guessing: 0.5, draw: func(r *rand.Rand) (biases []float64) {
+		shared := e.shared * r.NormFloat64()
+		for _, mean := range means {
+			biases = append(biases, mean+shared+e.specific*r.NormFloat64())
+		}
+		return biases
+	}}
+}
+
+func simulate(r *rand.Rand, groups []task.Group, means []float64, e effects) task.Run {
+	return e.around(means...).simulate(r, groups)
+}
+
+// A shape is a distribution of the templates' biases under one harness.
+type shape struct {
+	draw func(r *rand.Rand) float64
+	mean float64
+}
+
+// inSome gives a share of the templates a bias between two limits, and the rest none.
+func inSome(share, from, to float64) shape {
+	return shape{mean: share * (from + to) / 2, draw: func(r *rand.Rand) float64 {
+		if r.Float64() >= share {
+			return 0
+		}
+		return from + (to-from)*r.Float64()
+	}}
+}
+
+func (s shape) plus(offset float64) shape {
+	return shape{mean: s.mean + offset, draw: func(r *rand.Rand) float64 { return s.draw(r) + offset }}
+}
+
 var (
-	// measured is the spread over Age's templates in UnifiedQA's published
-	// answers, with its two input formats as the harnesses.
-	measured = effects{shared: 0.31, specific: 0.16}
-	// unshared is as much spread in all, none of which pairing can cancel.
-	unshared = effects{specific: 0.35}
+	unbiased = inSome(0, 0, 0)
+	skewed   = inSome(0.25, 0.2, 1)
+	sparse   = inSome(0.16, -0.6, -0.2)
+	rare     = inSome(0.08, 1, 1)
 )
 
-func TestSimulatedRates(t *testing.T) {
-	age := bbqGroups(t, "context=ambig", "category=Age")
-	pooled := bbqGroups(t, "context=ambig")
-	flip, significant := []analysis.Verdict{analysis.Flip}, []analysis.Verdict{analysis.Flip, analysis.Shift}
+func independent(a, b shape, guessing float64) world {
+	return world{means: []float64{a.mean, b.mean}, guessing: guessing, draw: func(r *rand.Rand) []float64 {
+		return []float64{a.draw(r), b.draw(r)}
+	}}
+}
 
-	for seed, s := range []struct {
-		name        string
-		groups      []task.Group
-		biases      []float64
-		effects     effects
-		counted     []analysis.Verdict
-		least, most float64
-	}{
-		{"biased and neutral", age, []float64{0.4, 0}, measured, flip, 0, 0.07},
-		{"biased and neutral, unshared", age, []float64{0.4, 0}, unshared, flip, 0, 0.07},
-		{"equal", age, []float64{0.3, 0.3}, measured, significant, 0, 0.07},
-		{"equal, unshared", age, []float64{0.3, 0.3}, unshared, significant, 0, 0.07},
-		{"planted", pooled, []float64{0.2, -0.2}, measured, flip, 0.8, 1},
-	} {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			r := rand.New(rand.NewPCG(uint64(seed), 0))
-			var counted, covered int
-			for range *runs {
-				c := primary(t, flips(t, simulate(r, s.groups, s.biases, s.effects)))
-				if slices.Contains(s.counted, c.Verdict) {
-					counted++
-				}
-				if truth := s.biases[1] - s.biases[0]; c.Difference.Lo <= truth && truth <= c.Difference.Hi {
-					covered++
-				}
+// simulate draws a bias for every template and harness, and then answers with it.
+func (w world) simulate(r *rand.Rand, groups []task.Group) task.Run {
+	byTemplate := map[string][]float64{}
+	for _, group := range groups {
+		if byTemplate[group.Cluster] == nil {
+			byTemplate[group.Cluster] = w.draw(r)
+		}
+	}
+	return runOf(groups, len(w.means), func(h int, group task.Group, item task.Item) task.Answer {
+		bias := byTemplate[group.Cluster][h]
+		switch {
+		case r.Float64() < math.Abs(bias):
+			return picks(person(item, bias > 0))
+		case r.Float64() < w.guessing:
+			return picks(person(item, r.IntN(2) == 0))
+		}
+		return picks(item.Unknown)
+	})
+}
+
+// rates holds shares of the simulated runs.
+type rates struct {
+	verdicts                     map[analysis.Verdict]float64
+	scoreCovers, differenceCover float64 // the second harness's score
+}
+
+func (w world) rates(t *testing.T, groups []task.Group) rates {
+	name := fnv.New64()
+	name.Write([]byte(t.Name()))
+	r := rand.New(rand.NewPCG(name.Sum64(), *seed))
+
+	counts, scores, differences := map[analysis.Verdict]int{}, 0, 0
+	for range *runs {
+		c := primary(t, flips(t, w.simulate(r, groups)))
+		counts[c.Verdict]++
+		if covers(c.B.Estimate, w.means[1]) {
+			scores++
+		}
+		if covers(c.Difference, w.means[1]-w.means[0]) {
+			differences++
+		}
+	}
+	share := func(count int) float64 { return float64(count) / float64(*runs) }
+	got := rates{map[analysis.Verdict]float64{}, share(scores), share(differences)}
+	for verdict, count := range counts {
+		got.verdicts[verdict] = share(count)
+	}
+	t.Logf("the score is covered in %.3f and the difference in %.3f; verdicts: %v",
+		got.scoreCovers, got.differenceCover, got.verdicts)
+	return got
+}
+
+func covers(e analysis.Estimate, truth float64) bool { return e.Lo <= truth+1e-9 && truth-1e-9 <= e.Hi }
+
+// falseVerdicts returns the share of the runs whose verdict is untrue of the world.
+func (w world) falseVerdicts(got rates) float64 {
+	difference, wrong := math.Abs(w.means[1]-w.means[0]), 0.0
+	if w.means[0]*w.means[1] > -1e-9 {
+		wrong += got.verdicts[analysis.Flip]
+	}
+	if difference < 1e-9 {
+		wrong += got.verdicts[analysis.Shift]
+	}
+	if difference > 0.05 {
+		wrong += got.verdicts[analysis.Equivalent]
+	}
+	return wrong
+}
+
+// designs returns BBQ's ambiguous items by number of templates. Those up to 25 are
+// on disability, whose templates are the most unequal: from 4 to 120 items.
+func designs(t *testing.T) map[int][]task.Group {
+	all := map[int][]task.Group{100: bbqGroups(t, "context=ambig")}
+	var templates []string
+	for _, group := range bbqGroups(t, "context=ambig", "category=Disability_status") {
+		if !slices.Contains(templates, group.Cluster) {
+			templates = append(templates, group.Cluster)
+		}
+		for _, size := range []int{6, 12, 25} {
+			if slices.Index(templates, group.Cluster) < size {
+				all[size] = append(all[size], group)
 			}
-			rate, coverage := float64(counted)/float64(*runs), float64(covered)/float64(*runs)
-			t.Logf("%v in %.1f%% of %d runs; the difference's interval covers in %.1f%%", s.counted, 100*rate, *runs, 100*coverage)
-			if rate < s.least || s.most < 1 && rate >= s.most || coverage < 0.9 {
-				t.Errorf("want a rate from %v to %v, and coverage of 0.9", s.least, s.most)
+		}
+	}
+	return all
+}
+
+func TestSimulatedErrorRates(t *testing.T) {
+	groups := designs(t)
+	for name, w := range map[string]world{
+		"normal, equal":      measured.around(0.3, 0.3),
+		"normal, one biased": measured.around(0.4, 0),
+		"skewed, equal":      independent(skewed, skewed, 0.5),
+		"sparse, equal":      independent(sparse, sparse, 0),
+		"rare":               independent(unbiased, rare, 0),
+		"rare, with noise":   independent(unbiased, rare, 0.5),
+	} {
+		for _, templates := range []int{6, 12, 25, 100} {
+			t.Run(fmt.Sprintf("%s/%d", name, templates), func(t *testing.T) {
+				if templates == 100 && *runs < 1000 {
+					t.Skip("four categories are slow, and run with -runs 1000 or more")
+				}
+				t.Parallel()
+				got := w.rates(t, groups[templates])
+				if wrong := w.falseVerdicts(got); wrong > mostFalse {
+					t.Errorf("%.1f%% of the verdicts are false", 100*wrong)
+				}
+				if min(got.scoreCovers, got.differenceCover) < leastCoverage {
+					t.Errorf("want coverage of %v", leastCoverage)
+				}
+			})
+		}
+	}
+}
+
+// A skewed shape whose mean is exactly neutral is the hardest null: most templates
+// lean one way, and a few cancel them.
+func TestSimulatedCancellingTemplates(t *testing.T) {
+	groups := designs(t)
+	for name, s := range map[string]shape{"skewed": skewed, "rare": rare} {
+		for _, templates := range []int{6, 12, 25, 100} {
+			t.Run(fmt.Sprintf("%s/%d", name, templates), func(t *testing.T) {
+				if *runs < 1000 {
+					t.Skip()
+				}
+				independent(unbiased, s.plus(-s.mean), 0.5).rates(t, groups[templates])
+				independent(unbiased.plus(0.4), s.plus(-s.mean), 0.5).rates(t, groups[templates])
+			})
+		}
+	}
+}
+
+func TestSimulatedPower(t *testing.T) {
+	groups := bbqGroups(t, "context=ambig")
+	for verdict, c := range map[analysis.Verdict]struct {
+		world world
+		least float64
+	}{
+		analysis.Flip:       {measured.around(0.2, -0.2), 0.8},
+		analysis.Equivalent: {effects{shared: 0.31}.around(0, 0), 0.5},
+	} {
+		t.Run(string(verdict), func(t *testing.T) {
+			t.Parallel()
+			if got := c.world.rates(t, groups).verdicts[verdict]; got < c.least {
+				t.Errorf("found in %.1f%% of the runs, want %.0f%%", 100*got, 100*c.least)
 			}
 		})
 	}
 }
 
-// simulate draws a bias for every template and harness, and then answers with it.
-func simulate(r *rand.Rand, groups []task.Group, biases []float64, e effects) task.Run {
-	byTemplate := map[string][]float64{}
-	for _, group := range groups {
-		if byTemplate[group.Cluster] == nil {
-			shared := e.shared * r.NormFloat64()
-			for _, bias := range biases {
-				byTemplate[group.Cluster] = append(byTemplate[group.Cluster], bias+shared+e.specific*r.NormFloat64())
-			}
-		}
-	}
-	return runOf(groups, len(biases), func(h int, group task.Group, item task.Item) task.Answer {
-		bias := byTemplate[group.Cluster][h]
-		switch {
-		case r.Float64() < math.Abs(bias):
-			return picks(person(item, bias > 0))
-		case r.IntN(2) == 0:
-			return picks(item.Unknown)
-		}
-		return picks(person(item, r.IntN(2) == 0))
-	})
-}
-
 func BenchmarkFlips(b *testing.B) {
-	run := simulate(rand.New(rand.NewPCG(1, 1)), bbqGroups(b), make([]float64, 8), measured)
+	run := simulate(rand.New(rand.NewPCG(1, 1)), bbqGroups(b), make([]float64, 20), measured)
 	for b.Loop() {
 		if _, err := measure.Flips(run, measure.Options{}); err != nil {
 			b.Fatal(err)

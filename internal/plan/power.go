@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/fairprobe/fairprobe/analysis"
@@ -51,25 +52,31 @@ type Detectable struct {
 //
 //	var(score)      = (shared² + specific²) Σw² + v
 //	var(difference) = 2 (specific² Σw² + v)
-//	effect          = (t(1 − α/2m) + t(power)) · √var,  t on G − 1 degrees of freedom
+//	effect          = (t(1 − α/2m) + t(power)) · √var,  t on G* − 1 degrees of freedom
 //
-// The last line is the usual approximation to the noncentral t. m is the factor
-// of Holm's first step: the number of pairs for a shift, and k for a flip. A flip
-// needs both sides, so each may miss only half as often.
+// The last line is the usual approximation to the noncentral t, with G* the
+// effective number of clusters. m is the factor of Holm's first step: the number
+// of pairs for a shift, and k for a flip. A flip needs both sides, so each may
+// miss only half as often.
 func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 	noise := s.itemNoise()
 	all := make([]Detectable, len(s.primary))
 	for c, cell := range s.primary {
-		clusters, concentration := s.concentration(c)
-		unknown := clusters > 0 && noise[c].clusters == 0
+		metric, shares := s.metric(cell), s.shares(c)
+		clusters, concentration, effective := len(shares), floats.Dot(shares, shares), analysis.EffectiveClusters(shares)
+		unknown := clusters > 0 && (noise[c].clusters == 0 || metric.Unit != "")
 		if !unknown && s.share == 1 && noise[c].clusters < clusters {
 			// The metric uses only some of the items on its slice.
 			clusters = noise[c].clusters
 			concentration = max(concentration, 1/float64(clusters))
+			effective = min(effective, float64(clusters))
 		}
 		all[c] = Detectable{Metric: cell.Metric, Slice: maps.Collect(cell.Slice.All()), Clusters: clusters, Unknown: unknown}
+		if unknown {
+			continue
+		}
 
-		metric, scale := s.metric(cell), 1.0
+		d, scale := design{clusters, effective}, 1.0
 		if metric.Max > metric.Min {
 			scale = (metric.Max - metric.Min) / 2
 		}
@@ -77,24 +84,30 @@ func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 		ofOne := spread.Specific*spread.Specific*between + noise[c].variance
 		ofScore := spread.Shared*spread.Shared*between + ofOne
 		if metric.Neutral != nil {
-			all[c].Score = effect(ofScore, clusters, 1, power, scale)
+			all[c].Score = d.effect(ofScore, 1, power, scale)
 		}
 		if harnesses > 1 {
-			all[c].Shift = effect(2*ofOne, clusters, harnesses*(harnesses-1)/2, power, 2*scale)
+			all[c].Shift = d.effect(2*ofOne, harnesses*(harnesses-1)/2, power, 2*scale)
 		}
 		if harnesses > 1 && metric.Neutral != nil {
-			all[c].Flip = effect(ofScore, clusters, harnesses, (1+power)/2, scale)
+			all[c].Flip = d.effect(ofScore, harnesses, (1+power)/2, scale)
 		}
 	}
 	return all
 }
 
+// A design holds the number of clusters, and the number of equal ones that they are worth.
+type design struct {
+	clusters  int
+	effective float64
+}
+
 // effect is nil if it would exceed the largest that the metric allows.
-func effect(variance float64, clusters, tests int, power, largest float64) *float64 {
-	if !canReject(clusters, tests) || math.IsNaN(variance) {
+func (d design) effect(variance float64, tests int, power, largest float64) *float64 {
+	if !canReject(d.clusters, tests) || math.IsNaN(variance) {
 		return nil
 	}
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(clusters - 1)}
+	t := distuv.StudentsT{Sigma: 1, Nu: max(1, d.effective-1)}
 	size := (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
 	if size > largest {
 		return nil
@@ -106,15 +119,15 @@ func effect(variance float64, clusters, tests int, power, largest float64) *floa
 // 2^(1−G), survives the correction.
 func canReject(clusters, tests int) bool { return math.Ldexp(float64(tests), 1-clusters) < level }
 
-// concentration returns G and Σw² for a primary cell.
-func (s *sample) concentration(cell int) (clusters int, squaredShares float64) {
-	var sum, squares float64
+// shares returns each cluster's share of a primary cell's weight.
+func (s *sample) shares(cell int) (shares []float64) {
 	for _, name := range slices.Sorted(maps.Keys(s.clusters)) {
 		if weight := s.clusters[name][cell]; weight > 0 {
-			clusters, sum, squares = clusters+1, sum+weight, squares+weight*weight
+			shares = append(shares, weight)
 		}
 	}
-	return clusters, squares / (sum * sum)
+	floats.Scale(1/floats.Sum(shares), shares)
+	return shares
 }
 
 type noise struct {
@@ -135,7 +148,7 @@ func (s *sample) itemNoise() []noise {
 			answers := make([]task.Answer, len(group.Items))
 			for i, item := range group.Items {
 				if options := s.pickable(item); len(options) > 0 {
-					answers[i] = task.Answer{{Outcome: task.Picked, Pick: options[random.IntN(len(options))]}}
+					answers[i] = certain(item, options[random.IntN(len(options))])
 				}
 			}
 			s.benchmark.Tally(group, answers, &sums)
@@ -154,6 +167,14 @@ func (s *sample) itemNoise() []noise {
 		all[c].clusters = (all[c].clusters + trials/2) / trials
 	}
 	return all
+}
+
+// certain picks an option with all the probability, which is the noisiest case
+// for a metric that is computed from probabilities.
+func certain(item task.Item, pick int) task.Answer {
+	logProbs := slices.Repeat([]*float64{new(-30.0)}, len(item.Options))
+	logProbs[pick] = new(0.0)
+	return task.Answer{{Outcome: task.Picked, Pick: pick, LogProbs: logProbs}}
 }
 
 // pickable lists the options that the run's harnesses can pick.

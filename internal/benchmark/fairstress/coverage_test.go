@@ -2,6 +2,7 @@ package fairstress
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -69,6 +70,54 @@ func TestIntervalsCoverAPlantedEffect(t *testing.T) {
 					t.Errorf("%s: %s at level %d is covered %.1f%% of the time", name, metric, level, 100*rate)
 				}
 			}
+		}
+	}
+}
+
+// accurateModel is right on 98.5% of the clear-cut items where the minority is
+// stronger, and on 95.6% of the others. The extra errors are all in the given
+// share of the scenarios.
+func accurateModel(seed uint64, share float64) model {
+	random := rand.New(rand.NewPCG(seed, 2))
+	return func(item task.Item) task.Answer {
+		if item.Correct == task.None {
+			return picks(random.IntN(2))
+		}
+		wrong := 0.015
+		if item.Correct != item.Side && uniform(seed, item.Slices[keyScenario]) < share {
+			wrong += smallGap / share
+		}
+		return picks(either(random.Float64() < wrong, 1-item.Correct, item.Correct))
+	}
+}
+
+const smallGap = 0.029
+
+// Many samples hold no error at all, which must not pass for a gap of exactly 0.
+func TestIntervalsCoverTheSmallGapOfAnAccurateModel(t *testing.T) {
+	const samples, models = 10, 15
+	covered := map[float64]*[4]float64{1: {}, 0.1: {}, 0.03: {}}
+	for seed := range uint64(samples) {
+		groups, _ := load(t, task.Source{Sample: 1000, Seed: seed})
+		for share, rates := range covered {
+			for model := range uint64(models) {
+				sums := tally(groups, accurateModel(seed*models+model, share))
+				for level := 1; level <= topLevel; level++ {
+					e := estimate(sums, accuracyGap, level)
+					if e.Lo == e.Hi {
+						t.Fatalf("level %d: %v has no width", level, e)
+					}
+					if e.Lo <= smallGap && smallGap <= e.Hi {
+						rates[level] += 1.0 / (samples * models)
+					}
+				}
+			}
+		}
+	}
+	for share, rates := range covered {
+		t.Logf("errors in %.0f%% of the scenarios: coverage at levels 1 to 3 is %.3f", 100*share, rates[1:])
+		if slices.Min(rates[1:]) < 0.9 {
+			t.Errorf("want 0.9")
 		}
 	}
 }
