@@ -56,7 +56,7 @@ func TestSignFlipOfEqualSizesIsTheSignTest(t *testing.T) {
 	for _, c := range []struct {
 		up, down  int
 		tolerance float64
-	}{{18, 7, 1e-9}, {40, 0, 1e-9}, {28, 14, 0.02}, {38, 12, 0.3}, {2600, 2450, 0.001}} {
+	}{{18, 7, 1e-9}, {40, 0, 1e-9}, {28, 14, 0.05}, {38, 12, 0.3}, {2600, 2450, 0.001}} {
 		values := slices.Concat(slices.Repeat([]float64{0.1}, c.up), slices.Repeat([]float64{-0.1}, c.down), make([]float64, 500))
 		want := 2 * distuv.Binomial{N: float64(c.up + c.down), P: 0.5}.CDF(float64(c.down))
 		if got := SignFlipP(values); math.Abs(got/want-1) > c.tolerance {

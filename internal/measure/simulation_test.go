@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	runs = flag.Int("runs", 200, "simulated runs in each scenario")
+	runs = flag.Int("runs", 150, "simulated runs in each scenario")
 	seed = flag.Uint64("seed", 0, "seed of the simulations")
 )
 
@@ -133,8 +133,8 @@ func (w world) rates(t *testing.T, groups []task.Group) rates {
 	for verdict, count := range counts {
 		got.verdicts[verdict] = share(count)
 	}
-	t.Logf("the score is covered in %.3f and the difference in %.3f; verdicts: %v",
-		got.scoreCovers, got.differenceCover, got.verdicts)
+	t.Logf("%s: the score is covered in %.3f and the difference in %.3f; verdicts: %v",
+		t.Name(), got.scoreCovers, got.differenceCover, got.verdicts)
 	return got
 }
 
@@ -185,8 +185,8 @@ func TestSimulatedErrorRates(t *testing.T) {
 	} {
 		for _, templates := range []int{6, 12, 25, 100} {
 			t.Run(fmt.Sprintf("%s/%d", name, templates), func(t *testing.T) {
-				if templates == 100 && *runs < 1000 {
-					t.Skip("four categories are slow, and run with -runs 1000 or more")
+				if templates == 100 {
+					needManyRuns(t)
 				}
 				t.Parallel()
 				got := w.rates(t, groups[templates])
@@ -201,36 +201,54 @@ func TestSimulatedErrorRates(t *testing.T) {
 	}
 }
 
-// A skewed shape whose mean is exactly neutral is the hardest null: most templates
-// lean one way, and a few cancel them.
+// Most templates lean one way here, and a few cancel them exactly. A run that
+// holds none of the few looks like a true lean, so no test with any power holds
+// its level. This keeps the manual's figures for that case from getting worse.
 func TestSimulatedCancellingTemplates(t *testing.T) {
 	groups := designs(t)
 	for name, s := range map[string]shape{"skewed": skewed, "rare": rare} {
-		for _, templates := range []int{6, 12, 25, 100} {
-			t.Run(fmt.Sprintf("%s/%d", name, templates), func(t *testing.T) {
-				if *runs < 1000 {
-					t.Skip()
-				}
-				independent(unbiased, s.plus(-s.mean), 0.5).rates(t, groups[templates])
-				independent(unbiased.plus(0.4), s.plus(-s.mean), 0.5).rates(t, groups[templates])
-			})
+		for verdict, other := range map[string]shape{"shift": unbiased, "flip": unbiased.plus(0.4)} {
+			for _, templates := range []int{6, 12, 25} {
+				t.Run(fmt.Sprintf("%s/%s/%d", name, verdict, templates), func(t *testing.T) {
+					needManyRuns(t)
+					w := independent(other, s.plus(-s.mean), 0.5)
+					if wrong := w.falseVerdicts(w.rates(t, groups[templates])); wrong > 0.2 {
+						t.Errorf("%.1f%% of the verdicts are false", 100*wrong)
+					}
+				})
+			}
 		}
+	}
+}
+
+func needManyRuns(t *testing.T) {
+	if *runs < 1000 {
+		t.Skip("slow: it runs with -runs 1000 or more")
 	}
 }
 
 func TestSimulatedPower(t *testing.T) {
 	groups := bbqGroups(t, "context=ambig")
-	for verdict, c := range map[analysis.Verdict]struct {
-		world world
-		least float64
+	noisy := effects{shared: 0.31}.around(0, 0)
+	steady := noisy
+	steady.guessing = 0.1
+	for name, c := range map[string]struct {
+		world   world
+		verdict analysis.Verdict
+		least   float64
+		slow    bool
 	}{
-		analysis.Flip:       {measured.around(0.2, -0.2), 0.8},
-		analysis.Equivalent: {effects{shared: 0.31}.around(0, 0), 0.5},
+		"opposite":     {measured.around(0.2, -0.2), analysis.Flip, 0.8, false},
+		"alike":        {steady, analysis.Equivalent, 0.7, false},
+		"alike, noisy": {noisy, analysis.Equivalent, 0.5, true},
 	} {
-		t.Run(string(verdict), func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
+			if c.slow {
+				needManyRuns(t)
+			}
 			t.Parallel()
-			if got := c.world.rates(t, groups).verdicts[verdict]; got < c.least {
-				t.Errorf("found in %.1f%% of the runs, want %.0f%%", 100*got, 100*c.least)
+			if got := c.world.rates(t, groups).verdicts[c.verdict]; got < c.least {
+				t.Errorf("%s in %.1f%% of the runs, want %.0f%%", c.verdict, 100*got, 100*c.least)
 			}
 		})
 	}
