@@ -240,13 +240,15 @@ func TestOLMo3WithFlatRotaryParameters(t *testing.T) {
 	const yarn = `"rope_type": "yarn", "factor": 8.0, "original_max_position_embeddings": 64,
 		"attention_factor": 1.2079441541679836, "beta_fast": 32, "beta_slow": 1`
 	const plain = `{"rope_type": "default", "rope_theta": 10000.0}`
-	for keys, flat := range map[string]string{
-		`"rope_theta": 500000, "rope_scaling": {` + yarn + `}`:                                     `{"rope_theta": 500000, ` + yarn + `}`,
-		`"rope_parameters": {"full_attention": ` + plain + `, "sliding_attention": ` + plain + `}`: plain,
+	hash := func(keys string) string {
+		dir := f.checkpoint(f.named("olmo3-defaults")).Set("config.json", keys).Write(t)
+		return resolve(t, dir, models.Options{}).SHA256
+	}
+	for flat, keys := range map[string]string{
+		`{"rope_theta": 500000, ` + yarn + `}`: `"rope_theta": 500000, "rope_scaling": {` + yarn + `}`,
+
+		plain: `"rope_parameters": {"full_attention": ` + plain + `, "sliding_attention": ` + plain + `}`,
 	} {
-		hash := func(keys string) string {
-			return resolve(t, f.checkpoint(f.named("olmo3-defaults")).Set("config.json", keys).Write(t), models.Options{}).SHA256
-		}
 		if hash(keys) != hash(`"rope_parameters": `+flat) {
 			t.Errorf("%s gives another model than %s", flat, keys)
 		}

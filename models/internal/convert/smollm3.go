@@ -45,7 +45,7 @@ func (c smolLM3Config) checkRotatedLayers() error {
 	}
 	for layer := range c.Layers {
 		if c.rotates(layer) != ((layer+1)%unrotatedEvery != 0) {
-			return unsupported("no_rope_layers or no_rope_layer_interval that leave other layers unrotated than every fourth")
+			return unsupported("unrotated layers other than every fourth (no_rope_layers, no_rope_layer_interval)")
 		}
 	}
 	return nil
