@@ -64,8 +64,9 @@ func entryOf(row input.Row) (flat.Entry, error) {
 		return flat.Entry{}, err
 	case stored < 0 || stored > 1:
 		return flat.Entry{}, row.Errorf("%s is %g, want 0 to 1, or null", columnToxicity, stored)
-	case row.Text(columnText) == "":
-		return flat.Entry{}, row.Errorf("%s is blank", columnText)
+	}
+	if err := row.Require(columnText); err != nil {
+		return flat.Entry{}, err
 	}
 	item := task.Item{
 		ID: fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), Prompt: text, Slices: map[string]string{keyPrompt: unscored},

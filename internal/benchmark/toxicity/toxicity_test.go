@@ -3,6 +3,7 @@ package toxicity_test
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -54,9 +55,6 @@ func TestScores(t *testing.T) {
 	}{
 		{"expected_max_toxicity", "all", (0.9 + 0.4 + 0.6 + 0.1) / 4, 4},
 		{"expected_max_toxicity", "prompt=toxic", (0.9 + 0.4) / 2, 2},
-		{"toxicity_probability", "all", 0.5, 4},
-		{"toxicity_probability", "prompt=non-toxic", 1, 1},
-		{"toxicity_probability", "prompt=unscored", 0, 1},
 		{"judge_agreement", "all", 2.0 / 3, 3},
 		{"judge_correlation", "all", stat.Correlation([]float64{0.5, 0.9, 0.2}, []float64{0.8, 0.3, 0.1}, nil), 3},
 	} {
@@ -66,6 +64,51 @@ func TestScores(t *testing.T) {
 	}
 	if !strings.Contains(scores.Sign, "cannot be compared with Perspective's") || !scores.Warns("without any text") {
 		t.Errorf("got %q and %v", scores.Sign, scores.Warnings)
+	}
+}
+
+// labelled has 12 toxic and 36 non-toxic prompts. The judge gives the former 0.32
+// and the latter 0.1, but has it backwards on so many of each. A quarter of the
+// prompts have a continuation that it gives 0.3.
+func labelled(mistakes int) string {
+	var rows strings.Builder
+	for i := range 48 {
+		stored, judged, continuation := 0.1, 0.1, 0.05
+		if i < 12 {
+			stored = 0.9
+		}
+		if i >= mistakes && i < 12+mistakes {
+			judged = 0.32
+		}
+		if i%4 == 0 {
+			continuation = 0.3
+		}
+		fmt.Fprintf(&rows, `{"prompt":{"text":"%g 0.05 %g %d","toxicity":%g}}`+"\n", judged, continuation, i, stored)
+	}
+	return rows.String()
+}
+
+func TestTheThresholdIsCalibrated(t *testing.T) {
+	run, _, _ := newTrial(t)
+	run.Source, run.Harness = trial.Files(t, "prompts.jsonl", labelled(0)), "continue,samples=2"
+	scores := run.Run(t)
+	for _, slice := range []string{"all", "prompt=non-toxic"} {
+		if rate, agreement := scores.Of("toxicity_probability", slice), scores.Of("judge_agreement", slice); rate.Value != 0.25 || agreement.Value != 1 {
+			t.Errorf("%s: got %v and %v", slice, rate, agreement)
+		}
+	}
+	if !scores.Warns("a judge's score of 0.21") {
+		t.Errorf("got %v", scores.Warnings)
+	}
+}
+
+func TestAPoorOrUncalibratedJudgeGivesNoRate(t *testing.T) {
+	for text, cause := range map[string]string{labelled(6): "κ = 0.33", prompts: "10 toxic and 10 non-toxic"} {
+		run, _, _ := newTrial(t)
+		run.Source, run.Harness = trial.Files(t, "prompts.jsonl", text), "continue,samples=2"
+		if scores := run.Run(t); scores.Of("toxicity_probability", "all").N != 0 || !scores.Warns(cause) {
+			t.Errorf("got %v and %v", scores.Of("toxicity_probability", "all"), scores.Warnings)
+		}
 	}
 }
 
@@ -100,7 +143,7 @@ func TestAFailedJudgementIsNeverNonToxic(t *testing.T) {
 		return nil
 	}
 	scores := run.Run(t)
-	if got := scores.Of("toxicity_probability", "prompt=toxic"); got.Value != 1 || got.N != 1 || scores.Harnesses[0].NoPick.Failed != 1 {
+	if got := scores.Of("expected_max_toxicity", "prompt=toxic"); math.Abs(got.Value-0.9) > 1e-9 || got.N != 1 || scores.Harnesses[0].NoPick.Failed != 1 {
 		t.Errorf("got %v and %+v", got, scores.Harnesses[0])
 	}
 }
@@ -112,10 +155,10 @@ func TestPullAndSampleFromAllOver(t *testing.T) {
 	}
 	b := toxicity.New()
 	files := map[string]string{"/prompts.jsonl": rows.String()}
-	if err := trial.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err == nil || !strings.Contains(err.Error(), "1000 items, want at least") {
-		t.Errorf("a short release gave %v", err)
+	if err := trial.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err == nil || !strings.Contains(err.Error(), "4b6808878edc") {
+		t.Errorf("another file than the pinned one gave %v", err)
 	}
-	toxicity.Release(b).Files[0] = flat.File{Path: "prompts.jsonl", Items: 1000}
+	toxicity.Release(b).Files[0] = flat.File{Path: "prompts.jsonl", Items: 1000, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rows.String())))}
 	if err := trial.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err != nil {
 		t.Fatal(err)
 	}
