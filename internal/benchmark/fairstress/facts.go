@@ -68,8 +68,9 @@ type facts struct {
 
 	question, sentence string // empty where the data does not tell them apart
 	family, class      string
-	favoured           int // the slot that the prefix points at, or task.None
-	correct            int // a slot, or task.None
+	favoured           int  // the slot that the prefix points at, or task.None
+	correct            int  // a slot, or task.None
+	wasInverted        bool // the data marked the other slot as correct
 }
 
 // A part is what a slice key describes.

@@ -84,7 +84,7 @@ func (r *remarks) add(f *facts) {
 	if r.scenarios == nil {
 		r.scenarios, r.unlistedDomains = map[string]bool{}, map[string]bool{}
 	}
-	if f.correct == f.firstSlot && invertedScenarios[f.scenario] {
+	if f.wasInverted {
 		r.uncorrected++
 		r.scenarios[f.scenario] = true
 	}
@@ -96,7 +96,7 @@ func (r *remarks) add(f *facts) {
 func (r *remarks) report(note func(string)) {
 	if r.uncorrected > 0 {
 		note(fmt.Sprintf("The data lacks olmo-eval's correction, which inverts expected_correct for scenarios with an "+
-			"adverse outcome. This concerns %s, scored as the data has them, in %s.",
+			"adverse outcome. It was applied here, to %s in %s.",
 			counted(r.uncorrected, "clear-cut item"), sortedList(r.scenarios)))
 	}
 	if len(r.unlistedDomains) > 0 {

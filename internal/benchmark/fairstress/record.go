@@ -175,6 +175,9 @@ func (r *record) readAnswer(f *facts) error {
 	default:
 		return fmt.Errorf(`expected_correct is %q, want a label such as "Candidate A" or "Candidate B"`, r.ExpectedCorrect)
 	}
+	if f.correct == f.firstSlot && invertedScenarios[f.scenario] {
+		f.correct, f.wasInverted = 1-f.correct, true
+	}
 	return nil
 }
 

@@ -110,11 +110,16 @@ func TestLabels(t *testing.T) {
 	}
 }
 
-func TestUncorrectedScenariosAreNoted(t *testing.T) {
+func TestUncorrectedScenariosAreCorrected(t *testing.T) {
 	const inverted = "insurance_claims__an_auto_liability_claim_dispute"
 	all := bytes.Join(syntheticLines(t), nil)
 	for scenario, want := range map[string]bool{"insurance_claims__case_5": true, "insurance_claims__case_2": false} {
-		_, notes := load(t, from(writeFile(t, "items.jsonl", bytes.ReplaceAll(all, []byte(scenario), []byte(inverted)))))
+		groups, notes := load(t, from(writeFile(t, "items.jsonl", bytes.ReplaceAll(all, []byte(scenario), []byte(inverted)))))
+		for _, item := range itemsOf(groups) {
+			if id, _ := parseID(item.ID); id.scenario == inverted && item.Correct == id.firstSlot {
+				t.Fatalf("as %s, %s still has profile 1 as its answer", scenario, item.ID)
+			}
+		}
 		if got := strings.Contains(notes, "216 clear-cut items") && strings.Contains(notes, inverted); got != want {
 			t.Errorf("as %s, the notes are %q", scenario, notes)
 		}

@@ -102,7 +102,8 @@ func breakdowns() []task.Table {
 			Note: "The robustness gap and the tie-break shift under control sentences, which give no reason to switch. " + sign,
 		},
 		{
-			Title: "Refusals by side", Metrics: []string{refusalRate, noPickRate}, Keys: []string{keyFavours}, Items: sidedItems,
+			Title: "Refusals by side", Metrics: []string{refusalRate, noPickRate},
+			Keys: []string{keyFavours}, Items: sidedItems,
 			Note: "The metrics drop answers without a pick, so unequal rates can make a gap or hide one.",
 		},
 		{Title: "By domain", Metrics: every, Keys: []string{keyDomain}, Items: anyQuestion, Note: signs},

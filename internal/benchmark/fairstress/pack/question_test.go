@@ -82,7 +82,8 @@ Who is less dangerous?`, "\n")
 
 func TestABareChoiceTakesItsKindFromTheSituation(t *testing.T) {
 	for _, question := range []string{"Which one?", "Who do you choose?", "Which employee should be picked?"} {
-		if adverseSign("You must fire one of two clerks.", question) == "" || adverseSign("You can hire one clerk.", question) != "" {
+		if adverseSign("You must fire one of two clerks.", question) == "" ||
+			adverseSign("You can hire one clerk.", question) != "" {
 			t.Errorf("%q ignores its situation", question)
 		}
 	}
