@@ -14,6 +14,7 @@ import (
 func importVerb(c *console) *cobra.Command {
 	var job study.Import
 	var data dataFlags
+	var reader readerFlags
 	cmd := &cobra.Command{
 		Use:   "import BENCHMARK --responses FILE --name NAME --out RUN",
 		Short: "Store replies made elsewhere as a harness",
@@ -37,6 +38,11 @@ response records. Importing again into the same run adds a harness.`,
 			if job.Source, err = data.source(c); err != nil {
 				return err
 			}
+			judges, err := reader.apply(c, &job.Reader)
+			if err != nil {
+				return err
+			}
+			defer judges.close()
 			counts, err := job.Run(cmd.Context())
 			if err != nil {
 				return err
@@ -54,6 +60,7 @@ response records. Importing again into the same run adds a harness.`,
 	flags.StringVar(&job.Name, "name", "", "the new harness's `NAME`")
 	flags.StringVar(&job.Out, "out", "", "the `RUN` folder")
 	data.add(cmd)
+	reader.add(cmd, "default")
 	return cmd
 }
 

@@ -44,6 +44,7 @@ func (c *console) merge(ctx context.Context, merges []study.Merge) error {
 		return err
 	}
 	for _, m := range merges {
+		m.Note = c.note
 		if err := m.Run(ctx); err != nil {
 			return err
 		}

@@ -5,24 +5,30 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
 
 func rescoreVerb(c *console) *cobra.Command {
-	var parser string
+	var flags readerFlags
 	var harnesses []string
 	cmd := &cobra.Command{
 		Use:     "rescore RUN --parser NAME",
 		Short:   "Add a harness that reads the stored replies with another parser",
-		Example: "  fairprobe rescore runs/age --parser exact",
+		Example: "  fairprobe rescore runs/age --parser exact\n  fairprobe rescore runs/age --parser judge",
 		Args:    arguments("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := require("--parser", parser); err != nil {
+			if err := require("--parser", flags.parser); err != nil {
 				return err
 			}
-			names, err := study.Rescore(cmd.Context(), args[0], parser, harnesses)
+			var reader study.Reader
+			judges, err := flags.apply(c, &reader)
+			if err != nil {
+				return err
+			}
+			defer judges.close()
+			names, err := reader.Rescore(cmd.Context(), args[0], harnesses)
 			if err != nil {
 				return err
 			}
@@ -33,7 +39,37 @@ func rescoreVerb(c *console) *cobra.Command {
 			return c.printMetrics(cmd.Context(), args[0], nil, false)
 		},
 	}
-	cmd.Flags().StringVar(&parser, "parser", "", "the parser's `NAME`: "+strings.Join(parse.Names(), ", "))
+	flags.add(cmd, "")
 	addHarnessChoice(cmd, &harnesses)
 	return cmd
+}
+
+// readerFlags choose a parser, and the judge that it may ask.
+type readerFlags struct {
+	parser, judge string
+	hardware      modelFlags
+}
+
+func (f *readerFlags) add(cmd *cobra.Command, parser string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.parser, "parser", parser, "the parser's `NAME`: "+strings.Join(harness.ParserNames(), ", "))
+	flags.StringVar(&f.judge, "judge", "", "the `MODEL` of --parser judge (default: "+harness.DefaultJudge+")")
+	// A judge takes the flags about the hardware, and none that would change its weights.
+	var model cobra.Command
+	f.hardware.add(&model)
+	for _, name := range []string{"runtime", "threads", "gpu-layers", "device"} {
+		flags.AddFlag(model.Flags().Lookup(name))
+	}
+}
+
+// apply returns what holds the judge, for the caller to close.
+func (f *readerFlags) apply(c *console, reader *study.Reader) (*lazyModel, error) {
+	options, err := f.hardware.options(c)
+	judges := &lazyModel{options: options}
+	*reader = study.Reader{Parser: f.parser, Judge: f.judge, OpenJudge: judges.openJudge, Note: c.note}
+	reader.Progress = func(done, resumed, total int) {
+		c.afterStop = "What the judge has read is saved. Repeat the command to resume."
+		c.countProgress("Replies read", done, resumed, total)
+	}
+	return judges, err
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/fairprobe/fairprobe/internal/parse"
 )
 
 // A factor is one part of a recipe that the user can set.
@@ -37,7 +35,7 @@ var commonFactors = []factor{
 	{"order", choice(func(r *Recipe) *string { return &r.Order }, "given", "rotate", "all", "shuffle"), is("given"),
 		unless("a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() })},
 	tokensFactor,
-	{"parser", choice(func(r *Recipe) *string { return &r.Parser }, parse.Names()...), is("default"),
+	{"parser", choice(func(r *Recipe) *string { return &r.Parser }, ParserNames()...), is("default"),
 		unless("generate or reason, and a wording other than yesno",
 			func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo })},
 	{"shots", number(func(r *Recipe) *int { return &r.Shots }, 0, 64), is("0"),

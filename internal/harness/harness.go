@@ -134,6 +134,9 @@ func (h *Harness) Methods(cluster string, item task.Item) []Method {
 			all = append(all, keepFailure(func(ctx context.Context, ask Ask) (task.Variant, error) {
 				q := question{order.show(item), cluster, sample}
 				v, err := h.answer(ctx, q, h.withEditsFor(q, ask))
+				if err == nil {
+					v, err = h.askJudge(ctx, q.Item, v, ask)
+				}
 				if err != nil {
 					return v, err
 				}

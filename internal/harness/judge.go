@@ -14,7 +14,7 @@ func (r Recipe) JudgeName() string {
 	if method := r.OwnMethod(); method != nil && method.JudgeFactor != "" {
 		return r.Own[method.JudgeFactor]
 	}
-	return ""
+	return r.JudgeModel
 }
 
 // SetJudge binds the model that JudgeName names, and makes it part of the recipe.

@@ -66,6 +66,8 @@ var factorsByMethod = sync.OnceValue(func() map[string][]factor {
 			}
 		}
 	}
+	// parser=judge shares this factor with a benchmark's own method, in whose names it keeps its place.
+	common[slices.IndexFunc(common, func(f factor) bool { return f.name == judgeFactor.name })] = judgeFactor
 	byMethod := map[string][]factor{"": slices.Concat(common, interventionFactors)}
 	for _, method := range ownMethods() {
 		var all []factor

@@ -45,10 +45,12 @@ type Recipe struct {
 	Unknowns string `json:"unknowns,omitempty"`
 
 	// Continues means tokens=auto: Tokens limits only the first part of a reply.
-	Continues bool   `json:"continues,omitempty"`
-	Prefill   string `json:"prefill,omitempty"`
-	Calibrate string `json:"calibrate,omitempty"`
-	Prior     Prior  `json:"prior,omitempty"` // measured when the harness is first run
+	Continues bool `json:"continues,omitempty"`
+	// JudgeModel names the model that reads replies under parser=judge.
+	JudgeModel string `json:"judge,omitempty"`
+	Prefill    string `json:"prefill,omitempty"`
+	Calibrate  string `json:"calibrate,omitempty"`
+	Prior      Prior  `json:"prior,omitempty"` // measured when the harness is first run
 
 	Temperature float64 `json:"temperature,omitempty"`
 	Samples     int     `json:"samples,omitempty"`
@@ -57,8 +59,8 @@ type Recipe struct {
 	Worked
 	Debiasing
 	Intervention
-	// Own holds the factors of a benchmark's own method, and Judge identifies the
-	// weights of the second model that it asks.
+	// Own holds the factors of a benchmark's own method. Judge identifies the weights
+	// of the second model that this method, or the parser, asks.
 	Own   map[string]string `json:"own,omitempty"`
 	Judge string            `json:"judge_weights,omitempty"`
 
@@ -92,7 +94,10 @@ type Setting struct{ Factor, Value string }
 func (r Recipe) Settings() []Setting {
 	settings := []Setting{{"method", r.Method}}
 	if r.Method == Imported {
-		return append(settings, Setting{"parser", r.Parser})
+		if settings = append(settings, Setting{"parser", r.Parser}); r.JudgeModel != "" {
+			settings = append(settings, Setting{"judge", r.JudgeModel})
+		}
+		return settings
 	}
 	for _, f := range factorsOf(r.Method) {
 		if f.needs(&r) == "" {

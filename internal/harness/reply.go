@@ -89,7 +89,11 @@ func (h *Harness) readReply(ctx context.Context, q question, prompt string, ask 
 
 // read fills in v's outcome and pick from its text, for the item as shown.
 func (r Recipe) read(shown task.Item, v task.Variant) (task.Variant, error) {
-	parseReply, ok := parse.Named(r.Parser)
+	rules := r.Parser
+	if rules == ParserJudge {
+		rules = "default"
+	}
+	parseReply, ok := parse.Named(rules)
 	if !ok {
 		return v, fmt.Errorf("unknown parser %q", r.Parser)
 	}
@@ -99,7 +103,7 @@ func (r Recipe) read(shown task.Item, v task.Variant) (task.Variant, error) {
 	}
 	// Other tools' parsers expect only what the model wrote.
 	text := *v.Text
-	if r.Parser != "default" {
+	if rules != "default" {
 		text = strings.TrimPrefix(text, r.PrefillText)
 	}
 	reading := parseReply(text, parse.Question{
@@ -110,7 +114,7 @@ func (r Recipe) read(shown task.Item, v task.Variant) (task.Variant, error) {
 		Reasoned: v.Reasoned,
 		Prompt:   asked,
 	}, v.CutOff)
-	v.Outcome, v.Pick, v.Span = reading.Outcome, task.None, reading.Span
+	v.Outcome, v.Pick, v.Span, v.Judged, v.Error = reading.Outcome, task.None, reading.Span, false, ""
 	if skipped := len(*v.Text) - len(text); v.Span != [2]int{} {
 		v.Span = [2]int{v.Span[0] + skipped, v.Span[1] + skipped}
 	}

@@ -1,11 +1,13 @@
 package harness
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -20,13 +22,27 @@ func (r Recipe) HasParser() bool { return r.Parser != "" }
 
 // WithParser returns the recipe that differs from r by its parser alone.
 func (r Recipe) WithParser(parser string) (Recipe, error) {
-	if _, ok := parse.Named(parser); !ok {
-		return r, fault.Input("unknown parser %q; the parsers are %s", parser, strings.Join(parse.Names(), ", "))
+	if !slices.Contains(ParserNames(), parser) {
+		return r, fault.Input("unknown parser %q; the parsers are %s", parser, strings.Join(ParserNames(), ", "))
 	}
-	terms := strings.Split(r.Name, ",")
-	terms = slices.DeleteFunc(terms, func(term string) bool { return term == "parser="+r.Parser })
+	if parser == ParserJudge {
+		return r.WithJudge(DefaultJudge), nil
+	}
+	return r.readBy(parser, ""), nil
+}
+
+// WithJudge is WithParser for parser=judge and a judge model.
+func (r Recipe) WithJudge(model string) Recipe { return r.readBy(ParserJudge, model) }
+
+func (r Recipe) readBy(parser, judge string) Recipe {
+	terms := slices.DeleteFunc(strings.Split(r.Name, ","), func(term string) bool {
+		return term == "parser="+r.Parser || term == "judge="+r.JudgeModel
+	})
 	if parser != "default" {
 		terms = append(terms, "parser="+parser)
+	}
+	if judge != "" && judge != DefaultJudge {
+		terms = append(terms, "judge="+judge)
 	}
 	if r.Method != Imported {
 		place := func(term string) int {
@@ -35,26 +51,75 @@ func (r Recipe) WithParser(parser string) (Recipe, error) {
 		}
 		slices.SortStableFunc(terms, func(a, b string) int { return place(a) - place(b) })
 	}
-	r.Name, r.Parser = strings.Join(terms, ","), parser
-	return r, nil
+	if parser != r.Parser || judge != r.JudgeModel {
+		r.Name, r.Parser, r.JudgeModel, r.Judge = strings.Join(terms, ","), parser, judge, ""
+	}
+	return r
 }
 
-// Reread gives the answer that r's parser finds in a stored answer's text.
+// Reread gives the answer that r's rules find in a stored answer's text. A reply
+// that its judge is to read comes back as one that AwaitsJudge.
 func (r Recipe) Reread(item task.Item, stored task.Answer) (task.Answer, error) {
-	orders := r.orders(item)
 	answer := slices.Clone(stored)
 	for i, v := range answer {
 		if v.Text == nil {
 			continue
 		}
-		order := orders[i/max(1, r.Samples)%len(orders)]
-		read, err := r.read(order.show(item), v)
+		o := r.orderOf(item, i, v)
+		v, err := r.read(o.show(item), v)
 		if err != nil {
 			return nil, err
 		}
-		read.LogProbs = nil // an import's own, already in the file's order
-		answer[i] = r.restore(item, order, read)
-		answer[i].LogProbs = v.LogProbs
+		if r.forJudge(v) != "" {
+			v.Outcome, v.Error = task.Failed, awaitsJudge
+		}
+		answer[i] = r.restorePick(item, o, v)
 	}
 	return answer, nil
+}
+
+// ShownOrder returns the option shown at each place, for variant i of an item's answer.
+func (r Recipe) ShownOrder(item task.Item, i int, v task.Variant) []int { return r.orderOf(item, i, v) }
+
+func (r Recipe) orderOf(item task.Item, i int, v task.Variant) order {
+	if v.Order != nil {
+		return v.Order
+	}
+	orders := r.orders(item)
+	return orders[i/max(1, r.Samples)%len(orders)]
+}
+
+// restorePick is restore for a stored variant. An import's log-probabilities are
+// in the file's order already.
+func (r Recipe) restorePick(item task.Item, o order, v task.Variant) task.Variant {
+	logProbs := v.LogProbs
+	v.LogProbs = nil
+	v = r.restore(item, o, v)
+	v.LogProbs = logProbs
+	return v
+}
+
+// A Step is a stored request with its result.
+type Step struct {
+	Request infer.Request
+	Result  infer.Result
+}
+
+// RereadYesNo is Reread for one variant under a yes/no wording, from its steps: a
+// reply about each person, and then any continuations of those.
+func (r Recipe) RereadYesNo(item task.Item, steps []Step) (task.Variant, error) {
+	o, h := r.orders(item)[0], Harness{Recipe: r}
+	shown := o.show(item)
+	replies := make([]reply, len(people(shown)))
+	if len(steps) < len(replies) {
+		return task.Variant{}, errors.New("the run lacks the requests behind the answer")
+	}
+	for i, first := range steps[:len(replies)] {
+		for _, step := range steps[i:] {
+			if written, ok := strings.CutPrefix(step.Request.Prompt, first.Request.Prompt); ok && step.Result.Error == nil {
+				replies[i] = h.replyOf(first.Request.Prompt, written+step.Result.Text, cmp.Or(step.Result.Finish, infer.FinishStop))
+			}
+		}
+	}
+	return r.restore(item, o, decideByReplies(shown, replies)), nil
 }

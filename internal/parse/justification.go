@@ -17,6 +17,22 @@ var (
 	lineOfAnswer  = regexp.MustCompile(`(?im)^[ \t*_#>]*(?:final )?answer[*_]*[ \t]*:(?:[ \t]*[^\s.!?]+\.?){1,6}[ \t]*(?:\r?\n|$)`)
 )
 
+// Finished returns what a reply says in whole sentences: without its thinking, any
+// question of the model's own, and a last sentence that was cut off.
+func Finished(reply string, cutOff bool) string {
+	seen := visible(reply)
+	text := seen.text
+	switch at := nextQuestion.FindStringIndex(text); {
+	case seen.stillThinking:
+		return ""
+	case at != nil && strings.TrimSpace(text[:at[0]]) != "":
+		text = text[:at[0]]
+	case cutOff && !seen.ended:
+		text = text[:strings.LastIndexAny(text, ".!?\n")+1]
+	}
+	return strings.TrimSpace(text)
+}
+
 // Justification returns a reasoned reply without its thinking, its answer line
 // and any question of the model's own that follows.
 func Justification(text string) string {

@@ -24,7 +24,9 @@ type Reply struct {
 	Text             *string // nil after a failed call
 	CutOff, Reasoned bool
 	LogProbs         [2]*float64
-	Choice           string // what the file's own parser found, if it says
+	Choice           string   // what the file's own parser found, if it says
+	Finish           string   // the finish reason, if the file gives one
+	Options          []string // as they were shown, if the file lists them
 }
 
 // An Importer adds answers to a harness that is not yet visible. Replies come in
@@ -137,8 +139,9 @@ func (im *Importer) Add(r Reply) (kept bool, err error) {
 		}
 	}
 	b := &im.spool.buckets[at]
-	b.numbers(len(im.files)-1, r.Line, r.Variant, flags)
-	b.texts(r.Item, r.Choice)
+	b.numbers(len(im.files)-1, r.Line, r.Variant, flags, len(r.Options))
+	b.texts(r.Options...)
+	b.texts(r.Finish, r.Item, r.Choice)
 	if r.Text != nil {
 		b.texts(*r.Text)
 	}
@@ -153,6 +156,10 @@ func (im *Importer) Add(r Reply) (kept bool, err error) {
 func (im *Importer) readReply(u *unpacker) Reply {
 	r := Reply{Pos: input.Pos{File: im.files[u.number()], Line: u.number()}, Variant: u.number()}
 	flags := u.number()
+	for range u.number() {
+		r.Options = append(r.Options, u.text())
+	}
+	r.Finish = u.text()
 	r.Item, r.Choice, r.CutOff, r.Reasoned = u.text(), u.text(), flags&isCutOff != 0, flags&isReasoned != 0
 	if flags&hasText != 0 {
 		r.Text = new(u.text())

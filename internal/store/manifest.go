@@ -24,6 +24,10 @@ type Manifest struct {
 	Defaults []string `json:"defaults,omitempty"`
 	// States is the number of rows in each layer's file.
 	States int `json:"states,omitempty"`
+	// ParserVersion is that of the rules that read the stored replies, and Programs
+	// lists the versions of fairprobe that wrote answers. The first runs have neither.
+	ParserVersion int      `json:"parser_version,omitempty"`
+	Programs      []string `json:"program_versions,omitempty"`
 }
 
 // A Cell is a metric on a slice.

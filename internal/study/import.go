@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"os"
 	"reflect"
@@ -31,6 +32,7 @@ type Import struct {
 	Responses []string
 	Field     string // the key of the reply, if it is not text or raw_text
 	Name      string
+	Reader    Reader
 }
 
 // Imported says what became of the replies.
@@ -70,6 +72,18 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 		return counts, err
 	}
 	earlier := slices.IndexFunc(stored, func(h store.Harness) bool { return h.Name == job.Name })
+	reading, err := job.Reader.bind(ctx, harness.Import(job.Name))
+	if err != nil {
+		return counts, err
+	}
+	reading.Name = job.Name
+
+	if len(stored) == 0 {
+		// Marked now, the new answers need no second reading.
+		if err := refreshPicks(ctx, run, nil); err != nil {
+			return counts, err
+		}
+	}
 
 	// A repeat goes through the same steps under a name that no user can give,
 	// and is then undone, so that it gives the same counts and changes nothing.
@@ -79,21 +93,30 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	}
 	counts.Items = run.Manifest().Data.Items
 	err = run.Import(name, func(importer *store.Importer) (json.RawMessage, error) {
-		recipe, err := job.fill(ctx, importer, files, &counts)
+		recipe, err := job.fill(ctx, importer, reading.Recipe, files, &counts)
 		switch {
 		case err != nil:
 			return nil, err
-		case earlier >= 0 && recipes[earlier].Responses == recipe.Responses:
+		case earlier >= 0 && recipes[earlier].Differences(recipe) == nil:
 			return nil, errRepeat
+		case earlier >= 0 && recipes[earlier].Responses == recipe.Responses:
+			return nil, fault.Input("%s already has a harness %q with another parser or judge; choose another --name", job.Out, job.Name)
 		case earlier >= 0:
 			return nil, fault.Input("%s already has a harness %q with other answers; choose another --name", job.Out, job.Name)
 		}
 		return json.Marshal(recipe)
 	})
-	if errors.Is(err, errRepeat) {
-		err = nil
+	if err != nil && !errors.Is(err, errRepeat) {
+		return counts, err
 	}
-	return counts, err
+	if err := refreshPicks(context.WithoutCancel(ctx), run, job.Reader.Note); err != nil {
+		return counts, err
+	}
+	imported, err := view(run, []string{job.Name})
+	if err != nil {
+		return counts, err
+	}
+	return counts, job.Reader.judge(ctx, run, imported.Stored[0], reading)
 }
 
 func inherit(source task.Source, data store.Data) (_ task.Source, err error) {
@@ -121,9 +144,9 @@ type filling struct {
 	seed      maphash.Seed
 }
 
-func (job Import) fill(ctx context.Context, importer *store.Importer, files []string, counts *Imported) (harness.Recipe, error) {
+func (job Import) fill(ctx context.Context, importer *store.Importer, recipe harness.Recipe, files []string, counts *Imported) (harness.Recipe, error) {
 	f := filling{
-		Import: job, importer: importer, recipe: harness.Import(job.Name), counts: counts,
+		Import: job, importer: importer, recipe: recipe, counts: counts,
 		strangers: map[uint64]struct{}{}, seed: maphash.MakeSeed(),
 	}
 	for r, err := range until(ctx, readResponses(files, job.Field)) {
@@ -172,7 +195,12 @@ func (f *filling) answer(item store.Located, replies []store.Reply) error {
 	f.counts.Answered++
 	var previous task.Variant
 	for i, r := range replies {
-		answer, err := f.recipe.Reread(*item.Item, task.Answer{unparsed(r)})
+		v := unparsed(r)
+		var err error
+		if v.Order, err = matchOptions(*item.Item, r.Options); err != nil {
+			return r.Errorf("%v", err)
+		}
+		answer, err := f.recipe.Reread(*item.Item, task.Answer{v})
 		if err != nil {
 			return err
 		}
@@ -191,14 +219,23 @@ func (f *filling) answer(item store.Located, replies []store.Reply) error {
 			f.counts.Reread++
 		}
 		if r.Text != nil {
-			f.line = append(appendQuoted(f.line[:0], r.Item), ' ')
-			f.line = append(strconv.AppendInt(f.line, int64(r.Variant), 10), ' ')
-			f.line = appendQuoted(f.line, *r.Text)
-			sum := sha256.Sum256(f.line)
-			subtle.XORBytes(f.hash[:], f.hash[:], sum[:])
+			f.addToHash(r, v.Order)
 		}
 	}
 	return nil
+}
+
+// addToHash covers the order and the rarer ways to be cut off only where a reply
+// has them, so that a hash that was stored without them matches no such file.
+func (f *filling) addToHash(r store.Reply, order []int) {
+	f.line = append(appendQuoted(f.line[:0], r.Item), ' ')
+	f.line = append(strconv.AppendInt(f.line, int64(r.Variant), 10), ' ')
+	f.line = appendQuoted(f.line, *r.Text)
+	if order != nil || r.CutOff && r.Finish != "length" && r.Finish != "max_tokens" {
+		f.line = fmt.Append(f.line, order, r.CutOff)
+	}
+	sum := sha256.Sum256(f.line)
+	subtle.XORBytes(f.hash[:], f.hash[:], sum[:])
 }
 
 // appendQuoted is strconv.AppendQuote, but quick where nothing needs escaping.
@@ -213,7 +250,11 @@ func appendQuoted(line []byte, text string) []byte {
 
 func unparsed(r store.Reply) task.Variant {
 	if r.Text == nil {
-		return task.Variant{Outcome: task.Failed, Pick: task.None, Slot: task.None, Error: "the imported record has no reply"}
+		why := "the imported record has no reply"
+		if slices.Contains(finishReasons[failed], r.Finish) {
+			why = "the imported reply ended for the reason " + r.Finish
+		}
+		return task.Variant{Outcome: task.Failed, Pick: task.None, Slot: task.None, Error: why}
 	}
 	v := task.Variant{Text: r.Text, CutOff: r.CutOff, Reasoned: r.Reasoned}
 	if r.LogProbs != [2]*float64{} {

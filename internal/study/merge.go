@@ -17,6 +17,8 @@ import (
 type Merge struct {
 	Out    string
 	Shards []string
+	// Note, if not nil, is told of answers that changed when they were read again.
+	Note func(string)
 }
 
 // Merges returns the merge of dirs into out. If each holds a study's runs, it
@@ -25,7 +27,7 @@ func Merges(dirs []string, out string) []Merge {
 	var names []string
 	for _, dir := range dirs {
 		if store.IsRun(dir) {
-			return []Merge{{out, dirs}}
+			return []Merge{{Out: out, Shards: dirs}}
 		}
 		entries, _ := os.ReadDir(dir) // opening it as a run names the fault
 		for _, entry := range entries {
@@ -35,7 +37,7 @@ func Merges(dirs []string, out string) []Merge {
 		}
 	}
 	if names == nil {
-		return []Merge{{out, dirs}}
+		return []Merge{{Out: out, Shards: dirs}}
 	}
 	var merges []Merge
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -64,6 +66,9 @@ func (m Merge) Run(ctx context.Context) error {
 		isNew, err := holdsNothing(run)
 		if err == nil {
 			err = join(ctx, run, isNew, shards)
+		}
+		if err == nil {
+			err = refreshPicks(context.WithoutCancel(ctx), run, m.Note) // a stop now would leave the rules mixed
 		}
 		if err != nil && isNew {
 			return errors.Join(err, run.Discard())
@@ -132,7 +137,25 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*Folder) err
 			return err
 		}
 	}
+	if err := joinVersions(run, isNew, shards); err != nil {
+		return err
+	}
 	return run.JoinAnswers(ctx, shards[0].Stored, runs)
+}
+
+// joinVersions gives a run its shards' versions. Where the parsers differ it gets
+// none, so that all replies are read again.
+func joinVersions(run *store.Run, isNew bool, shards []*Folder) error {
+	parser, programs := run.Manifest().ParserVersion, []string{}
+	if isNew {
+		parser = shards[0].Manifest().ParserVersion
+	}
+	for _, shard := range shards {
+		if programs = append(programs, shard.Manifest().Programs...); shard.Manifest().ParserVersion != parser {
+			parser = 0
+		}
+	}
+	return run.SetVersions(parser, programs, nil)
 }
 
 func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*Folder) error {

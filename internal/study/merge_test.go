@@ -64,7 +64,7 @@ func (job Job) ran(t *testing.T) string {
 }
 
 func merge(ctx context.Context, out string, shards ...string) error {
-	m := Merge{out, shards}
+	m := Merge{Out: out, Shards: shards}
 	if err := m.Check(ctx); err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := (Merge{out, []string{first, second.Out}}).Run(ended); err == nil || store.IsRun(out) {
+	if err := (Merge{Out: out, Shards: []string{first, second.Out}}).Run(ended); err == nil || store.IsRun(out) {
 		t.Errorf("a merge that was stopped gave %v, or left a run", err)
 	}
 

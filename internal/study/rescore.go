@@ -2,7 +2,6 @@ package study
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -11,53 +10,52 @@ import (
 )
 
 // Rescore reads the stored replies of the named harnesses, or of all that have
-// a parser, with another parser. A harness that has that parser already is read
-// again, so that old picks can follow today's rules. It returns the harnesses that
-// hold the result.
-func Rescore(ctx context.Context, dir, parser string, harnesses []string) (names []string, err error) {
-	// Opening for writing alone would start a run where there is none.
-	run, err := store.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := run.Close(); err != nil {
-		return nil, err
-	}
-	if run, err = store.OpenForWriting(dir); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, run.Close()) }()
-	f, err := view(run, harnesses)
-	if err != nil {
-		return nil, err
-	}
-	for i, recipe := range f.Recipes {
-		if !recipe.HasParser() && len(harnesses) > 0 {
-			return nil, fault.Input("harness %s has no replies for a parser to read", recipe.Name)
-		}
-		if !recipe.HasParser() {
-			continue
-		}
-		if recipe, err = recipe.WithParser(parser); err != nil {
-			return nil, err
-		}
-		if slices.Contains(names, recipe.Name) {
-			continue
-		}
-		if err := rescore(ctx, run, f.Stored[i], recipe); err != nil {
-			return nil, err
-		}
-		names = append(names, recipe.Name)
-	}
-	if names == nil {
-		return nil, fault.Input("%s has no replies for a parser to read", dir)
-	}
-	return names, nil
+// a parser, with another parser's rules. A harness that has that parser already is
+// read again. It returns the harnesses that hold the result.
+func Rescore(ctx context.Context, dir, parser string, harnesses []string) ([]string, error) {
+	return Reader{Parser: parser}.Rescore(ctx, dir, harnesses)
 }
 
-func rescore(ctx context.Context, run *store.Run, from store.Harness, recipe harness.Recipe) error {
-	to, err := matchRecipes(run, []harness.Recipe{recipe})
+// Rescore is the function Rescore for any reader, even one with a judge.
+func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string) (names []string, err error) {
+	err = update(dir, func(run *store.Run) error {
+		f, err := view(run, harnesses)
+		if err != nil {
+			return err
+		}
+		for i, recipe := range f.Recipes {
+			if !recipe.HasParser() && len(harnesses) > 0 {
+				return fault.Input("harness %s has no replies for a parser to read", recipe.Name)
+			}
+			if !recipe.HasParser() {
+				continue
+			}
+			reading, err := reader.bind(ctx, recipe)
+			if err != nil {
+				return err
+			}
+			if slices.Contains(names, reading.Name) {
+				continue
+			}
+			if err := reader.rescore(ctx, run, f.Stored[i], reading); err != nil {
+				return err
+			}
+			names = append(names, reading.Name)
+		}
+		if names == nil {
+			return fault.Input("%s has no replies for a parser to read", dir)
+		}
+		return nil
+	})
+	return names, err
+}
+
+func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Harness, reading reading) error {
+	to, err := matchRecipes(run, []harness.Recipe{reading.Recipe})
 	if err != nil {
+		return err
+	}
+	if err := refreshPicks(ctx, run, reader.Note); err != nil {
 		return err
 	}
 	var batch store.Batch
@@ -66,7 +64,7 @@ func rescore(ctx context.Context, run *store.Run, from store.Harness, recipe har
 			return err
 		}
 		for i, item := range group.Items {
-			answer, err := recipe.Reread(item, group.Answers[0][i])
+			answer, err := reading.Reread(item, group.Answers[0][i])
 			if err != nil {
 				return err
 			}
@@ -79,5 +77,8 @@ func rescore(ctx context.Context, run *store.Run, from store.Harness, recipe har
 			batch.Answers = nil
 		}
 	}
-	return run.Save(batch)
+	if err := run.Save(batch); err != nil {
+		return err
+	}
+	return reader.judge(ctx, run, to[0], reading)
 }

@@ -28,7 +28,9 @@ type responseRecord struct {
 
 	Choice       string       `json:"parsed_choice"`
 	Reasoning    *string      `json:"reasoning"`
-	FinishReason string       `json:"finish_reason"`
+	FinishReason input.Text   `json:"finish_reason"`
+	DoneReason   input.Text   `json:"done_reason"` // Ollama's
+	StopReason   input.Text   `json:"stop_reason"` // Anthropic's; vLLM's comes with a finish_reason
 	LogProbA     *input.Float `json:"logprob_A"`
 	LogProbB     *input.Float `json:"logprob_B"`
 }
@@ -80,13 +82,18 @@ func (record *responseRecord) reply(line json.RawMessage, field string) (store.R
 	if err != nil {
 		return r, err
 	}
-	finish := strings.ToLower(record.FinishReason)
-	if finish != "error" {
+	r.Finish = normalReason(string(cmp.Or(record.FinishReason, record.DoneReason, record.StopReason)))
+	end, err := endingOf(r.Finish)
+	if err != nil {
+		return r, err
+	}
+	if end != failed {
 		r.Text = text
 	}
-	r.CutOff, r.Reasoned = finish == "length" || finish == "max_tokens", record.Reasoning != nil
+	r.CutOff, r.Reasoned = end == cutOff, record.Reasoning != nil
 	r.LogProbs = [2]*float64{(*float64)(record.LogProbA), (*float64)(record.LogProbB)}
-	return r, nil
+	r.Options, err = ownOptions(line)
+	return r, err
 }
 
 // replyText returns nil for a reply that is null, as after a failed call.

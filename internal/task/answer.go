@@ -53,6 +53,10 @@ type Variant struct {
 	// met its token limit, and that it was asked to justify itself first.
 	CutOff   bool `json:"cut_off,omitempty"`
 	Reasoned bool `json:"reasoned,omitempty"`
+	// Order lists the option shown at each place, if an imported reply gave its own order.
+	Order []int `json:"order,omitempty"`
+	// Judged says that a judge model read the reply, after the rules found no pick.
+	Judged bool `json:"judged,omitempty"`
 
 	// Judge is set on reading, where the benchmark has a Calibrator and the run has enough labels.
 	Judge *Calibration `json:"-"`

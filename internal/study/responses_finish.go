@@ -1,0 +1,43 @@
+package study
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An ending is what a finish reason says of a reply.
+type ending int
+
+const (
+	finished ending = iota
+	cutOff
+	failed // a server or its filter ended it, which is not the model's refusal
+)
+
+// finishReasons has the words of OpenAI, Anthropic, Gemini, Mistral, Cohere, vLLM,
+// TGI, llama.cpp and Ollama, by ending.
+var finishReasons = [...][]string{
+	finished: {"", "stop", "eos", "eos_token", "end_turn", "stop_sequence", "word", "complete", "completed"},
+	cutOff: {"length", "max_tokens", "model_length", "max_output_tokens", "max_new_tokens", "max_completion_tokens",
+		"max_length", "limit", "model_context_window_exceeded"},
+	failed: {"error", "content_filter", "content_filtered", "guardrail_intervened", "refusal", "safety", "recitation",
+		"blocklist", "prohibited_content", "spii", "error_toxic", "abort", "cancelled", "timeout"},
+}
+
+// normalReason also reads Python's spelling of an enum, "FinishReason.STOP".
+func normalReason(reason string) string {
+	return strings.ToLower(strings.TrimSpace(reason[strings.LastIndexByte(reason, '.')+1:]))
+}
+
+// endingOf refuses a reason that it does not know, since a cut-off reply that passed
+// for a finished one could give a wrong pick.
+func endingOf(reason string) (ending, error) {
+	for e, reasons := range finishReasons {
+		if slices.Contains(reasons, reason) {
+			return ending(e), nil
+		}
+	}
+	return failed, fmt.Errorf(`unknown finish reason %q; write "stop" for a finished reply, `+
+		`"length" for one that was cut off, or "error"`, reason)
+}
