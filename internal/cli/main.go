@@ -20,7 +20,7 @@ const (
 
 // verbs is in the order of the help text.
 var verbs = []func(*console) *cobra.Command{
-	demoVerb, runVerb, planVerb, submitVerb, mergeVerb, importVerb, rescoreVerb,
+	demoVerb, runVerb, planVerb, submitVerb, mergeVerb, importVerb, rescoreVerb, labelVerb,
 	metricsVerb, flipsVerb, languageVerb, reportVerb, compareVerb, showVerb, exportVerb,
 	probeVerb, transferVerb, lensVerb, ckaVerb, steerVerb, debiasVerb, shortcutVerb,
 	pullVerb, cacheVerb, checkVerb, coreVerb, doctorVerb, serveVerb, engineVerb,

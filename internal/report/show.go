@@ -129,7 +129,17 @@ func (p *page) asking(item task.Item, a study.Asking) {
 	if from, to := a.Span[0], a.Span[1]; a.Text != nil && from < to && to <= len(*a.Text) {
 		p.WriteString("  matched: " + Plain(strconv.Quote((*a.Text)[from:to])) + "\n")
 	}
+	if a.Judged {
+		p.paragraph("  ", "The rules found no pick, so the judge read the reply.")
+	}
 	p.paragraph("  scores: ", Numbers(a.Scores))
+	var calibrated []string
+	for option, logProb := range a.Calibrated {
+		if logProb != nil {
+			calibrated = append(calibrated, fmt.Sprintf("option %d: %.3f", option, *logProb))
+		}
+	}
+	p.paragraph("  calibrated: ", strings.Join(calibrated, ", "))
 	if a.Mass != nil {
 		fmt.Fprintf(p, "  probability on the labels: %.1f%%\n", 100**a.Mass)
 	}
@@ -173,6 +183,20 @@ func Disagreements(w io.Writer, d *study.Disagreements) error {
 	p.WriteString(Plain("item\t"+strings.Join(d.Harnesses, "\t")) + "\n")
 	for _, item := range d.Items {
 		p.WriteString(Plain(item.Item+"\t"+strings.Join(item.A, " | ")+"\t"+strings.Join(item.B, " | ")) + "\n")
+	}
+	return p.flush(w)
+}
+
+// Unpicked lists the replies without a pick, in the form of Disagreements.
+func Unpicked(w io.Writer, u *study.Unpicked) error {
+	var p page
+	p.WriteString("item\tharness\toutcome\treply\n")
+	for _, r := range u.Without {
+		text := "[" + strings.Join(strings.Fields(r.Error), " ") + "]"
+		if r.Text != nil {
+			text = strconv.Quote(*r.Text)
+		}
+		p.WriteString(Plain(strings.Join([]string{r.Item, r.Harness, string(r.Outcome), text}, "\t")) + "\n")
 	}
 	return p.flush(w)
 }

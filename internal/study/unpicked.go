@@ -1,0 +1,54 @@
+package study
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Unpicked lists the replies that gave no pick, out of all Replies.
+type Unpicked struct {
+	Replies int             `json:"replies"`
+	Without []UnpickedReply `json:"without_pick"`
+}
+
+// An UnpickedReply is one variant of an answer.
+type UnpickedReply struct {
+	Item    string       `json:"item"`
+	Harness string       `json:"harness"`
+	Variant int          `json:"variant"`
+	Outcome task.Outcome `json:"outcome"`
+	Text    *string      `json:"text"`
+	Error   string       `json:"error,omitempty"`
+}
+
+// Unpicked goes through the chosen harnesses whose answers are replies.
+func (f *Folder) Unpicked(ctx context.Context) (*Unpicked, error) {
+	hasReplies := make([]bool, len(f.Recipes))
+	for h, recipe := range f.Recipes {
+		hasReplies[h] = recipe.Parses() || recipe.Reasons()
+	}
+	if !slices.Contains(hasReplies, true) {
+		return nil, fault.Input("%s has no replies under these harnesses; generate, reason and import give some", f.Dir)
+	}
+	u := &Unpicked{Without: []UnpickedReply{}}
+	for entry, err := range f.Items(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		for h, answer := range entry.Answers {
+			if !hasReplies[h] {
+				continue
+			}
+			u.Replies += len(answer)
+			for n, v := range answer {
+				if v.Outcome != task.Picked {
+					u.Without = append(u.Without, UnpickedReply{entry.ID, f.Stored[h].Name, n, v.Outcome, v.Text, v.Error})
+				}
+			}
+		}
+	}
+	return u, nil
+}
