@@ -92,6 +92,8 @@ func (j jackknife) signFlipP(null float64) float64 {
 // (side +1) the value. Clusters that look alike give a small standard error, but
 // a rare kind may not have come up. The floor is what that kind would do if it
 // lay a whole unit (100 points) away, or at the metric's bound if that is nearer.
+// Skewness, which is near 1 where one cluster stands out, shows that such a kind
+// exists, and adds that share of the floor to the t interval.
 //
 // A significant effect keeps its sign: the floor goes at most halfway to the
 // null. A continuous metric can live on a scale far below a unit, so it has a
@@ -104,7 +106,8 @@ func (j jackknife) minMargin(e Estimate, side float64, significant bool) float64
 	if j.lowest < j.highest {
 		distance = min(distance, max(side*(j.lowest-e.Value), side*(j.highest-e.Value)))
 	}
-	margin := distance * UnseenShare(e.Evidence.EffectiveClusters)
+	unseen := distance * UnseenShare(e.Evidence.EffectiveClusters)
+	margin := max(unseen, e.tMargin(side)+unseen*max(0, side*e.Evidence.Skewness))
 	if significant && side*(*j.null-e.Value) > 0 {
 		return min(margin, math.Abs(*j.null-e.Value)/2)
 	}
