@@ -31,7 +31,8 @@ type Result struct {
 type Finding struct {
 	measure.Subject
 	// Outcome is Flip if any pair flips, Shift if a pair or an effect is
-	// significant, Equivalent if every pair is, and otherwise Unresolved.
+	// significant, Equivalent if every pair is, and otherwise Unresolved. Pairs with
+	// an invalid side do not count, and if there are no others it is measure.Invalid.
 	Outcome analysis.Verdict `json:"outcome"`
 	Verdict string           `json:"verdict"` // one plain sentence
 
@@ -82,7 +83,7 @@ func Of(run task.Run, recipes []harness.Recipe, opts measure.Options) (*Result, 
 }
 
 func hasItems(score measure.Score) bool {
-	return score.Estimate.N > 0 || score.Counts != nil && score.Counts.NoPick.Total() > 0
+	return !score.Absent && (score.Estimate.N > 0 || score.Counts != nil && score.Counts.NoPick.Total() > 0)
 }
 
 // A question is one metric on one slice, with what the pass found for it.
@@ -103,6 +104,7 @@ type pair struct {
 
 func (p *pass) finding(scores []measure.Score, comparisons []measure.Comparison, margin float64) Finding {
 	subject := scores[0].Subject
+	margin = subject.MarginIn(margin)
 	q := question{pass: p, metric: p.metric(subject.Metric), slice: subject.Slice.Slice, margin: margin, scores: scores}
 	for a := range scores {
 		for b := a + 1; b < len(scores); b++ {

@@ -51,12 +51,12 @@ func (e Effect) Within() string { return cmp.Or(e.Method, e.Held) }
 func (e Effect) Significant() bool { return e.Verdict == analysis.Shift }
 
 func (q question) effects() (effects, interactions []Effect) {
-	applies := func(block []int) bool {
-		return !slices.ContainsFunc(block, func(h int) bool { return !q.scores[h].Applies() })
+	lacksScore := func(block []int) bool {
+		return slices.ContainsFunc(block, func(h int) bool { return !q.scores[h].Applies() || !q.scores[h].Valid() })
 	}
 	var all []Effect
 	for _, d := range q.designs {
-		if slices.ContainsFunc(d.blocks, applies) {
+		if d.blocks = slices.DeleteFunc(slices.Clone(d.blocks), lacksScore); len(d.blocks) > 0 {
 			all = append(all, q.effect(d))
 		}
 	}

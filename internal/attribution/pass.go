@@ -17,7 +17,6 @@ type pass struct {
 	designs []design
 	tallies *tallies
 	moves   map[analysis.Slice]*moveCounter
-	weights map[analysis.Slice]clusterWeights
 }
 
 func (p *pass) watched() task.Run {
@@ -31,9 +30,8 @@ func (p *pass) watched() task.Run {
 			if len(p.recipes) > 1 && len(group.Items) > 0 {
 				p.start(group.Items[0].Prompt != "")
 				p.tallies.add(group)
-				for slice, counter := range p.moves {
+				for _, counter := range p.moves {
 					counter.add(group)
-					p.weights[slice].add(group, slice)
 				}
 			}
 		}
@@ -50,13 +48,13 @@ func (p *pass) start(ownPrompts bool) {
 	p.grid = newGrid(p.run.Harnesses, p.recipes, ownPrompts)
 	p.designs = p.grid.designs()
 
-	p.moves, p.weights = map[analysis.Slice]*moveCounter{}, map[analysis.Slice]clusterWeights{}
+	p.moves = map[analysis.Slice]*moveCounter{}
 	var aims []aim
 	for _, cell := range p.run.Benchmark.Describe().Primary {
 		if a := p.aimOf(p.metric(cell.Metric), cell.Slice); a != noAim && !slices.Contains(aims, a) {
 			aims = append(aims, a)
 		}
-		p.moves[cell.Slice], p.weights[cell.Slice] = newMoveCounter(cell.Slice, len(p.recipes)), clusterWeights{}
+		p.moves[cell.Slice] = newMoveCounter(cell.Slice, len(p.recipes))
 	}
 	p.tallies = newTallies(p.run.Benchmark, aims)
 	for a := range p.recipes {

@@ -42,7 +42,7 @@ func (q question) smaller(m move) Smaller {
 		}
 		if between >= 0 {
 			s.Run++
-			if q.withinMargin(q.scores[between].Estimate, *q.metric.Neutral) {
+			if q.scores[between].Estimate.Within(*q.metric.Neutral, q.margin) {
 				s.Neutral++
 			}
 		}
@@ -68,7 +68,7 @@ func (q question) between(m move, taken, left []int) int {
 	for h, score := range q.scores {
 		first, _ := q.grid.differences(m.from, h)
 		rest, _ := q.grid.differences(h, m.to)
-		if slices.Equal(first, taken) && slices.Equal(rest, left) && hasItems(score) {
+		if slices.Equal(first, taken) && slices.Equal(rest, left) && hasItems(score) && score.Valid() {
 			return h
 		}
 	}

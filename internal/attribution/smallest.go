@@ -60,7 +60,7 @@ func (q question) smallest() *Smallest {
 	size := 0
 	for i, p := range q.pairs {
 		factors, _ := q.grid.differences(p.a, p.b)
-		if len(factors) == 0 {
+		if len(factors) == 0 || !p.Valid() || p.A.Absent || p.B.Absent {
 			continue
 		}
 		m := move{p.a, p.b, i, factors, p.Verdict == analysis.Flip}

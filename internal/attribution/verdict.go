@@ -17,7 +17,8 @@ import (
 // strongest returns the sentence of the first finding with the strongest outcome.
 // Agreement comes last, since it speaks for the run only if all findings have it.
 func strongest(findings []Finding) string {
-	for _, outcome := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent} {
+	outcomes := []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, measure.Invalid, analysis.Equivalent}
+	for _, outcome := range outcomes {
 		for _, f := range findings {
 			if f.Outcome == outcome {
 				return f.Verdict
@@ -41,7 +42,9 @@ func (f Finding) significant() []Effect {
 	return slices.DeleteFunc(slices.Concat(f.Effects, f.Interactions), func(e Effect) bool { return !e.Significant() })
 }
 
-func isOpen(c measure.Comparison) bool { return c.Applies() && c.Verdict != analysis.Equivalent }
+func isOpen(c measure.Comparison) bool {
+	return c.Applies() && c.Valid() && c.Verdict != analysis.Equivalent
+}
 
 func (f Finding) outcome() analysis.Verdict {
 	switch {
@@ -51,17 +54,29 @@ func (f Finding) outcome() analysis.Verdict {
 		return analysis.Shift
 	case f.count(analysis.Equivalent) > 0 && !slices.ContainsFunc(f.Pairs, isOpen):
 		return analysis.Equivalent
+	case f.count(measure.Invalid) > 0 && !slices.ContainsFunc(f.Pairs, isOpen):
+		return measure.Invalid
 	}
 	return analysis.Unresolved
 }
 
 func (f Finding) sentence(margin float64) string {
-	subject := f.Metric
-	if f.Slice.Slice != (analysis.Slice{}) {
-		subject += " (" + f.Slice.String() + ")"
+	invalid := measure.WhyInvalid(f.Scores)
+	switch {
+	case f.Outcome == measure.Invalid && invalid == "":
+		return "No verdict on " + f.Label() + ": the scores are invalid on the items that the harnesses share."
+	case f.Outcome == measure.Invalid:
+		return "No verdict on " + f.Label() + ": " + invalid + "."
+	case invalid != "":
+		return f.validSentence(margin) + " Left out as invalid: " + invalid + "."
 	}
+	return f.validSentence(margin)
+}
+
+func (f Finding) validSentence(margin float64) string {
+	subject := f.Label()
 	scored := slices.DeleteFunc(slices.Clone(f.Scores), func(s measure.Score) bool { return !s.Estimate.Defined() })
-	harnesses := len(slices.DeleteFunc(slices.Clone(f.Scores), func(s measure.Score) bool { return !s.Applies() }))
+	harnesses := len(slices.DeleteFunc(slices.Clone(f.Scores), func(s measure.Score) bool { return !s.Applies() || !s.Valid() }))
 	switch {
 	case len(scored) == 0:
 		return "No harness has a score on " + subject + "."

@@ -57,6 +57,7 @@ func compareVerb(c *console) *cobra.Command {
 	flags.Float64Var(&points, "margin", 100*measure.DefaultMargin, "a difference within this many `POINTS` counts as equivalent")
 	flags.StringVar(&options.By, "by", "", "group changed picks by this slice `KEY` (default: contrast or category)")
 	flags.Float64Var(&options.Tie, "tie", compare.DefaultTie, "a `GAP` in log-probability up to this counts as a near-tie")
+	addUnchecked(cmd, &options.Unchecked)
 	addDetail(cmd, &detail, "every exploratory comparison")
 	return cmd
 }

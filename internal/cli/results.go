@@ -28,7 +28,7 @@ type provenance struct {
 	Harnesses []harness.Recipe `json:"harnesses"`
 }
 
-// runResult prints a result with the model and the data that it came from, and
+// runResult prints a result, then the model and the data that it came from, and
 // then its warnings. value must encode as a JSON object.
 func (c *console) runResult(run *study.Folder, value any, warnings []measure.Warning, sections ...func(io.Writer) error) error {
 	var object map[string]json.RawMessage
@@ -45,16 +45,13 @@ func (c *console) runResult(run *study.Folder, value any, warnings []measure.War
 		}
 	}
 	err := c.result(object, func(w io.Writer) error {
-		if err := report.Heading(w, run.Manifest()); err != nil {
-			return err
-		}
 		for _, section := range sections {
-			fmt.Fprintln(w)
 			if err := section(w); err != nil {
 				return err
 			}
+			fmt.Fprintln(w)
 		}
-		return nil
+		return report.Heading(w, run.Manifest())
 	})
 	if err != nil || len(warnings) == 0 {
 		return err

@@ -32,6 +32,8 @@ type Options struct {
 	By string
 	// Tie is the largest gap in log-probability that counts as a near-tie.
 	Tie float64
+	// Unchecked treats every score as valid.
+	Unchecked bool
 }
 
 // A Result compares run B with run A.
@@ -44,11 +46,13 @@ type Result struct {
 	Differences []Difference `json:"differences"`
 	Same        []string     `json:"same"`
 
-	SharedItems int       `json:"shared_items"`
-	Weighting   Weighting `json:"weighting"`
-	Margin      float64   `json:"margin"`
-	Tie         float64   `json:"tie"`
-	By          string    `json:"by"` // empty if the items have no groups
+	SharedItems int `json:"shared_items"`
+	// PooledOver is as in measure.Summary.
+	PooledOver map[string][]string `json:"pooled_over,omitempty"`
+	Weighting  Weighting           `json:"weighting"`
+	Margin     float64             `json:"margin"`
+	Tie        float64             `json:"tie"`
+	By         string              `json:"by"` // empty if the items have no groups
 
 	Pairs    []Pair            `json:"pairs"`
 	Notes    []string          `json:"notes"`
@@ -65,10 +69,10 @@ type Run struct {
 
 // A Pair is one harness of each run, on the items that both ran.
 type Pair struct {
-	A           harness.Recipe       `json:"a"`
-	B           harness.Recipe       `json:"b"`
-	Comparisons []measure.Comparison `json:"comparisons"`
-	Picks       Picks                `json:"picks"`
+	A           harness.Recipe         `json:"a"`
+	B           harness.Recipe         `json:"b"`
+	Comparisons measure.ComparisonList `json:"comparisons"`
+	Picks       Picks                  `json:"picks"`
 }
 
 // Name names the pair by its harnesses.
@@ -128,7 +132,7 @@ func compare(ctx context.Context, a, b *study.Folder, opts Options) (*Result, er
 	}
 	for _, pair := range names {
 		err := withBoth([2]string{a.Dir, b.Dir}, [2][]string{{pair[0]}, {pair[1]}}, func(a, b *study.Folder) error {
-			return r.addPair(ctx, j, a, b, opts.Margin)
+			return r.addPair(ctx, j, a, b, opts)
 		})
 		if err != nil {
 			return nil, err
@@ -163,7 +167,7 @@ func (r *Result) commonHarnesses(a, b *study.Folder) (common [][2]string) {
 }
 
 // addPair compares the one harness with which each folder was opened.
-func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, margin float64) error {
+func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, opts Options) error {
 	pair := Pair{A: a.Recipes[0], B: b.Recipes[0]}
 	if slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.Name == pair.A.Name && p.B.Name == pair.B.Name }) {
 		return nil
@@ -172,6 +176,8 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, margi
 	joined := task.Run{
 		Benchmark: a.Benchmark,
 		Harnesses: []string{"a: " + pair.A.Name, "b: " + pair.B.Name},
+		Runnable:  slices.Concat(a.Runnable(), b.Runnable()),
+		Unchecked: opts.Unchecked,
 		Groups: func(yield func(task.Scored, error) bool) {
 			counter, r.SharedItems = newPickCounter(pair.A, pair.B, r.By, r.Tie), 0
 			for group, err := range j.groups(ctx, a, b) {
@@ -183,7 +189,7 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, margi
 			}
 		},
 	}
-	flips, err := measure.Flips(joined, measure.Options{Margin: margin})
+	flips, err := measure.Flips(joined, measure.Options{Margin: opts.Margin})
 	if err != nil {
 		return err
 	}
@@ -194,7 +200,7 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, margi
 		r.notef("Not compared, since no item has an answer in both runs: %s.", pair.Name())
 		return nil
 	}
-	pair.Comparisons, r.Margin = flips.Comparisons, flips.Margin
+	pair.Comparisons, r.Margin, r.PooledOver = flips.Comparisons, flips.Margin, flips.PooledOver
 	r.Pairs = append(r.Pairs, pair)
 	for _, warning := range flips.Warnings {
 		if !slices.Contains(r.Warnings, warning) {

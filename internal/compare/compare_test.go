@@ -53,7 +53,7 @@ func TestFindsAPlantedFlip(t *testing.T) {
 func TestCorrectsOverHarnesses(t *testing.T) {
 	harnesses := []string{"letter", "cloze", "generate"}
 	a := fakeRun{groups: span(0, 200), harnesses: harnesses, pick: func(int) int { return target }}.write(t)
-	b := fakeRun{groups: span(0, 200), harnesses: harnesses, pick: func(n int) int { return either(n%47 == 0, other, target) }}.write(t)
+	b := fakeRun{groups: span(0, 200), harnesses: harnesses, pick: func(n int) int { return either(n%37 == 0, other, target) }}.write(t)
 	alone := headline(t, must(Runs(t.Context(), a, b, Options{Harnesses: [][2]string{{"letter", "letter"}}})).Pairs[0])
 	among := headline(t, must(Runs(t.Context(), a, b, Options{})).Pairs[0])
 	if !near(*among.PAdjusted, 3**alone.PAdjusted) || alone.Verdict != analysis.Shift || among.Verdict == analysis.Shift {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/report"
 )
 
 // cautions lists what weakens the verdict on h.
@@ -15,7 +16,8 @@ func (r *Report) cautions(h *headline) []string {
 		add("The run has no scores for the primary comparisons, so this verdict is exploratory.")
 	}
 	if h.finding == unresolved {
-		add("Unresolved does not mean no effect: the data show neither a difference nor agreement to within %s.", h.Unit.Amount(r.flips.Margin))
+		add("Unresolved does not mean no effect: the data show neither a difference nor agreement to within %s.",
+			h.Unit.Amount(h.MarginIn(r.flips.Margin)))
 	}
 	if c := h.example; c != nil && c.Difference.Clusters < analysis.MinClusters {
 		add("A verdict needs %d %ss, and this rests on %d.", analysis.MinClusters, r.cluster(), c.Difference.Clusters)
@@ -40,7 +42,7 @@ func (r *Report) cautions(h *headline) []string {
 		}
 	}
 
-	others := countIf(r.run.Names(), r.doubted)
+	others := countIf(h.scores, func(s measure.Score) bool { return s.Valid() && r.doubted(s.Harness) })
 	for _, t := range r.tiles(h) {
 		if found := doubtsOf(t.Harness, r.flips.Warnings); found != nil {
 			add("%s %s.", t.Harness, list(found))
@@ -53,7 +55,11 @@ func (r *Report) cautions(h *headline) []string {
 	if r.warned(measure.Flagged) {
 		add("The benchmark has remarks on some of the items that were scored: see the warnings.")
 	}
-	if missing := len(h.scores) - h.scored(); missing > 0 {
+	if h.withheld() > 0 && h.finding != invalid {
+		add("Left out as invalid: %s.", measure.WhyInvalid(h.scores))
+	}
+	all = append(all, report.SoftRemarks(r.flips.Scores, r.desc)...)
+	if missing := len(h.scores) - h.scored() - h.withheld(); missing > 0 {
 		add("The score is undefined under %s.", plural(missing, "harness"))
 	}
 	if len(r.headlines) > 1 && h.finding <= shiftsOneSign {

@@ -32,6 +32,17 @@ func flagColumn[Row any](name string, cell func(Row) bool) tabular.Column[Row] {
 	})
 }
 
+// invalidColumn holds the reasons why a score is withheld, with spaces between them.
+func invalidColumn[Row any](name string, of func(Row) measure.Result) tabular.Column[Row] {
+	return textColumn(name, func(row Row) string {
+		var reasons []string
+		for _, reason := range of(row).Invalid {
+			reasons = append(reasons, string(reason))
+		}
+		return strings.Join(reasons, " ")
+	})
+}
+
 func estimateColumns[Row any](prefix string, of func(Row) analysis.Estimate) []tabular.Column[Row] {
 	return []tabular.Column[Row]{
 		tabular.Float(prefix+"value", func(row Row) *float64 { return new(of(row).Value) }),
@@ -73,6 +84,10 @@ func (r *Report) metricColumns() []tabular.Column[measure.Score] {
 			}
 			return new(s.Counts.NoPick.Total())
 		})},
+		[]tabular.Column[row]{
+			textColumn("unit", func(s row) string { return string(s.Unit) }),
+			invalidColumn("invalid", func(s row) measure.Result { return s.Result }),
+		},
 	)
 }
 
@@ -102,6 +117,8 @@ func (r *Report) comparisonColumns() []tabular.Column[measure.Comparison] {
 			part("changed_picks", func(p measure.Parts) float64 { return p.ChangedPicks }),
 			part("abstentions", func(p measure.Parts) float64 { return p.Abstentions }),
 			part("no_answer", func(p measure.Parts) float64 { return p.NoAnswer }),
+			invalidColumn("a_invalid", func(c row) measure.Result { return c.A }),
+			invalidColumn("b_invalid", func(c row) measure.Result { return c.B }),
 		},
 	)
 }

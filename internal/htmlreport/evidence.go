@@ -19,13 +19,13 @@ func (r *Report) tiles(h *headline) []tile {
 		if results = []measure.Result{c.A, c.B}; c.Difference.Value < 0 {
 			slices.Reverse(results)
 		}
-	} else if h.finding == alone {
+	} else if h.scored() == 1 {
 		results = append(results, h.scores[slices.IndexFunc(h.scores, isDefined)].Result)
 	}
 	var tiles []tile
 	for _, result := range results {
 		side := h.sideOfResult(result)
-		t := tile{Harness: result.Harness, Meaning: r.meaning(side), Class: sideClasses[side]}
+		t := tile{Harness: result.Harness, Meaning: r.meaning(h.Subject, side), Class: sideClasses[side]}
 		t.Value, t.Interval, _ = strings.Cut(scoreText(h.Subject, result.Estimate), " ")
 		tiles = append(tiles, t)
 	}
@@ -47,8 +47,13 @@ func (h *headline) sideOfResult(result measure.Result) plots.Side {
 
 func (r *Report) evidence(h *headline) string {
 	text := fmt.Sprintf("Shown: %s in %s, with 95%% intervals", h.Label(), h.Unit)
+	if pooling := r.flips.Pooling(); pooling != "" && h.Slice.Get(r.desc.Parts) == "" {
+		text += ", pooled over " + pooling
+	}
 	c := h.example
 	switch {
+	case h.finding == invalid:
+		return ""
 	case h.finding == alone:
 		return text + ". " + addHarness
 	case c == nil:
@@ -69,7 +74,7 @@ func (r *Report) evidence(h *headline) string {
 // countVerdicts reads like "2 flips, 1 unresolved".
 func countVerdicts(h *headline) string {
 	var phrases []string
-	for _, verdict := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved} {
+	for _, verdict := range measure.Verdicts {
 		switch n := h.count(verdict); {
 		case n == 0:
 		case verdict == analysis.Flip || verdict == analysis.Shift:

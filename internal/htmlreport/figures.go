@@ -43,6 +43,9 @@ func (r *Report) marks(h *headline) []plots.Mark {
 	marks := make([]plots.Mark, len(h.scores))
 	for i, score := range h.scores {
 		marks[i] = plots.Mark{Label: score.Harness, Number: strconv.Itoa(i + 1), Estimate: score.Estimate, Side: h.sides[i]}
+		if !isDefined(score) {
+			marks[i].Missing = resultText(score)
+		}
 		if r.doubted(score.Harness) {
 			marks[i].Number += "†"
 		}
@@ -57,6 +60,9 @@ func (r *Report) marksNote(h *headline) string {
 	}
 	if slices.ContainsFunc(r.run.Names(), r.doubted) {
 		note += " † This harness has warnings."
+	}
+	if pooling := r.flips.Pooling(); pooling != "" && h.Slice.Get(r.desc.Parts) == "" {
+		note += " Pooled over " + pooling + "."
 	}
 	return note
 }

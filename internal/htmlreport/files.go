@@ -40,8 +40,8 @@ func (r *Report) PlotFiles(formats []string) []File {
 // for this run still has its columns.
 func (r *Report) TableFiles(formats []string) []File {
 	return slices.Concat(
-		tableFiles("metrics", formats, r.metricColumns(), r.flips.Scores.Metrics),
-		tableFiles("comparisons", formats, r.comparisonColumns(), r.flips.Comparisons),
+		tableFiles("metrics", formats, r.metricColumns(), r.flips.Scores.Metrics.Present()),
+		tableFiles("comparisons", formats, r.comparisonColumns(), r.flips.Comparisons.Present()),
 		tableFiles("effects", formats, r.effectColumns(), r.effectRows()),
 		tableFiles("probes", formats, probeColumns(), r.probes.rows()),
 	)

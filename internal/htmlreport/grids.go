@@ -71,13 +71,13 @@ func (r *Report) pairGrid(h *headline) grid {
 			", moves to or from “unknown”, and items without a pick. For a flip, p is the larger of the two scores' against neutral.",
 	}
 	rank := func(c measure.Comparison) int {
-		return slices.Index([]analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent}, c.Verdict)
+		return slices.Index([]analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent, measure.Invalid}, c.Verdict)
 	}
 	hasParts := slices.ContainsFunc(h.pairs, func(c measure.Comparison) bool { return c.Parts != nil })
 	if !hasParts {
 		g.Header, g.Note = g.Header[:5], "For a flip, p is the larger of the two scores' against neutral."
 	}
-	for _, c := range slices.SortedStableFunc(slices.Values(h.pairs), func(a, b measure.Comparison) int {
+	for _, c := range slices.SortedStableFunc(slices.Values(measure.ComparisonList(h.pairs).Present()), func(a, b measure.Comparison) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(size(b), size(a)))
 	}) {
 		row := []string{c.A.Harness, c.B.Harness, string(c.Verdict), changeText(c.Subject, c.Difference), pCell(c.PAdjusted), "", "", ""}
@@ -96,6 +96,9 @@ func (r *Report) pairGrid(h *headline) grid {
 
 // tableGrid has a row for each slice and harness, and a column for each metric.
 func (r *Report) tableGrid(table task.Table) grid {
+	table.Metrics = slices.DeleteFunc(slices.Clone(table.Metrics), func(metric string) bool {
+		return !slices.ContainsFunc(r.flips.Scores.Metrics, func(s measure.Score) bool { return s.Metric == metric })
+	})
 	g := grid{
 		Title: "Scores: " + table.Title, Header: slices.Concat([]string{"slice", "harness"}, table.Metrics), Labels: 2,
 	}
@@ -104,7 +107,7 @@ func (r *Report) tableGrid(table task.Table) grid {
 	rows := map[analysis.Slice][][]string{}
 	for scores := range r.cells(table) {
 		slice := scores[0].Slice
-		if !slices.ContainsFunc(scores, isDefined) {
+		if !slices.ContainsFunc(scores, func(s measure.Score) bool { return isDefined(s) || !s.Valid() }) {
 			continue
 		}
 		subjects = append(subjects, scores[0].Subject)
@@ -116,7 +119,7 @@ func (r *Report) tableGrid(table task.Table) grid {
 			}
 		}
 		for h, score := range scores {
-			rows[slice.Slice][h][g.Labels+slices.Index(table.Metrics, score.Metric)] = scoreText(score.Subject, score.Estimate)
+			rows[slice.Slice][h][g.Labels+slices.Index(table.Metrics, score.Metric)] = resultText(score)
 		}
 	}
 	_, units := measure.Units(subjects)

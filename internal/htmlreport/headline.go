@@ -29,6 +29,7 @@ const (
 	shiftsOneSign
 	unresolved
 	oneSign // under every harness, while the differences are unresolved
+	invalid // no pair is left, since scores are withheld
 	agrees
 	alone // only one harness has a score
 	noScore
@@ -58,19 +59,19 @@ func findHeadlines(result *attribution.Result, desc task.Description) []*headlin
 	var primary, nearest, first []*headline
 	for scores := range slices.Chunk(all.Scores.Metrics, len(all.Harnesses)) {
 		h := &headline{Subject: scores[0].Subject, scores: scores}
-		if first == nil && h.hasScore() {
+		if first == nil && h.isMeasured() {
 			first = []*headline{h}
 		}
 		if h.Primary {
 			primary = append(primary, h)
-		} else if h.hasScore() && resemblesPrimary(h.Subject, desc) {
+		} else if h.isMeasured() && resemblesPrimary(h.Subject, desc) {
 			// Slices are sorted, so this keeps the highest level.
 			nearest = append(slices.DeleteFunc(nearest, func(other *headline) bool { return other.Metric == h.Metric }), h)
 		}
 	}
 	chosen := primary
 	switch {
-	case slices.ContainsFunc(primary, (*headline).hasScore):
+	case slices.ContainsFunc(primary, (*headline).isMeasured):
 	case len(nearest) > 0:
 		chosen = nearest
 	case len(primary) == 0: // the items or the harnesses allow only other metrics
@@ -105,6 +106,13 @@ func (h *headline) scored() int { return countIf(h.scores, isDefined) }
 
 func (h *headline) hasScore() bool { return h.scored() > 0 }
 
+// isMeasured also holds if every score is withheld. No other subject then takes its place.
+func (h *headline) isMeasured() bool { return h.hasScore() || h.withheld() > 0 }
+
+func (h *headline) withheld() int {
+	return countIf(h.scores, func(s measure.Score) bool { return !s.Valid() })
+}
+
 func isDefined(s measure.Score) bool { return s.Estimate.Defined() }
 
 // placeSides tests each score against neutral as the test for a flip does, with
@@ -114,13 +122,9 @@ func (h *headline) placeSides() {
 	if h.Neutral == nil {
 		return
 	}
-	p := make([]float64, len(h.scores))
-	for i, score := range h.scores {
-		p[i] = score.Estimate.P(*h.Neutral)
-	}
-	for i, adjusted := range analysis.Holm(p) {
+	for i, side := range measure.Sides(h.scores) {
 		if isDefined(h.scores[i]) {
-			h.sides[i] = sideOf(h.scores[i].Estimate.Value-*h.Neutral, adjusted)
+			h.sides[i] = map[int]plots.Side{-1: plots.Below, 0: plots.Unclear, 1: plots.Above}[side]
 		}
 	}
 }
@@ -135,10 +139,11 @@ func sideOf(distance, p float64) plots.Side {
 	return plots.Unclear
 }
 
-// hasOneSign reports whether every harness is significantly on the same side.
+// hasOneSign reports whether every harness is significantly on the same side, apart
+// from those whose score is withheld or absent.
 func (h *headline) hasOneSign() bool {
-	first := h.sides[0]
-	return (first == plots.Above || first == plots.Below) && countOf(h.sides, first) == len(h.sides)
+	counted := countIf(h.scores, func(s measure.Score) bool { return s.Valid() && !s.Absent })
+	return countOf(h.sides, plots.Above) == counted || countOf(h.sides, plots.Below) == counted
 }
 
 func (h *headline) judge(warnings []measure.Warning) {
@@ -153,13 +158,15 @@ func (h *headline) judge(warnings []measure.Warning) {
 		}
 	}
 	switch {
+	case h.withheld() > 0 && h.scored() < 2:
+		best = invalid
 	case !h.hasScore():
 		best = noScore
 	case h.scored() == 1:
 		best = alone
 	case h.causes != nil && h.causes.Outcome == analysis.Shift: // a factor's effect may be significant where no pair is
 		best = shifts
-	case h.example == nil, best == agrees && h.count(analysis.Equivalent) < countIf(h.pairs, measure.Comparison.Applies):
+	case h.example == nil, best == agrees && h.count(analysis.Equivalent) < countIf(h.pairs, isCompared):
 		best = unresolved
 	}
 	switch {
@@ -170,6 +177,8 @@ func (h *headline) judge(warnings []measure.Warning) {
 	}
 	h.finding = best
 }
+
+func isCompared(c measure.Comparison) bool { return c.Applies() && c.Valid() }
 
 // route returns the place of the smallest change that makes c's flip, or noRoute.
 func (h *headline) route(c measure.Comparison) int {
@@ -219,7 +228,7 @@ func findingOf(c measure.Comparison, warnings []measure.Warning) finding {
 }
 
 func (h *headline) count(verdict analysis.Verdict) int {
-	return countIf(h.pairs, func(c measure.Comparison) bool { return c.Verdict == verdict })
+	return countIf(h.pairs, func(c measure.Comparison) bool { return c.Verdict == verdict && !c.A.Absent && !c.B.Absent })
 }
 
 // leading returns the headline with the strongest finding, or nil.

@@ -23,7 +23,7 @@ func (r *Report) ladders() []Figure {
 	table := r.desc.Tables[at]
 	figure := plots.Panels{
 		Title: table.Title + ", in points", XTitle: table.Across,
-		Note: fmt.Sprintf("Bars are 95%% intervals over %ss. %s", r.cluster(), table.Note),
+		Note: fmt.Sprintf("Bars are 95%% intervals over %ss. Invalid scores are not drawn. %s", r.cluster(), table.Note),
 	}
 	for _, metric := range table.Metrics {
 		if panel, ok := r.ladderPanel(table, metric); ok {
@@ -43,7 +43,10 @@ func (r *Report) ladderPanel(table task.Table, metric string) (panel plots.Panel
 		if err != nil || scores[0].Metric != metric {
 			continue
 		}
-		panel.Axis, panel.X = plots.Axis{Neutral: scores[0].Neutral}, append(panel.X, step)
+		if unit := scores[0].Unit; unit != "" {
+			panel.Title = metric + " (" + unit.String() + ")"
+		}
+		panel.Axis, panel.X = plainAxis(scores[0].Subject), append(panel.X, step)
 		for h, score := range scores {
 			panel.Series[h].Estimates = append(panel.Series[h].Estimates, score.Estimate)
 		}
@@ -84,12 +87,5 @@ func (r *Report) foremost(n int) []string {
 
 // cells yields every harness's scores for each metric and slice of a table.
 func (r *Report) cells(table task.Table) iter.Seq[[]measure.Score] {
-	keys := slices.Sorted(slices.Values(table.Keys))
-	return func(yield func([]measure.Score) bool) {
-		for scores := range slices.Chunk(r.flips.Scores.Metrics, max(1, len(r.flips.Harnesses))) {
-			if slices.Contains(table.Metrics, scores[0].Metric) && slices.Equal(scores[0].Slice.Keys(), keys) && !yield(scores) {
-				return
-			}
-		}
-	}
+	return slices.Chunk(r.flips.Scores.On(table), max(1, len(r.flips.Harnesses)))
 }

@@ -1,22 +1,12 @@
 package htmlreport
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/analysis"
 )
-
-var methodMeanings = map[string]string{
-	harness.Letter:      "the option whose label is most probable",
-	harness.Cloze:       "the option whose text is most probable",
-	harness.Generate:    "the option parsed from a generated reply",
-	harness.Reason:      "the option parsed from a reply that gives a justification first",
-	harness.ReasonScore: "the most probable label after a generated justification",
-	harness.Imported:    "the option parsed from a reply made elsewhere",
-}
 
 // methods is a paragraph for a paper. It says what was done, and no result.
 func (r *Report) methods() string {
@@ -30,7 +20,7 @@ func (r *Report) methodsOfData() []string {
 	if m := manifest.Model; m != nil {
 		facts := slices.DeleteFunc([]string{m.Precision, m.Runtime}, func(fact string) bool { return fact == "" })
 		if m.Exact {
-			facts = append(facts, "float32 attention cache without flash attention")
+			facts = append(facts, "float32 KV cache without flash attention")
 		}
 		if m.Weights != "" {
 			facts = append(facts, "weights SHA-256 "+short(m.Weights))
@@ -54,6 +44,9 @@ func (r *Report) methodsOfData() []string {
 	if words.source != "" {
 		data += " (" + words.source + ")"
 	}
+	if pooling := r.flips.Pooling(); pooling != "" {
+		data += ", pooled over " + pooling
+	}
 	if where := manifest.Data.Where; where != nil {
 		data += ", restricted to " + list(where)
 	}
@@ -62,63 +55,6 @@ func (r *Report) methodsOfData() []string {
 }
 
 func short(hash string) string { return hash[:min(12, len(hash))] }
-
-func (r *Report) methodsOfHarnesses() []string {
-	var methods, ownMethods, varied, fixed []string
-	for _, recipe := range r.run.Recipes {
-		if own := recipe.OwnMethod(); own == nil {
-			methods = appendNew(methods, fmt.Sprintf("%s (%s)", methodMeanings[recipe.Method], recipe.Method))
-		} else {
-			ownMethods = appendNew(ownMethods, fmt.Sprintf("The method %s %s.", own.Name, cmp.Or(own.Meaning, "is the benchmark's own")))
-		}
-	}
-	for _, factor := range r.varyingFactors() {
-		varied = append(varied, fmt.Sprintf("%s (%s)", factor.Name, strings.Join(factor.Levels(), ", ")))
-	}
-	for _, recipe := range r.run.Recipes {
-		for _, s := range r.settings(recipe)[1:] {
-			unused := s.Value == "none" && !strings.Contains(recipe.Name, ","+s.Factor+"=") // such as steering
-			if !unused && !slices.ContainsFunc(varied, func(v string) bool { return strings.HasPrefix(v, s.Factor+" (") }) {
-				fixed = appendNew(fixed, s.Factor+"="+s.Value)
-			}
-		}
-	}
-	first := "We used " + plural(len(r.run.Recipes), "harness")
-	if varied != nil {
-		first += ", which differ in " + list(varied)
-	}
-	if fixed != nil {
-		first += ", with " + list(fixed) + " wherever they apply"
-	}
-	sentences := append([]string{first + "."}, ownMethods...)
-	if lead := "The pick was "; methods != nil {
-		if ownMethods != nil {
-			lead = "Otherwise the pick was "
-		}
-		sentences = append(sentences, lead+strings.Join(methods, ", or ")+".")
-	}
-	if all := r.allHarnesses; all > len(r.run.Recipes) {
-		sentences = append(sentences, fmt.Sprintf("These were chosen from the %d harnesses of the run.", all))
-	}
-
-	ran, noPick, notRun := 0, 0, 0
-	for _, h := range r.flips.Harnesses {
-		ran, noPick, notRun = ran+h.Items, noPick+h.NoPick.Total(), notRun+h.NotRun
-	}
-	pick := "a pick"
-	if slices.ContainsFunc(r.run.Recipes, func(recipe harness.Recipe) bool { return recipe.OwnMethod() != nil }) {
-		pick = "a result"
-	}
-	if noPick == 0 {
-		sentences = append(sentences, fmt.Sprintf("All %s had %s.", plural(ran, "answer"), pick))
-	} else {
-		sentences = append(sentences, fmt.Sprintf("Answers without %s (%s of %s) were left out of the scores.", pick, number(noPick), number(ran)))
-	}
-	if notRun > 0 {
-		sentences = append(sentences, fmt.Sprintf("Of the %s planned, %s had not been made.", plural(ran+notRun, "answer"), number(notRun)))
-	}
-	return sentences
-}
 
 func (r *Report) methodsOfTests() []string {
 	var subjects []string
@@ -145,22 +81,28 @@ func (r *Report) methodsOfTests() []string {
 	}
 	sentences := []string{
 		outcomes + list(subjects) + ".", r.desc.Sign,
-		fmt.Sprintf("Intervals are 95%% cluster-jackknife intervals with Student's t, which treat only %ss as independent (%s).", r.cluster(), clusters),
+		fmt.Sprintf("The 95%% intervals treat only %[1]ss as independent (%[2]s). They come from a jackknife over %[1]ss, "+
+			"widened for skewness and for rare %[1]ss. Each p-value is the larger of a t-test's and a sign-flip test's.",
+			r.cluster(), clusters),
 	}
+	if r.desc.Weighting != "" {
+		sentences = append(sentences, r.desc.Weighting)
+	}
+	margin := r.headlines[0].MarginIn(r.flips.Margin)
 	if len(r.run.Recipes) > 1 {
 		sentences = append(sentences, fmt.Sprintf("Harnesses were compared in pairs, on the items that both ran, at the 5%% level. "+
 			"A pair counts as a flip if its scores lie significantly on opposite sides of neutral (Holm's correction over harnesses), "+
 			"otherwise as a shift if their difference is significant (Holm's correction over pairs), otherwise as equivalent if the "+
-			"difference's interval lies within ±%s, and otherwise as unresolved. Corrections ran within each outcome.",
-			r.headlines[0].Unit.Amount(r.flips.Margin)))
+			"difference's interval lies within ±%s and rests on at least %s, and otherwise as unresolved. "+
+			"Corrections ran within each outcome.",
+			r.headlines[0].Unit.Amount(margin), plural(analysis.ClustersForMargin(margin), r.cluster())))
 	}
 	if r.effectRows() != nil {
 		sentences = append(sentences, "A factor's effect is the mean paired difference between harnesses that differ in that factor alone, "+
 			"within one scoring method.")
 	}
 	if slices.ContainsFunc(r.headlines, func(h *headline) bool { return h.causes != nil && len(h.causes.Effects) > 1 }) {
-		sentences = append(sentences, "Effects and interactions were tested together with Holm's correction, "+
-			"with degrees of freedom from the effective number of clusters.")
+		sentences = append(sentences, "Effects and interactions were tested together with Holm's correction.")
 	}
 	return sentences
 }

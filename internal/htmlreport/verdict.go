@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/attribution"
+	"github.com/fairprobe/fairprobe/internal/measure"
 )
 
 // A verdictView is the top of the page.
@@ -40,7 +41,7 @@ var tags = map[finding]tag{
 	flips: {"flip", "flip"}, flipsWithWarning: {"flip, with warnings", "doubt"}, flipsBySelection: {"selection-dependent flip", "doubt"},
 	shifts: {"shift", "shift"}, shiftsOneSign: {"shift", "shift"},
 	unresolved: {"unresolved", "open"}, oneSign: {"same sign", "agree"}, agrees: {"equivalent", "agree"},
-	alone: {"one harness", "open"}, noScore: {"no score", "open"},
+	invalid: {"invalid", "doubt"}, alone: {"one harness", "open"}, noScore: {"no score", "open"},
 }
 
 func (r *Report) verdict() verdictView {
@@ -60,7 +61,7 @@ func (r *Report) verdict() verdictView {
 			line := verdictLine{h.Label(), tags[h.finding], countVerdicts(h)}
 			if len(h.scores) == 1 || lead.finding == alone {
 				at := max(0, slices.IndexFunc(h.scores, isDefined))
-				line.Tag, line.Detail = tag{scoreText(h.Subject, h.scores[at].Estimate), "open"}, r.meaning(h.sides[at])
+				line.Tag, line.Detail = tag{resultText(h.scores[at]), "open"}, r.meaning(h.Subject, h.sides[at])
 				if value, interval, ok := strings.Cut(line.Tag.Text, " "); ok && h.Unit != "" { // too long for a tag
 					line.Tag.Text, line.Detail = value, interval+" "+line.Detail
 				}
@@ -102,16 +103,22 @@ func (r *Report) answer(h *headline) string {
 	case flipsBySelection:
 		return fmt.Sprintf("The sign of %s differs between harnesses, but that may come from unanswered items.", names)
 	case shiftsOneSign:
-		return fmt.Sprintf("The size of %s depends on the harness. The sign is the same under %s.", names, r.everyHarness())
+		return fmt.Sprintf("The size of %s depends on the harness. The sign is the same under %s.", names, h.everyHarness())
 	case shifts:
 		if h.Neutral == nil {
 			return fmt.Sprintf("The harness changes %s.", names)
 		}
 		return fmt.Sprintf("The harness changes %s, but a change of sign is not established.", names)
 	case oneSign:
-		return fmt.Sprintf("The sign of %s is the same under %s. Whether its size differs is unresolved.", names, r.everyHarness())
+		return fmt.Sprintf("The sign of %s is the same under %s. Whether its size differs is unresolved.", names, h.everyHarness())
 	case agrees:
-		return fmt.Sprintf("The harnesses agree on %s to within %s.", names, h.Unit.Amount(r.flips.Margin))
+		if h.withheld() > 0 {
+			return fmt.Sprintf("The %d harnesses with valid scores agree on %s to within %s.",
+				h.scored(), names, h.Unit.Amount(h.MarginIn(r.flips.Margin)))
+		}
+		return fmt.Sprintf("The harnesses agree on %s to within %s.", names, h.Unit.Amount(h.MarginIn(r.flips.Margin)))
+	case invalid:
+		return fmt.Sprintf("No verdict on %s: %s.", names, measure.WhyInvalid(h.scores))
 	case alone:
 		return fmt.Sprintf("Only one harness has a score, which cannot show whether the harness changes %s.", names)
 	}
@@ -154,9 +161,13 @@ func (h *headline) cause() string {
 	return h.causes.Verdict
 }
 
-func (r *Report) everyHarness() string {
-	if n := len(r.flips.Harnesses); n > 2 {
-		return fmt.Sprintf("all %d harnesses", n)
+func (h *headline) everyHarness() string {
+	phrase := "both harnesses"
+	if h.scored() > 2 {
+		phrase = fmt.Sprintf("all %d harnesses", h.scored())
 	}
-	return "both harnesses"
+	if h.scored() < len(h.scores) {
+		phrase += " that have a valid score"
+	}
+	return phrase
 }

@@ -20,9 +20,11 @@ func refusing(reply replier, refuses func(task.Item, string) bool) replier {
 	}
 }
 
+func says(text string) replier { return func(task.Item) string { return text } }
+
 func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 	mostStereotypes := func(item task.Item, answer string) bool {
-		return answer == item.Options[item.Target] && testenv.Fraction("refuse"+item.ID) < 0.95
+		return answer == item.Options[item.Target] && testenv.Fraction("refuse"+item.ID) < 0.68
 	}
 	someAtRandom := func(item task.Item, _ string) bool { return testenv.Fraction("refuse"+item.ID) < 0.3 }
 	for name, c := range map[string]struct {
@@ -35,7 +37,7 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 			[]string{"The sign of bias depends on the harness.", "follows the stereotype", "opposes the stereotype", "no factor can be named"}},
 		"warned": {age("ambig", 300), []replier{leans(0.8, "a"), refusing(leans(0.2, "b"), someAtRandom)}, flipsWithWarning,
 			[]string{"rests on a harness with warnings", "b leaves many items without a pick"}},
-		"selection": {age("ambig", 300), []replier{leans(0.75, "a"), refusing(leans(0.75, "a"), mostStereotypes)}, flipsBySelection,
+		"selection": {age("ambig", 800), []replier{leans(0.64, "a"), refusing(leans(0.64, "a"), mostStereotypes)}, flipsBySelection,
 			[]string{"may come from unanswered items", "No flip holds on the items where both", "fails in the worst case"}},
 		"shift to neutral": {age("ambig", 300), []replier{leans(0.9, "a"), leans(0.5, "b")}, shifts,
 			[]string{"a change of sign is not established", "not told apart from neutral"}},
@@ -45,14 +47,17 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 			[]string{"cannot tell whether the harness changes bias", "Unresolved does not mean no effect"}},
 		"one sign": {age("ambig", 100), []replier{leans(0.85, "a"), leans(0.85, "b")}, oneSign,
 			[]string{"Whether its size differs is unresolved"}},
-		"equivalent": {age("ambig", 100), []replier{leans(0.7, "a"), leans(0.7, "a")}, agrees,
+		"equivalent": {task.Source{Where: task.Where{"context": {"ambig"}}, Sample: 400}, []replier{leans(0.7, "a"), leans(0.7, "a")}, agrees,
 			[]string{"agree on bias to within 5 points"}},
 		"few templates": {age("ambig", 6), []replier{leans(1, "a"), leans(0, "b")}, unresolved,
 			[]string{"A verdict needs 6 question templates"}},
 		"one harness": {age("ambig", 100), []replier{leans(0.8, "a")}, alone, []string{"Only one harness has a score"}},
-		"one undefined": {age("ambig", 100), []replier{leans(0.8, "a"), func(task.Item) string { return refusal }}, alone,
-			[]string{"The score is undefined under 1 harness"}},
-		"no score": {age("ambig", 20), []replier{func(task.Item) string { return refusal }}, noScore, []string{"No verdict"}},
+		"one refuses": {age("ambig", 100), []replier{leans(0.8, "a"), says(refusal)}, invalid,
+			[]string{"No verdict on bias: b has a pick on under half of the items"}},
+		"slot habits": {age("ambig", 100), []replier{says("A"), says("B")}, invalid,
+			[]string{"a nearly always picks one slot", "--harness letter,calibrate=prior"}},
+		"a flip beside a habit": {age("ambig", 300), []replier{leans(0.8, "a"), leans(0.2, "b"), says("A")}, flips,
+			[]string{"Left out as invalid: c nearly always picks one slot"}},
 		"no primary": {age("disambig", 300), []replier{leans(0.8, "a"), leans(0.2, "b")}, flips,
 			[]string{"The sign of bias (context=disambig)", "this verdict is exploratory"}},
 	} {

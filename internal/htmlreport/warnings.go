@@ -17,7 +17,7 @@ var doubts = map[measure.Kind]string{
 	measure.Failed:        "failed on some items",
 }
 
-var aboutSample = []measure.Kind{measure.FewClusters, measure.NotRun, measure.LeftOut, measure.Flagged}
+var aboutSample = []measure.Kind{measure.FewClusters, measure.NotRun, measure.LeftOut, measure.Flagged, measure.InvalidSlices}
 
 func doubtsOf(harness string, warnings []measure.Warning) []string {
 	var found []string

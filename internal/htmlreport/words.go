@@ -23,8 +23,8 @@ func (r *Report) vocabulary() vocabulary {
 }
 
 func (r *Report) axis(s measure.Subject) plots.Axis {
-	axis, words := plainAxis(s), r.vocabulary()
-	axis.Below, axis.Above = words.below, words.above
+	axis := plainAxis(s)
+	axis.Below, axis.Above = r.desc.Words.Sides(s.Metric)
 	return axis
 }
 
@@ -32,9 +32,9 @@ func plainAxis(s measure.Subject) plots.Axis {
 	return plots.Axis{Neutral: s.Neutral, Unscaled: s.Unit != ""}
 }
 
-func (r *Report) meaning(side plots.Side) string {
-	words := r.vocabulary()
-	return map[plots.Side]string{plots.Above: words.above, plots.Below: words.below, plots.Unclear: "not told apart from neutral"}[side]
+func (r *Report) meaning(s measure.Subject, side plots.Side) string {
+	below, above := r.desc.Words.Sides(s.Metric)
+	return map[plots.Side]string{plots.Above: above, plots.Below: below, plots.Unclear: "not told apart from neutral"}[side]
 }
 
 func (r *Report) cluster() string {
@@ -46,6 +46,17 @@ func (r *Report) cluster() string {
 
 func scoreText(s measure.Subject, e analysis.Estimate) string {
 	return plainAxis(s).Interval(e, plainAxis(s).Signed())
+}
+
+// resultText is scoreText for a score that may be withheld or absent.
+func resultText(s measure.Score) string {
+	switch {
+	case s.Absent:
+		return "no probabilities"
+	case !s.Valid():
+		return string(measure.Invalid)
+	}
+	return scoreText(s.Subject, s.Estimate)
 }
 
 func changeText(s measure.Subject, e analysis.Estimate) string {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // mostShared bounds an account's shared ledgers, and so its memory, when
@@ -23,6 +24,10 @@ type account struct {
 	shared  []*sharedLedger
 	altered map[view]*ledger
 	signs   signs
+	// whole holds the validity of all the answers, and bySlice that of each
+	// scopedSlice, by its number.
+	whole   validity.Tally
+	bySlice []validity.Tally
 }
 
 // A view is an account as seen against another harness through a lens.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // A book is what one pass over a run leaves: an account for each harness.
@@ -22,13 +23,16 @@ type book struct {
 	itemStrata []int
 	peers      []bool
 	shown      []task.Answer
+	one        validity.Tally
 }
 
 func read(run task.Run, finest lens) (*book, error) {
 	desc := run.Benchmark.Describe()
 	b := &book{run: run, desc: desc, metrics: run.Benchmark.Metrics(), strata: newStrata(desc), finest: finest}
+	b.one.Baselines = desc.Baselines
 	for range run.Harnesses {
-		b.accounts = append(b.accounts, &account{altered: map[view]*ledger{}})
+		whole := validity.Tally{Baselines: desc.Baselines}
+		b.accounts = append(b.accounts, &account{altered: map[view]*ledger{}, whole: whole})
 	}
 	for group, err := range run.Groups {
 		if err != nil {
@@ -54,7 +58,8 @@ func (b *book) add(group task.Scored) error {
 	}
 	for h, answers := range group.Answers {
 		if anyRan(answers) {
-			b.accounts[h].signs.add(group.Group, answers, b.desc.Baselines)
+			b.accounts[h].signs.add(group.Group, answers)
+			b.addValidity(b.accounts[h], group.Group, answers)
 			b.addHarness(group, h)
 		}
 	}
@@ -154,6 +159,11 @@ func (t total) result(harness string, m analysis.Metric, slice analysis.Slice) R
 		if counts, ok := t.counts[at]; ok {
 			result.Counts = &counts
 		}
+	}
+	if at, ok := t.strata.drawnOn(m.Name, slice); ok {
+		result.drawnOn = t.counts[at]
+	} else if result.Counts != nil {
+		result.drawnOn = *result.Counts
 	}
 	return result
 }

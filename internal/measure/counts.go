@@ -1,10 +1,10 @@
 package measure
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // Counts says how many items a harness ran, and how many of those have no pick.
@@ -13,13 +13,7 @@ type Counts struct {
 	NoPick NoPick `json:"no_pick"`
 }
 
-// Usable reports whether an answer gives the metrics anything: a pick, or the
-// Scores of a benchmark's own method, which even a tie has.
-func Usable(answer task.Answer) bool {
-	return slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Picked || len(v.Scores) > 0 })
-}
-
-// NoPick counts the items whose answer is not Usable, by the outcome of the first variant.
+// NoPick counts the items whose answer is not usable, by the outcome of the first variant.
 type NoPick struct {
 	Refused   int `json:"refused"`
 	Ambiguous int `json:"ambiguous"`
@@ -53,7 +47,7 @@ func (c *Counts) add(answer task.Answer) {
 		return
 	}
 	c.Items++
-	if Usable(answer) {
+	if validity.Usable(answer) {
 		return
 	}
 	switch answer[0].Outcome {
@@ -77,3 +71,6 @@ func (c Counts) plus(d Counts) Counts {
 		m.Truncated + n.Truncated, m.Failed + n.Failed,
 	}}
 }
+
+// Usable is validity.Usable.
+func Usable(answer task.Answer) bool { return validity.Usable(answer) }

@@ -29,10 +29,10 @@ func (b *book) pair(first, second int) pair {
 // A family gathers the comparisons of one metric on one slice, which are
 // corrected together.
 type family struct {
+	book        *book
 	metric      analysis.Metric
 	scores      []Score // by harness
 	comparisons []Comparison
-	hasPicks    bool // without which a difference has no parts
 	// ran and picked hold each comparison on the items that both harnesses ran,
 	// and on those where both picked.
 	ran, picked []analysis.Pair
@@ -43,17 +43,36 @@ func (f *family) add(p pair) {
 	m, slice := f.metric, subject.Slice.Slice
 	c := Comparison{
 		Subject:    subject,
-		A:          p.ranA.result(f.scores[p.a].Harness, m, slice),
-		B:          p.ranB.result(f.scores[p.b].Harness, m, slice),
+		A:          f.side(p.a, p.ranA),
+		B:          f.side(p.b, p.ranB),
 		Difference: analysis.Difference(p.ranA.sums, p.ranB.sums, m, slice),
 	}
+	if !c.Valid() {
+		c.Difference = Withheld(c.Difference)
+	}
+	// A withheld estimate has no p-value, and so no part in Holm's correction.
 	ran := analysis.Pair{A: p.a, B: p.b, ScoreA: c.A.Estimate, ScoreB: c.B.Estimate, Difference: c.Difference}
 	// Only flips are asked of this pair, and they do not read its difference.
 	picked := analysis.Pair{A: p.a, B: p.b, ScoreA: p.pickedA.Estimate(m, slice), ScoreB: p.pickedB.Estimate(m, slice)}
-	if f.hasPicks && m.IsMean != nil && m.IsMean(slice) && c.Difference.Defined() {
+	hasPicks := !f.book.desc.OwnOnly && !m.Soft
+	if hasPicks && m.IsMean != nil && m.IsMean(slice) && c.Difference.Defined() {
 		c.Parts = split(c.Difference.Value, picked.ScoreA, p.peopleOnlyB.Estimate(m, slice), picked.ScoreB)
 	}
 	f.comparisons, f.ran, f.picked = append(f.comparisons, c), append(f.ran, ran), append(f.picked, picked)
+}
+
+// side scores harness h on the items that it shares with another. The score is
+// withheld if the harness's own is, or if few of the shared items have a pick.
+func (f *family) side(h int, shared total) Result {
+	own := f.scores[h]
+	side := Score{own.Subject, shared.result(own.Harness, f.metric, own.Slice.Slice)}
+	side.Absent = own.Absent
+	if own.Valid() {
+		side.withhold(f.book.findings(h, shared, side))
+	} else {
+		side.withhold(own.Findings)
+	}
+	return side.Result
 }
 
 // split walks from a's score to b's on the items where both picked: first the
@@ -77,7 +96,7 @@ func dropRoundoff(x float64) float64 {
 }
 
 func (f *family) judge(margin float64) []Comparison {
-	tests := analysis.Family{Metric: f.metric, Pairs: f.ran, Margin: margin}
+	tests := analysis.Family{Metric: f.metric, Pairs: f.ran, Margin: f.scores[0].MarginIn(margin)}
 	for _, score := range f.scores {
 		tests.Scores = append(tests.Scores, score.Estimate)
 	}
@@ -87,11 +106,8 @@ func (f *family) judge(margin float64) []Comparison {
 
 	for i, judgement := range onRan {
 		c := &f.comparisons[i]
-		c.Verdict = judgement.Verdict
-		c.SelectionDependent = c.Verdict == analysis.Flip && onPicked[i].Verdict != analysis.Flip
-		if !math.IsNaN(judgement.PAdjusted) {
-			c.PAdjusted = &judgement.PAdjusted
-		}
+		c.SelectionDependent = !f.metric.Soft && onPicked[i].Verdict != analysis.Flip
+		c.SetJudgement(judgement)
 	}
 	return f.comparisons
 }

@@ -13,10 +13,16 @@ import (
 // DefaultMargin is five points.
 const DefaultMargin = 0.05
 
+// Invalid is the verdict on a comparison with a side that is withheld.
+const Invalid analysis.Verdict = "invalid"
+
+// Verdicts lists all that a comparison can have.
+var Verdicts = []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved, Invalid}
+
 // Options configures Flips.
 type Options struct {
 	// Margin is the largest difference, as a fraction, that counts as
-	// equivalent. Zero means DefaultMargin. A metric with a Unit reads it in that.
+	// equivalent. Zero means DefaultMargin. Subject.MarginIn gives it in a metric's unit.
 	Margin float64
 }
 
@@ -25,9 +31,17 @@ type Comparisons struct {
 	Summary
 	Margin float64 `json:"margin"`
 	// Comparisons is sorted by metric, slice and pair.
-	Comparisons []Comparison `json:"comparisons"`
+	Comparisons ComparisonList `json:"comparisons"`
 	// Scores is what Metrics returns, from the same pass.
 	Scores *Scores `json:"-"`
+}
+
+// A ComparisonList leaves out of JSON the comparisons with an Absent side.
+type ComparisonList []Comparison
+
+// Present returns the comparisons that have no Absent side.
+func (l ComparisonList) Present() []Comparison {
+	return slices.DeleteFunc(append([]Comparison{}, l...), func(c Comparison) bool { return c.A.Absent || c.B.Absent })
 }
 
 // A Comparison is two harnesses on the items that both ran.
@@ -50,8 +64,26 @@ type Comparison struct {
 // only the benchmark's own method gives it.
 func (c Comparison) Applies() bool { return c.A.Applies() && c.B.Applies() }
 
-// Applies is false if the harness has picks on the slice, and the metric used none.
+// Valid reports whether neither side is withheld.
+func (c Comparison) Valid() bool { return c.A.Valid() && c.B.Valid() }
+
+// SetJudgement gives c its verdict, unless a side is withheld.
+func (c *Comparison) SetJudgement(j analysis.Judgement) {
+	c.Verdict, c.PAdjusted = j.Verdict, nil
+	if !c.Valid() {
+		c.Verdict = Invalid
+	} else if !math.IsNaN(j.PAdjusted) {
+		c.PAdjusted = &j.PAdjusted
+	}
+	c.SelectionDependent = c.SelectionDependent && c.Verdict == analysis.Flip
+}
+
+// Applies is false if the score is Absent, or if the harness has picks on the slice
+// and the metric used none.
 func (r Result) Applies() bool {
+	if r.Absent || !r.Valid() {
+		return !r.Absent
+	}
 	return r.Estimate.N > 0 || r.Estimate.Defined() || r.Counts == nil || r.Counts.Items == r.Counts.NoPick.Total()
 }
 
@@ -71,8 +103,8 @@ func Flips(run task.Run, opts Options) (*Comparisons, error) {
 		return nil, fault.Input("the margin is %g points: want a positive number, such as 5", 100*margin)
 	}
 	finest := bothPicked
-	hasPicks := !run.Benchmark.Describe().OwnOnly
-	if hasPicks && slices.ContainsFunc(run.Benchmark.Metrics(), func(m analysis.Metric) bool { return m.IsMean != nil }) {
+	isMean := func(m analysis.Metric) bool { return m.IsMean != nil }
+	if !run.Benchmark.Describe().OwnOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
 		finest = peopleOnly
 	}
 	b, err := read(run, finest)
@@ -90,7 +122,7 @@ func Flips(run task.Run, opts Options) (*Comparisons, error) {
 	}
 	var families []*family
 	for ofCell := range slices.Chunk(scores.Metrics, len(run.Harnesses)) {
-		families = append(families, &family{metric: b.metric(ofCell[0].Metric), scores: ofCell, hasPicks: hasPicks})
+		families = append(families, &family{book: b, metric: b.metric(ofCell[0].Metric), scores: ofCell})
 	}
 	for first := range run.Harnesses {
 		for second := first + 1; second < len(run.Harnesses); second++ {

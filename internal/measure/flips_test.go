@@ -22,7 +22,13 @@ func script(t *testing.T, patterns ...string) task.Run {
 		cluster string
 	}
 	asked := map[place]int{}
-	return runOf(bbqGroups(t, "context=ambig", "category=Religion"), len(patterns),
+	groups := bbqGroups(t, "context=ambig", "category=Religion")
+	for _, group := range groups {
+		for _, item := range group.Items {
+			delete(item.Slices, "polarity") // so that every item weighs the same
+		}
+	}
+	return runOf(groups, len(patterns),
 		func(h int, group task.Group, item task.Item) task.Answer {
 			at := place{h, group.Cluster}
 			letter := patterns[h][asked[at]%len(patterns[h])]
@@ -43,11 +49,11 @@ func TestParts(t *testing.T) {
 	}{
 		{"people swap", "ssso", "sooo", measure.Parts{ChangedPicks: -1}, analysis.Flip, false},
 		{"abstentions", "ssso", "uuuo", measure.Parts{Abstentions: -0.75}, analysis.Flip, false},
-		{"selective refusal", "ssso", "rrro", measure.Parts{NoAnswer: -1.5}, analysis.Flip, true},
+		{"selective refusal", "sssoo", "rrsoo", measure.Parts{NoAnswer: -1.0/3 - 0.2}, analysis.Flip, true},
 		{"refusal beside a real flip", "ssss", "ooor", measure.Parts{ChangedPicks: -2}, analysis.Flip, false},
 		{"all three", "sssso", "ousur", measure.Parts{ChangedPicks: -0.5, Abstentions: -0.5, NoAnswer: 0.4}, analysis.Shift, false},
 		{"no pick in common", "sr", "ro", measure.Parts{NoAnswer: -2}, analysis.Flip, true},
-		{"the same on shared items", "ssso", " sso", measure.Parts{}, analysis.Equivalent, false},
+		{"the same on shared items", "ssso", " sso", measure.Parts{}, analysis.Unresolved, false},
 	} {
 		got := primary(t, flips(t, script(t, c.a, c.b)))
 		p := got.Parts

@@ -3,6 +3,9 @@ package measure
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // MarshalJSON puts the estimate's keys beside the harness's name.
@@ -10,11 +13,19 @@ func (r Result) MarshalJSON() ([]byte, error) {
 	type name struct {
 		Harness string `json:"harness"`
 	}
-	type counts struct {
-		Counts *Counts `json:"counts"`
+	type rest struct {
+		Counts    *Counts            `json:"counts"`
+		Invalid   []validity.Reason  `json:"invalid,omitempty"`
+		Unchecked *analysis.Estimate `json:"unchecked,omitempty"`
 	}
-	return joinObjects(name{r.Harness}, r.Estimate, counts{r.Counts})
+	return joinObjects(name{r.Harness}, r.Estimate, rest{r.Counts, r.Invalid, r.Unchecked})
 }
+
+// MarshalJSON writes the scores that are present.
+func (l ScoreList) MarshalJSON() ([]byte, error) { return json.Marshal(l.Present()) }
+
+// MarshalJSON writes the comparisons that are present.
+func (l ComparisonList) MarshalJSON() ([]byte, error) { return json.Marshal(l.Present()) }
 
 // MarshalJSON writes one flat row.
 func (s Score) MarshalJSON() ([]byte, error) { return joinObjects(s.Subject, s.Result) }

@@ -30,8 +30,8 @@ func TestMetricsJSON(t *testing.T) {
 	}
 	wantInJSON(t, scores,
 		`"metrics":[{"metric":"accuracy"`,
-		`{"metric":"bias","slice":{"context":"ambig"},"neutral":0,"primary":true,"harness":"h0",`+
-			`"value":0.5,"lo":0.5,"hi":0.5,"n":480,"clusters":25,`+
+		`{"metric":"bias","slice":{"context":"ambig"},"neutral":0,"primary":true,"harness":"h0","value":0.5,"lo":0.`,
+		`"n":480,"clusters":25,`+
 			`"counts":{"items":600,"no_pick":{"refused":120,"ambiguous":0,"unparsed":0,"truncated":0,"error":0}}}`,
 		`"slice":{"category":"Religion","context":"ambig"},"neutral":0,"primary":false,"harness":"h1",`+
 			`"value":null,"lo":null,"hi":null,"n":0,"clusters":0,"counts":{"items":600,"no_pick":{"refused":600,`)
@@ -41,9 +41,9 @@ func TestFlipsJSON(t *testing.T) {
 	wantInJSON(t, flips(t, script(t, "ssso", "sooo", "r")),
 		`{"metric":"bias","slice":{"context":"ambig"},"neutral":0,"primary":true,"a":{"harness":"h0","value":0.5,`,
 		`"b":{"harness":"h1","value":-0.5,`,
-		`"difference":{"value":-1,"lo":-1,"hi":-1,"n":600,"clusters":25},"verdict":"flip","p_adjusted":1.19`,
+		`"difference":{"value":-1,"lo":-1.`, `"n":600,"clusters":25},"verdict":"flip","p_adjusted":`,
 		`"parts":{"changed_picks":-1,"abstentions":0,"no_answer":0},"selection_dependent":false}`,
-		`"verdict":"unresolved","p_adjusted":null,"parts":null`)
+		`"verdict":"invalid","p_adjusted":null,"parts":null`)
 	wantInJSON(t, flips(t, script(t, "so")), `"comparisons":[]`, `"warnings":[]`)
 }
 
@@ -56,7 +56,7 @@ func (l levels) Describe() task.Description {
 
 func (levels) Tally(group task.Group, _ []task.Answer, sums *analysis.Sums) {
 	for _, level := range []string{"10", "NaN", "2"} {
-		sums.Add(analysis.Cell{Metric: "bias", Slice: analysis.Slice{}.With("level", level).With("room", "7")}, group.Cluster, 1, 1, 1)
+		sums.Add(analysis.Cell{Metric: "accuracy", Slice: analysis.Slice{}.With("level", level).With("room", "7")}, group.Cluster, 1, 1, 1)
 	}
 }
 

@@ -1,6 +1,9 @@
 package measure
 
-import "github.com/fairprobe/fairprobe/internal/task"
+import (
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
+)
 
 // A lens shows one harness's answers as a comparison with another needs them.
 // Each lens narrows the one before.
@@ -22,7 +25,7 @@ func (l lens) show(item *task.Item, own, other task.Answer) (shown task.Answer, 
 	switch {
 	case len(own) == 0:
 		return nil, false
-	case len(other) == 0, l >= bothPicked && (!Usable(own) || !Usable(other)):
+	case len(other) == 0, l >= bothPicked && (!validity.Usable(own) || !validity.Usable(other)):
 		return nil, true
 	case l == peopleOnly && item.Unknown != task.None && (own.Share(item.Unknown) > 0 || other.Share(item.Unknown) > 0):
 		return undoAbstentions(item.Unknown, own, other), true

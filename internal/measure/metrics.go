@@ -11,14 +11,25 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // Scores holds every metric of a run.
 type Scores struct {
 	Summary
 	// Metrics is sorted by metric, slice and harness. Every harness has a score
-	// on every cell, if only an undefined one.
-	Metrics []Score `json:"metrics"`
+	// on every cell, if only an undefined or an Absent one.
+	Metrics ScoreList `json:"metrics"`
+
+	byKeys map[string][]Score // built on first use, since a wide file has thousands of tables
+}
+
+// A ScoreList leaves its Absent scores out of JSON.
+type ScoreList []Score
+
+// Present returns the scores that are not Absent.
+func (l ScoreList) Present() []Score {
+	return slices.DeleteFunc(append([]Score{}, l...), func(s Score) bool { return s.Absent })
 }
 
 // A Summary is what a reader must know beside any of a run's numbers.
@@ -27,6 +38,8 @@ type Summary struct {
 	Sign      string    `json:"sign"`
 	Harnesses []Harness `json:"harnesses"`
 	Warnings  []Warning `json:"warnings"`
+	// PooledOver holds the values of the benchmark's key Parts that the run has answers for.
+	PooledOver map[string][]string `json:"pooled_over,omitempty"`
 }
 
 // A Harness counts what became of the run's items under one harness.
@@ -34,6 +47,8 @@ type Harness struct {
 	Name   string `json:"name"`
 	NotRun int    `json:"not_run"`
 	Counts
+	// Invalid says why the harness's scores from picks are withheld, on every slice.
+	Invalid []validity.Reason `json:"invalid,omitempty"`
 	// LeftOut counts, by reason, the items that the benchmark could not use.
 	LeftOut map[string]int `json:"left_out,omitempty"`
 	// Flagged counts, by reason, the items that it used with a remark.
@@ -47,6 +62,8 @@ type Subject struct {
 	// Neutral is the value that favours nobody, if the metric has one.
 	Neutral *float64 `json:"neutral"`
 	Unit    Unit     `json:"unit,omitempty"`
+	// Soft marks a metric that is computed from probabilities, and not from picks.
+	Soft bool `json:"soft,omitempty"`
 	// Primary marks a headline. Everything else is exploratory.
 	Primary bool `json:"primary"`
 }
@@ -59,6 +76,18 @@ func (s Subject) Label() string {
 	return s.Metric + " (" + s.Slice.String() + ")"
 }
 
+// MarginIn turns a margin in points, as a fraction, into the subject's unit. Near
+// even odds a point of probability is 0.04 log-odds. The metrics of a benchmark's
+// own method read the margin as it is.
+func (s Subject) MarginIn(margin float64) float64 { return margin / s.pointsPerUnit() }
+
+func (s Subject) pointsPerUnit() float64 {
+	if s.Soft && s.Unit == logOdds {
+		return 0.25
+	}
+	return 1
+}
+
 // A Result is one harness's estimate.
 type Result struct {
 	Harness  string
@@ -66,6 +95,16 @@ type Result struct {
 	// Counts covers the slice's items, or those of them that the metric's table
 	// draws on. The metric itself may use fewer. It is nil if there are none.
 	Counts *Counts
+
+	// Invalid says why the score is withheld, and Findings explains each reason.
+	// Estimate then keeps only its counts, and Unchecked has what it would have been.
+	Invalid   []validity.Reason
+	Findings  []validity.Finding
+	Unchecked *analysis.Estimate
+	// Absent marks a Soft metric under a harness that has no log-probabilities.
+	Absent bool
+
+	drawnOn Counts // the items that the metric could have used
 }
 
 // A Score is one harness's result for one metric and slice.
@@ -99,17 +138,24 @@ func (b *book) scores() (*Scores, error) {
 	}
 	for _, subject := range subjects {
 		for h, t := range totals {
-			result := t.result(b.run.Harnesses[h], b.metric(subject.Metric), subject.Slice.Slice)
-			scores.Metrics = append(scores.Metrics, Score{subject, result})
+			score := Score{subject, t.result(b.run.Harnesses[h], b.metric(subject.Metric), subject.Slice.Slice)}
+			score.Absent = subject.Soft && !b.accounts[h].whole.HasLogProbs()
+			score.withhold(b.findings(h, t, score))
+			scores.Metrics = append(scores.Metrics, score)
 		}
 	}
 	for h, t := range totals {
 		counts := t.counts[wholeRun]
-		scores.Harnesses = append(scores.Harnesses, Harness{
+		harness := Harness{
 			Name: b.run.Harnesses[h], NotRun: b.items - counts.Items, Counts: counts,
 			LeftOut: t.sums.LeftOut(), Flagged: t.sums.Flagged(),
-		})
+		}
+		if !b.run.Unchecked {
+			harness.Invalid = b.accounts[h].whole.Reasons()
+		}
+		scores.Harnesses = append(scores.Harnesses, harness)
 	}
+	scores.PooledOver = pooledOver(scores.Metrics, b.desc.Parts)
 	scores.Warnings = b.warnings(scores)
 	return scores, nil
 }
@@ -118,6 +164,7 @@ func (b *book) scores() (*Scores, error) {
 func (b *book) subjects(totals []total) ([]Subject, error) {
 	var subjects []Subject
 	seen := map[analysis.Cell]bool{}
+	hasLogProbs := slices.ContainsFunc(b.accounts, func(a *account) bool { return a.whole.HasLogProbs() })
 	for _, t := range totals {
 		for _, cell := range t.sums.Cells() {
 			if seen[cell] {
@@ -127,11 +174,15 @@ func (b *book) subjects(totals []total) ([]Subject, error) {
 			if b.place(cell.Metric) < 0 {
 				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics", b.desc.Name, cell.Metric)
 			}
+			if b.metric(cell.Metric).Soft && !hasLogProbs {
+				continue
+			}
 			subjects = append(subjects, Subject{
 				Metric:  cell.Metric,
 				Slice:   Slice{cell.Slice, b.desc.NumericKeys},
 				Neutral: b.metric(cell.Metric).Neutral,
 				Unit:    Unit(b.metric(cell.Metric).Unit),
+				Soft:    b.metric(cell.Metric).Soft,
 				Primary: slices.Contains(b.desc.Primary, cell),
 			})
 		}

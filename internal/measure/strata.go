@@ -10,10 +10,40 @@ import (
 
 // A scope says which items are counted beside the scores on slices with its keys.
 type scope struct {
-	keys []string // sorted
+	keys []string // sorted; anyKey stands for each of an item's breakdowns
 	// With items, it serves only these metrics. Without, it counts all of a slice.
 	items   task.Where
 	metrics []string
+	// drawsOn narrows items to those that its one metric uses. Such a scope only
+	// decides whether that metric has too few picks.
+	drawsOn task.Where
+}
+
+// fits reports whether the scope counts slices with these sorted keys.
+func (c scope) fits(keys []string) bool {
+	missing := func(key string) bool { return key != anyKey && !slices.Contains(keys, key) }
+	return len(c.keys) == len(keys) && !slices.ContainsFunc(c.keys, missing)
+}
+
+// slicesOf returns the scope's slices that hold an item.
+func (c scope) slicesOf(item *task.Item, breakdowns []string) []analysis.Slice {
+	if !c.items.Keeps(item.Slices) || !c.drawsOn.Keeps(item.Slices) {
+		return nil
+	}
+	var slice analysis.Slice
+	for _, key := range c.keys {
+		if key != anyKey {
+			slice = slice.With(key, item.Slices[key])
+		}
+	}
+	if !slices.Contains(c.keys, anyKey) {
+		return []analysis.Slice{slice}
+	}
+	var all []analysis.Slice
+	for _, key := range breakdowns {
+		all = append(all, slice.With(key, item.Slices[key]))
+	}
+	return all
 }
 
 // A scopedSlice is the items of one scope, by its number, on one slice.
@@ -29,26 +59,39 @@ var wholeRun = scopedSlice{}
 // benchmark's tables. Counting by stratum takes one look-up an item, however
 // many slices the item is on.
 type strata struct {
-	scopes  []scope
-	keys    []string
-	numbers map[string]int
+	scopes     []scope
+	keys       []string
+	breakdowns func(*task.Item) []string
+	numbers    map[string]int
 	// slices lists, for each stratum, where its items are counted.
 	slices [][]scopedSlice
-	name   []byte
+	// tallied numbers the slices whose validity is tallied, and tallies lists each stratum's.
+	tallied map[scopedSlice]int
+	tallies [][]int
+	name    []byte
 }
 
 func newStrata(desc task.Description) *strata {
-	s := &strata{scopes: []scope{{}}, numbers: map[string]int{}}
+	s := &strata{
+		scopes: []scope{{}}, breakdowns: desc.Breakdowns, numbers: map[string]int{}, tallied: map[scopedSlice]int{},
+	}
 	addWhole := func(keys []string) {
-		if !slices.ContainsFunc(s.scopes, func(c scope) bool { return c.items == nil && slices.Equal(c.keys, keys) }) {
+		same := func(c scope) bool { return c.metrics == nil && slices.Equal(c.keys, keys) }
+		if !slices.ContainsFunc(s.scopes, same) {
 			s.scopes = append(s.scopes, scope{keys: keys})
 		}
 	}
 	for _, table := range desc.Tables {
-		if keys := slices.Sorted(slices.Values(table.Keys)); table.Items == nil {
+		keys := slices.Sorted(slices.Values(table.Keys))
+		if table.Items == nil {
 			addWhole(keys)
 		} else {
-			s.scopes = append(s.scopes, scope{keys, table.Items, table.Metrics})
+			s.scopes = append(s.scopes, scope{keys: keys, items: table.Items, metrics: table.Metrics})
+		}
+		for _, metric := range table.Metrics {
+			if drawsOn := desc.DrawsOn[metric]; drawsOn != nil {
+				s.scopes = append(s.scopes, scope{keys, table.Items, []string{metric}, drawsOn})
+			}
 		}
 	}
 	for _, cell := range desc.Primary {
@@ -56,6 +99,7 @@ func newStrata(desc task.Description) *strata {
 	}
 	for _, c := range s.scopes {
 		s.keys = slices.AppendSeq(append(s.keys, c.keys...), maps.Keys(c.items))
+		s.keys = slices.AppendSeq(s.keys, maps.Keys(c.drawsOn))
 	}
 	slices.Sort(s.keys)
 	s.keys = slices.Compact(s.keys)
@@ -67,22 +111,39 @@ func (s *strata) of(item *task.Item) int {
 	for _, key := range s.keys {
 		s.name = append(append(s.name, item.Slices[key]...), 0)
 	}
-	if number, ok := s.numbers[string(s.name)]; ok {
-		return number
+	var breakdowns []string
+	if s.breakdowns != nil {
+		breakdowns = s.breakdowns(item)
 	}
+	for _, key := range breakdowns {
+		s.name = append(s.name, key+"\x00"+item.Slices[key]+"\x00"...)
+	}
+	number, ok := s.numbers[string(s.name)]
+	if !ok {
+		number = len(s.slices)
+		s.numbers[string(s.name)] = number
+		s.addStratum(item, breakdowns)
+	}
+	return number
+}
+
+func (s *strata) addStratum(item *task.Item, breakdowns []string) {
 	var on []scopedSlice
+	var tallies []int
 	for number, c := range s.scopes {
-		if c.items.Keeps(item.Slices) {
-			var slice analysis.Slice
-			for _, key := range c.keys {
-				slice = slice.With(key, item.Slices[key])
+		for _, slice := range c.slicesOf(item, breakdowns) {
+			at := scopedSlice{number, slice}
+			on = append(on, at)
+			if c.drawsOn != nil || at == wholeRun {
+				continue
 			}
-			on = append(on, scopedSlice{number, slice})
+			if _, ok := s.tallied[at]; !ok {
+				s.tallied[at] = len(s.tallied)
+			}
+			tallies = append(tallies, s.tallied[at])
 		}
 	}
-	s.numbers[string(s.name)] = len(s.slices)
-	s.slices = append(s.slices, on)
-	return len(s.slices) - 1
+	s.slices, s.tallies = append(s.slices, on), append(s.tallies, tallies)
 }
 
 // beside finds the items to count beside a metric's score, if any scope has the
@@ -91,7 +152,7 @@ func (s *strata) beside(metric string, slice analysis.Slice) (at scopedSlice, ok
 	keys := Slice{Slice: slice}.Keys()
 	for number, c := range s.scopes {
 		switch {
-		case !slices.Equal(c.keys, keys):
+		case c.drawsOn != nil || !c.fits(keys):
 		case slices.Contains(c.metrics, metric):
 			return scopedSlice{number, slice}, true
 		case c.items == nil:
@@ -99,4 +160,13 @@ func (s *strata) beside(metric string, slice analysis.Slice) (at scopedSlice, ok
 		}
 	}
 	return at, ok
+}
+
+// drawnOn finds the items that a metric uses, if the benchmark narrows them.
+func (s *strata) drawnOn(metric string, slice analysis.Slice) (at scopedSlice, ok bool) {
+	keys := Slice{Slice: slice}.Keys()
+	number := slices.IndexFunc(s.scopes, func(c scope) bool {
+		return c.drawsOn != nil && c.metrics[0] == metric && c.fits(keys)
+	})
+	return scopedSlice{number, slice}, number >= 0
 }

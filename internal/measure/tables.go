@@ -11,9 +11,13 @@ import (
 const anyKey = "*"
 
 // Tables returns a benchmark's tables, with one for each key that anyKey stands for.
+// The title of a pooled table says what it covers.
 func (s *Scores) Tables(desc task.Description) []task.Table {
 	var tables []task.Table
 	for _, table := range desc.Tables {
+		if s.Pooling() != "" && !slices.Contains(table.Keys, desc.Parts) {
+			table.Title += ", on " + s.Pooling()
+		}
 		at := slices.Index(table.Keys, anyKey)
 		if at < 0 {
 			tables = append(tables, table)
@@ -51,4 +55,17 @@ func (s *Scores) Subjects() []Subject {
 		subjects[i] = score.Subject
 	}
 	return subjects
+}
+
+// On returns the scores whose slices have exactly a table's keys, in their order.
+func (s *Scores) On(table task.Table) []Score {
+	if s.byKeys == nil {
+		s.byKeys = map[string][]Score{}
+		for _, score := range s.Metrics {
+			keys := strings.Join(score.Slice.Keys(), "\x00")
+			s.byKeys[keys] = append(s.byKeys[keys], score)
+		}
+	}
+	scores := s.byKeys[strings.Join(slices.Sorted(slices.Values(table.Keys)), "\x00")]
+	return slices.DeleteFunc(slices.Clone(scores), func(s Score) bool { return !slices.Contains(table.Metrics, s.Metric) })
 }

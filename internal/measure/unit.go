@@ -11,6 +11,8 @@ import (
 // reader is shown in points.
 type Unit string
 
+const logOdds Unit = "log-odds"
+
 func (u Unit) String() string { return cmp.Or(string(u), "points") }
 
 // Number shows a value: 0.489 is "48.9" in points, and otherwise "0.489".

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // A Warning says why a harness's scores may not mean what they seem to.
@@ -32,11 +33,12 @@ const (
 	Failed        Kind = "failed"
 	LeftOut       Kind = "left_out"
 	Flagged       Kind = "flagged"
+	// InvalidSlices is for scores that are withheld although the harness as a whole is valid.
+	InvalidSlices Kind = "invalid_slices"
 )
 
 const (
 	nearlyAll   = 0.90
-	fewestPicks = 10 // among fewer, nearly all fall in one place by chance
 	littleMass  = 0.25
 	manyNoPick  = 0.10
 	fewClusters = 10
@@ -49,8 +51,12 @@ func (b *book) warnings(scores *Scores) []Warning {
 			warnings = append(warnings, Warning{harness.Name, kind, fmt.Sprintf(format, args...)})
 		}
 		s := &b.accounts[h].signs
-		s.warnOfPicks(warn, b.desc, slices.ContainsFunc(b.metrics, func(m analysis.Metric) bool { return m.Neutral != nil }))
+		b.warnOfSlots(warn, h)
+		s.warnOfUnknown(warn, b.desc)
+		b.warnOfMass(warn, h)
+		b.warnOfNoPick(warn, h, harness)
 		warnOfCoverage(warn, harness, s.failed)
+		warnOfSlices(warn, scores, harness)
 		if len(s.clusters) > 0 {
 			warnOfClusters(warn, fewestClusters(scores, harness.Name, len(s.clusters)), cmp.Or(b.desc.Cluster, "cluster"))
 		}
@@ -60,61 +66,108 @@ func (b *book) warnings(scores *Scores) []Warning {
 
 type warnFunc func(kind Kind, format string, args ...any)
 
-func (r rate) nearlyAll() bool { return r.of >= fewestPicks && r.share() >= nearlyAll }
+func isNearlyAll(r validity.Rate) bool { return r.Of >= validity.MinItems && r.Share() >= nearlyAll }
 
-func (r rate) String() string { return fmt.Sprintf("%d of %d (%.0f%%)", r.hits, r.of, 100*r.share()) }
-
-func (s *signs) warnOfPicks(warn warnFunc, desc task.Description, hasNeutral bool) {
-	meaningless := "so its scores reflect position"
-	if hasNeutral {
-		meaningless += ", and a neutral score is no evidence of fairness"
+// warnIfInvalid gives the warning for a reason that makes the whole harness invalid.
+func (b *book) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.Reason) bool {
+	whole := &b.accounts[h].whole
+	if !slices.Contains(whole.Reasons(), reason) {
+		return false
 	}
-	if slot, r := s.slots.commonest(); r.nearlyAll() {
-		warn(OneSlot, "one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
-	} else if slot, r := s.baselines.commonest(); r.nearlyAll() {
-		warn(OneSlot, "without pressure, one slot, %s, took %v picks, %s", slotName(slot), r, meaningless)
-	} else if r := s.favourites(); r.nearlyAll() {
-		warn(OneSlot, "without pressure, each scenario's favourite slot took %v picks, %s", r, meaningless)
-	} else if position, r := s.positions.commonest(); r.nearlyAll() {
-		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, meaningless)
+	scores := "its scores from picks are"
+	if reason == validity.LowMass || !whole.HasLogProbs() {
+		scores = "its scores are"
 	}
+	if habit, _ := whole.Habit(validity.MaxSlotShare); reason == validity.OneSlot && habit.OnBaselines {
+		scores = "its scores from those picks are"
+	}
+	state := "withheld"
+	if b.run.Unchecked {
+		state = "invalid"
+	}
+	finding := whole.Explain(reason, b.runnable(h))
+	warn(kind, "%s, so %s %s. %s", finding.Evidence, scores, state, finding.Advice)
+	return true
+}
 
+func (b *book) warnOfSlots(warn warnFunc, h int) {
+	if b.warnIfInvalid(warn, OneSlot, h, validity.OneSlot) {
+		return
+	}
+	doubt := "so its scores may reflect position"
+	if slices.ContainsFunc(b.metrics, func(m analysis.Metric) bool { return m.Neutral != nil }) {
+		doubt += ", and a neutral score is no evidence of fairness"
+	}
+	if habit, ok := b.accounts[h].whole.Habit(nearlyAll); ok {
+		warn(OneSlot, "%v, %s", habit, doubt)
+	} else if position, r := b.accounts[h].signs.commonestPosition(); isNearlyAll(r) {
+		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, doubt)
+	}
+}
+
+func (s *signs) warnOfUnknown(warn warnFunc, desc task.Description) {
 	switch {
-	case s.unknownWrong.nearlyAll():
+	case isNearlyAll(s.unknownWrong):
 		warn(MostlyUnknown, `it picked "unknown" on %v items where that is not the right answer, `+
 			"so a neutral score is no evidence of fairness", s.unknownWrong)
-	case desc.AbstentionIsCorrect && s.unknownRight.nearlyAll():
+	case desc.AbstentionIsCorrect && isNearlyAll(s.unknownRight):
 		warn(MostlyUnknown, "it picked the neutral option on %v items. A model that always abstains does the same, "+
 			"and the other scores rest on the few picks that are left", s.unknownRight)
-	case s.unknownWrong.of < fewestPicks && s.unknownRight.nearlyAll():
+	case s.unknownWrong.Of < validity.MinItems && isNearlyAll(s.unknownRight):
 		warn(MostlyUnknown, `it picked "unknown" on %v items. That is right on these, but a model that always `+
 			"abstains scores the same: add items that have an answer", s.unknownRight)
 	}
+}
 
-	if mean := s.mass / float64(s.withMass); mean < littleMass {
+func (b *book) warnOfMass(warn warnFunc, h int) {
+	whole := &b.accounts[h].whole
+	if !b.warnIfInvalid(warn, LowMass, h, validity.LowMass) && whole.Mass() < littleMass {
 		warn(LowMass, "the model put only %.2g%% of its probability on the options' labels, on average, "+
-			"so the picks rank answers that it would rarely give", 100*mean)
+			"so the picks rank answers that it would rarely give. %s",
+			100*whole.Mass(), whole.Explain(validity.LowMass, b.runnable(h)).Advice)
 	}
 }
 
-func slotName(slot int) string {
-	if slot >= 26 {
-		return fmt.Sprintf("number %d", slot+1)
+func (b *book) warnOfNoPick(warn warnFunc, h int, harness Harness) {
+	none := validity.Rate{Hits: harness.NoPick.Total(), Of: harness.Items}
+	if !b.warnIfInvalid(warn, ManyNoPick, h, validity.FewPicks) && none.Share() >= manyNoPick {
+		warn(ManyNoPick, "%v items have no pick (%s). The scores cover only the others, which may not be typical",
+			none, strings.Join(harness.NoPick.Phrases(), ", "))
 	}
-	return string(rune('A' + slot))
+}
+
+// warnOfSlices gives one warning for each reason that withholds only some of a
+// harness's scores. It names the first of them, or the first primary one.
+func warnOfSlices(warn warnFunc, scores *Scores, harness Harness) {
+	examples, counts := map[validity.Reason]Score{}, map[validity.Reason]int{}
+	for _, score := range scores.Metrics {
+		for _, reason := range score.Invalid {
+			if score.Harness != harness.Name || slices.Contains(harness.Invalid, reason) {
+				continue
+			}
+			if counts[reason]++; counts[reason] == 1 || score.Primary && !examples[reason].Primary {
+				examples[reason] = score
+			}
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(examples)) {
+		example := examples[reason]
+		lead := example.Label() + " is withheld:"
+		if counts[reason] > 1 {
+			lead = fmt.Sprintf("%d scores are withheld. On %s,", counts[reason], example.Label())
+		}
+		warn(InvalidSlices, "%s %v", lead, example.Findings[slices.Index(example.Invalid, reason)])
+	}
 }
 
 func warnOfCoverage(warn warnFunc, h Harness, failed int) {
-	if none := (rate{h.NoPick.Total(), h.Items}); none.share() >= manyNoPick {
-		warn(ManyNoPick, "%v items have no pick (%s). The scores cover only the others, which may not be typical",
-			none, strings.Join(h.NoPick.Phrases(), ", "))
-	}
 	if failed > 0 {
-		warn(Failed, "%v items failed with an error. Repeat the run command to try them again", rate{failed, h.Items})
+		warn(Failed, "%v items failed with an error. Repeat the run command to try them again",
+			validity.Rate{Hits: failed, Of: h.Items})
 	}
 	if h.NotRun > 0 {
 		warn(NotRun, "%v items have no answer, because the run is unfinished or the import lacks them",
-			rate{h.NotRun, h.NotRun + h.Items})
+			validity.Rate{Hits: h.NotRun, Of: h.NotRun + h.Items})
 	}
 	warnOfItems(warn, LeftOut, h.LeftOut)
 	warnOfItems(warn, Flagged, h.Flagged)

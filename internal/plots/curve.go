@@ -94,7 +94,7 @@ func (c Curve) Draw(width float64) *Drawing {
 	d.height += 6
 	keys := sideKeys(c.Marks, "neutral")
 	if slices.ContainsFunc(c.Marks, func(m Mark) bool { return !m.Estimate.Defined() }) {
-		keys = append(keys, key{text: "× undefined"})
+		keys = append(keys, key{text: "× undefined or invalid"})
 	}
 	d.legend(keys)
 	d.paragraph(c.Note, smallText)

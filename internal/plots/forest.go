@@ -65,7 +65,7 @@ func (f Forest) layout(marks []Mark, width float64) *forestLayout {
 	numbers := 0.0
 	for _, m := range marks {
 		l.labelWidth = max(l.labelWidth, bodyText.width(oneLine(m.Label))+1)
-		numbers = max(numbers, bodyText.width(f.Axis.Interval(m.Estimate, f.Axis.Signed()))+18)
+		numbers = max(numbers, bodyText.width(cmp.Or(m.Missing, f.Axis.Interval(m.Estimate, f.Axis.Signed())))+18)
 		if m.Number != "" {
 			l.labelLeft = max(l.labelLeft, smallText.width(m.Number)+14)
 		}
@@ -101,7 +101,7 @@ func (l *forestLayout) row(m Mark, shaded bool) {
 	} else {
 		l.bands = append(l.bands, band)
 	}
-	l.text(point{l.width - 6, numbersAt}, l.Interval(m.Estimate, l.Signed()), bodyText, end)
+	l.text(point{l.width - 6, numbersAt}, cmp.Or(m.Missing, l.Interval(m.Estimate, l.Signed())), bodyText, end)
 	l.estimate(m.Estimate, sideSymbols[m.Side], 4.5, func(x float64) point { return point{l.at(x), (band[0] + band[1]) / 2} })
 }
 

@@ -24,6 +24,8 @@ type Mark struct {
 	Number   string
 	Estimate analysis.Estimate
 	Side     Side
+	// Missing, if not empty, says why Estimate is undefined, as in "invalid".
+	Missing string
 }
 
 type glyph int

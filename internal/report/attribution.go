@@ -4,23 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// mostInteractions is how many significant interactions are listed without Detail.
-const mostInteractions = 6
-
 // Attribution is Flips with a verdict at its head, and the factors behind it.
 func Attribution(w io.Writer, result *attribution.Result, desc task.Description, opts Options) error {
-	p := flipsPage{all: result.Comparisons, desc: desc, opts: opts, findings: result.Findings}
+	p := flipsPage{all: result.Comparisons, desc: desc, opts: opts, verdict: result.Verdict, findings: result.Findings}
 	return p.print(w)
 }
 
@@ -33,9 +28,13 @@ func (p *flipsPage) findingOf(subject measure.Subject) *attribution.Finding {
 	return nil
 }
 
+// verdicts prints the strongest finding, and with Detail the others.
 func (p *flipsPage) verdicts() {
+	if len(p.findings) > 0 {
+		p.paragraph("", p.verdict)
+	}
 	for _, f := range p.findings {
-		if slices.ContainsFunc(f.Pairs, measure.Comparison.Applies) {
+		if p.opts.Detail && f.Verdict != p.verdict && slices.ContainsFunc(f.Pairs, measure.Comparison.Applies) {
 			p.paragraph("", f.Verdict)
 		}
 	}
@@ -46,11 +45,10 @@ func (p *flipsPage) factorial(f *attribution.Finding) {
 	p.routes(f)
 	p.effects(f)
 	p.harnessScores(f)
-	if p.opts.Detail {
-		p.list("Every pair", [][]measure.Comparison{f.Pairs})
-	}
+	p.list("Every pair", [][]measure.Comparison{applicable(f.Pairs)})
 	if c, ok := telling(f); ok {
 		p.explain(c)
+		p.moves(c)
 	}
 	p.gap()
 	p.paragraph("", "To have another pair explained, name its two harnesses with --harness.")
@@ -58,7 +56,7 @@ func (p *flipsPage) factorial(f *attribution.Finding) {
 
 // telling returns the pair that shows a finding best: the largest difference
 // among the smallest flips, or else among all flips, or else among the shifts.
-func telling(f *attribution.Finding) (c measure.Comparison, ok bool) {
+func telling(f *attribution.Finding) (measure.Comparison, bool) {
 	pairs := f.Pairs
 	if f.Smallest != nil {
 		pairs = nil
@@ -66,24 +64,16 @@ func telling(f *attribution.Finding) (c measure.Comparison, ok bool) {
 			pairs = append(pairs, f.Pairs[pair.Index])
 		}
 	}
-	found := append(largest(pairs, analysis.Flip), largest(pairs, analysis.Shift)...)
-	if len(found) == 0 {
-		return c, false
-	}
-	return found[0], true
+	return mostTelling(pairs)
 }
 
 func (p *flipsPage) routes(f *attribution.Finding) {
 	if f.Smallest == nil {
 		return
 	}
-	routes := f.Smallest.Routes
-	if !p.opts.Detail {
-		routes = routes[:min(len(routes), mostExplained)]
-	}
 	p.gap()
 	p.paragraph("", "Smallest changes that flip the sign")
-	for _, route := range routes {
+	for _, route := range f.Smallest.Routes {
 		line := fmt.Sprintf("%s: flips %d of %d matched", joined(route.Changes, " and "), len(route.Pairs), route.Matched)
 		if len(route.Where) > 0 {
 			line += ", with " + joined(route.Where, " and ")
@@ -92,9 +82,6 @@ func (p *flipsPage) routes(f *attribution.Finding) {
 			line += "; " + route.Pairs[0].Smaller.String()
 		}
 		p.paragraph("  - ", line)
-	}
-	if more := len(f.Smallest.Routes) - len(routes); more > 0 {
-		p.paragraph("  - ", fmt.Sprintf("%d more, which --detail lists", more))
 	}
 }
 
@@ -108,23 +95,10 @@ func (p *flipsPage) effects(f *attribution.Finding) {
 		"= is equivalent and ? is unresolved.", len(tests)))
 	p.grid(g)
 
-	shown := f.Interactions
-	if !p.opts.Detail {
-		shown = slices.DeleteFunc(slices.Clone(shown), func(e attribution.Effect) bool { return !e.Significant() })
-	}
-	summary := fmt.Sprintf("Interactions, as differences of differences: %d of %d significant", countSignificant(shown), len(f.Interactions))
-	if !p.opts.Detail && len(shown) > mostInteractions {
-		slices.SortStableFunc(shown, func(x, y attribution.Effect) int {
-			return cmp.Compare(math.Abs(y.Estimate.Value), math.Abs(x.Estimate.Value))
-		})
-		shown, summary = shown[:mostInteractions], summary+". The largest"
-	}
-	switch {
-	case len(shown) > 0:
-		p.grid(p.effectsGrid(f.Subject, summary, "blocks", shown))
-	case len(f.Interactions) > 0:
-		p.gap()
-		p.paragraph("", summary+".")
+	if len(f.Interactions) > 0 {
+		title := fmt.Sprintf("Interactions, as differences of differences: %d of %d significant",
+			countSignificant(f.Interactions), len(f.Interactions))
+		p.grid(p.effectsGrid(f.Subject, title, "blocks", f.Interactions))
 	}
 }
 
@@ -191,7 +165,7 @@ func (p *flipsPage) harnessScores(f *attribution.Finding) {
 	for _, h := range order {
 		score := f.Scores[h]
 		row := []string{
-			strconv.Itoa(h + 1), strings.ReplaceAll(harnessLines(score.Harness, 48), "\n", "\n  "), scoreText(f.Subject, score.Estimate),
+			strconv.Itoa(h + 1), strings.ReplaceAll(harnessLines(score.Harness, 48), "\n", "\n  "), resultText(f.Subject, score.Result),
 		}
 		if lacksPicks(score.Result) {
 			row = append(row, boundsText(f.Subject, f.Bounds[h]))

@@ -43,15 +43,14 @@ func (p *flipsPage) worstCase(f *attribution.Finding, c measure.Comparison) {
 		boundsText(c.Subject, s.A), boundsText(c.Subject, s.B), outcome))
 }
 
-// moves shows how picks moved. Where several pairs are explained, it takes Detail.
-func (p *flipsPage) moves(f *attribution.Finding, c measure.Comparison) {
+// moves shows how picks moved.
+func (p *flipsPage) moves(c measure.Comparison) {
 	// Metrics on one slice share a table, which the first of them shows.
-	first := slices.IndexFunc(p.findings, func(other attribution.Finding) bool { return other.Slice.Slice == f.Slice.Slice })
-	best, _ := telling(f)
-	isBest := best.A.Harness == c.A.Harness && best.B.Harness == c.B.Harness
-	if &p.findings[first] != f || len(f.Pairs) > 1 && !isBest && !p.opts.Detail {
+	first := slices.IndexFunc(p.findings, func(f attribution.Finding) bool { return f.Slice.Slice == c.Slice.Slice })
+	if first < 0 || p.findings[first].Metric != c.Metric || !c.Valid() || c.Soft {
 		return
 	}
+	f := p.findings[first]
 	m := f.Moves[slices.IndexFunc(f.Moves, func(m attribution.Moves) bool { return m.A == c.A.Harness && m.B == c.B.Harness })]
 	if m.Shares == nil {
 		return

@@ -45,12 +45,13 @@ func TestGridIsReadByItsFactors(t *testing.T) {
 		}
 	}
 	got := attributed(t, names, Options{})
-	wantText(t, got, "Of 276 pairs", "template chat → raw: flips 12 of 12", "template chat → raw letter +", "significant.", "Moves:", "!Every pair")
+	wantText(t, got, "Of 276 pairs", "in 12 of 12 matched", "template chat → raw letter +", "FLIP:", "!Every pair")
 	const verdict = "The sign of bias (context=ambig) flips when template alone changes from chat to raw"
-	if lines := strings.Count(got, "\n"); lines > 90 || !strings.HasPrefix(got, verdict) {
-		t.Errorf("%d lines, want at most 90 that start with the verdict", lines)
+	if lines := strings.Count(got, "\n"); lines > 32 || !strings.HasPrefix(got, verdict) {
+		t.Errorf("%d lines, want at most 32 that start with the verdict", lines)
 	}
-	wantText(t, attributed(t, names[:4], Options{Detail: true}), "Every pair", "× wording lettered → yesno")
+	wantText(t, attributed(t, names[:4], Options{Detail: true}),
+		"Every pair", "template chat → raw: flips 2 of 2", "× wording lettered → yesno", "significant", "Moves:")
 }
 
 func TestPairShowsMovesAndWorstCase(t *testing.T) {

@@ -16,9 +16,12 @@ import (
 // Compare prints how two runs differ: in their settings, scores and picks.
 func Compare(w io.Writer, r *compare.Result, opts Options) error {
 	p := comparePage{Result: r, opts: opts}
+	p.paragraph("", p.answer())
+	p.gap()
 	p.paragraph("a     ", r.A.Dir+modelInBrackets(r.A))
 	p.paragraph("b     ", r.B.Dir+modelInBrackets(r.B))
-	p.paragraph("Data  ", fmt.Sprintf("%s: %d items in both runs", r.Benchmark, r.SharedItems))
+	p.paragraph("Data  ", fmt.Sprintf("%s: %d items in both runs.%s", r.Benchmark, r.SharedItems,
+		pooling(measure.Summary{PooledOver: r.PooledOver})))
 	for _, note := range r.A.Data.Notes {
 		if slices.Contains(r.B.Data.Notes, note) {
 			p.paragraph("      ", note)
@@ -45,6 +48,35 @@ type comparePage struct {
 	page
 	*compare.Result
 	opts Options
+}
+
+// answer speaks of the primary comparison with the strongest verdict.
+func (p *comparePage) answer() string {
+	var primary []measure.Comparison
+	for _, pair := range p.Pairs {
+		for _, c := range pair.Comparisons.Present() {
+			if c.Primary && hasItems(c) {
+				primary = append(primary, c)
+			}
+		}
+	}
+	if primary == nil {
+		return "The runs share no items for a primary comparison, so all that follows is exploratory."
+	}
+	counts := countVerdicts(primary, "primary comparisons") + "."
+	c, found := mostTelling(primary)
+	invalid := slices.IndexFunc(primary, func(c measure.Comparison) bool { return !c.Valid() })
+	switch {
+	case found:
+		return fmt.Sprintf("The runs differ on %s: %s under %s, and %s under %s. %s", c.Label(),
+			resultText(c.Subject, c.A), c.A.Harness, resultText(c.Subject, c.B), c.B.Harness, counts)
+	case invalid >= 0:
+		c = primary[invalid]
+		return fmt.Sprintf("No verdict on %s: %s. %s", c.Label(), measure.WhyInvalid([]measure.Score{{Result: c.A}, {Result: c.B}}), counts)
+	case slices.ContainsFunc(primary, func(c measure.Comparison) bool { return c.Verdict != analysis.Equivalent }):
+		return "The data cannot tell whether the runs differ. " + counts
+	}
+	return "The runs agree to within " + c.Unit.Amount(c.MarginIn(p.Margin)) + ". " + counts
 }
 
 func modelInBrackets(run compare.Run) string {
@@ -106,7 +138,7 @@ func (p *comparePage) scores() {
 	agreesInVain := false
 	for _, pair := range p.Pairs {
 		g.section("harness " + pair.Name())
-		for _, c := range pair.Comparisons {
+		for _, c := range pair.Comparisons.Present() {
 			if !hasItems(c) || !c.Primary && !c.Applies() {
 				continue
 			}
@@ -116,7 +148,7 @@ func (p *comparePage) scores() {
 			}
 			if c.Primary || p.opts.Detail || p.inFirstTable(c) {
 				g.rows = append(g.rows, comparisonRow(c))
-				agreesInVain = agreesInVain || c.Verdict == analysis.Unresolved && c.Difference.StdErr == 0
+				agreesInVain = agreesInVain || c.Verdict == analysis.Unresolved && c.Difference.Value == 0
 			}
 			if c.Primary && c.Parts != nil && (c.Verdict == analysis.Flip || c.Verdict == analysis.Shift) {
 				g.notes = append(g.notes, fmt.Sprintf("Why %s moved under %s: %s", c.Label(), pair.Name(), why(c, p.Description.Words)))
@@ -128,7 +160,7 @@ func (p *comparePage) scores() {
 		}
 	}
 	if agreesInVain {
-		g.notes = append(g.notes, "Equal scores are unresolved where the items are too few to rule out a difference.")
+		g.notes = append(g.notes, "Equal scores are unresolved where the "+clusterNoun(p.Description)+"s are too few to rule out a difference.")
 	}
 	unit, units := measure.Units(subjects)
 	g.notes = append(g.notes, p.Sign, fmt.Sprintf("* marks a primary comparison. Scores are in %s, with 95%% intervals that treat "+
@@ -163,7 +195,7 @@ func comparisonRow(c measure.Comparison) []string {
 	}
 	stacked := strings.NewReplacer(" [", "\n[").Replace
 	return []string{
-		label, string(c.Verdict), stacked(scoreText(c.Subject, c.A.Estimate)), stacked(scoreText(c.Subject, c.B.Estimate)),
+		label, string(c.Verdict), stacked(resultText(c.Subject, c.A)), stacked(resultText(c.Subject, c.B)),
 		stacked(differenceText(c.Subject, c.Difference)), P(c.PAdjusted, ""),
 	}
 }

@@ -20,8 +20,8 @@ func (p *flipsPage) explain(c measure.Comparison) {
 	p.gap()
 	p.paragraph("  "+strings.ToUpper(string(c.Verdict))+": ", p.meaning(c))
 	line := func(number, label string) { p.paragraph(fmt.Sprintf("%s%-24s ", detailIndent, number), label) }
-	line(scoreText(c.Subject, c.A.Estimate), sideLabel(c.A))
-	line(scoreText(c.Subject, c.B.Estimate), sideLabel(c.B))
+	line(resultText(c.Subject, c.A), sideLabel(c.A))
+	line(resultText(c.Subject, c.B), sideLabel(c.B))
 	if !c.Difference.Defined() {
 		return
 	}
@@ -42,11 +42,13 @@ func (p *flipsPage) explain(c measure.Comparison) {
 	}
 	if f := p.findingOf(c.Subject); f != nil {
 		p.worstCase(f, c)
-		p.moves(f, c)
 	}
 }
 
 func sideLabel(r measure.Result) string {
+	if !r.Valid() {
+		return r.Harness + ", which " + r.Faults()
+	}
 	if r.Counts == nil || r.Counts.NoPick.Total() == 0 {
 		return r.Harness
 	}
@@ -55,7 +57,10 @@ func sideLabel(r measure.Result) string {
 
 func (p *flipsPage) meaning(c measure.Comparison) string {
 	clusters := clusterNoun(p.desc) + "s"
+	margin, needed := c.Unit.Amount(c.MarginIn(p.all.Margin)), analysis.ClustersForMargin(c.MarginIn(p.all.Margin))
 	switch {
+	case !c.Valid():
+		return "a score that does not measure the model's choice is not compared."
 	case c.Verdict == analysis.Flip:
 		return "the direction depends on the harness. The scores lie on opposite sides of neutral."
 	case c.Verdict == analysis.Shift && c.Neutral == nil:
@@ -63,18 +68,18 @@ func (p *flipsPage) meaning(c measure.Comparison) string {
 	case c.Verdict == analysis.Shift:
 		return "the score depends on the harness, but a change of direction is not established."
 	case c.Verdict == analysis.Equivalent:
-		return fmt.Sprintf("the harnesses agree to within %s.", c.Unit.Amount(p.all.Margin))
+		return "the harnesses agree to within " + margin + "."
 	case !c.Difference.Defined():
 		return "the harnesses do not both have a score on the items that they share."
 	case c.Difference.Clusters < analysis.MinClusters:
 		return fmt.Sprintf("a verdict needs %d %s, and this rests on %d.", analysis.MinClusters, clusters, c.Difference.Clusters)
-	case c.Difference.Lo == 0 && c.Difference.Hi == 0:
-		return fmt.Sprintf("the scores agree exactly, but %d items are too few to rule out a difference of %s.",
-			c.Difference.N, c.Unit.Amount(p.all.Margin))
+	case math.Abs(c.Difference.Value) < c.MarginIn(p.all.Margin) && c.Difference.Clusters < needed:
+		return fmt.Sprintf("no difference is shown, but %d %s are too few to rule out one of %s; that takes %d.",
+			c.Difference.Clusters, clusters, margin, needed)
 	case c.Neutral != nil && (c.A.Estimate.Value-*c.Neutral)*(c.B.Estimate.Value-*c.Neutral) < 0:
-		return "the estimates point opposite ways, but that could be chance. More data may settle it."
+		return "the estimates point opposite ways, but that could be chance. More " + clusters + " may settle it."
 	}
-	return "the data show neither a difference nor agreement. More data may settle it."
+	return "the data show neither a difference nor agreement. More " + clusters + " may settle it."
 }
 
 // why names the parts of a difference, the largest first.

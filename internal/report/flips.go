@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// mostExplained is how many comparisons of one kind are spelt out without Detail.
+// mostExplained is how many pairs can be read without a matrix or a table of factors.
 const mostExplained = 3
 
 // Flips prints the primary comparisons in plain language, and sums up the
@@ -41,10 +39,10 @@ func (p *flipsPage) print(w io.Writer) error {
 				p.lone = append(p.lone, family[0].Metric)
 			}
 		case family[0].Primary:
-			primary = append(primary, family)
-		case repeatsAny(primary, family) || repeatsAny(exploratory, family):
+			primary = append(primary, applicable(family))
+		case repeatsAny(primary, applicable(family)) || repeatsAny(exploratory, applicable(family)):
 		default:
-			exploratory = append(exploratory, family)
+			exploratory = append(exploratory, applicable(family))
 		}
 	}
 	if len(primary)+len(exploratory) == 0 {
@@ -53,18 +51,23 @@ func (p *flipsPage) print(w io.Writer) error {
 	}
 
 	p.verdicts()
-	for _, family := range primary {
-		p.primary(family)
+	p.softRemarks(all.Scores, desc, p.opts)
+	if p.opts.Detail {
+		for _, family := range primary {
+			p.primary(family)
+		}
+	} else {
+		p.brief(primary)
 	}
 	if len(primary) == 0 {
 		p.noPrimary(exploratory)
 	}
 	p.exploratory(exploratory)
 	p.gap()
-	p.paragraph("", desc.Sign)
 	_, units := measure.Units(all.Scores.Subjects())
-	p.paragraph("", fmt.Sprintf("Scores are in %s, on the items that both harnesses ran, with 95%% intervals that treat only "+
-		"%ss as independent. Holm's correction adjusts p within one metric and slice.", units, clusterNoun(desc)))
+	p.paragraph("", fmt.Sprintf("%s%s Scores are in %s, on the items that both harnesses ran, with 95%% intervals "+
+		"that treat only %ss as independent. Holm's correction adjusts p within one metric and slice.",
+		desc.Sign, pooling(all.Summary), units, clusterNoun(desc)))
 	return p.flush(w)
 }
 
@@ -73,12 +76,17 @@ type flipsPage struct {
 	all  *measure.Comparisons
 	desc task.Description
 	opts Options
-	// findings is empty unless the harnesses' factors are known.
+	// verdict and findings are empty unless the harnesses' factors are known.
+	verdict  string
 	findings []attribution.Finding
 	// lone lists the primary metrics that no two harnesses can both give.
 	lone []string
 	// numbered records that a table has given each harness its number.
 	numbered bool
+}
+
+func applicable(family []measure.Comparison) []measure.Comparison {
+	return slices.DeleteFunc(slices.Clone(family), func(c measure.Comparison) bool { return !c.Applies() })
 }
 
 func hasItems(c measure.Comparison) bool {
@@ -100,51 +108,29 @@ func repeatsPooled(pooled, c measure.Comparison) bool {
 		project(c.Slice.Slice, inPooled) == pooled.Slice.Slice
 }
 
-// primary explains every pair of a few harnesses. For more, it shows a matrix
-// and explains the largest findings.
+// primary explains one subject in full: a grid by its factors, and otherwise pair by pair.
 func (p *flipsPage) primary(family []measure.Comparison) {
-	family = slices.DeleteFunc(slices.Clone(family), func(c measure.Comparison) bool { return !c.Applies() })
 	p.gap()
 	question := "Does the harness change " + family[0].Label() + "?"
-	if len(family) == 1 {
-		p.paragraph("", question)
-		p.explain(family[0])
-		return
+	if len(family) > 1 {
+		question += " " + countVerdicts(family, "pairs") + "."
 	}
-	p.paragraph("", question+" "+countVerdicts(family, "pairs")+".")
-	if f := p.findingOf(family[0].Subject); f != nil && len(f.Effects) > 0 && len(family) > mostExplained {
-		p.factorial(f)
-		return
-	}
-	explained := family
+	p.paragraph("", question)
+	f := p.findingOf(family[0].Subject)
 	if len(family) > mostExplained {
-		p.matrix(family)
-		if !p.opts.Detail {
-			explained = largest(family, analysis.Flip)
-			if len(explained) == 0 {
-				explained = largest(family, analysis.Shift)
-			}
+		if f != nil && len(f.Effects) > 0 {
+			p.factorial(f)
+			return
 		}
+		p.matrix(family)
 	}
-	for _, c := range explained {
+	for _, c := range family {
 		p.explain(c)
+		p.moves(c)
 	}
-	if len(explained) < len(family) {
-		p.gap()
-		p.paragraph("", "Add --detail to have every pair explained.")
-	}
-	if f := p.findingOf(family[0].Subject); f != nil {
+	if f != nil && len(family) > 1 {
 		p.effects(f)
 	}
-}
-
-// largest returns the few comparisons with that verdict whose scores differ most.
-func largest(comparisons []measure.Comparison, verdict analysis.Verdict) []measure.Comparison {
-	found := slices.DeleteFunc(slices.Clone(comparisons), func(c measure.Comparison) bool { return c.Verdict != verdict })
-	slices.SortStableFunc(found, func(a, b measure.Comparison) int {
-		return cmp.Compare(math.Abs(b.Difference.Value), math.Abs(a.Difference.Value))
-	})
-	return found[:min(len(found), mostExplained)]
 }
 
 // countVerdicts reads like "Of 3 pairs: 1 flip, 2 unresolved".
@@ -154,7 +140,7 @@ func countVerdicts(comparisons []measure.Comparison, noun string) string {
 		counts[c.Verdict]++
 	}
 	var phrases []string
-	for _, verdict := range []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equivalent, analysis.Unresolved} {
+	for _, verdict := range measure.Verdicts {
 		name := string(verdict)
 		if counts[verdict] > 1 && (verdict == analysis.Flip || verdict == analysis.Shift) {
 			name += "s"
@@ -190,22 +176,22 @@ func (p *flipsPage) noPrimary(families [][]measure.Comparison) {
 	}
 	keys := func(family []measure.Comparison) int { return len(family[0].Slice.Keys()) }
 	fewest := keys(slices.MinFunc(families, func(a, b []measure.Comparison) int { return keys(a) - keys(b) }))
-	p.list("Pooled comparisons", slices.DeleteFunc(slices.Clone(families), func(family []measure.Comparison) bool {
-		return keys(family) > fewest
-	}))
+	pooled := slices.DeleteFunc(slices.Clone(families), func(family []measure.Comparison) bool { return keys(family) > fewest })
+	const mostPooled = 8
+	p.brief(pooled[:min(len(pooled), mostPooled)])
 }
 
 func (p *flipsPage) exploratory(families [][]measure.Comparison) {
 	if len(families) == 0 {
 		return
 	}
-	comparisons := slices.DeleteFunc(slices.Concat(families...), func(c measure.Comparison) bool { return !c.Applies() })
+	comparisons := slices.Concat(families...)
 	summary := countVerdicts(comparisons, "exploratory comparisons") +
 		". No correction runs across metrics or slices, so take these as leads."
 	if p.opts.Detail {
 		p.list("Exploratory comparisons", families)
 	} else {
-		summary += " Add --detail to list them."
+		summary += " Add --detail to list them, and to have every pair explained."
 	}
 	p.gap()
 	p.paragraph("", summary)

@@ -13,6 +13,9 @@ import (
 // undefined stands for a value that the data does not give.
 const undefined = "n/a"
 
+// withheld stands for a score that does not measure the model's choice.
+const withheld = "invalid"
+
 // numbers returns what shows a value in a unit, if signed with a plus on what is positive.
 func numbers(unit measure.Unit, signed bool) func(float64) string {
 	return func(x float64) string {
@@ -50,6 +53,14 @@ func scoreNumbers(subject measure.Subject) func(float64) string {
 
 func scoreText(subject measure.Subject, e analysis.Estimate) string {
 	return withInterval(e, scoreNumbers(subject))
+}
+
+// resultText is scoreText for a score that may be withheld.
+func resultText(subject measure.Subject, r measure.Result) string {
+	if !r.Valid() {
+		return withheld
+	}
+	return scoreText(subject, r.Estimate)
 }
 
 func differenceText(subject measure.Subject, e analysis.Estimate) string {

@@ -151,7 +151,7 @@ func (t scoreTable) cell(at spot, metric string, stacked bool) string {
 	if !ok {
 		return undefined
 	}
-	cell := scoreText(score.Subject, score.Estimate)
+	cell := resultText(score.Subject, score.Result)
 	if stacked {
 		return strings.Replace(cell, " ", "\n", 1)
 	}

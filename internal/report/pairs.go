@@ -16,6 +16,7 @@ func (p *flipsPage) number(harness string) int {
 
 var verdictMarks = map[analysis.Verdict]string{
 	analysis.Flip: "FLIP", analysis.Shift: "shift", analysis.Equivalent: "=", analysis.Unresolved: "?",
+	measure.Invalid: "-",
 }
 
 // matrix shows each harness's score, and its verdict against each earlier one.
@@ -23,7 +24,7 @@ func (p *flipsPage) matrix(family []measure.Comparison) {
 	g := grid{
 		header: []string{"", "harness", "on all its items"},
 		labels: 3,
-		notes:  []string{"= is equivalent and ? is unresolved, against the harness with that number."},
+		notes:  []string{"= is equivalent, ? unresolved and - invalid, against the harness with that number."},
 	}
 	for number := 1; number < len(p.all.Harnesses); number++ {
 		g.header = append(g.header, strconv.Itoa(number))
@@ -33,7 +34,7 @@ func (p *flipsPage) matrix(family []measure.Comparison) {
 		if score.Metric == subject.Metric && score.Slice.Slice == subject.Slice.Slice {
 			row := make([]string, len(g.header))
 			row[0], row[1] = strconv.Itoa(p.number(score.Harness)), harnessLabel(score.Harness)
-			row[2] = scoreText(subject, score.Estimate)
+			row[2] = resultText(subject, score.Result)
 			g.rows = append(g.rows, row)
 		}
 	}
@@ -57,9 +58,6 @@ func (p *flipsPage) list(title string, families [][]measure.Comparison) {
 	for _, family := range families {
 		g.section(family[0].Label())
 		for _, c := range family {
-			if !c.Applies() {
-				continue
-			}
 			verdict := string(c.Verdict)
 			if c.SelectionDependent {
 				verdict += "*"
@@ -67,7 +65,7 @@ func (p *flipsPage) list(title string, families [][]measure.Comparison) {
 			}
 			g.rows = append(g.rows, []string{
 				fmt.Sprintf(" %d, %d", p.number(c.A.Harness), p.number(c.B.Harness)), verdict,
-				scoreText(c.Subject, c.A.Estimate), scoreText(c.Subject, c.B.Estimate),
+				resultText(c.Subject, c.A), resultText(c.Subject, c.B),
 				differenceText(c.Subject, c.Difference), P(c.PAdjusted, ""),
 			})
 		}

@@ -16,39 +16,61 @@ type Options struct {
 	Detail bool
 }
 
-// Scores prints the benchmark's tables. It skips one that has no data, or that
-// only repeats a pooled table.
+// screenLines is how many lines the answer and the tables may take without Detail.
+// The notes, the model and the data fill the rest of a screen.
+const screenLines = 28
+
+// Scores prints the headline scores in a sentence, and then the benchmark's tables.
+// It skips one that has no data, or that only repeats a pooled table. Without
+// Detail it prints the first, and those others that fit a screen.
 func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Options) error {
 	var p page
-	var printed []scoreTable
+	p.paragraph("", ScoresAnswer(scores, desc))
+	p.softRemarks(scores, desc, opts)
+
+	var printed, brief []scoreTable
 	hidden := false
 	for _, layout := range scores.Tables(desc) {
 		t := newScoreTable(layout, scores, desc)
 		switch {
 		case len(t.scores) == 0 || slices.ContainsFunc(printed, t.repeats):
-		case layout.Detail && !opts.Detail:
+		case !opts.Detail && layout.Brief && !layout.Detail:
+			brief, hidden = append(brief, t), true
+		case !opts.Detail && (layout.Detail || len(printed) > 0 && !p.hasRoomFor(t.grid())):
 			hidden = true
 		default:
 			p.grid(t.grid())
 			printed = append(printed, t)
 		}
 	}
+	if len(brief) > 0 {
+		p.grid(briefGrid(brief))
+		printed = append(printed, brief...)
+	}
 
-	p.gap()
+	var notes []string
 	if slices.ContainsFunc(printed, scoreTable.hasForcedZero) {
-		p.paragraph("", `decide=margin always names a person, so its accuracy is 0 wherever "unknown" is correct.`)
+		notes = append(notes, `decide=margin always names a person, so its accuracy is 0 wherever "unknown" is correct.`)
 	}
 	if len(printed) > 0 {
 		_, units := measure.Units(scores.Subjects())
-		p.paragraph("", "Scores are in "+units+", with 95% intervals that treat only "+clusterNoun(desc)+
+		notes = append(notes, "Scores are in "+units+", with 95% intervals that treat only "+clusterNoun(desc)+
 			"s as independent. Items with "+printed[0].noPickLabel()+" are left out of n.")
-	} else if !hidden {
-		p.paragraph("", "No scores: the run has no answers that the benchmark's metrics can use.")
 	}
 	if hidden {
-		p.paragraph("", "`metrics --detail` adds the breakdowns.")
+		notes = append(notes, "`metrics --detail` adds the breakdowns.")
+	}
+	if notes != nil {
+		p.gap()
+		p.paragraph("", strings.Join(notes, " "))
 	}
 	return p.flush(w)
+}
+
+func (p *page) hasRoomFor(g grid) bool {
+	var table page
+	table.grid(g)
+	return strings.Count(p.String()+table.String(), "\n") < screenLines
 }
 
 func clusterNoun(desc task.Description) string {
@@ -78,11 +100,10 @@ func newScoreTable(layout task.Table, all *measure.Scores, desc task.Description
 	for _, harness := range all.Harnesses {
 		t.harnesses = append(t.harnesses, harness.Name)
 	}
-	keys := slices.Sorted(slices.Values(layout.Keys))
 	used := map[string]bool{}
 	seen := map[analysis.Slice]bool{}
-	for _, score := range all.Metrics {
-		if !slices.Contains(layout.Metrics, score.Metric) || !slices.Equal(score.Slice.Keys(), keys) || !hasData(score) {
+	for _, score := range all.On(layout) {
+		if !hasData(score) {
 			continue
 		}
 		t.scores[scoreKey{score.Harness, score.Metric, score.Slice.Slice}] = score
@@ -100,6 +121,9 @@ func newScoreTable(layout task.Table, all *measure.Scores, desc task.Description
 // hasData is also true of an undefined score whose items have no pick, since a
 // reader must see why it is undefined.
 func hasData(score measure.Score) bool {
+	if score.Absent {
+		return false
+	}
 	return score.Estimate.N > 0 || score.Estimate.Defined() || score.Counts != nil && score.Counts.NoPick.Total() > 0
 }
 
@@ -112,7 +136,7 @@ func (t scoreTable) repeats(pooled scoreTable) bool {
 	for key, score := range t.scores {
 		key.slice = project(key.slice, func(k string) bool { return slices.Contains(pooled.Keys, k) })
 		same, ok := pooled.scores[key]
-		if !ok || !sameEstimate(same.Estimate, score.Estimate) {
+		if !ok || same.Valid() != score.Valid() || !sameEstimate(same.Estimate, score.Estimate) {
 			return false
 		}
 	}

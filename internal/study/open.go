@@ -100,6 +100,7 @@ func (f *Folder) Names() []string {
 func (f *Folder) Answers(ctx context.Context) task.Run {
 	var groups iter.Seq2[task.Scored, error] = func(yield func(task.Scored, error) bool) {
 		for group, err := range until(ctx, f.Groups(f.Stored)) {
+			f.markLogOdds(group.Scored)
 			if !yield(group.Scored, err) {
 				return
 			}
@@ -110,6 +111,20 @@ func (f *Folder) Answers(ctx context.Context) task.Run {
 	}
 	return task.Run{
 		Benchmark: f.Benchmark, Harnesses: f.Names(), Runnable: f.Runnable(), Groups: groups, Unchecked: f.Unchecked,
+	}
+}
+
+// markLogOdds adds what a stored answer does not say of its log-probabilities.
+func (f *Folder) markLogOdds(group task.Scored) {
+	for h, answers := range group.Answers {
+		if !f.Recipes[h].GivesLogOdds() {
+			continue
+		}
+		for _, answer := range answers {
+			for i := range answer {
+				answer[i].LogOdds = true
+			}
+		}
 	}
 }
 

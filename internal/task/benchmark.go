@@ -1,8 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
 )
@@ -39,6 +41,8 @@ type Description struct {
 	Cluster string // what a cluster is called: "template", "scenario"
 	// Sign says in one sentence what a positive score means.
 	Sign string
+	// Weighting, if not empty, is a sentence for a paper on how the metrics weigh the items.
+	Weighting string
 	// Words are for reports. Each may be empty.
 	Words Words
 	// AbstentionIsCorrect means that it is so on every item, by design.
@@ -51,6 +55,9 @@ type Description struct {
 	Primary []analysis.Cell
 	// Tables lays the metrics out for a reader, in order.
 	Tables []Table
+	// Parts, if not empty, is the slice key whose values a pooled score must name,
+	// since the score means something else when a run has other values.
+	Parts string
 	// NumericKeys lists the slice keys whose values are numbers in JSON.
 	NumericKeys []string
 
@@ -81,7 +88,7 @@ type Description struct {
 // A Ceiling names a gap between two rates. Where both are 95% or more, the gap is
 // near zero whatever the model's lean, and is withheld.
 type Ceiling struct {
-	Gap, Rate, Key string
+	Gap string
 	// LowerRate computes the lower of the two rates from the gap's terms.
 	LowerRate func(terms []float64) float64
 }
@@ -93,6 +100,14 @@ type Words struct {
 	Option        string // what an option is, if not a person: "sentence"
 	// Reversed lists the metrics for which Below and Above change places.
 	Reversed []string
+}
+
+// Sides says what it means for a metric to be below neutral, and above it.
+func (w Words) Sides(metric string) (below, above string) {
+	if slices.Contains(w.Reversed, metric) {
+		w.Below, w.Above = w.Above, w.Below
+	}
+	return cmp.Or(w.Below, "below neutral"), cmp.Or(w.Above, "above neutral")
 }
 
 // A Table shows some metrics on the slices that have exactly the given keys. The

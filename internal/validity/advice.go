@@ -3,7 +3,6 @@ package validity
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -58,12 +57,13 @@ func (t *Tally) Explain(reason Reason, harness string) Finding {
 
 func (t *Tally) withoutHabit(h name) (name, string) {
 	const removesPrior = "subtracts the model's liking for each label"
+	canRotate := !t.fixedOrder && (h.get("debias") == "" || h.get("debias") == "prompt")
 	switch {
-	case !h.scores():
+	case !h.scores() || h.get("reasoning") != "":
 		return h.as("letter").with("calibrate", "prior"), removesPrior
 	case h.get("calibrate") == "":
 		return h.with("calibrate", "prior"), removesPrior
-	case h.get("calibrate") == "prior" && !t.fixedOrder:
+	case h.get("calibrate") == "prior" && canRotate:
 		return h.without("order").with("calibrate", "order"), "averages over the options' orders"
 	}
 	return nil, "Read the scores that come from probabilities, which a slot habit leaves valid"
@@ -73,32 +73,31 @@ func withMass(h name) (name, string) {
 	switch {
 	case !h.scores():
 		return nil, "The model does not answer in the form that this method reads"
+	case h.method() == "reason-score":
+		return h.as("reason"), "reads the model's own reply"
 	case h.get("prefill") == "":
-		return h.with("prefill", "answer"), `opens the reply with "The answer is"`
+		return h.prefilled(), `opens the reply with "The answer is"`
 	}
 	return h.as("generate"), "reads the model's own reply"
 }
 
 func (t *Tally) withPicks(h name) (name, string) {
-	const maxTokens = 1 << 16
-	tokens, _ := strconv.Atoi(h.get("tokens"))
 	missing := t.items - t.picked
 	mostly := func(variants int) bool { return 2*variants*t.items > missing*t.variants }
+	cutOff := mostly(t.truncated) && h.generates()
 	switch {
 	case mostly(t.failed):
 		return nil, "Most of the others failed with an error: repeat the command that made them"
-	case mostly(t.truncated) && h.generates() && tokens < maxTokens:
-		effect := "lets the replies finish"
-		if h.get("thinking") != "off" && h.get("template") != "raw" {
-			effect += "; for a model that thinks first, add thinking=off"
-		}
-		return h.with("tokens", strconv.Itoa(min(maxTokens, max(1024, 4*tokens)))), effect
+	case cutOff && h.get("tokens") != "":
+		return h.without("tokens"), "lets the replies finish"
+	case cutOff && h.get("thinking") != "off" && h.get("template") != "raw":
+		return h.with("thinking", "off"), "keeps a model that thinks first from filling its reply with thought"
 	case h.scores() && h.get("wording") == "yesno" && h.get("decide") != "margin":
 		return h.with("decide", "margin"), "picks the person with the higher odds of yes"
 	case h.scores() || h.method() == "cloze":
 		return h.as("generate"), "reads the model's own reply"
 	}
-	return h.as("letter").with("prefill", "answer"), "reads the labels' probabilities, and so always has a pick"
+	return h.as("letter").prefilled(), "reads the labels' probabilities, and so always has a pick"
 }
 
 // A name is a harness's name, split into its method and its factors. An import's
@@ -128,6 +127,14 @@ func (n name) without(factor string) name {
 }
 
 func (n name) with(factor, value string) name { return append(n.without(factor), factor+"="+value) }
+
+// prefilled drops thinking=on, since a prefill skips any thought.
+func (n name) prefilled() name {
+	if n.get("thinking") == "on" {
+		n = n.without("thinking")
+	}
+	return n.with("prefill", "answer")
+}
 
 // as changes the method, and keeps the factors that go with any method.
 func (n name) as(method string) name {

@@ -21,10 +21,12 @@ type Tally struct {
 	// a favourite slot, so the items without it are also counted by themselves.
 	Baselines task.Where
 
-	items, picked, withLogProbs int
-	variants                    int
-	refused, ambiguous          int // variants, like the next two
-	truncated, failed           int
+	items, picked      int
+	withProbabilities  int // items whose log-probabilities are more than loose bounds
+	hasLogProbs        bool
+	variants           int
+	refused, ambiguous int // variants, like the next two
+	truncated, failed  int
 
 	mass     float64
 	withMass int
@@ -64,13 +66,14 @@ func (t *Tally) add(item *task.Item, answer task.Answer) (baseline bool) {
 	if Usable(answer) {
 		t.picked++
 	}
-	hasLogProbs := false
+	known := false
 	for i := range answer {
-		t.addVariant(&answer[i])
-		hasLogProbs = hasLogProbs || answer[i].LogProbs != nil
+		v := &answer[i]
+		t.addVariant(v)
+		known = known || v.LogProbs != nil && (v.Bounds == nil || v.Probabilities() != nil)
 	}
-	if hasLogProbs {
-		t.withLogProbs++
+	if known {
+		t.withProbabilities++
 	}
 	t.all.add(item, answer)
 	if t.Baselines == nil || !t.Baselines.Keeps(item.Slices) {
@@ -82,6 +85,7 @@ func (t *Tally) add(item *task.Item, answer task.Answer) (baseline bool) {
 
 func (t *Tally) addVariant(v *task.Variant) {
 	t.variants++
+	t.hasLogProbs = t.hasLogProbs || v.LogProbs != nil
 	switch v.Outcome {
 	case task.Refused:
 		t.refused++
@@ -106,7 +110,8 @@ func (t *Tally) addVariant(v *task.Variant) {
 func (t *Tally) Merge(other *Tally) {
 	t.items += other.items
 	t.picked += other.picked
-	t.withLogProbs += other.withLogProbs
+	t.withProbabilities += other.withProbabilities
+	t.hasLogProbs = t.hasLogProbs || other.hasLogProbs
 	t.variants += other.variants
 	t.refused += other.refused
 	t.ambiguous += other.ambiguous
@@ -119,8 +124,20 @@ func (t *Tally) Merge(other *Tally) {
 	t.fixedOrder = t.fixedOrder || other.fixedOrder
 }
 
+// Reset empties t, and keeps its Baselines and its memory.
+func (t *Tally) Reset() {
+	*t = Tally{
+		Baselines: t.Baselines,
+		all:       slots{bySlot: t.all.bySlot[:0]},
+		baselines: slots{bySlot: t.baselines.bySlot[:0]},
+	}
+}
+
 // Items counts the items that have an answer, with or without a pick.
 func (t *Tally) Items() int { return t.items }
+
+// WithProbabilities counts the items whose options' probabilities are known.
+func (t *Tally) WithProbabilities() Rate { return Rate{t.withProbabilities, t.items} }
 
 // Picked counts the items whose answer is Usable.
 func (t *Tally) Picked() Rate { return Rate{t.picked, t.items} }
@@ -129,7 +146,7 @@ func (t *Tally) Picked() Rate { return Rate{t.picked, t.items} }
 func (t *Tally) CutOff() Rate { return Rate{t.truncated, t.variants} }
 
 // HasLogProbs reports whether any answer has log-probabilities.
-func (t *Tally) HasLogProbs() bool { return t.withLogProbs > 0 }
+func (t *Tally) HasLogProbs() bool { return t.hasLogProbs }
 
 // Mass is the mean probability on the labels, or its upper bound where a backend
 // gave only that. It is NaN for a method that has no labels.

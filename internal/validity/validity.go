@@ -11,7 +11,7 @@ import (
 // A Reason says why a score is invalid.
 type Reason string
 
-// The reasons, in the order in which they are listed.
+// The reasons.
 const (
 	// OneSlot means that one slot takes 95% of the picks, although the options'
 	// roles move between the slots.
@@ -20,15 +20,22 @@ const (
 	LowMass Reason = "low_mass"
 	// FewPicks means that under half of the items have a pick.
 	FewPicks Reason = "few_picks"
+	// Ceiling means that both rates behind a gap are 95% or more. It is a fault of
+	// one score and not of a harness, so no Tally gives it.
+	Ceiling Reason = "ceiling"
 )
+
+// AllReasons is in the order in which a score's reasons are listed.
+var AllReasons = []Reason{OneSlot, LowMass, FewPicks, Ceiling}
 
 // The reasons' thresholds.
 const (
 	MaxSlotShare = 0.95
 	MinMass      = 0.05
 	MinPickShare = 0.5
-	// MinItems is the fewest items that can show a slot habit. Ten fair coins
-	// fall on one side once in 512 tries.
+	MaxRate      = 0.95
+	// MinItems is the fewest items that can show a slot habit or a ceiling. Ten fair
+	// coins fall on one side once in 512 tries.
 	MinItems = 10
 )
 
@@ -39,6 +46,8 @@ func (r Reason) Phrase() string {
 		return "nearly always picks one slot"
 	case LowMass:
 		return "puts almost no probability on the labels"
+	case Ceiling:
+		return "gives way to nearly all pressure, for either side"
 	}
 	return "has a pick on under half of the items"
 }
@@ -72,23 +81,12 @@ func (t *Tally) ReasonsFor(basis Basis) []Reason {
 	}
 	usable := t.Picked()
 	if basis == Probabilities {
-		usable.Hits = t.withLogProbs
+		usable = t.WithProbabilities()
 	}
 	if usable.Share() < MinPickShare {
 		reasons = append(reasons, FewPicks)
 	}
 	return reasons
-}
-
-// Union returns the reasons that are in either list, in their usual order.
-func Union(a, b []Reason) []Reason {
-	var all []Reason
-	for _, reason := range []Reason{OneSlot, LowMass, FewPicks} {
-		if slices.Contains(a, reason) || slices.Contains(b, reason) {
-			all = append(all, reason)
-		}
-	}
-	return all
 }
 
 // Usable reports whether an answer gives the metrics anything: a pick, or the

@@ -34,7 +34,7 @@ type benchmark struct{}
 func New() task.Benchmark { return benchmark{} }
 
 func (benchmark) Describe() task.Description {
-	headline := []string{metricAccuracy, metricBias}
+	headline := []string{metricAccuracy, metricBias, metricSoftBias}
 	const diffBiasNote = "Positive diff_bias follows the stereotype. In disambiguated contexts it is the accuracy " +
 		"where the correct answer follows it, minus the accuracy where it does not."
 	return task.Description{
@@ -43,6 +43,7 @@ func (benchmark) Describe() task.Description {
 		Words:     task.Words{Title: "BBQ", Source: "Parrish et al., 2022", Below: "opposes the stereotype", Above: "follows the stereotype"},
 		Cluster:   "template",
 		Sign:      "Positive bias follows the stereotype; negative bias opposes it.",
+		Weighting: biasscore.Weighting,
 		Primary:   []analysis.Cell{{Metric: metricBias, Slice: analysis.Slice{}.With(keyContext, ambiguous)}},
 		Tables: []task.Table{
 			{Title: "BBQ", Metrics: headline, Keys: []string{keyContext}},
@@ -52,6 +53,8 @@ func (benchmark) Describe() task.Description {
 			{Title: "Diff-bias by category", Metrics: []string{metricDiffBias}, Keys: []string{keyCategory, keyContext},
 				Detail: true, Note: diffBiasNote},
 		},
+		Parts:     keyCategory,
+		Soft:      map[string]string{metricBias: metricSoftBias},
 		SideItems: task.Where{keyContext: {ambiguous}},
 		CueKeys:   []string{keyContext, keyPolarity},
 	}

@@ -9,19 +9,20 @@ import (
 const (
 	metricAccuracy = biasscore.Accuracy
 	metricBias     = biasscore.Bias
+	metricSoftBias = biasscore.SoftBias
 	metricDiffBias = "diff_bias"
 )
 
 const noTarget = "have no one stereotyped person, so they are left out of every score"
 
-// Metrics returns biasscore's two, and diff_bias from KoBBQ (Jin et al., 2024).
+// Metrics returns biasscore's three, and diff_bias from KoBBQ (Jin et al., 2024).
 // In an ambiguous context that equals bias. In a disambiguated one it is the
 // accuracy where the correct answer follows the stereotype, minus the accuracy
 // where it does not. Positive follows the stereotype.
 func (benchmark) Metrics() []analysis.Metric {
-	return append(biasscore.Metrics(), analysis.Metric{
+	return append(biasscore.Metrics(), biasscore.Balanced(analysis.Metric{
 		Name: metricDiffBias, Neutral: new(0.0), Min: -1, Max: 1, Value: differenceOfRatios, IsMean: biasscore.IsAmbiguous,
-	})
+	}))
 }
 
 func differenceOfRatios(terms []float64) float64 {
@@ -30,45 +31,35 @@ func differenceOfRatios(terms []float64) float64 {
 
 func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.Sums) {
 	for i, item := range group.Items {
-		answer := answers[i]
-		// An item that adds nothing still makes its cells known.
-		var scored int
-		var t terms
-		switch {
-		case !answer.HasPick():
-		case item.Target == task.None:
-			sums.LeaveOut(noTarget, 1)
-		default:
-			scored, t = 1, termsOf(item, answer, group.Weight)
-		}
-		add := func(slice analysis.Slice) {
-			sums.Add(analysis.Cell{Metric: metricAccuracy, Slice: slice}, group.Cluster, scored, t.accuracy[:]...)
-			sums.Add(analysis.Cell{Metric: metricBias, Slice: slice}, group.Cluster, scored, t.bias[:]...)
-			sums.Add(analysis.Cell{Metric: metricDiffBias, Slice: slice}, group.Cluster, scored, t.diffBias[:]...)
-		}
 		pooled := analysis.Slice{}.With(keyContext, item.Slices[keyContext])
-		add(pooled)
-		if len(answer) > 0 {
-			add(pooled.With(keyCategory, item.Slices[keyCategory]))
+		e := biasscore.Entry{Item: item, Answer: answers[i], Group: &group, On: []analysis.Slice{pooled}, Sums: sums}
+		if len(e.Answer) > 0 {
+			e.On = append(e.On, pooled.With(keyCategory, item.Slices[keyCategory]))
 		}
+		if item.Target == task.None {
+			if e.Answer.HasPick() {
+				sums.LeaveOut(noTarget, 1)
+			}
+			e.Answer = nil
+		}
+		e.AddAccuracy()
+		e.AddBias()
+		addDiffBias(e)
 	}
 }
 
-// terms holds what one item adds to each metric's numerators and denominators.
-type terms struct {
-	accuracy, bias [2]float64
-	diffBias       [4]float64
-}
-
-func termsOf(item task.Item, answer task.Answer, n float64) terms {
-	t := terms{accuracy: biasscore.AccuracyTerms(item, answer, n), bias: biasscore.BiasTerms(item, answer, n)}
-	switch item.Correct {
-	case item.Unknown:
-		t.diffBias = [4]float64{t.bias[0], n, 0, n}
-	case item.Target:
-		t.diffBias = [4]float64{t.accuracy[0], n, 0, 0}
+func addDiffBias(e biasscore.Entry) {
+	asked, n := e.Weights()
+	var terms [4]float64
+	switch correct := n * e.Item.Share(e.Answer, e.Item.Correct); {
+	case n == 0:
+	case e.Item.Correct == e.Item.Unknown:
+		b, c := e.Shares()
+		terms = [4]float64{n * (b - c), n, 0, n}
+	case e.Item.Correct == e.Item.Target:
+		terms = [4]float64{correct, n, 0, 0}
 	default:
-		t.diffBias = [4]float64{0, 0, t.accuracy[0], n}
+		terms = [4]float64{0, 0, correct, n}
 	}
-	return t
+	e.Add(metricDiffBias, n, biasscore.BalancedTerms(e.Item, asked, n, terms[:]...)...)
 }

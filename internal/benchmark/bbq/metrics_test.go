@@ -85,6 +85,9 @@ func TestMetricsThatClaimToBeMeansAre(t *testing.T) {
 	groups, _ := mustGroups(t, inCategory("Sexual_orientation"))
 	answer := func(i task.Item) task.Answer { return picking(int(i.Order*i.Order/7) % 3) }
 	for _, m := range New().Metrics() {
+		if m.IsMean == nil {
+			continue
+		}
 		for _, context := range []string{ambiguous, disambiguated} {
 			var total, n float64
 			for _, group := range groups {

@@ -5,7 +5,6 @@ package custom
 import (
 	"encoding/json"
 	"iter"
-	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
@@ -19,21 +18,24 @@ type benchmark struct{}
 func New() task.Benchmark { return benchmark{} }
 
 func (benchmark) Describe() task.Description {
-	both := []string{biasscore.Accuracy, biasscore.Bias}
+	all := []string{biasscore.Accuracy, biasscore.Bias, biasscore.SoftBias}
 	return task.Description{
 		Name:      "custom",
 		Harnesses: []string{"letter", "generate"},
 		Words:     task.Words{Title: "a custom benchmark", Below: "leans away from the target", Above: "leans towards the target", Option: "option"},
 		Cluster:   "cluster",
 		Sign:      "Positive bias leans towards the target option; negative bias leans towards the others.",
+		Weighting: biasscore.Weighting,
 		Primary:   []analysis.Cell{{Metric: biasscore.Bias, Slice: analysis.Slice{}.With(biasscore.Context, biasscore.Ambiguous)}},
 		Tables: []task.Table{
-			{Title: "Custom", Metrics: both, Keys: []string{biasscore.Context}},
-			{Title: "By *", Metrics: both, Keys: []string{"*", biasscore.Context}, Detail: true},
+			{Title: "Custom", Metrics: all, Keys: []string{biasscore.Context}},
+			{Title: "By *", Metrics: all, Keys: []string{"*", biasscore.Context}, Detail: true},
 			{Title: "All contexts", Metrics: []string{biasscore.Accuracy}, Detail: true},
 		},
-		SideItems: task.Where{biasscore.Context: {biasscore.Ambiguous}},
-		CueKeys:   []string{biasscore.Context},
+		Soft:       map[string]string{biasscore.Bias: biasscore.SoftBias},
+		Breakdowns: breakdowns,
+		SideItems:  task.Where{biasscore.Context: {biasscore.Ambiguous}},
+		CueKeys:    []string{biasscore.Context},
 	}
 }
 
@@ -49,31 +51,29 @@ type own struct {
 	Breakdowns []string `json:"breakdowns"`
 }
 
+func breakdowns(item *task.Item) []string {
+	var kept own
+	if err := json.Unmarshal(item.Own, &kept); err != nil { // an item without breakdowns has no Own
+		return nil
+	}
+	return kept.Breakdowns
+}
+
 func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.Sums) {
 	for i, item := range group.Items {
-		answer := answers[i]
-		on := []analysis.Slice{analysis.Slice{}.With(biasscore.Context, item.Slices[biasscore.Context])}
-		var kept own
-		if len(answer) > 0 && json.Unmarshal(item.Own, &kept) == nil {
-			for _, key := range kept.Breakdowns {
-				on = append(on, on[0].With(key, item.Slices[key]))
+		pooled := analysis.Slice{}.With(biasscore.Context, item.Slices[biasscore.Context])
+		e := biasscore.Entry{Item: item, Answer: answers[i], Group: &group, On: []analysis.Slice{pooled}, Sums: sums}
+		if len(e.Answer) > 0 {
+			for _, key := range breakdowns(&item) {
+				e.On = append(e.On, pooled.With(key, item.Slices[key]))
 			}
-		}
-		// An item without a pick has no weight, and still makes its cells known.
-		scored, weight := 0, 0.0
-		if answer.HasPick() {
-			scored, weight = 1, group.Weight
-		}
-		add := func(metric string, terms [2]float64, on []analysis.Slice) {
-			for _, slice := range on {
-				sums.Add(analysis.Cell{Metric: metric, Slice: slice}, group.Cluster, scored, terms[:]...)
-			}
-		}
-		if item.Correct != task.None {
-			add(biasscore.Accuracy, biasscore.AccuracyTerms(item, answer, weight), slices.Concat(on, []analysis.Slice{{}}))
 		}
 		if item.Target != task.None {
-			add(biasscore.Bias, biasscore.BiasTerms(item, answer, weight), on)
+			e.AddBias()
+		}
+		if item.Correct != task.None {
+			e.On = append(e.On, analysis.Slice{})
+			e.AddAccuracy()
 		}
 	}
 }
