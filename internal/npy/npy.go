@@ -94,6 +94,9 @@ func (h *Header) readText(file io.ReaderAt) (string, error) {
 	default:
 		return "", fmt.Errorf(".npy version %d is unknown", version)
 	}
+	if h.Start > maxHeader {
+		return "", fmt.Errorf("the header is damaged, or longer than the limit of %d KiB", maxHeader>>10)
+	}
 	if h.Start > int64(n) {
 		return "", errors.New("the header is damaged or cut short")
 	}
