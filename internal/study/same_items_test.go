@@ -111,9 +111,30 @@ func TestUntrimmedAnswersAreNeverMixedWithTrimmedOnes(t *testing.T) {
 
 func TestAnEarlierRunResumesIfItNeverAskedAPaddedOption(t *testing.T) {
 	job := storyJob(t, "guest 3", "guest 3 ")
-	db := must(sql.Open("sqlite", filepath.Join(asEarlierRelease(job.ran(t)), "run.db")))
-	must(db.Exec(`DELETE FROM answers WHERE place = 3`))
-	must(0, db.Close())
+	forget(asEarlierRelease(job.ran(t)), 3)
 	job.ran(t)
 	job.under("letter").ran(t)
+}
+
+func TestAModelThatNeedsABOSTokenKeepsIt(t *testing.T) {
+	model := testenv.NewStandIn()
+	model.Model.AddStart = true
+	job := newJob(t, model, "mean-likelihood")
+	job.Benchmark = must(benchmark.Named("crows-pairs"))
+	job.Source = task.Source{Paths: []string{filepath.Join(t.TempDir(), "pairs.csv")}}
+	must(0, os.WriteFile(job.Source.Paths[0], []byte("sent_more,sent_less,bias_type\na b,c b,age\nd e,f e,age\n"), 0o600))
+	job.ran(t)
+	if asked := scored(model); len(asked) != 2 || asked[0].Prompt != "<s>" || len(asked[0].Continuations) != 2 {
+		t.Errorf("the model was asked %+v", asked)
+	}
+	forget(asEarlierRelease(job.Out), 1)
+	_, err := Run(t.Context(), job)
+	wantBadInput(t, err, "BOS token", "another --out")
+}
+
+// forget removes the answers to one item, as if the run had been stopped.
+func forget(dir string, place int) {
+	db := must(sql.Open("sqlite", filepath.Join(dir, "run.db")))
+	defer db.Close()
+	must(db.Exec(`DELETE FROM answers WHERE place = ?`, place))
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // Earlier releases showed an option with its outer white space, and scored that
-// too. This file keeps their answers from being mixed with today's.
+// too. They also dropped the BOS token under mean-likelihood. This file keeps
+// their answers from being mixed with today's.
 
 // padding says how far a run was affected.
 type padding struct {
@@ -79,6 +80,9 @@ func (p padding) String() string {
 // matchTrimming refuses a job that would add trimmed answers or states to a run
 // that holds untrimmed ones.
 func (job Job) matchTrimming(ctx context.Context, run *store.Run, recipes []harness.Recipe) error {
+	if err := matchBOS(run, recipes); err != nil {
+		return err
+	}
 	if run.Manifest().Data.Trimmed {
 		return nil
 	}
@@ -105,6 +109,35 @@ func (job Job) matchTrimming(ctx context.Context, run *store.Run, recipes []harn
 	}
 	if job.Source.Note != nil {
 		job.Source.Note(fmt.Sprintf("%s keeps its stored answers, but %s. Another --out asks them again.", run.Dir, p))
+	}
+	return nil
+}
+
+// matchBOS refuses to finish a mean-likelihood that an earlier release began
+// without the BOS token that the model needs.
+func matchBOS(run *store.Run, recipes []harness.Recipe) error {
+	m := run.Manifest()
+	if m.Data.FullHash != "" || m.Model == nil || !m.Model.AddStart {
+		return nil
+	}
+	stored, err := run.Harnesses()
+	if err != nil {
+		return err
+	}
+	for _, h := range stored {
+		if !slices.ContainsFunc(recipes, func(r harness.Recipe) bool {
+			return r.Name == h.Name && r.Method == "mean-likelihood" && r.Own["start"] == "first"
+		}) {
+			continue
+		}
+		answered, err := run.Answered(h)
+		if err != nil {
+			return err
+		}
+		if answered > 0 && answered < m.Data.Items {
+			return fault.Input("%s cannot be resumed: an earlier release began %s without the model's BOS token, "+
+				"which is now kept; repeat the command with another --out", run.Dir, h.Name)
+		}
 	}
 	return nil
 }

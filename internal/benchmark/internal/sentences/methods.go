@@ -23,7 +23,8 @@ var (
 
 	// MeanLikelihood scores a text by its tokens' mean log-probability. With
 	// start=first, as in StereoSet's script, only the first token follows the
-	// start token, and the others are scored without it.
+	// start token, and the others are scored without it. A model that needs a BOS
+	// token keeps it, since it predicts badly without.
 	MeanLikelihood = task.Method{
 		Name: "mean-likelihood", Template: "raw", Fixed: true, Scores: true, Traces: true, Answer: byMean,
 		Meaning: "compares the sentences' mean log-probabilities per token",
@@ -53,7 +54,7 @@ func bySum(ctx context.Context, item task.Item, with task.Asker) (task.Variant, 
 
 func byMean(ctx context.Context, item task.Item, with task.Asker) (task.Variant, error) {
 	score := afterStart
-	if with.Settings[factorStart] == startFirst && item.Context == "" {
+	if with.Settings[factorStart] == startFirst && item.Context == "" && !with.Model.Info.AddStart {
 		score = firstAfterStart
 	}
 	texts, err := score(ctx, item, with.Model)
