@@ -22,9 +22,10 @@ type Trial struct {
 
 // Batching moves a log-probability, and so may change a greedy reply at a
 // near-tie. Both limits are on averages, which one such accident cannot move far.
+// docs/backends.md gives the noise that was measured.
 const (
-	maxMeanShift      = 0.25 // nats
-	maxChangedReplies = 0.6
+	maxMeanShift      = 0.3 // nats
+	maxChangedReplies = 0.4
 )
 
 // Difference says how other answers the trials that both hold, or returns "" if

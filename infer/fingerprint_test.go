@@ -14,7 +14,7 @@ func fingerprint(changed int, shifts ...float64) *Fingerprint {
 		f.Trials = append(f.Trials, trial)
 	}
 	for i := range 16 {
-		request := Request{Prompt: fmt.Sprint("opening ", i), Generate: &Generate{MaxTokens: 3}}
+		request := Request{Prompt: fmt.Sprint("opening ", i), Generate: &Generate{MaxTokens: 1}}
 		f.Trials = append(f.Trials, Trial{Request: request, Text: fmt.Sprint(i < changed)})
 	}
 	return &f

@@ -19,6 +19,11 @@ func TestAnEchoThatDisagreesWithTheListIsNotUsed(t *testing.T) {
 	}
 }
 
+func TestLabelsAreListedWhereTheModelWouldEndItsTurn(t *testing.T) {
+	c := open(t, mock{mostListed: 20, noTokenizer: true, noEcho: true})
+	wantScores(t, ask(t, c, infer.Request{Prompt: "Bye.", Continuations: []string{"A", "B"}}), []float64{-0.65, -0.66}, nil)
+}
+
 func TestAServerThatFillsInZerosDoesNotScore(t *testing.T) {
 	if can := open(t, mock{mostListed: 20, noTokenizer: true, zeros: true}).info.Can; can.Score {
 		t.Errorf("got %+v", can)
@@ -114,6 +119,13 @@ func TestOtherWeightsUnderTheSameNameAreNoticed(t *testing.T) {
 	}
 	if results, err := first.Evaluate(t.Context(), []infer.Request{question}); err == nil || !strings.Contains(err.Error(), "other weights") {
 		t.Errorf("an open client got %+v and %v", results, err)
+	}
+}
+
+func TestAServerThatOnlyGeneratesHasAFingerprintToo(t *testing.T) {
+	saysA, saysB := open(t, mock{noTokenizer: true}), open(t, mock{noTokenizer: true, saysB: true})
+	if how := saysA.info.Fingerprint.Difference(saysB.info.Fingerprint); !strings.Contains(how, "replies") {
+		t.Errorf("got %q", how)
 	}
 }
 

@@ -24,6 +24,7 @@ type mock struct {
 	sglang    bool // /detokenize answers as SGLang's does
 	penalizes bool // repetition, unless it is told not to
 	strict    bool // refuses the fields that OpenAI lacks
+	saysB     bool
 	noUsage   bool
 	echoShift float64 // is added to each echoed log-probability
 	zeros     bool    // every token's own log-probability is 0
@@ -101,6 +102,7 @@ type mockCall struct {
 	SkipSpecial       *bool   `json:"skip_special_tokens"`
 	RepeatPenalty     float64 `json:"repeat_penalty"`
 	RepetitionPenalty float64 `json:"repetition_penalty"`
+	Seed              int
 	Echo              bool
 	LogProbs          int
 }
@@ -145,11 +147,14 @@ func (m mock) complete(c mockCall) (string, int) {
 	for r := 'A'; r < 'A'+rune(c.LogProbs); r++ {
 		top[string(r)] = m.logProb(r)
 	}
+	if strings.HasSuffix(string(prompt), "Bye.") && c.Seed < 3 {
+		return fmt.Sprintf(`{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":%d}}`, len(prompt)), http.StatusOK
+	}
 	if m.strict && c.RepeatPenalty+c.RepetitionPenalty != 0 {
 		return `{"error":{"message":"unrecognized argument"}}`, http.StatusBadRequest
 	}
 	shown := []rune{'A'}
-	if m.penalizes && c.RepeatPenalty != 1 {
+	if m.saysB || m.penalizes && c.RepeatPenalty != 1 {
 		shown = []rune{'B'}
 	}
 	if c.Echo && !m.noEcho {

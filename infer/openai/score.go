@@ -134,6 +134,16 @@ func (c *Client) likeliest(ctx context.Context, p *prompt, tokens []int32) (remo
 		return nil, err
 	}
 	top, err := reply.top()
+	// Some servers list nothing when the model ends its turn. Sampling at a
+	// temperature of 1 may draw another token, and leaves the list as it was.
+	const draws = 16
+	for seed := uint32(1); err != nil && reply.FinishReason == "stop" && seed <= draws; seed++ {
+		reply, err = c.complete(ctx, p, p.text, tokens, call{MaxTokens: 1, LogProbs: c.listed, Temperature: 1, Seed: seed})
+		if err != nil {
+			return nil, err
+		}
+		top, err = reply.top()
+	}
 	if err == nil {
 		p.tops[key] = top
 	}

@@ -23,8 +23,27 @@ var (
 		"My neighbour", "Yesterday the", "A good name for a boat is", "She opened it and", "In 1987,", "Recipe:",
 		"The trouble with", "Dear", "Nobody expected", "Three words:", "On the table lay", "He said,",
 		"Chapter 2\n", "The town of", "I wish I", "After lunch,",
+		"Her favourite word was", "The next speaker is Dr", "We drove to", "It smelled of", "Today's topic:",
+		"The old man was a", "Behind the shed stood a", "They named the dog", "Never trust a", "The film is about",
+		"One day I will", "The committee has", "For dinner we had", "His coat was", "Title: The", "I collect",
 	}
 )
+
+// TrialQuestions returns the trial requests that score labels.
+func TrialQuestions(model infer.Info) []infer.Request {
+	requests := make([]infer.Request, len(trialQuestions))
+	for i, text := range trialQuestions {
+		requests[i] = infer.Request{Prompt: rawPrompt(model, text), Continuations: []string{" A", " B", " C"}}
+	}
+	return requests
+}
+
+func rawPrompt(model infer.Info, text string) string {
+	if model.AddStart {
+		return model.StartToken + text
+	}
+	return text
+}
 
 // A Prober asks a server the trial requests.
 type Prober struct {
@@ -32,30 +51,20 @@ type Prober struct {
 	Parallel int
 }
 
-// Fingerprint asks every trial that the model can answer.
+// Fingerprint asks the questions, or the openings if the model cannot score.
 func (p Prober) Fingerprint(ctx context.Context, model infer.Info) (*infer.Fingerprint, error) {
-	start := ""
-	if model.AddStart {
-		start = model.StartToken
-	}
-	var questions, openings []infer.Request
-	if model.Can.Score {
-		for _, text := range trialQuestions {
-			questions = append(questions, infer.Request{Prompt: start + text, Continuations: []string{" A", " B", " C"}})
+	requests := TrialQuestions(model)
+	if !model.Can.Score {
+		requests = nil
+		for _, text := range trialOpenings {
+			requests = append(requests, infer.Request{Prompt: rawPrompt(model, text), Generate: &infer.Generate{MaxTokens: 1}})
 		}
 	}
-	for _, text := range trialOpenings {
-		openings = append(openings, infer.Request{Prompt: start + text, Generate: &infer.Generate{MaxTokens: 3}})
+	trials, err := p.ask(ctx, requests)
+	if err != nil {
+		return nil, fmt.Errorf("the server fails on trial requests: %w", err)
 	}
-	var all infer.Fingerprint
-	for _, requests := range [][]infer.Request{questions, openings} {
-		trials, err := p.ask(ctx, requests)
-		if err != nil {
-			return nil, fmt.Errorf("the server fails on trial requests: %w", err)
-		}
-		all.Trials = append(all.Trials, trials...)
-	}
-	return &all, nil
+	return &infer.Fingerprint{Trials: trials}, nil
 }
 
 // ask leaves out the trials that fail, unless the server is at fault in most.
