@@ -32,16 +32,33 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 	}
 	info.Can.Capture = true
 	return &pair{server: client, info: info, start: func(ctx context.Context) (Backend, error) {
-		options.notef("Ollama gives neither cloze nor hidden states, so those come from its GGUF file in fairprobe's own engine. " +
-			"Harnesses may therefore differ by runtime too.")
+		options.notef("Ollama gives neither cloze nor hidden states, so those come from its GGUF file in fairprobe's own engine.")
 		engine, err := startChild(ctx, file, options)
 		if fault.IsInput(err) {
 			return nil, fault.Input("cloze and --capture need fairprobe's own engine, which cannot load the file of %s. "+
 				"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
 				"or name a standard GGUF file as --model. The cause: %v", info.Name, err)
 		}
-		return engine, err
+		if err != nil {
+			return nil, err
+		}
+		if err := checkAgreement(ctx, client, engine); err != nil {
+			_ = engine.Close()
+			return nil, err
+		}
+		return engine, nil
 	}}, nil
+}
+
+// checkAgreement keeps a difference between the two runtimes from passing for
+// one between harnesses.
+func checkAgreement(ctx context.Context, client *ollama.Client, engine infer.Backend) error {
+	how, err := client.Difference(ctx, engine)
+	if how != "" {
+		return fault.Input("cloze and --capture need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
+			"leave those two out, or name a standard GGUF file as --model", how)
+	}
+	return err
 }
 
 // A pair is a server that sees only its likeliest tokens, with our engine on

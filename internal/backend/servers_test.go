@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/infer/ollama"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/models"
 )
@@ -168,18 +169,18 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 	}
 	file, address, home := must(models.Resolve(t.Context(), smallModel, models.Options{})).Path, freeAddress(), t.TempDir()
 	t.Setenv("OLLAMA_HOST", address)
-	ollama := func(args ...string) *exec.Cmd {
+	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(program, args...)
 		cmd.Env = append(os.Environ(), "HOME="+home, "USERPROFILE="+home, "OLLAMA_MODELS="+filepath.Join(home, "store"), "OLLAMA_NO_CLOUD=1")
 		return cmd
 	}
-	serve(t, ollama("serve"), "http://"+address)
+	serve(t, command("serve"), "http://"+address)
 	// These settings would change the replies, were they left on.
 	modelfile := filepath.Join(home, "Modelfile")
 	if err := os.WriteFile(modelfile, fmt.Appendf(nil, "FROM %s\nPARAMETER repeat_penalty 3\nPARAMETER stop e\nPARAMETER top_k 1\n", file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if output, err := ollama("create", "small", "-f", modelfile).CombinedOutput(); err != nil {
+	if output, err := command("create", "small", "-f", modelfile).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 
@@ -197,6 +198,19 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 		t.Errorf("got %d layers of width %d, want %d of %d", len(states), len(states[0]), info.Layers, info.Width)
 	}
 
+	t.Run("beside an engine that computes otherwise", func(t *testing.T) {
+		client := model.(*pair).server.(*ollama.Client)
+		otherTokens := must(Load(t.Context(), "openai-community/gpt2", small))
+		defer otherTokens.Close()
+		if err := checkAgreement(t.Context(), client, otherTokens); err == nil || !strings.Contains(err.Error(), "tokenize") {
+			t.Errorf("another tokenizer gave %v", err)
+		}
+		otherScores := lowered{model.(*pair).engine}
+		if err := checkAgreement(t.Context(), client, otherScores); err == nil || !strings.Contains(err.Error(), "log-probabilities") {
+			t.Errorf("other scores gave %v", err)
+		}
+	})
+
 	t.Run("with its store on another machine", func(t *testing.T) {
 		t.Setenv("OLLAMA_HOST", hideStore(t, address))
 		far := must(must(Open(t.Context(), "ollama:small", small)).Info(t.Context()))
@@ -205,6 +219,19 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 			t.Errorf("the model is %+v, with the prompt %q", far, prompt)
 		}
 	})
+}
+
+// lowered takes 1 off each of a backend's scores.
+type lowered struct{ infer.Backend }
+
+func (l lowered) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	results, err := l.Backend.Evaluate(ctx, requests)
+	for _, result := range results {
+		for i := range result.LogProbs {
+			result.LogProbs[i]--
+		}
+	}
+	return results, err
 }
 
 // hideStore returns a proxy of Ollama whose files are in a folder that does not exist.
