@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Message is one turn of a conversation.
@@ -63,7 +64,7 @@ func LearnTemplate(render Renderer) (string, error) {
 		l.toAssistant, l.toUser = parts[1], parts[2]
 		l.repeat = l.reproduces(render, append(turns, Message{"assistant", user1}, Message{"user", assistant1}))
 	}
-	return l.jinja(), nil
+	return undate(l.jinja(), time.Now()), nil
 }
 
 // cutAround returns the text before, between and after the messages' contents.
