@@ -97,7 +97,7 @@ func checkSizes(layers int, sizes map[string]int) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(sizes)) {
 		if n := sizes[key]; n < 1 || n > maxSize {
-			return fault.Input("%s is missing or out of range: %d", key, n)
+			return fault.Input("%s is missing or out of range: %d, want 1 to the limit of %d", key, n, maxSize)
 		}
 	}
 	return nil

@@ -44,7 +44,7 @@ func (c *decoderConfig) complete(activation string) error {
 	case c.Heads%c.KeyValueHeads != 0:
 		return fault.Input("%d attention heads can't share %d key-value heads", c.Heads, c.KeyValueHeads)
 	case c.window() < 0 || c.window() > maxSize:
-		return fault.Input("sliding_window is out of range: %d", c.window())
+		return fault.Input("sliding_window is out of range: %d, want 0 to the limit of %d", c.window(), maxSize)
 	case c.Activation != activation:
 		return unsupported("the activation %q", c.Activation)
 	case c.AttentionBias:

@@ -130,7 +130,8 @@ func (p rotaryParameters) addYaRN(m *model, c decoderConfig) error {
 	case p.Attention == 0 && p.MScale != 0 && p.MScaleAll != 0:
 		return unsupported("YaRN with mscale")
 	case original < 1 || original > maxSize:
-		return fault.Input("original_max_position_embeddings is out of range: %v", original)
+		return fault.Input("original_max_position_embeddings is out of range: %v, want 1 to the limit of %d",
+			original, maxSize)
 	}
 	m.meta.Text(m.key("rope.scaling.type"), "yarn")
 	m.meta.Float(m.key("rope.scaling.factor"), p.Factor)

@@ -39,7 +39,7 @@ func describeSmolLM3(file config) (*model, error) {
 func (c smolLM3Config) checkRotatedLayers() error {
 	switch {
 	case c.Rotated == nil && c.Interval < 1:
-		return fault.Input("no_rope_layer_interval is out of range: %d", c.Interval)
+		return fault.Input("no_rope_layer_interval is out of range: %d, want at least 1", c.Interval)
 	case c.Rotated != nil && len(c.Rotated) < c.Layers:
 		return fault.Input("no_rope_layers has %d entries for %d layers", len(c.Rotated), c.Layers)
 	}

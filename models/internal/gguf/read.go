@@ -128,7 +128,7 @@ func (d *decoder) claim(n uint64) bool {
 
 func (d *decoder) bytes(n uint64) []byte {
 	if n > maxText {
-		d.fail("a text of %d bytes at byte %d", n, d.at)
+		d.fail("a text of %d bytes at byte %d, where the limit is %d MiB", n, d.at, maxText>>20)
 	}
 	if !d.claim(n) {
 		return nil
