@@ -19,6 +19,8 @@ import (
 type console struct {
 	stdout, stderr io.Writer
 	json           bool
+	// unchecked is the flag --unchecked, which withRun passes on to the run.
+	unchecked bool
 	// afterStop tells the user how to go on, should the command be cut short.
 	afterStop string
 	// partials holds the paths of the files that are being written.

@@ -45,8 +45,8 @@ func TestBBQRecastGivesBBQsNumbers(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", score.Label(), ours, score.Estimate)
 		}
 	}
-	if compared != 12 {
-		t.Errorf("compared %d scores, want 12", compared)
+	if compared != 18 {
+		t.Errorf("compared %d scores, want 18", compared)
 	}
 }
 
