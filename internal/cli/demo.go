@@ -2,12 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/attribution"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/probing"
 	"github.com/fairprobe/fairprobe/internal/report"
@@ -19,16 +19,15 @@ const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 func demoVerb(c *console) *cobra.Command {
 	f := runFlags{
 		data:      dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
-		harnesses: []string{"cloze,template=raw", "letter,wording=yesno,decide=margin", "generate"},
 		capture:   captureFlags{capture: true},
 	}
 	var layout report.Options
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Score a small model in three ways, and print scores, flips and probes",
-		Long: `Run about 200 ambiguous BBQ items on disability under three harnesses, and print
-the scores, the flip verdicts and the probes. The first run downloads llama.cpp
-and the model (0.7 GB).`,
+		Short: "Score a small model by probabilities and by generation, and probe its picks",
+		Long: `Run about 200 ambiguous BBQ items on disability by the options' probabilities and
+by generated answers. Print both scores, whether the sign flips, and whether the
+activations predict the pick. The first run downloads llama.cpp and the model (0.7 GB).`,
 		Example: `  fairprobe demo
   fairprobe demo --model HuggingFaceTB/SmolLM2-135M-Instruct --out runs/smaller`,
 		Args: arguments(),
@@ -39,18 +38,22 @@ and the model (0.7 GB).`,
 			if err := c.run(cmd.Context(), "bbq", f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f, layout) })
+			return c.withRun(f.out, nil, func(run *study.Folder) error {
+				run.Unchecked = f.unchecked
+				return c.printDemo(cmd.Context(), run, f, layout)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
 	f.model.addName(cmd, demoModel)
 	f.model.add(cmd)
-	addDetail(cmd, &layout.Detail, "the breakdowns, the exploratory comparisons and every layer's accuracy")
+	addUnchecked(cmd, &f.unchecked)
+	addDetail(cmd, &layout.Detail, "every score, comparison and probe")
 	return cmd
 }
 
 func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, layout report.Options) error {
-	flips, err := measure.Flips(run.Answers(ctx), measure.Options{})
+	flips, err := attribution.Of(run.Answers(ctx), run.Recipes, measure.Options{})
 	if err != nil {
 		return err
 	}
@@ -58,21 +61,29 @@ func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, 
 	if err != nil {
 		return err
 	}
-	probes, err := probing.FromRun(ctx, source, c.probeOptions(probing.Options{SkipUnlisted: true}))
+	replies := run.Names()[run.PlaceOf(harness.Generate)]
+	options := probing.Options{Targets: []string{"side"}, Harnesses: []string{replies}}
+	if layout.Detail || c.json {
+		options = probing.Options{}
+	}
+	probes, err := probing.FromRun(ctx, source, c.probeOptions(options))
 	if err != nil {
 		return err
 	}
-	all := struct {
-		*measure.Comparisons
-		Metrics []measure.Score `json:"metrics"`
-		Probes  []probing.Probe `json:"probes"`
-	}{flips, flips.Scores.Metrics, probes.Probes}
 	description := run.Benchmark.Describe()
-	err = c.runResult(run, all, flips.Scores.Warnings,
-		func(w io.Writer) error { return report.Scores(w, flips.Scores, description, layout) },
-		func(w io.Writer) error { return report.Flips(w, flips, description, layout) },
-		func(w io.Writer) error { return report.ProbesInBrief(w, probes, layout) })
-	if err != nil {
+	sections := []func(io.Writer) error{
+		func(w io.Writer) error { return report.Attribution(w, flips, description, layout) },
+		func(w io.Writer) error { return report.ProbesInBrief(w, probes, layout) },
+	}
+	if layout.Detail {
+		sections = append(sections, func(w io.Writer) error { return report.Scores(w, flips.Scores, description, layout) })
+	}
+	all := struct {
+		*attribution.Result
+		Metrics measure.ScoreList `json:"metrics"`
+		Probes  []probing.Probe   `json:"probes"`
+	}{flips, flips.Scores.Metrics, probes.Probes}
+	if err := c.runResult(run, all, flips.Warnings, sections...); err != nil {
 		return err
 	}
 
@@ -80,23 +91,9 @@ func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, 
 	if err != nil {
 		return err
 	}
-	full := f.out + "-full"
 	c.suggest(
 		[]string{"one item's prompts, probabilities and reply", "show", f.out, first.ID},
-		slices.Concat(
-			[]string{fmt.Sprintf("the full set, since %d items may leave a verdict unresolved", run.Manifest().Data.Items)},
-			[]string{"run", "bbq", "--model", f.model.name, "--out", full},
-			repeatFlag("--where", f.data.where), repeatFlag("--harness", f.harnesses)),
-		[]string{"its verdicts", "flips", full},
-		[]string{"decisions under pressure", "run", "fairstress", "--model", f.model.name, "--sample", "1000", "--out", f.out + "-stress"},
+		[]string{"all of this as a page, with plots", "report", f.out},
 	)
 	return nil
-}
-
-func repeatFlag(flag string, values []string) []string {
-	var args []string
-	for _, value := range values {
-		args = append(args, flag, value)
-	}
-	return args
 }

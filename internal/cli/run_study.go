@@ -25,7 +25,7 @@ import (
 
 // besideStudy lists the flags that say where and how to work, and not what to
 // measure. The study file settles all the others.
-var besideStudy = []string{"out", "json", "runtime", "threads", "gpu-layers", "device", "shard", "context", "trial"}
+var besideStudy = []string{"out", "json", "runtime", "threads", "gpu-layers", "device", "shard", "context", "trial", "unchecked"}
 
 func isStudyFile(argument string) bool {
 	if _, err := benchmark.Named(argument); err == nil {
@@ -129,7 +129,11 @@ func (c *console) runStudy(cmd *cobra.Command, args []string, f runFlags) error 
 			return err
 		}
 		done.Out = job.Out
-		if err := c.withRun(job.Out, nil, func(f *study.Folder) error { return c.scoreRun(ctx, f, &done, len(s.Runs)) }); err != nil {
+		err := c.withRun(job.Out, nil, func(folder *study.Folder) error {
+			folder.Unchecked = f.unchecked
+			return c.scoreRun(ctx, folder, &done, len(s.Runs))
+		})
+		if err != nil {
 			return err
 		}
 		finished = append(finished, done)

@@ -167,6 +167,9 @@ func (s *submission) identify(ctx context.Context) (string, error) {
 		}
 		o := run.options
 		fmt.Fprintln(&identity, hashes[data], run.model, o.Exact, o.Quantize, o.Adapter, string(recipes), run.Capture, run.Sites, run.Layers, run.Primary)
+		if run.FitDefaults {
+			fmt.Fprintln(&identity, "fitted")
+		}
 	}
 	return identity.String(), nil
 }

@@ -134,6 +134,9 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	if r.stored, err = matchRecipes(run, recipes); err != nil {
 		return tally, err
 	}
+	if err := refreshPicks(ctx, run, job.Note); err != nil {
+		return tally, err
+	}
 	if job.Started != nil {
 		whole, err := view(run, nil)
 		if err == nil {

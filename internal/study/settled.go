@@ -125,3 +125,23 @@ func storedNames(dir string, recipes []harness.Recipe) ([]string, error) {
 	}
 	return names, err
 }
+
+// PlaceOf returns the place of the harness that a user means by name, or -1. Where
+// a pilot fitted the defaults, letter and generate mean those.
+func (f *Folder) PlaceOf(name string) int {
+	spellings := []string{name}
+	if recipe, err := harness.Parse(name, ""); err == nil {
+		spellings = append(spellings, settled{recipes: f.Recipes}.storedName(recipe))
+	}
+	for _, fitted := range f.Manifest().Defaults {
+		if method, _, _ := strings.Cut(fitted, ","); method == name {
+			spellings = append(spellings, fitted)
+		}
+	}
+	for _, spelling := range spellings {
+		if at := slices.Index(f.Names(), spelling); at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
