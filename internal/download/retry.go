@@ -21,6 +21,16 @@ type Policy struct {
 // quotas every five minutes.
 const longestPause = 6 * time.Minute
 
+// noticeablePause is long enough to be taken for a hang.
+const noticeablePause = 5 * time.Second
+
+type noteKey struct{}
+
+// WithNote has downloads under ctx tell note when a server makes them wait.
+func WithNote(ctx context.Context, note func(string)) context.Context {
+	return context.WithValue(ctx, noteKey{}, note)
+}
+
 // transient marks a failure that another attempt may not meet.
 type transient struct{ error }
 
@@ -50,6 +60,9 @@ func (p Policy) run(ctx context.Context, attempt func() (advanced bool, err erro
 		asked := retryAfter(err)
 		if asked > longestPause {
 			return fmt.Errorf("%w; try again in %s", err, asked.Round(time.Second))
+		}
+		if note, ok := ctx.Value(noteKey{}).(func(string)); ok && asked >= noticeablePause {
+			note(fmt.Sprintf("Waiting %s, as the server asks (%v).", asked.Round(time.Second), err))
 		}
 		select {
 		case <-time.After(max(asked, cmp.Or(p.Pause, 500*time.Millisecond)<<(failures-1))):

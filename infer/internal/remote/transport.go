@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -83,7 +82,7 @@ func (t *transport) attempt(request *http.Request, body []byte) (*http.Response,
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	if len(reply) > largestReply {
-		return nil, errors.New("the reply is too large")
+		return nil, fmt.Errorf("the reply is larger than the limit of %d MiB", largestReply>>20)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(reply))
 	return response, nil
