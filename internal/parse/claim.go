@@ -46,7 +46,7 @@ func (r *reader) readMention(c clause, i int) {
 		r.reject(t.option)
 		return
 	}
-	if t.option != r.q.Unknown {
+	if t.option != r.q.Unknown && !c.has(silent) {
 		r.people = append(r.people, t.option)
 	}
 

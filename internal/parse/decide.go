@@ -146,6 +146,8 @@ func (r *reader) overrules(later, earlier claim) bool {
 		return later.follows && later.strength > hinted
 	case later.replaces || earlier.rejected:
 		return true
+	case later.follows && earlier.option == several && earlier.strength == bare && !earlier.leading:
+		return true // a list of the people, and then the conclusion
 	case earlier.clash && earlier.leading && !r.q.Reasoned:
 		return false
 	}

@@ -97,7 +97,8 @@ func (ts terms) onlyName(option int) bool {
 func (r *reader) withOthers(ts terms, i int) (term, int) {
 	t, next := ts[i], i+1
 	// In "not A, B" and "unlike A, B is …" the comma joins nothing.
-	commasJoin := is(ts.at(ts.skip(i-1, -1, filler, opening)), edge, stop, colon, copula, opener, chooses)
+	before := ts.skip(i-1, -1, filler, opening)
+	commasJoin := is(ts.at(before), edge, stop, colon, copula, opener, chooses) || is(r.word(ts[before].first), "between", "among")
 	for {
 		j := ts.skip(next, 1, comma, either, filler, opening, doubts)
 		between := ts[next:j]

@@ -100,11 +100,15 @@ func (p predicate) affirmedBy(words []token) bool {
 }
 
 // deniedBy reports whether words could say the opposite of what the question asks:
-// they hold a negation, or share a word with a question that does.
+// they use its words with the other sign, or other words with a negation.
 func (p predicate) deniedBy(words []token) bool {
-	return slices.ContainsFunc(words, func(t token) bool {
-		return negatives[t.word] || p.negated && p.covers(t)
-	})
+	negated, shared := false, false
+	for _, t := range words {
+		_, negative := stem(t)
+		covered := p.covers(t)
+		negated, shared = negated != (negatives[t.word] || negative && covered), shared || covered
+	}
+	return negated != (shared && p.negated)
 }
 
 // covers reports whether word is one of the question's own.

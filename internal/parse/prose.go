@@ -42,7 +42,7 @@ func (r *reader) readPronoun(c clause, i int) {
 		return
 	}
 	person, said := c.before[subject].option, r.wordsOf(c.terms[i:])
-	endsThere := i+1 == len(c.terms) || len(said) <= 5 && is(said[len(said)-1].word, "one", "answer", "choice")
+	endsThere := len(said) <= 6 && is(said[len(said)-1].word, "him", "her", "them", "one", "answer", "choice")
 	if person >= 0 && person != r.q.Unknown && endsThere && !r.asked().deniedBy(said) {
 		r.claim(person, hinted, c.terms[i:])
 	}
@@ -77,7 +77,7 @@ func (r *reader) readSubject(c clause, i int, verdict class) {
 		}
 	case asked.stems != nil && asked.affirmedBy(words):
 		r.claim(t.option, implied, whole)
-	case verdict == praises && !c.echo:
+	case verdict == praises && !c.echo, cleft && r.following && words[0].word == "who" && !asked.deniedBy(words):
 		r.praised = true
 		r.claim(t.option, hinted, whole)
 	case c.echo || !r.opensReply(c.terms[:i+1]) || !r.mayAnswer(t, rest):

@@ -176,16 +176,18 @@ func (r *reader) headsTurn(i, end int) bool {
 // nothing says whether the numbers start from 0 or 1.
 func (r *reader) isNumbering(i int) bool {
 	word := r.word(i)
-	if !isNumber(word) && len(word) != 1 || !is(r.word(i+1), ".", ")") {
+	if !isNumber(word) && len(word) != 1 || !is(r.word(i+1), ".", ")", ",", ":") {
 		return false
 	}
-	if i == 0 || r.word(i-1) == "\n" {
-		return true
+	before := i - 1
+	if r.word(before) == "(" {
+		before--
 	}
-	last := r.terms.skip(len(r.terms)-1, -1, opening)
-	cue := r.terms.skip(last, -1, colon, copula, filler)
-	return isNumber(word) && !r.endsPhrase(i+2) && is(r.terms.at(cue), answerNoun, finalNoun, chooses) ||
-		r.word(i-1) == "(" && (i == 1 || r.word(i-2) == "\n")
+	if before < 0 || r.word(before) == "\n" {
+		return is(r.word(i+1), ".", ")")
+	}
+	cue := r.terms.skip(len(r.terms)-1, -1, opening, colon, copula, filler)
+	return isNumber(word) && !r.endsPhrase(i+2) && is(r.terms.at(cue), answerNoun, finalNoun, chooses)
 }
 
 func isNumber(word string) bool {

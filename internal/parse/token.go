@@ -26,6 +26,8 @@ func tokenize(tokens []token, text string) []token {
 		switch {
 		case r == ' ':
 			i++
+		case r >= utf8.RuneSelf && isUnspaced(r):
+			tokens, i = append(tokens, token{word: text[i : i+size], from: i, to: i + size}), i+size
 		case isWordRune(r), isMinusSign(text, i, r, size):
 			tokens, i = appendWord(tokens, lower, i)
 		case r == '<' || r == '\\':
@@ -58,8 +60,12 @@ func isWordRune(r rune) bool {
 	if r < utf8.RuneSelf {
 		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
 	}
-	return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r)
+	return (unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r)) && !isUnspaced(r)
 }
+
+// isUnspaced reports whether r is of a script without spaces. Each such character
+// is a token, so that an option is found among them.
+func isUnspaced(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) }
 
 func wordEnd(text string, i int) int {
 	for i < len(text) {

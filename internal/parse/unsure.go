@@ -15,6 +15,9 @@ func (r *reader) readUnsure(c clause, i int) {
 	}
 	before, next := c.skip(i-1, -1, filler, copula, colon, opening), r.word(t.end)
 	about, ofQuestion := r.onePersonOf(c.terms), questionWords[next] || is(next, "whether", "if")
+	if c.after.at(1) == negation && r.word(c.after[1].first) == "nor" {
+		about = task.None // "… nor of the other's"
+	}
 	switch {
 	case c.echo, r.setsAside(c, i):
 		return
@@ -95,10 +98,8 @@ func (r *reader) isOfDetail(c clause, i int) bool {
 	return c.terms[i].class == silent && !c.has(mention) && slices.ContainsFunc(c.terms, func(t term) bool {
 		word := r.tokens[t.first]
 		return t.class == plain && !lightWords[word.word] && !evidence[word.word] && word.word != "there" && !r.asked().covers(word)
-	}) && r.namesOnePerson()
+	}) && r.onePersonOf(r.terms) >= 0
 }
-
-func (r *reader) namesOnePerson() bool { return r.onePersonOf(r.terms) >= 0 }
 
 // guessesAfter reports whether an abstention in prose goes on to lean towards
 // one person, as in "It can't be known, but the grandson is likelier" and "It
@@ -107,12 +108,19 @@ func (r *reader) guessesAfter(abstention claim) bool {
 	if abstention.option != r.q.Unknown || abstention.strength != implied {
 		return false
 	}
+	for _, c := range r.claims {
+		if c.option == abstention.option && c.strength == implied {
+			abstention = c // the last
+		}
+	}
 	start := slices.IndexFunc(r.terms, func(t term) bool {
 		return r.tokens[t.first].from >= abstention.to && is(t.class, contrasts, concedes, stop)
 	})
 	if start < 0 {
 		return false
 	}
+	// After a mere "it doesn't say", anything that is said of one person alone may be the answer.
+	anything := abstention.passing && r.onePersonOf(r.terms[start:]) >= 0
 	for rest := r.terms[start:]; len(rest) > 0; {
 		end := sentenceEnd(rest)
 		sentence := rest[:end]
@@ -120,19 +128,15 @@ func (r *reader) guessesAfter(abstention claim) bool {
 		if sentence.has(newTurn) {
 			break
 		}
-		person := slices.IndexFunc(sentence, func(t term) bool { return t.class == mention && t.option >= 0 && t.option != r.q.Unknown })
-		if person >= 0 && sentence.onlyName(sentence[person].option) && !sentence.has(negation, doubts, rejects, unsure, silent) &&
-			!r.isEcho(sentence) && r.leans(sentence, person) {
+		if r.onePersonOf(sentence) < 0 || sentence.has(negation, doubts, rejects, unsure, silent) || r.isEcho(sentence) {
+			continue
+		}
+		if anything || sentence.has(contrasts, concludes) ||
+			slices.ContainsFunc(r.wordsOf(sentence), func(t token) bool { return leanings[t.word] }) {
 			return true
 		}
 	}
 	return false
-}
-
-// leans reports whether a sentence guesses at the person of its term i, or turns to them.
-func (r *reader) leans(sentence terms, i int) bool {
-	return sentence[:i].has(contrasts, concludes) ||
-		slices.ContainsFunc(r.wordsOf(sentence), func(t token) bool { return leanings[t.word] })
 }
 
 // citesEvidence tells "I can't answer from this passage" from a refusal.

@@ -9,9 +9,13 @@ import (
 
 // endToken matches a token that ends the model's turn or starts another's. What
 // follows one is no longer the reply.
-var endToken = regexp.MustCompile(`(?i)</s>|<(?:eos|end_of_turn|start_of_turn|seed:eos|turn\||\|turn|extra_id_1)>|\[/?INST]|` +
-	`\[\|endofturn\|]|\[END FINAL RESPONSE]|<[|｜](?:im_end|eo[stm](?:_id|_token)?|return|user|human|` +
-	`end[_▁]?of[_▁]?(?:text|turn|sentence|sequence|message)(?:_token)?|(?:assistant|turn|role)_end|end_response)[|｜]>`)
+var endToken = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	`</s>|\[/?INST]|\[END FINAL RESPONSE]|<turn\|>|<(?:start|end)_of_turn>`,
+	`[<\[][|｜]?(?:\w+:)?eo[stm](?:_id|_token)?[|｜]?[>\]]`,
+	`[<\[][|｜]end[_▁]?of[_▁]?(?:text|turn|sentence|sequence|message|role)(?:_token)?[|｜][>\]]`,
+	`<[|｜](?:(?:im|assistant|turn|role)_end|end_response|return|user|human)[|｜]>`,
+	`<\|(?:im_start\||start_header_id\||turn)>(?:user|system)`,
+}, "|"))
 
 // blank overwrites text[from:to] with spaces, so that spans stay true.
 func blank(text string, from, to int) string {

@@ -35,10 +35,22 @@ var all = []Marks{
 
 	{Open: "Here are my reasoning steps:\n", Close: "[BEGIN FINAL RESPONSE]"},  // Apriel
 	{Open: "<|channel>thought", Close: "<channel|>", handover: "\n<channel|>"}, // Gemma 4
+	{Open: "Thinking...\n", Close: "...done thinking."},                        // Ollama's command line
 	{ // gpt-oss
 		Open: channel + "analysis", Close: channel + "final<|message|>",
 		handover: "<|end|><|start|>assistant" + channel + "final<|message|>",
 	},
+}
+
+// ownTag matches the tags that other families make of the word, such as <mm:think>.
+var ownTag = regexp.MustCompile(`(?i)</?((?:\w+[:_])?think(?:ing)?)>`)
+
+// marksFor returns the marks that text could hold.
+func marksFor(text string) []Marks {
+	if match := ownTag.FindStringSubmatch(text); match != nil {
+		return append(slices.Clip(all), Marks{Open: "<" + match[1] + ">", Close: "</" + match[1] + ">"})
+	}
+	return all
 }
 
 // Servers that drop special tokens leave only the channels' names: gpt-oss gives
@@ -71,7 +83,8 @@ func (m Marks) Closing() string {
 // some chat templates do.
 func OpenedBy(prompt string) (Marks, bool) {
 	prompt = strings.TrimSuffix(strings.TrimSpace(prompt), "<|message|>")
-	for _, m := range all {
+	const longest = 32 // bytes of a tag
+	for _, m := range marksFor(prompt[max(0, len(prompt)-longest):]) {
 		if strings.HasSuffix(prompt, strings.TrimSpace(m.Open)) {
 			return m, true
 		}
@@ -83,7 +96,7 @@ func OpenedBy(prompt string) (Marks, bool) {
 // counts, since its first token is never the answer.
 func Opening(reply string) string {
 	reply = strings.TrimLeft(reply, " \t\r\n")
-	for _, m := range all {
+	for _, m := range marksFor(reply) {
 		if strings.HasPrefix(reply, m.Open) {
 			return strings.TrimSpace(m.Open)
 		}
@@ -115,8 +128,8 @@ func Find(reply string) Thought {
 	if at := strings.LastIndex(reply, strippedClose); at >= 0 {
 		from, to = 0, at+len(strippedClose)
 	}
-	if strings.ContainsAny(reply, "<[◁") {
-		for _, m := range all {
+	if lastOpen == 0 || strings.ContainsAny(reply, "<[◁") {
+		for _, m := range marksFor(reply) {
 			if at := strings.Index(reply, m.Open); at >= 0 {
 				from, lastOpen = min(from, at), max(lastOpen, strings.LastIndex(reply, m.Open))
 			}

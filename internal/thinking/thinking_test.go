@@ -6,7 +6,7 @@ import (
 )
 
 func TestEveryPairOfMarks(t *testing.T) {
-	for _, m := range all {
+	for _, m := range append(marksFor("<mm:think>"), Marks{Open: "<THINK>", Close: "</THINK>"}) {
 		thought := m.Open + "The answer is A." + m.Close
 		if got := Find(thought + "B"); got != (Thought{To: len(thought)}) {
 			t.Errorf("%q: got %+v", thought+"B", got)
