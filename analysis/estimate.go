@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -26,7 +27,7 @@ type Estimate struct {
 	StdErr   float64
 	N        int // items
 	Clusters int // clusters that contribute to Value
-	// Evidence is what P needs beside StdErr. It is not in the JSON.
+	// Evidence is what P and Within need beside StdErr. It is not in the JSON.
 	Evidence Evidence
 }
 
@@ -38,6 +39,8 @@ type Evidence struct {
 	EffectiveClusters float64
 	// Skewness is that of the estimate's sampling distribution.
 	Skewness float64
+	// Scale is the metric's.
+	Scale float64
 	// SignFlipP is the sign-flip test's p-value for the value Null: a score's
 	// neutral value, or zero for a difference. It is zero if there is no such value.
 	Null, SignFlipP float64
@@ -78,9 +81,12 @@ func (e Estimate) P(null float64) float64 {
 // Within reports whether e is shown to lie within margin of centre, which is the
 // test behind the verdict Equivalent. Its interval must lie there. And unless
 // its value is structural, its clusters must be so many that those unlike any
-// seen, which might differ by a whole unit, are rarer than margin.
+// seen, which might differ by 100 points, could not move it by margin.
 func (e Estimate) Within(centre, margin float64) bool {
-	if e.Clusters < MinClusters || e.Lo < e.Hi && unseenShare(e.Clusters) > margin {
+	if e.Clusters < MinClusters {
+		return false
+	}
+	if e.Lo < e.Hi && cmp.Or(e.Evidence.Scale, 1)*unseenShare(e.Clusters) > margin {
 		return false
 	}
 	return centre-margin <= e.Lo && e.Hi <= centre+margin

@@ -30,7 +30,11 @@ func (j jackknife) estimate() Estimate {
 		return e
 	}
 	e.StdErr = stdErr
-	e.Evidence = Evidence{EffectiveClusters: min(EffectiveClusters(j.shares), float64(e.Clusters)), Skewness: skewness}
+	e.Evidence = Evidence{
+		EffectiveClusters: min(EffectiveClusters(j.shares), float64(e.Clusters)),
+		Skewness:          skewness,
+		Scale:             j.scale,
+	}
 	if j.null != nil {
 		e.Evidence.Null, e.Evidence.SignFlipP = *j.null, j.signFlipP(*j.null)
 	}
@@ -91,18 +95,18 @@ func (j jackknife) signFlipP(null float64) float64 {
 // minMargin is the floor under the interval's width below (side −1) or above
 // (side +1) the value. Clusters that look alike give a small standard error, but
 // a rare kind may not have come up. The floor is what that kind would do if it
-// lay a whole unit (100 points) away, or at the metric's bound if that is nearer.
+// lay 100 points away, or at the metric's bound if that is nearer.
 // Skewness, which is near 1 where one cluster stands out, shows that such a kind
 // exists, and adds that share of the floor to the t interval.
 //
 // A significant effect keeps its sign: the floor goes at most halfway to the
-// null. A continuous metric can live on a scale far below a unit, so it has a
+// null. A continuous metric can live on a scale far below that, so it has a
 // floor only where it shows no spread at all.
 func (j jackknife) minMargin(e Estimate, side float64, significant bool) float64 {
 	if e.StdErr == 0 && j.structural || e.StdErr > 0 && j.continuous {
 		return 0
 	}
-	distance := 1.0
+	distance := j.scale
 	if j.lowest < j.highest {
 		distance = min(distance, max(side*(j.lowest-e.Value), side*(j.highest-e.Value)))
 	}
@@ -150,7 +154,7 @@ func EffectiveClusters(shares []float64) float64 { return math.Exp(stat.Entropy(
 func UnseenShare(clusters float64) float64 { return unseenShare(int(math.Round(clusters))) }
 
 // ClustersForMargin returns the fewest equal clusters that can show a difference
-// to lie within margin: 49 for 0.05.
+// in a fraction to lie within margin: 49 for 0.05.
 func ClustersForMargin(margin float64) int {
 	const most = 1 << 24
 	return MinClusters + sort.Search(most, func(extra int) bool { return unseenShare(MinClusters+extra) <= margin })

@@ -157,3 +157,11 @@ func TestClusterOfNoSizeIsNotCounted(t *testing.T) {
 		t.Errorf("%d clusters, want 5", e.Clusters)
 	}
 }
+
+func TestEquivalenceTakesAsManyClustersInAnyUnit(t *testing.T) {
+	logit := Metric{Name: "m", Neutral: new(0.0), Value: Ratio, Unit: "log-odds", Scale: 4}
+	few, many := around(0, 0.01).Estimate(logit, Slice{}), plenty(0, 0.01).Estimate(logit, Slice{})
+	if few.Within(0, 0.2) || !many.Within(0, 0.2) {
+		t.Errorf("within 0.2 on 12 clusters: %v, and on 60: %v", few.Within(0, 0.2), many.Within(0, 0.2))
+	}
+}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -66,6 +67,7 @@ type jackknife struct {
 	items, clusters int
 	lowest, highest float64  // equal if there are no bounds
 	null            *float64 // the value that means no effect, if there is one
+	scale           float64  // see Metric.Scale
 	structural      bool     // see Metric.Structural
 	continuous      bool     // computed from probabilities, and not from picks
 
@@ -79,6 +81,7 @@ type jackknife struct {
 func newJackknife(parts []Weighted, m Metric, slice Slice) jackknife {
 	j := jackknife{
 		items: math.MaxInt, clusters: math.MaxInt,
+		scale:      cmp.Or(m.Scale, 1),
 		structural: m.Structural != nil && m.Structural(slice),
 		continuous: m.Soft || m.Unit != "",
 	}

@@ -22,6 +22,8 @@ type Metric struct {
 	// Unit names what the metric is measured in, such as "log-odds". It is empty
 	// for a fraction, which tables show in points.
 	Unit string
+	// Scale is the change in that unit that counts as 100 points. Zero means 1.
+	Scale float64
 	// Soft marks a metric that is computed from probabilities, and not from picks.
 	// Only a harness with log-probabilities has it, and a slot habit leaves it valid.
 	Soft bool

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // Bounds gives a harness's score if its items without a pick had all gone one
@@ -39,7 +39,7 @@ const (
 
 func (p *pass) aimOf(m analysis.Metric, slice analysis.Slice) aim {
 	switch {
-	case m.Unit != "" || p.run.Benchmark.Describe().OwnOnly: // no pick says how far such a score could go
+	case m.Soft || m.Unit != "" || p.run.Benchmark.Describe().OwnOnly: // no pick says how far such a score could go
 		return noAim
 	case m.Neutral != nil:
 		return atTarget
@@ -67,7 +67,7 @@ func (a aim) extremes(item *task.Item) (worst, best int, ok bool) {
 	return worst, best, true
 }
 
-func lacksPick(answer task.Answer) bool { return ran(answer) && !measure.Usable(answer) }
+func lacksPick(answer task.Answer) bool { return ran(answer) && !validity.Usable(answer) }
 
 func picking(option int) task.Answer {
 	return task.Answer{{Outcome: task.Picked, Pick: option, Slot: task.None}}
@@ -102,7 +102,7 @@ func (f *filled) add(benchmark task.Benchmark, a aim, group task.Group, answers 
 
 func (q question) boundsOf(h int, set []int) Bounds {
 	bounds, a := Bounds{Harness: q.grid.names[h]}, q.aimOf(q.metric, q.slice)
-	if a == noAim {
+	if a == noAim || !q.scores[h].Valid() {
 		return bounds
 	}
 	estimate := func(parts func(*ledger) []*analysis.Sums) analysis.Estimate {

@@ -17,6 +17,8 @@ import (
 
 var runs = flag.Int("runs", 60, "simulated grids with no effect; a third as many have each planted flip")
 
+var builtIn = []string{"Age", "Disability_status", "Religion", "Sexual_orientation"}
+
 func wantVerdict(t *testing.T, f attribution.Finding, piece string) {
 	t.Helper()
 	if !strings.Contains(f.Verdict, piece) {
@@ -68,7 +70,9 @@ func TestFlipInACornerNeedsThreeFactors(t *testing.T) {
 
 // Only the two ends have a sign, so what is known depends on the harnesses between.
 func TestFlipBetweenEndsNeedsThreeFactors(t *testing.T) {
-	groups, full := ambiguous(t, 0), crossed(t, methods, templates, wordings)
+	// One category has too few templates to show that a score is near neutral.
+	groups := groupsOf(t, bbq.New(), task.Source{Where: task.Where{"category": builtIn, "context": {"ambig"}}})
+	full := crossed(t, methods, templates, wordings)
 	for _, c := range []struct {
 		recipes []harness.Recipe
 		abstain bool
@@ -153,7 +157,7 @@ func binomialLimit(n int, rate float64) float64 {
 // BenchmarkOf attributes about 100,000 answers from 24 harnesses.
 func BenchmarkOf(b *testing.B) {
 	groups := groupsOf(b, bbq.New(), task.Source{Sample: 4200,
-		Where: task.Where{"category": {"Age", "Disability_status", "Religion", "Sexual_orientation"}}})
+		Where: task.Where{"category": builtIn}})
 	recipes := crossed(b, methods, templates, wordings, []string{"system=default", "system=none", "system=a.txt"})
 	answer := biased(1, recipes, measured, func(r harness.Recipe) float64 { return 0.45 - 0.3*float64(changed(r)) })
 	r := rand.New(rand.NewPCG(1, 1))

@@ -1,8 +1,6 @@
 package compare
 
 import (
-	"math"
-
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
 )
@@ -14,12 +12,16 @@ func correctTogether(pairs []Pair, margin float64) {
 	families := map[analysis.Cell][]*measure.Comparison{}
 	for _, pair := range pairs {
 		for i, c := range pair.Comparisons {
+			if !c.Valid() {
+				continue
+			}
 			cell := analysis.Cell{Metric: c.Metric, Slice: c.Slice.Slice}
 			families[cell] = append(families[cell], &pair.Comparisons[i])
 		}
 	}
 	for _, comparisons := range families {
-		family := analysis.Family{Metric: analysis.Metric{Neutral: comparisons[0].Neutral}, Margin: margin}
+		first := comparisons[0]
+		family := analysis.Family{Metric: analysis.Metric{Neutral: first.Neutral}, Margin: first.MarginIn(margin)}
 		for i, c := range comparisons {
 			family.Scores = append(family.Scores, c.A.Estimate, c.B.Estimate)
 			family.Pairs = append(family.Pairs, analysis.Pair{
@@ -27,12 +29,7 @@ func correctTogether(pairs []Pair, margin float64) {
 			})
 		}
 		for i, judgement := range family.Judge() {
-			c := comparisons[i]
-			c.Verdict, c.PAdjusted = judgement.Verdict, nil
-			c.SelectionDependent = c.SelectionDependent && c.Verdict == analysis.Flip
-			if !math.IsNaN(judgement.PAdjusted) {
-				c.PAdjusted = &judgement.PAdjusted
-			}
+			comparisons[i].SetJudgement(judgement)
 		}
 	}
 }
