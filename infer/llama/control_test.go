@@ -27,7 +27,8 @@ func TestAnEscapedControlTokenIsPlainText(t *testing.T) {
 	}
 	// From Hugging Face's tokenizers, with encode_special_tokens set for the user's turn.
 	want := []int32{
-		1, 4093, 198, 22940, 4150, 2067, 108, 306, 79, 486, 108, 46, 198, 44, 108, 306, 79, 3738, 108, 46, 520, 9531, 198, 50, 2, 198, 1, 520, 9531, 198,
+		1, 4093, 198, 22940, 4150, 2067, 108, 306, 79, 486, 108, 46, 198, 44,
+		108, 306, 79, 3738, 108, 46, 520, 9531, 198, 50, 2, 198, 1, 520, 9531, 198,
 	}
 	if got := results[0].Tokens; !slices.Equal(got, want) {
 		t.Errorf("got the tokens %v, want %v", got, want)

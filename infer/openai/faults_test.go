@@ -117,7 +117,8 @@ func TestOtherWeightsUnderTheSameNameAreNoticed(t *testing.T) {
 	if first.info.Fingerprint.Difference(open(t, m).info.Fingerprint) == "" {
 		t.Error("other weights have the same fingerprint")
 	}
-	if results, err := first.Evaluate(t.Context(), []infer.Request{question}); err == nil || !strings.Contains(err.Error(), "other weights") {
+	results, err := first.Evaluate(t.Context(), []infer.Request{question})
+	if err == nil || !strings.Contains(err.Error(), "other weights") {
 		t.Errorf("an open client got %+v and %v", results, err)
 	}
 }

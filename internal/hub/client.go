@@ -92,7 +92,8 @@ func (c *Client) explain(repo Repo, err error) error {
 	}
 	switch reason := status.Header.Get("X-Error-Code"); {
 	case status.Code == http.StatusUnauthorized && c.header() != nil && badToken.MatchString(status.Header.Get("X-Error-Message")):
-		return fault.Input(`%s refused your token, which has expired or been revoked: run "hf auth login" again, or renew HF_TOKEN`, c.Endpoint)
+		return fault.Input(`%s refused your token, which has expired or been revoked: run "hf auth login" again, or renew HF_TOKEN`,
+			c.Endpoint)
 	case reason == "GatedRepo":
 		return fault.Input("%s is gated: accept its licence at %s, and %s", repo.Name, page, logIn)
 	case reason == "RevisionNotFound":
