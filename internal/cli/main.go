@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/download"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/report"
 )
@@ -31,6 +32,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signalContext()
 	defer stop()
 	c := newConsole(stdout, stderr)
+	ctx = download.WithNote(ctx, func(note string) { c.notef("%s", note) })
 	root, started := newRoot(c)
 	root.SetArgs(args)
 
