@@ -15,8 +15,8 @@ import (
 func ParserErrors(w io.Writer, e *labelling.Errors, detail bool) error {
 	var p page
 	whole := e.Rows[0]
-	p.paragraph("", fmt.Sprintf("On %d labelled replies, the default parser's pick is wrong in %s percent, and it misses the answer in %s.",
-		e.Labelled, estimate(whole.Wrong), estimate(whole.Missed)))
+	p.paragraph("", fmt.Sprintf("On %d labelled replies, the default parser's pick is wrong in %s%%, "+
+		"and it misses the answer in %s%%.", e.Labelled, points(whole.Wrong.Value), points(whole.Missed.Value)))
 	g := grid{header: []string{"parser", "replies", "n", "wrong pick", "missed"}, labels: 2, notes: []string{
 		"Percent of the replies, with 95% confidence intervals. A group is whom the reply names, by its label. " +
 			"Errors that differ between the stereotyped group and the other bend a bias score.",
