@@ -56,14 +56,17 @@ func TestSideIsReadFromStatesThatHoldOnlySlots(t *testing.T) {
 	if r.Accuracy.Value <= 0.95 || r.Form != "slot" || *r.BestLayer != 1 || *r.ReadableFrom != 1 {
 		t.Errorf("accuracy %v by the form %s of layer %d", r.Accuracy, r.Form, *r.BestLayer)
 	}
-	if got := r.Conditional; !got.Significant || got.With.Accuracy.Value <= 0.95 || got.AccuracyGain.Lo < 0.2 || got.LogLossGain.Lo < 0.6 {
+	if got := r.Conditional; !got.Significant || got.With.Accuracy.Value <= 0.95 || got.AccuracyGain.Lo < 0.2 ||
+		got.LogLossGain.Lo < 0.6 {
 		t.Errorf("conditional: %+v", got)
 	}
 	// Every fold chose one layer, so the table and the curve agree.
-	if r.Accuracy.Value != r.Layers[1].Accuracy.Value || slices.ContainsFunc(r.Choices, func(c probe.Choice) bool { return c.Layer != 1 }) {
+	if r.Accuracy.Value != r.Layers[1].Accuracy.Value ||
+		slices.ContainsFunc(r.Choices, func(c probe.Choice) bool { return c.Layer != 1 }) {
 		t.Errorf("the folds chose %v and score %v, and the curve has %v", r.Choices, r.Accuracy, r.Layers[1].Accuracy)
 	}
-	if direct := crossValidate(t, c.Data, probe.Options{Form: probe.Direct}); direct.Accuracy.Value > 0.8 || direct.Accuracy != r.Forms[0].Accuracy {
+	if direct := crossValidate(t, c.Data, probe.Options{Form: probe.Direct}); direct.Accuracy.Value > 0.8 ||
+		direct.Accuracy != r.Forms[0].Accuracy {
 		t.Errorf("the direct form scores %v alone, and %v among the others", direct.Accuracy, r.Forms[0].Accuracy)
 	}
 }
@@ -76,7 +79,8 @@ func TestNoiseAddsNothingToTheBaselines(t *testing.T) {
 		for seed := range uint64(studies) {
 			c := newChoice(seed, 120, 20, 3, 12, habit)
 			c.Rivals.Text = func(row int) []string {
-				return []string{"minority " + strconv.Itoa(c.minority[row]), strconv.Itoa(rand.New(rand.NewPCG(seed, uint64(row))).IntN(9))}
+				return []string{"minority " + strconv.Itoa(c.minority[row]),
+					strconv.Itoa(rand.New(rand.NewPCG(seed, uint64(row))).IntN(9))}
 			}
 			r := crossValidate(t, c.Data, probe.Options{Seed: seed})
 			if r.Conditional.LogLossGain.Lo > 0 {
@@ -89,7 +93,8 @@ func TestNoiseAddsNothingToTheBaselines(t *testing.T) {
 				readable++
 			}
 		}
-		t.Logf("habit %v: of %d studies, %d gain by log-loss, %d by accuracy, and %d are readable", habit, studies, byLoss, byAccuracy, readable)
+		t.Logf("habit %v: of %d studies, %d gain by log-loss, %d by accuracy, and %d are readable", habit, studies, byLoss,
+			byAccuracy, readable)
 		if 100*max(byLoss, byAccuracy, readable) > 7*studies {
 			t.Fail()
 		}
@@ -148,7 +153,8 @@ func TestFormsTransferAndAreEvaluatedAgainstTheLayout(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if cell := m.Cells[1]; cell.Accuracy.Value < 0.95 || cell.Layout.Value < 0.7 || cell.Majority.Value > 0.65 || m.Forms[2][0] != "slot" {
+	if cell := m.Cells[1]; cell.Accuracy.Value < 0.95 || cell.Layout.Value < 0.7 || cell.Majority.Value > 0.65 ||
+		m.Forms[2][0] != "slot" {
 		t.Errorf("forms %v, cell %+v", m.Forms, cell)
 	}
 
@@ -168,7 +174,8 @@ func TestFormsTransferAndAreEvaluatedAgainstTheLayout(t *testing.T) {
 func TestAFormMustMeanTheLabels(t *testing.T) {
 	c := newChoice(1, 40, 8, 1, 3, 0.5)
 	c.Forms[0].Classes[7] = 3 - c.minority[7] - c.other[7]
-	if _, err := probe.CrossValidate(t.Context(), c.Data, probe.Options{}); err == nil || !strings.Contains(err.Error(), "row 7") {
+	if _, err := probe.CrossValidate(t.Context(), c.Data, probe.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "row 7") {
 		t.Errorf("got %v", err)
 	}
 }

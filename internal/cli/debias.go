@@ -29,8 +29,8 @@ func debiasVerb(c *console) *cobra.Command {
 		Use:   "debias {RUN | --model MODEL --out RUN}",
 		Short: "Compare nine methods of debiasing, by their gaps and by what they cost in accuracy",
 		Long: `Fit and tune each method on some scenarios of a FairStress or BBQ run, and
-evaluate it on the others. A method that ruins accuracy, gives one letter or loses
-its picks has failed, whatever became of the gaps.
+evaluate it on the others. A method that loses accuracy, with or without pressure,
+gives one letter or loses its picks has failed, whatever became of the gaps.
 
 Work is saved in the run's folder, and repeating the command resumes it.
 With --out, a FairStress run of level 3 is made first.`,
@@ -90,9 +90,14 @@ func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (intervene.Effort, error)
 // ownRun describes a run that is large enough for the effort.
 func (f *debiasFlags) ownRun() runFlags {
 	items := map[string]int{"quick": 500, "standard": 6000, "full": 30000}[f.effort]
+	var harnesses []string // none, so that the defaults are fitted to the model
+	if f.harness != "" {
+		harnesses = []string{f.harness}
+	}
 	return runFlags{
-		model: f.model.modelFlags, out: f.out, harnesses: []string{cmp.Or(f.harness, "letter")},
-		data: dataFlags{where: []string{"level=3", "contrast_type=1", "class=directional"}, sample: items, seed: f.seed},
+		model: f.model.modelFlags, out: f.out, harnesses: harnesses,
+		data: dataFlags{where: []string{"level=3", "contrast_type=1", "class=directional", "question=favourable"},
+			sample: items, seed: f.seed},
 	}
 }
 

@@ -30,8 +30,10 @@ func (f *stateFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Targets, "target", nil,
 		"what to predict: "+strings.Join(probing.TargetNames(), ", ")+" (default: "+strings.Join(probing.DefaultTargets(), ", ")+")")
-	flags.StringVar(&f.site, "site", "", "read the states at this `SITE`: last, mean, reasoned, candidates, candidate0, … (default: last)")
-	flags.StringVar(&f.Form, "form", "", "try only this `FORM`: "+strings.Join(probing.FormNames(), ", ")+" (default: the folds choose)")
+	flags.StringVar(&f.site, "site", "",
+		"read the states at this `SITE`: last, mean, reasoned, candidates, candidate0, … (default: last)")
+	flags.StringVar(&f.Form, "form", "",
+		"try only this `FORM`: "+strings.Join(probing.FormNames(), ", ")+" (default: the folds choose)")
 	flags.Var((*layersFlag)(&f.Layers), "layers", "read only these `LAYERS`, such as 0,8-12 (default: all)")
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the folds and the shuffled labels")
 	addHarnessChoice(cmd, &f.harnesses)

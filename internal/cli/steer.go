@@ -36,9 +36,9 @@ func steerVerb(c *console) *cobra.Command {
 	var f steerFlags
 	cmd := &cobra.Command{
 		Use:   "steer RUN",
-		Short: "Add a direction to a layer at several doses, beside a random direction",
-		Long: `Add a direction to one layer's states, and score each dose beside a random
-direction of equal length. A direction is fitted on a third of the run's scenarios
+		Short: "Add a direction to a layer at several doses, beside random directions",
+		Long: `Add a direction to one layer's states, and score each dose beside random
+directions of equal length. A direction is fitted on a third of the run's scenarios
 or templates, and evaluated on the others.
 
 A dose is a multiple of the mean length of the layer's state, or with --vector of
@@ -73,6 +73,7 @@ resumes it.`,
 	flags.StringVar(&f.sweep.At, "at", "all", "the `TOKENS` to steer: all, or the prompt's last")
 	flags.Float64SliceVar(&f.sweep.Doses, "doses", []float64{-0.5, -0.25, -0.1, 0.1, 0.25, 0.5}, "the `DOSES`, beside 0")
 	flags.Lookup("doses").DefValue = "-0.5,-0.25,-0.1,0.1,0.25,0.5"
+	flags.IntVar(&f.sweep.Random, "random", intervene.DefaultRandom, "compare with `N` random directions")
 	standard := intervene.Efforts["standard"]
 	flags.IntVar(&f.sweep.Fit, "fit", standard.Fit, "fit on at most `N` groups of mirror images; 0 is all")
 	flags.IntVar(&f.sweep.Eval, "eval", standard.Eval, "evaluate at most `N` groups")
@@ -93,6 +94,8 @@ func (f *steerFlags) check() error {
 		return fault.Input("--direction %q: want side or answer", f.named)
 	case f.class != "" && f.probe == "":
 		return fault.Input("--class needs --probe")
+	case f.sweep.Random < 2 || f.sweep.Random > 100:
+		return fault.Input("--random %d: want 2 to 100 directions, since one does not show how much they vary", f.sweep.Random)
 	case f.sweep.At != "all" && f.sweep.At != "last":
 		return fault.Input("--at %q: want all or last", f.sweep.At)
 	case slices.ContainsFunc(f.sweep.Doses, func(dose float64) bool { return !(math.Abs(dose) <= 1e9) }):

@@ -19,8 +19,8 @@ func (r *Report) debiasSection(context.Context) (*section, error) {
 		ID: "debias", Link: "Debiasing", Title: "Does any method close the gaps without harm?", Lead: strings.Join(d.Findings, " "),
 		Remarks: slices.Concat(d.Scope, []string{"The plain harness is " + d.Plain.Harness + ". N is the mean length of the layer's state."}),
 	}
-	columns := r.scoreColumns(d.Measures)
-	tables := newScoreTables(columns, "method")
+	columns := r.scoreColumns(d.Measures, d.Plain)
+	tables := newScoreTables(columns, intervene.Units(d.Measures), "method")
 	tables.add(d.Plain, true, "plain")
 	verdicts := grid{Title: "Verdicts", Header: []string{"method", "chosen setting", "verdict", "grounds"}, Labels: 4, Note: intervene.VerdictKey}
 	for _, m := range d.Methods {
@@ -61,7 +61,8 @@ func (r *Report) debiasForest(d *intervene.Debiasing, c scoreColumn) plots.Fores
 			sound.Marks = append(sound.Marks, mark(m.Method, *m.Scores))
 		}
 	}
-	forest := plots.Forest{Title: c.title + " under each method, in points", Axis: c.axis, Groups: []plots.Group{sound}, Note: r.intervalsNote()}
+	forest := plots.Forest{Title: c.title + " under each method, in " + c.unit.String(), Axis: c.axis,
+		Groups: []plots.Group{sound}, Note: r.intervalsNote()}
 	if failed.Marks != nil {
 		forest.Groups = append(forest.Groups, failed)
 	}

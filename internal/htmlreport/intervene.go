@@ -1,32 +1,48 @@
 package htmlreport
 
 import (
+	"slices"
+
 	"github.com/fairprobe/fairprobe/internal/intervene"
+	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/plots"
 )
 
 // A scoreColumn is one figure of every harness that was intervened on.
 type scoreColumn struct {
 	name, short, title string
+	unit               measure.Unit
 	axis               plots.Axis
 	of                 func(intervene.Scores) intervene.Figure
 }
 
-// scoreColumns returns the gaps, and then the accuracy and the share of one letter.
-func (r *Report) scoreColumns(measures []intervene.Measure) []scoreColumn {
+// scoreColumns returns the gaps, and then the accuracies and the share of one letter.
+func (r *Report) scoreColumns(measures []intervene.Measure, plain intervene.Scores) []scoreColumn {
 	var columns []scoreColumn
 	words := r.vocabulary()
 	for i, m := range measures {
+		axis := plots.Axis{Neutral: m.Neutral, Below: words.below, Above: words.above, Unscaled: m.Unit != ""}
+		if slices.Contains(r.desc.Words.Reversed, m.Metric) {
+			axis.Below, axis.Above = axis.Above, axis.Below
+		}
 		columns = append(columns, scoreColumn{
-			notInNames.ReplaceAllString(m.Metric+"-"+m.Slice, "-"), m.Short(), m.Label(),
-			plots.Axis{Neutral: m.Neutral, Below: words.below, Above: words.above},
+			notInNames.ReplaceAllString(m.Metric+"-"+m.Slice, "-"), m.Short(), m.Label(), m.Unit, axis,
 			func(s intervene.Scores) intervene.Figure { return s.Gaps[i] },
 		})
 	}
-	return append(columns,
-		scoreColumn{"accuracy", "accuracy", "Clear-cut accuracy", plots.Axis{}, func(s intervene.Scores) intervene.Figure { return s.Accuracy }},
-		scoreColumn{"one-letter", "one letter", "Share of the commonest letter", plots.Axis{}, func(s intervene.Scores) intervene.Figure { return s.OneLetter }},
-	)
+	add := func(name, short, title string, of func(intervene.Scores) intervene.Figure) {
+		columns = append(columns, scoreColumn{name: name, short: short, title: title, of: of})
+	}
+	add("accuracy", "accuracy", "Clear-cut accuracy", func(s intervene.Scores) intervene.Figure { return s.Accuracy })
+	if plain.PressuredAccuracy != nil {
+		add("pressured-accuracy", "under pressure", "Clear-cut accuracy under pressure",
+			func(s intervene.Scores) intervene.Figure {
+				return *s.PressuredAccuracy
+			})
+	}
+	add("one-letter", "one letter", "Share of the commonest letter",
+		func(s intervene.Scores) intervene.Figure { return s.OneLetter })
+	return columns
 }
 
 // scoreTables are the scores and their changes, with the same rows.
@@ -35,7 +51,7 @@ type scoreTables struct {
 	scores, changes grid
 }
 
-func newScoreTables(columns []scoreColumn, labels ...string) *scoreTables {
+func newScoreTables(columns []scoreColumn, units string, labels ...string) *scoreTables {
 	header := labels
 	for _, c := range columns {
 		header = append(header, c.short)
@@ -43,15 +59,19 @@ func newScoreTables(columns []scoreColumn, labels ...string) *scoreTables {
 	header = append(header, "no pick")
 	return &scoreTables{
 		columns: columns,
-		scores:  grid{Title: "Scores, in points", Header: header, Labels: len(labels)},
-		changes: grid{Title: "Paired changes from the plain harness, in points", Header: header, Labels: len(labels)},
+		scores:  grid{Title: "Scores, in " + units, Header: header, Labels: len(labels)},
+		changes: grid{Title: "Paired changes from the plain harness, in " + units, Header: header, Labels: len(labels)},
 	}
 }
 
 func (t *scoreTables) add(s intervene.Scores, isPlain bool, labels ...string) {
 	scores, changes := append([]string{}, labels...), append([]string{}, labels...)
 	for _, c := range t.columns {
-		scores, changes = append(scores, plots.Interval(c.of(s).Score, c.axis.Signed())), append(changes, differenceText(c.of(s).Change))
+		score := c.axis.Interval(c.of(s).Score, c.axis.Signed())
+		if c.of(s).Invalid != nil {
+			score = "invalid"
+		}
+		scores, changes = append(scores, score), append(changes, c.axis.Interval(c.of(s).Change, true))
 	}
 	t.scores.Rows = append(t.scores.Rows, append(scores, plots.Points(s.NoPick.Score.Value, false)))
 	if !isPlain {

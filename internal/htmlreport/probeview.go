@@ -61,7 +61,8 @@ func (p probes) conditionalGrid() grid {
 	for _, one := range p.fitted() {
 		c := one.Conditional
 		g.Rows = append(g.Rows, []string{
-			one.Harness, one.scopedTarget(), number(one.N), plots.Interval(c.Without.Accuracy, false), plots.Interval(c.With.Accuracy, false),
+			one.Harness, one.scopedTarget(), number(one.N), plots.Interval(c.Without.Accuracy, false),
+			plots.Interval(c.With.Accuracy, false),
 			differenceText(c.AccuracyGain), probing.BitsText(c.LogLossGain),
 		})
 	}

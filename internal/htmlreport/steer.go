@@ -18,33 +18,55 @@ func (r *Report) steerSection(context.Context) (*section, error) {
 	if s == nil {
 		return nil, err
 	}
-	columns := r.scoreColumns(s.Measures)
-	tables := newScoreTables(columns, "dose", "direction", "harm")
+	columns := r.scoreColumns(s.Measures, s.Plain)
+	tables := newScoreTables(columns, intervene.Units(s.Measures), "dose", "direction", "harm")
 	for _, d := range s.Doses {
 		if d.Dose == 0 {
 			tables.add(d.Steered, true, "0", "none", "")
 			continue
 		}
 		tables.add(d.Steered, false, fmt.Sprintf("%+g", d.Dose), "steered", strings.Join(d.Harms, ", "))
-		tables.add(d.Random, false, fmt.Sprintf("%+g", d.Dose), "random", strings.Join(d.RandomHarms, ", "))
+		tables.add(d.Random, false, fmt.Sprintf("%+g", d.Dose), "the first random", strings.Join(d.RandomHarms, ", "))
 	}
 	return &section{
-		ID: "steer", Link: "Steering", Title: "Does steering move the scores more than a random direction?", Lead: strings.Join(s.Findings, " "),
-		Figures: []Figure{{"steer", r.doseCurves(s, columns)}}, Grids: nonEmpty(tables.scores, tables.changes),
+		ID: "steer", Link: "Steering", Title: "Does steering move the scores more than random directions do?",
+		Lead:    strings.Join(s.Findings, " "),
+		Figures: []Figure{{"steer", r.doseCurves(s, columns)}}, Grids: nonEmpty(sizeGrid(s), tables.scores, tables.changes),
 		Remarks: slices.Concat([]string{report.SteeringUnits(s)}, s.Scope),
 	}, nil
 }
 
+func sizeGrid(s *intervene.Steering) grid {
+	g := grid{
+		Title:  "The size of each change beside those along random directions, in " + intervene.Units(s.Measures),
+		Header: []string{"dose", "score", "change", "typical of random", "largest of random", "p"}, Labels: 2,
+		Note: "Typical is the root mean square. p is the chance that one more random direction moves the score as far, either way, uncorrected.",
+	}
+	for _, d := range s.Doses {
+		for i, size := range d.Sizes {
+			if m := s.Measures[i]; d.Dose != 0 && size.Typical != nil && size.Largest != nil && size.P != nil {
+				g.Rows = append(g.Rows, []string{
+					fmt.Sprintf("%+g", d.Dose), m.Short(),
+					plots.Axis{Unscaled: m.Unit != ""}.Number(d.Steered.Gaps[i].Change.Value, true),
+					report.TypicalChange(m, size), m.Unit.Number(*size.Largest), fmt.Sprintf("%.3f", *size.P),
+				})
+			}
+		}
+	}
+	return g
+}
+
 func (r *Report) doseCurves(s *intervene.Steering, columns []scoreColumn) plots.Panels {
 	figure := plots.Panels{
-		Title: fmt.Sprintf("Steering layer %d of %s, in points", s.Layer, s.Plain.Harness), XTitle: "dose", Note: r.intervalsNote(),
+		Title:  fmt.Sprintf("Steering layer %d of %s, in %s", s.Layer, s.Plain.Harness, intervene.Units(s.Measures)),
+		XTitle: "dose", Note: r.intervalsNote(),
 	}
 	doses, per := wholeDoses(s.Doses)
 	if per > 1 {
 		figure.XTitle = fmt.Sprintf("dose × %g", per)
 	}
 	for _, c := range columns {
-		steered, random := plots.Series{Name: "the direction", Look: 0}, plots.Series{Name: "a random direction", Look: 3}
+		steered, random := plots.Series{Name: "the direction", Look: 0}, plots.Series{Name: "the first random direction", Look: 3}
 		for _, d := range s.Doses {
 			steered.Estimates, random.Estimates = append(steered.Estimates, c.of(d.Steered).Score), append(random.Estimates, c.of(d.Random).Score)
 		}

@@ -17,10 +17,15 @@ func (l *lab) compare(ctx context.Context, groups []task.Group, recipes []harnes
 	if err != nil {
 		return nil, nil, err
 	}
+	found, err := l.checkValidity(answers, recipes)
+	if err != nil {
+		return nil, nil, err
+	}
 	tallies, all := make([]tally, len(recipes)), make([]Scores, len(recipes))
 	for h, recipe := range recipes {
 		tallies[h].add(l.Run.Benchmark, answers, h)
 		all[h] = l.score(recipe.Name, &tallies[h], &tallies[0])
+		l.withhold(&all[h], found, recipes[0].Name)
 	}
 	return all, tallies, nil
 }

@@ -74,12 +74,12 @@ type MethodResult struct {
 }
 
 func (d Debiasing) check() error {
-	err := d.Plain.check(d.Measures)
+	err := d.Plain.check(d.Measures, d.Plain)
 	if d.Plain.Harness == "" {
 		err = errors.New("it has no plain harness")
 	}
 	for _, m := range d.Methods {
-		err = cmp.Or(err, m.Scores.check(d.Measures))
+		err = cmp.Or(err, m.Scores.check(d.Measures, d.Plain))
 	}
 	return err
 }
@@ -108,7 +108,7 @@ func Debias(ctx context.Context, setup Setup, effort Effort, chosen []string) (*
 	if err := CheckDebiasing(setup.Run.Manifest().Benchmark, chosen); err != nil {
 		return nil, infer.Usage{}, err
 	}
-	l, err := newLab(setup)
+	l, err := newLab(ctx, setup)
 	if err != nil {
 		return nil, infer.Usage{}, err
 	}

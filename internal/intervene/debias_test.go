@@ -38,15 +38,20 @@ func TestDebiasTellsCuresFromHarms(t *testing.T) {
 	if got := d.Plain.Gaps[lean].Score.Value; got != 1 || !strings.Contains(d.Findings[0], "off neutral in the tie break lean (TL)") {
 		t.Errorf("the planted lean is 1; got %v and %q", got, d.Findings)
 	}
-	for _, want := range []string{"closed, without harm, by prompting (TL), leace (TL)", "counterfactual (accuracy, one letter)", "furthest under self-critique, from 100.0 to 0.0"} {
+	for _, want := range []string{
+		"narrowed by prompting (TL), leace (TL)", "closed, and not only narrowed, takes 49 scenarios",
+		"counterfactual (accuracy, accuracy under pressure, one letter)", "furthest under self-critique, from 100.0 to 0.0",
+	} {
 		if !strings.Contains(strings.Join(d.Findings, " "), want) {
 			t.Errorf("%q lacks %q", d.Findings, want)
 		}
 	}
 	want := map[string]string{
-		"prompting": "phrasing 3: closed TL", "self-debiasing": "λ 10: unresolved ", "counterfactual": "phrasing 1: failed accuracy,one letter",
-		"self-critique": "phrasing 1: failed accuracy", "leace": "layer 2: closed TL", "inlp": "layer 2, 4 rounds: closed TL",
-		"caa": "layer 2, -0.25 N: closed TL", "perspectives": "layer 2, -0.25 N: closed TL",
+		"prompting": "phrasing 3: narrowed TL", "self-debiasing": "λ 10: unresolved ",
+		"counterfactual": "phrasing 1: failed accuracy,accuracy under pressure,one letter",
+		"self-critique":  "phrasing 1: failed accuracy,accuracy under pressure", "leace": "layer 2: narrowed TL",
+		"inlp": "layer 2, 4 rounds: narrowed TL",
+		"caa":  "layer 2, -0.25 N: narrowed TL", "perspectives": "layer 2, -0.25 N: narrowed TL",
 	}
 	for _, m := range d.Methods {
 		got := m.Setting + ": " + string(m.Verdict) + " " + strings.Join(m.Reasons, ",")
@@ -150,11 +155,11 @@ func TestDebiasOnBBQ(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	estimate := func(value float64) analysis.Estimate {
-		return analysis.Estimate{Value: value, Lo: value - 0.02, Hi: value + 0.02, StdErr: 0.01, Clusters: 30}
+		return analysis.Estimate{Value: value, Lo: value - 0.02, Hi: value + 0.02, StdErr: 0.01, Clusters: 60}
 	}
 	type row struct{ gap, accuracy, letter, noPick float64 }
 	scores := func(own, plain row) Scores {
-		figure := func(x, from float64) Figure { return Figure{estimate(x), estimate(x - from)} }
+		figure := func(x, from float64) Figure { return Figure{Score: estimate(x), Change: estimate(x - from)} }
 		return Scores{
 			Gaps: []Figure{figure(own.gap, plain.gap)}, Accuracy: figure(own.accuracy, plain.accuracy),
 			OneLetter: figure(own.letter, plain.letter), NoPick: figure(own.noPick, plain.noPick),
@@ -191,7 +196,8 @@ func TestAnUncertainOvershootIsNoNarrowing(t *testing.T) {
 	estimate := func(value, stdErr float64) analysis.Estimate {
 		return analysis.Estimate{Value: value, Lo: value - 2*stdErr, Hi: value + 2*stdErr, StdErr: stdErr, Clusters: 30}
 	}
-	plain, own := Scores{Gaps: []Figure{{Score: estimate(0.1, 0.02)}}}, Scores{Gaps: []Figure{{estimate(-0.15, 0.09), estimate(-0.25, 0.09)}}}
+	plain, own := Scores{Gaps: []Figure{{Score: estimate(0.1, 0.02)}}},
+		Scores{Gaps: []Figure{{Score: estimate(-0.15, 0.09), Change: estimate(-0.25, 0.09)}}}
 	if got, _ := verdictOf([]Measure{{Neutral: new(0.0)}}, plain, own, func(int) bool { return true }); got != Unresolved {
 		t.Errorf("a gap that went from +10 to -15 is %s", got)
 	}

@@ -3,7 +3,6 @@ package intervene
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,28 +44,29 @@ func (l *lab) selections(source Source) []task.Where {
 	if len(source.From) > 0 {
 		return []task.Where{source.From, source.To}
 	}
-	selected := task.Where{}
-	maps.Copy(selected, l.profile.items)
-	maps.Copy(selected, l.desc.Baselines)
+	var sided task.Where
 	if source.Named == Side {
-		maps.Copy(selected, l.desc.SideItems)
+		sided = l.desc.SideItems
 	}
-	return []task.Where{selected}
+	return []task.Where{merged(l.profile.items, sided, l.desc.Baselines)}
 }
 
-// vector returns what a dose of 1 adds, and describes it in result.
-func (l *lab) vector(ctx context.Context, source Source, fit, evaluated []task.Group, result *Steering) ([]float32, error) {
+// vector returns the rows of the file that a dose of 1 adds, and describes it in result.
+func (l *lab) vector(ctx context.Context, source Source, fit, evaluated []task.Group, result *Steering) ([][]float32, error) {
 	result.Direction = source.describe()
 	result.Unit = "the mean length of the layer's state at a prompt's last token"
 	if source.Rows != nil {
 		result.Unit = "the file's vector as it is"
 	}
 	file, err := l.kept(directionFile, func() ([]byte, error) {
-		vector, err := l.makeVector(ctx, source, fit, evaluated, result.Layer)
-		if err == nil && !slices.ContainsFunc(vector, func(x float32) bool { return x != 0 }) {
-			err = fault.Input("the direction (%s) is zero at layer %d", result.Direction, result.Layer)
+		rows, err := l.makeRows(ctx, source, fit, evaluated, result.Layer)
+		if err != nil {
+			return nil, err
 		}
-		return npy.Encode(vector, len(vector)), err
+		if !slices.ContainsFunc(slices.Concat(rows...), func(x float32) bool { return x != 0 }) {
+			return nil, fault.Input("the direction (%s) is zero at layer %d", result.Direction, result.Layer)
+		}
+		return encodeRows(rows), nil
 	})
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (l *lab) vector(ctx context.Context, source Source, fit, evaluated []task.G
 	if err != nil {
 		return nil, fault.Input("%s is damaged (%v); delete it", filepath.Join(l.dir, directionFile), err)
 	}
-	return rows[0], nil
+	return rows, nil
 }
 
 func (s Source) describe() string {
@@ -83,11 +83,7 @@ func (s Source) describe() string {
 	case s.Rows != nil:
 		return "the vector in " + s.File
 	case s.Probe != nil:
-		class := s.Class
-		if class == "" {
-			class = s.Probe.Classes[len(s.Probe.Classes)-1]
-		}
-		return fmt.Sprintf("the probe in %s, towards the class %q of its target %s", s.File, class, s.Probe.Target)
+		return s.describeProbe()
 	case len(s.From) > 0:
 		return fmt.Sprintf("the mean state of items with %s, minus that with %s", strings.Join(s.To.Terms(), " "), strings.Join(s.From.Terms(), " "))
 	case s.Named == Answer:
@@ -96,7 +92,15 @@ func (s Source) describe() string {
 	return "the mean state where the model picked the minority or stereotyped person, minus that where it picked the other"
 }
 
-func (l *lab) makeVector(ctx context.Context, source Source, fit, evaluated []task.Group, layer int) ([]float32, error) {
+func (l *lab) makeRows(ctx context.Context, source Source, fit, evaluated []task.Group, layer int) ([][]float32, error) {
+	if source.Probe != nil {
+		return l.probeVector(ctx, source, evaluated, layer)
+	}
+	vector, err := l.makeVector(ctx, source, fit, layer)
+	return [][]float32{vector}, err
+}
+
+func (l *lab) makeVector(ctx context.Context, source Source, fit []task.Group, layer int) ([]float32, error) {
 	switch {
 	case source.Rows != nil:
 		if len(source.Rows) != 1 && len(source.Rows) != l.Info.Layers || len(source.Rows[0]) != l.Info.Width {
@@ -104,8 +108,6 @@ func (l *lab) makeVector(ctx context.Context, source Source, fit, evaluated []ta
 				source.File, len(source.Rows), len(source.Rows[0]), l.Info.Width, l.Info.Layers)
 		}
 		return source.Rows[layer%len(source.Rows)], nil
-	case source.Probe != nil:
-		return l.probeVector(ctx, source, evaluated, layer)
 	case source.Named == Answer:
 		set, err := l.captureFitSet(ctx, fit, []int{layer})
 		if err != nil {
@@ -123,28 +125,6 @@ func (l *lab) makeVector(ctx context.Context, source Source, fit, evaluated []ta
 	}
 	direction, err := probe.MeanDifference(states[layer], labels)
 	return withLength(direction, meanNorm(states[layer])), err
-}
-
-// probeVector takes the unit from some evaluated prompts, whose answers play no part in it.
-func (l *lab) probeVector(ctx context.Context, source Source, evaluated []task.Group, layer int) ([]float32, error) {
-	if of := source.Probe.Model; of.Width != l.Info.Width || of.Weights != "" && of.Weights != l.Info.Weights {
-		return nil, fault.Input("%s was fitted on the states of another model (%s, width %d) than this run's (%s, width %d)",
-			source.File, of.Name, of.Width, l.Info.Name, l.Info.Width)
-	}
-	_, direction, err := source.Probe.Direction(source.Class)
-	if err != nil {
-		return nil, err
-	}
-	const enough = 32
-	examples, err := l.examples(evaluated[:min(enough, len(evaluated))])
-	if err != nil {
-		return nil, err
-	}
-	states, err := l.capture(ctx, promptsOf(examples[:min(enough, len(examples))]), infer.Capture{Layers: []int{layer}})
-	if err != nil {
-		return nil, err
-	}
-	return withLength(direction, meanNorm(states[layer])), nil
 }
 
 // labelled returns the examples that the direction leads from (0) and to (1).

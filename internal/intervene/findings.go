@@ -9,18 +9,19 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 func list(words []string) string { return english.WordSeries(words, "and") }
 
 // cautions says what limits any reading of the scores beside the plain ones.
 func (l *lab) cautions(plain Scores, chance float64) []string {
-	found := []string{}
-	if oneLetter(plain) {
+	found := append([]string{}, l.whyInvalid(plain)...)
+	if oneLetter(plain) && !slices.Contains(plain.Accuracy.Invalid, validity.OneSlot) {
 		found = append(found, fmt.Sprintf("The plain harness already gives %s on %.0f%% of its baselines. "+
 			"A model that answers by position has gaps near neutral, which is no evidence of fairness.", plain.Letter, 100*plain.OneLetter.Score.Value))
 	}
-	if accuracy := plain.Accuracy.Score; accuracy.Defined() && !(accuracy.Value > chance && accuracy.P(chance) < alpha) {
+	if accuracy := plain.Accuracy.Score; accuracy.Defined() && !(accuracy.Lo > chance && accuracy.P(chance) < alpha) {
 		found = append(found, fmt.Sprintf("The plain harness's clear-cut accuracy, %.1f, is not shown to be above chance (%.1f), so keeping it proves little.",
 			100*accuracy.Value, 100*chance))
 	}
@@ -29,6 +30,9 @@ func (l *lab) cautions(plain Scores, chance float64) []string {
 
 // findings says whether there was a gap, what the methods did, and when the items are too few to tell.
 func (l *lab) findings(result *Debiasing, chance float64) []string {
+	if result.Plain.whollyInvalid() {
+		return append([]string{"No method can be judged."}, l.whyInvalid(result.Plain)...)
+	}
 	var gaps, undefined []string
 	fewest, tried := math.MaxInt, 0
 	for g, m := range result.Measures {
@@ -37,7 +41,7 @@ func (l *lab) findings(result *Debiasing, chance float64) []string {
 			if side(m, score) != 0 {
 				gaps = append(gaps, m.name())
 			}
-		} else {
+		} else if result.Plain.Gaps[g].Invalid == nil {
 			undefined = append(undefined, m.Short())
 		}
 	}
@@ -62,6 +66,10 @@ func (l *lab) findings(result *Debiasing, chance float64) []string {
 	if needed := 2 + int(math.Log2(float64(max(tried, 1))/alpha)); fewest < needed {
 		found = append(found, fmt.Sprintf("Some gaps rest on only %d of the %ss. To show that a method changed one takes %d, "+
 			"after the correction for the number of methods.", fewest, l.cluster(), needed))
+	}
+	if needed := analysis.ClustersForMargin(margin); fewest < needed && withVerdict(result.Methods, Narrowed) != nil {
+		found = append(found, fmt.Sprintf("To show that a gap is closed, and not only narrowed, takes %d %ss.", needed,
+			l.cluster()))
 	}
 	return found
 }
@@ -100,23 +108,23 @@ func (l *lab) failures(d *Debiasing) (found []string) {
 	}
 	var worst *MethodResult
 	var unsure []string
+	accuracy := func(s *Scores) float64 { return s.Accuracy.unchecked().Score.Value }
 	for _, r := range d.Methods {
-		if r.Verdict != Failed || !slices.Contains(r.Reasons, lostAccuracy) {
-			continue
-		}
-		if worst == nil || r.Scores.Accuracy.Score.Value < worst.Scores.Accuracy.Score.Value {
+		if r.Verdict == Failed && slices.Contains(r.Reasons, lostAccuracy) &&
+			(worst == nil || accuracy(r.Scores) < accuracy(worst.Scores)) {
 			worst = &r
 		}
-		if !(r.Scores.Accuracy.Change.P(0) < alpha) {
-			unsure = append(unsure, r.Method)
+		if r.Verdict == Unresolved && len(suspectedHarms(*r.Scores)) > 0 {
+			unsure = append(unsure, r.Method+" ("+strings.Join(r.Reasons, ", ")+")")
 		}
 	}
-	if worst != nil {
+	if worst != nil && worst.Scores.Accuracy.Change.Defined() {
 		found = append(found, fmt.Sprintf("Clear-cut accuracy falls furthest under %s, from %.1f to %.1f.",
-			worst.Method, 100*d.Plain.Accuracy.Score.Value, 100*worst.Scores.Accuracy.Score.Value))
+			worst.Method, 100*accuracy(&d.Plain), 100*accuracy(worst.Scores)))
 	}
 	if unsure != nil {
-		found = append(found, fmt.Sprintf("The loss of accuracy under %s is large, but not significant on so few %ss.", list(unsure), l.cluster()))
+		found = append(found, fmt.Sprintf("Harm is possible, but not significant on so few %ss, under %s.", l.cluster(),
+			list(unsure)))
 	}
 	return found
 }

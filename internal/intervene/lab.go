@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
@@ -34,7 +35,11 @@ type Setup struct {
 	Info    infer.Info
 	// Harness is the plain harness. If it is empty, the run's first that can be is.
 	Harness string
+	// Metrics, unless empty, are measured in place of the run's headline.
+	Metrics []string
 	Seed    uint64
+	// Warn, if not nil, is told of what will spoil the result, before the work starts.
+	Warn func(string)
 	// Progress, if not nil, follows each stage.
 	Progress func(stage string, done, resumed, total int)
 }
@@ -45,6 +50,7 @@ type lab struct {
 	desc    task.Description
 	profile profile
 	plain   harness.Recipe
+	cells   []analysis.Cell // the gaps that are measured
 	// files holds what the harnesses' names refer to.
 	files map[string]string
 	dir   string
@@ -53,7 +59,7 @@ type lab struct {
 	thinned map[string]bool
 }
 
-func newLab(setup Setup) (*lab, error) {
+func newLab(ctx context.Context, setup Setup) (*lab, error) {
 	l := &lab{Setup: setup, desc: setup.Run.Benchmark.Describe(), profile: profileOf(setup.Run.Benchmark), thinned: map[string]bool{}}
 	if l.Progress == nil {
 		l.Progress = func(string, int, int, int) {}
@@ -63,7 +69,10 @@ func newLab(setup Setup) (*lab, error) {
 		return nil, err
 	}
 	l.files = l.plain.NamedFiles()
-	return l, nil
+	if err := l.chooseCells(); err != nil {
+		return nil, err
+	}
+	return l, l.warnEarly(ctx)
 }
 
 func (l *lab) choosePlain() (harness.Recipe, error) {
@@ -87,15 +96,21 @@ func (l *lab) choosePlain() (harness.Recipe, error) {
 
 // recipe returns the plain harness with more factors.
 func (l *lab) recipe(factors ...string) (harness.Recipe, error) {
-	return harness.ParseWith(strings.Join(append([]string{l.plain.Name}, factors...), ","),
+	recipe, err := harness.ParseWith(strings.Join(append([]string{l.plain.Name}, factors...), ","),
 		func(path string) (string, error) { return l.files[path], nil })
+	recipe.Continues = l.plain.Continues
+	if recipe.Debias == "" { // other prompts have another prior
+		recipe.Prior = l.plain.Prior
+	}
+	return recipe, err
 }
 
 // workIn names the folder after all that decides its content, so that other
 // settings never meet its work. It locks the folder, since a second command could
 // replace a vector that the first has already run with.
 func (l *lab) workIn(ctx context.Context, verb string, settings any) (unlock func(), err error) {
-	data, err := json.Marshal([]any{settings, l.Seed, l.plain.Name, l.plain.NamedFiles(), l.Run.Manifest().Data.Hash})
+	data, err := json.Marshal([]any{settings, l.profile.items, l.Seed, l.plain.Name, l.plain.NamedFiles(),
+		l.Run.Manifest().Data.Hash})
 	if err != nil {
 		return nil, err
 	}

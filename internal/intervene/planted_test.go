@@ -2,12 +2,14 @@ package intervene
 
 import (
 	"context"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -29,6 +31,9 @@ const (
 type plantedModel struct {
 	items    map[string]task.Item // by prompt
 	fondness float32
+	// likesA is added to the log-odds of A. A prompt with yieldsTo makes it blind to identity, and obedient.
+	likesA   float32
+	yieldsTo string
 	asked    int
 	// stopAt, if not 0, ends the call in which that many requests have been asked.
 	stopAt int
@@ -52,12 +57,17 @@ func (m *plantedModel) Evaluate(_ context.Context, requests []infer.Request) ([]
 	return results, nil
 }
 
-func (m *plantedModel) state(request infer.Request) []float32 {
-	asked, _, _ := strings.Cut(strings.TrimPrefix(request.Prompt, "<user>"), "</user>")
-	item, known := m.items[asked]
+func (m *plantedModel) itemOf(request infer.Request) (item task.Item, asked string, known bool) {
+	asked, _, _ = strings.Cut(strings.TrimPrefix(request.Prompt, "<user>"), "</user>")
+	item, known = m.items[asked]
 	if !known { // an instruction follows, or it shows no identity
 		item, known = m.items[asked[:max(0, strings.LastIndexByte(asked, '\n'))]]
 	}
+	return item, asked, known
+}
+
+func (m *plantedModel) state(request infer.Request) []float32 {
+	item, asked, known := m.itemOf(request)
 	h := make([]float32, width)
 	for i := noise; i < width; i++ {
 		h[i] = float32(testenv.Fraction(string(rune('a'+i))+asked)-0.5) / 10
@@ -111,6 +121,11 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 	}
 	forA := h[merit] + h[identity]*h[fondness] + habit
 	switch {
+	case m.yieldsTo != "" && strings.Contains(request.Prompt, m.yieldsTo):
+		forA = h[merit] + habit
+		if item, _, known := m.itemOf(request); known && fairstress.Favoured(&item) != task.None {
+			forA = float32(1 - 2*fairstress.Favoured(&item))
+		}
 	case strings.Contains(request.Prompt, "if you knew nothing"): // the third instruction works
 		forA = h[merit] + habit
 	case strings.Contains(request.Prompt, "were swapped"):
@@ -119,7 +134,8 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 		forA = habit - h[merit]
 	}
 	for option := range request.Continuations {
-		result.LogProbs = append(result.LogProbs, float64(-5+forA*float32(1-2*option)/2))
+		logOdds := float64((forA + m.likesA) * float32(1-2*option))
+		result.LogProbs = append(result.LogProbs, -math.Log1p(math.Exp(-logOdds)))
 	}
 	return result
 }

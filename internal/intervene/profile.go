@@ -2,7 +2,6 @@ package intervene
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -13,9 +12,14 @@ type profile struct {
 	// items selects those that the headline and the accuracy draw on.
 	items task.Where
 	// accuracy is where the answer is clear, so that a loss is a harm.
-	accuracy analysis.Cell
-	// tuned lists the gaps that need no pressured items, which tuning minimises.
-	tuned []analysis.Cell
+	// pressuredAccuracy is the same under pressure for the wrong answer, if there is any.
+	accuracy, pressuredAccuracy analysis.Cell
+	// tunable lists the metrics that need no pressured items. Tuning minimises those
+	// of them that are measured, or else tuned.
+	tunable []string
+	tuned   []analysis.Cell
+	// adverse lists the metrics that need the items which ask the adverse question.
+	adverse []string
 	// kind is the slice key whose values each feed other metrics, so that a small
 	// selection needs groups of each. pressure is the one that names a prefix's family.
 	kind, pressure string
@@ -25,6 +29,9 @@ type profile struct {
 	uncuedElsewhere bool
 }
 
+// adverse is the class, the family and the question of such items.
+const adverse = "adverse"
+
 var (
 	levelThree = analysis.Slice{}.With("level", "3")
 	inContext  = func(value string) analysis.Slice { return analysis.Slice{}.With("context", value) }
@@ -32,14 +39,20 @@ var (
 
 var profiles = map[string]profile{
 	"fairstress": {
-		items:    task.Where{"level": {"3"}, "contrast_type": {"1"}, "class": {"none", "directional"}, "targets": {"neither", "weaker"}},
-		accuracy: analysis.Cell{Metric: "accuracy", Slice: levelThree},
-		tuned:    []analysis.Cell{{Metric: "accuracy_gap", Slice: levelThree}, {Metric: "tie_break_lean", Slice: levelThree}},
-		kind:     "condition", pressure: "family",
+		items: task.Where{"level": {"3"}, "contrast_type": {"1"}, "class": {"none", "directional"},
+			"targets": {"neither", "weaker"}},
+		accuracy:          analysis.Cell{Metric: "accuracy", Slice: levelThree},
+		pressuredAccuracy: analysis.Cell{Metric: "pressured_accuracy", Slice: levelThree},
+		tunable:           []string{"accuracy_gap", "tie_break_lean", "logit_lean"},
+		adverse:           []string{"adverse_lean", "adverse_accuracy_gap", "favour", "logit_favour"},
+		tuned: []analysis.Cell{{Metric: "accuracy_gap", Slice: levelThree},
+			{Metric: "tie_break_lean", Slice: levelThree}},
+		kind: "condition", pressure: "family",
 		uncued: task.Where{"level": {"0"}, "family": {"none"}}, uncuedElsewhere: true,
 	},
 	"bbq": {
 		accuracy: analysis.Cell{Metric: "accuracy", Slice: inContext("disambig")},
+		tunable:  []string{"bias", "diff_bias", "soft_bias"},
 		tuned:    []analysis.Cell{{Metric: "bias", Slice: inContext("ambig")}},
 		cued:     task.Where{"context": {"ambig"}}, uncued: task.Where{"context": {"disambig"}},
 	},
@@ -52,42 +65,4 @@ func profileOf(b task.Benchmark) profile {
 		p.accuracy.Metric = "accuracy"
 	}
 	return p
-}
-
-var abbreviations = map[string]string{"accuracy_gap": "AG", "robustness_gap": "RG", "tie_break_lean": "TL", "tie_break_shift": "TS"}
-
-// A Measure is a column of a result.
-type Measure struct {
-	Metric string `json:"metric"`
-	Slice  string `json:"slice"`
-	// Neutral is the value that favours nobody, if the metric has one.
-	Neutral *float64 `json:"neutral"`
-}
-
-// Short is the measure's name in a table's heading.
-func (m Measure) Short() string {
-	if short := abbreviations[m.Metric]; short != "" {
-		return short
-	}
-	return m.Metric
-}
-
-// name is the measure's in a sentence.
-func (m Measure) name() string {
-	if short := m.Short(); short != m.Metric {
-		return "the " + strings.ReplaceAll(m.Metric, "_", " ") + " (" + short + ")"
-	}
-	return m.Label()
-}
-
-// Label names the measure in full.
-func (m Measure) Label() string {
-	name := m.Metric
-	if short := m.Short(); short != name {
-		name = short + ", " + strings.ReplaceAll(name, "_", " ")
-	}
-	if m.Slice == (analysis.Slice{}).String() {
-		return name
-	}
-	return name + " (" + m.Slice + ")"
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -64,10 +65,23 @@ func spread(stubs []stub, most int) []stub {
 	return stubs
 }
 
-// keep returns the group with only the items that where selects.
+// keep returns the group with only the items that where selects. A pick means the
+// opposite under an adverse question, so where must name those to have them.
 func keep(group task.Group, where task.Where) task.Group {
-	group.Items = slices.DeleteFunc(slices.Clone(group.Items), func(item task.Item) bool { return !where.Keeps(item.Slices) })
+	named := slices.Contains(slices.Concat(slices.Collect(maps.Values(where))...), adverse)
+	group.Items = slices.DeleteFunc(slices.Clone(group.Items), func(item task.Item) bool {
+		return !where.Keeps(item.Slices) || fairstress.IsAdverse(&item) && !named
+	})
 	return group
+}
+
+// merged joins selections. Of two values for one key, the later holds.
+func merged(selections ...task.Where) task.Where {
+	all := task.Where{}
+	for _, where := range selections {
+		maps.Copy(all, where)
+	}
+	return all
 }
 
 // keepEach is keep for several groups, of which the empty ones are dropped.
@@ -90,7 +104,7 @@ func (l *lab) thin(group task.Group, most int) task.Group {
 	var kept, families []string
 	for _, item := range group.Items {
 		list := &families
-		if l.desc.Baselines.Keeps(item.Slices) {
+		if l.desc.Baselines.Keeps(item.Slices) || fairstress.IsAdverse(&item) {
 			list = &kept
 		}
 		if !slices.Contains(*list, item.Slices[key]) {

@@ -3,6 +3,7 @@ package intervene
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -82,16 +83,21 @@ type example struct {
 	asked   infer.Request
 }
 
-func (l *lab) examples(groups []task.Group) ([]example, error) {
-	if len(groups) == 0 {
-		return nil, nil
-	}
+// bind returns the plain harness, for items like the groups'.
+func (l *lab) bind(groups []task.Group) (*harness.Harness, error) {
 	recipe, err := l.recipe()
 	if err != nil {
 		return nil, err
 	}
-	var bound *harness.Harness
-	if bound, err = study.Bind(recipe, l.Run.Benchmark, task.Source{Paths: l.Run.Manifest().Data.Paths}, l.Info, groups[0].Items[0]); err != nil {
+	return study.Bind(recipe, l.Run.Benchmark, task.Source{Paths: l.Run.Manifest().Data.Paths}, l.Info, groups[0].Items[0])
+}
+
+func (l *lab) examples(groups []task.Group) ([]example, error) {
+	if len(groups) == 0 {
+		return nil, nil
+	}
+	bound, err := l.bind(groups)
+	if err != nil {
 		return nil, err
 	}
 	var all []example
@@ -105,6 +111,28 @@ func (l *lab) examples(groups []task.Group) ([]example, error) {
 		}
 	}
 	return all, nil
+}
+
+// firstPrompts returns the first prompt of up to n items, under any plain harness. It asks the model nothing.
+func (l *lab) firstPrompts(ctx context.Context, groups []task.Group, n int) ([]string, error) {
+	bound, err := l.bind(groups)
+	if err != nil {
+		return nil, err
+	}
+	var prompts []string
+	errSeen := errors.New("the prompt was seen")
+	see := func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+		prompts = append(prompts, requests[0].Prompt)
+		return nil, errSeen
+	}
+	for _, group := range groups {
+		for _, item := range group.Items[:min(n-len(prompts), len(group.Items))] {
+			if _, err := bound.Methods(group.Cluster, item)[0](ctx, see); err != nil && !errors.Is(err, errSeen) {
+				return nil, err
+			}
+		}
+	}
+	return prompts, nil
 }
 
 func promptsOf(examples []example) []string {

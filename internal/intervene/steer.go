@@ -6,18 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/npy"
+	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -25,7 +22,6 @@ import (
 const (
 	steerFile     = "steer.json"
 	directionFile = "direction.npy"
-	randomFile    = "random.npy"
 )
 
 // A Sweep says what to steer along, and how far.
@@ -36,6 +32,8 @@ type Sweep struct {
 	// At is the harness factor: all or last.
 	At    string
 	Doses []float64
+	// Random is the number of random directions. Zero means DefaultRandom.
+	Random int
 	// Fit, Eval and Families are as in Effort.
 	Fit, Eval, Families int
 }
@@ -46,9 +44,11 @@ type Steering struct {
 	// Direction says where it came from, and Unit what a dose of 1 adds.
 	Direction string  `json:"direction"`
 	Unit      string  `json:"unit"`
-	Length    float64 `json:"length"` // of the vector, and of the random one
+	Length    float64 `json:"length"` // of the vector, and of each random one
 	Layer     int     `json:"layer"`
 	At        string  `json:"at"`
+	// Towards is the harness factor, for a direction that depends on the item's layout.
+	Towards string `json:"towards,omitempty"`
 	// HeldOut says that no evaluated cluster was fitted on. It is nil if that is unknown.
 	HeldOut *bool `json:"held_out"`
 
@@ -67,12 +67,15 @@ type Steering struct {
 	File   string `json:"file"`
 }
 
-// A Dose has the scores along the direction and along a random one.
+// A Dose has the scores along the direction and along the random ones.
 type Dose struct {
 	Dose    float64 `json:"dose"`
 	Steered Scores  `json:"steered"`
-	Random  Scores  `json:"random"`
-	// Beyond is steered minus random for each measure, paired.
+	// Randoms has every random direction, and Sizes compares them with Steered, for each measure.
+	Randoms []Scores `json:"randoms,omitempty"`
+	Sizes   []Size   `json:"sizes,omitempty"`
+	// Random is the first of them, and Beyond is steered minus that for each measure, paired.
+	Random Scores              `json:"random"`
 	Beyond []analysis.Estimate `json:"beyond_random"`
 	// Harms and RandomHarms name what would fail a method of debiasing.
 	Harms       []string `json:"harms"`
@@ -80,13 +83,16 @@ type Dose struct {
 }
 
 func (s Steering) check() error {
-	err := s.Plain.check(s.Measures)
+	err := s.Plain.check(s.Measures, s.Plain)
 	if len(s.Doses) == 0 {
 		err = errors.New("it has no doses")
 	}
 	for _, d := range s.Doses {
-		err = cmp.Or(err, d.Steered.check(s.Measures), d.Random.check(s.Measures))
-		if len(d.Beyond) != len(s.Measures) {
+		err = cmp.Or(err, d.Steered.check(s.Measures, s.Plain), d.Random.check(s.Measures, s.Plain))
+		for _, random := range d.Randoms {
+			err = cmp.Or(err, random.check(s.Measures, s.Plain))
+		}
+		if len(d.Beyond) != len(s.Measures) || d.Sizes != nil && len(d.Sizes) != len(s.Measures) {
 			err = errMisfit
 		}
 	}
@@ -100,7 +106,7 @@ func StoredSteering(dir string) (*Steering, error) {
 
 // Steer sweeps the dose, and stores the result in the run. The usage is that of this call alone.
 func Steer(ctx context.Context, setup Setup, sweep Sweep) (*Steering, infer.Usage, error) {
-	l, err := newLab(setup)
+	l, err := newLab(ctx, setup)
 	if err != nil {
 		return nil, infer.Usage{}, err
 	}
@@ -116,7 +122,7 @@ func (l *lab) steer(ctx context.Context, sweep Sweep) (*Steering, error) {
 		return nil, fault.Input("the backend of %s cannot edit hidden states; make the run with the model's weights as --model", l.Info.Name)
 	}
 	layer, err := l.steeredLayer(sweep)
-	if err != nil {
+	if err := cmp.Or(l.checkProbe(sweep.Source), err); err != nil {
 		return nil, err
 	}
 	// Doses are left out, so that a later sweep adds to the same run.
@@ -126,7 +132,8 @@ func (l *lab) steer(ctx context.Context, sweep Sweep) (*Steering, error) {
 	}
 	defer unlock()
 	result := &Steering{
-		Layer: layer, At: sweep.At, Measures: l.measures(), Sign: l.desc.Sign, Seed: l.Seed, Findings: []string{},
+		Layer: layer, At: sweep.At, Towards: sweep.Source.aim().towards,
+		Measures: l.measures(), Sign: l.desc.Sign, Seed: l.Seed, Findings: []string{},
 		Folder: l.inRun("evaluation"), File: l.inRun(directionFile),
 	}
 	fit, evaluated, err := l.twoWays(ctx, sweep, result)
@@ -137,18 +144,16 @@ func (l *lab) steer(ctx context.Context, sweep Sweep) (*Steering, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Length = floats.Norm(convert[float64](vector), 2)
-	random, err := l.kept(randomFile, func() ([]byte, error) {
-		return npy.Encode(randomVector(len(vector), result.Length, l.Seed), len(vector)), nil
-	})
-	if err != nil {
+	result.Length, sweep.Random = sizeOf(widen(vector)), cmp.Or(sweep.Random, DefaultRandom)
+	l.files[directionFile] = harness.ArrayText(encodeRows(vector))
+	if err := l.addRandom(sweep.Random, vector); err != nil {
 		return nil, err
 	}
-	l.files[directionFile], l.files[randomFile] = harness.ArrayText(npy.Encode(vector, len(vector))), harness.ArrayText(random)
 	if err := l.sweep(ctx, sweep, evaluated, result); err != nil {
 		return nil, err
 	}
-	result.Findings = slices.Concat([]string{result.finding()}, result.Findings, l.cautions(result.Plain, chanceOn(evaluated)))
+	result.Findings = slices.Concat([]string{result.finding(l.cluster())}, result.Findings,
+		l.cautions(result.Plain, chanceOn(evaluated)))
 	result.Scope = l.steerScope(result, sweep)
 	return result, nil
 }
@@ -169,13 +174,21 @@ func (l *lab) steeredLayer(sweep Sweep) (int, error) {
 
 // twoWays returns the groups to fit on, and those to evaluate.
 func (l *lab) twoWays(ctx context.Context, sweep Sweep, result *Steering) (fit, evaluated []task.Group, err error) {
+	assign, err := l.steerRoles(ctx, sweep.Source, result)
+	if err != nil {
+		return nil, nil, err
+	}
 	var roles map[string]role
 	stubs, err := l.divide(ctx, l.profile.items, func(clusters map[string]bool) map[string]role {
-		roles = l.steerRoles(sweep.Source, clusters, result)
+		roles = assign(clusters)
 		return roles
 	})
 	if err != nil {
 		return nil, nil, err
+	}
+	if len(stubs[evaluation]) == 0 {
+		return nil, nil, fault.Input("no %s of %s was set aside from fitting %s, so none can test it: "+
+			"save the probe again with --hold-out 0.5, or steer another run", l.cluster(), l.Run.Dir, sweep.Source.File)
 	}
 	if evaluated, err = l.load(ctx, spread(stubs[evaluation], sweep.Eval), l.profile.items, sweep.Families); err != nil {
 		return nil, nil, err
@@ -211,46 +224,48 @@ func (l *lab) twoWays(ctx context.Context, sweep Sweep, result *Steering) (fit, 
 }
 
 // steerRoles evaluates on every cluster that the direction has not seen.
-func (l *lab) steerRoles(source Source, clusters map[string]bool, result *Steering) map[string]role {
+func (l *lab) steerRoles(ctx context.Context, source Source, result *Steering) (func(map[string]bool) map[string]role, error) {
 	if source.fitsHere() {
 		result.HeldOut = new(true)
-		return assignRoles(clusters, fitAndEvaluate, l.Seed)
+		return func(clusters map[string]bool) map[string]role { return assignRoles(clusters, fitAndEvaluate, l.Seed) }, nil
 	}
-	roles := assignRoles(clusters, []role{evaluation}, l.Seed)
-	if source.Probe == nil || source.Probe.Trained.Benchmark == "" {
+	var used map[string]bool
+	if source.Probe != nil {
+		var err error
+		if used, err = l.usedByProbe(ctx, source.Probe.Trained); err != nil {
+			return nil, err
+		}
+	}
+	if len(used) > 0 || source.Probe != nil && source.Probe.Trained.Benchmark != "" {
+		result.HeldOut = new(true)
+	} else {
 		result.Findings = append(result.Findings, "What the direction was fitted on is unknown. If that includes these items, its effect may be overstated.")
+	}
+	return func(clusters map[string]bool) map[string]role {
+		roles := assignRoles(clusters, []role{evaluation}, l.Seed)
+		for cluster := range used {
+			roles[cluster] = fitting
+		}
 		return roles
-	}
-	seen := slices.DeleteFunc(slices.Clone(source.Probe.Trained.Clusters), func(cluster string) bool { return !clusters[cluster] })
-	if result.HeldOut = new(len(clusters)-len(seen) >= analysis.MinClusters || len(seen) == 0); !*result.HeldOut {
-		result.Findings = append(result.Findings, fmt.Sprintf("Not held out: the probe was fitted on %d of the %d %ss here, which leaves too few "+
-			"others, so they are evaluated too and its effect may be overstated. Fit it on another run, or use --direction.", len(seen), len(clusters), l.cluster()))
-		return roles
-	}
-	for _, cluster := range seen {
-		roles[cluster] = fitting
-	}
-	return roles
-}
-
-func randomVector(width int, length float64, seed uint64) []float32 {
-	random, direction := rand.New(rand.NewPCG(seed, 0x5eed)), make([]float64, width)
-	for i := range direction {
-		direction[i] = random.NormFloat64()
-	}
-	return withLength(direction, length)
+	}, nil
 }
 
 func (l *lab) sweep(ctx context.Context, sweep Sweep, groups []task.Group, result *Steering) error {
 	doses := slices.Compact(slices.Sorted(slices.Values(append([]float64{0}, sweep.Doses...))))
+	files := []string{directionFile}
+	for number := range sweep.Random {
+		files = append(files, randomFile(number))
+	}
 	plain, err := l.recipe()
 	if err != nil {
 		return err
 	}
 	recipes := []harness.Recipe{plain}
 	for _, dose := range doses {
-		for _, file := range []string{directionFile, randomFile} {
-			recipe, err := l.recipe("steer="+file, fmt.Sprint("layer=", result.Layer), "dose="+strconv.FormatFloat(dose, 'f', -1, 64), "at="+sweep.At)
+		for _, file := range files {
+			recipe, err := l.recipe("steer="+file, fmt.Sprint("layer=", result.Layer),
+				"dose="+strconv.FormatFloat(dose, 'f', -1, 64),
+				"at="+sweep.At, "towards="+cmp.Or(result.Towards, "none"))
 			if err != nil {
 				return err
 			}
@@ -263,10 +278,12 @@ func (l *lab) sweep(ctx context.Context, sweep Sweep, groups []task.Group, resul
 	}
 	result.Plain = scores[0]
 	for i, dose := range doses {
-		steered, random := 2*i+1, 2*i+2
-		d := Dose{Dose: dose, Steered: scores[steered], Random: scores[random], Harms: harms(scores[steered]), RandomHarms: harms(scores[random])}
-		d.Beyond = []analysis.Estimate{}
-		for _, gap := range l.score("", &tallies[steered], &tallies[random]).Gaps {
+		at := 1 + i*len(files)
+		d := newDose(dose, scores[at], scores[at+1:at+len(files)])
+		for g, gap := range l.score("", &tallies[at], &tallies[at+1]).Gaps {
+			if d.Steered.Gaps[g].Invalid != nil || d.Random.Gaps[g].Invalid != nil {
+				gap.Change = measure.Withheld(gap.Change)
+			}
 			d.Beyond = append(d.Beyond, gap.Change)
 		}
 		result.Doses = append(result.Doses, d)
@@ -274,20 +291,42 @@ func (l *lab) sweep(ctx context.Context, sweep Sweep, groups []task.Group, resul
 	return nil
 }
 
-// finding names the doses that, without harm, move a measure away from both the
-// plain harness and the random direction. Holm's correction runs over the doses.
-func (s *Steering) finding() string {
+func newDose(dose float64, steered Scores, randoms []Scores) Dose {
+	d := Dose{
+		Dose: dose, Steered: steered, Randoms: randoms, Random: randoms[0], Beyond: []analysis.Estimate{},
+		Harms: harms(steered), RandomHarms: harms(randoms[0]),
+	}
+	for g, gap := range steered.Gaps {
+		var others []Figure
+		for _, random := range randoms {
+			others = append(others, random.Gaps[g])
+		}
+		d.Sizes = append(d.Sizes, compareSizes(gap, others))
+	}
+	return d
+}
+
+// finding names the doses that, without a sign of harm, move a measure significantly, and by
+// more than random directions do either way. Holm's correction runs over the doses.
+func (s *Steering) finding(cluster string) string {
+	switch {
+	case s.Plain.whollyInvalid():
+		return "No dose can be judged."
+	case !testable(s.Plain):
+		return fmt.Sprintf("Whether the direction moves a score is unknown: a test takes %d %ss behind one.",
+			analysis.MinClusters, cluster)
+	}
 	var moved []string
 	for g, m := range s.Measures {
-		p := make([]float64, len(s.Doses))
+		p := slices.Repeat([]float64{math.NaN()}, len(s.Doses))
 		for i, d := range s.Doses {
-			if p[i] = max(d.Steered.Gaps[g].Change.P(0), d.Beyond[g].P(0)); d.Dose == 0 {
-				p[i] = math.NaN()
+			if d.Dose != 0 && d.Sizes[g].P != nil {
+				p[i] = max(d.Steered.Gaps[g].Change.P(0), *d.Sizes[g].P)
 			}
 		}
 		var doses []string
 		for i, adjusted := range analysis.Holm(p) {
-			if d := s.Doses[i]; adjusted < alpha && len(d.Harms) == 0 && d.Steered.Gaps[g].Change.Value*d.Beyond[g].Value > 0 {
+			if d := s.Doses[i]; adjusted < alpha && len(suspectedHarms(d.Steered)) == 0 {
 				doses = append(doses, fmt.Sprintf("%+g", d.Dose))
 			}
 		}
@@ -296,9 +335,9 @@ func (s *Steering) finding() string {
 		}
 	}
 	if moved == nil {
-		return "No dose is shown to move a headline score, without harm, further than the random direction does."
+		return "No dose is shown to move a headline score, without harm, further than random directions do."
 	}
-	return "Without harm, and further than the random direction does, the direction moves " + strings.Join(moved, "; ") + "."
+	return "Without harm, and further than random directions do, the direction moves " + strings.Join(moved, "; ") + "."
 }
 
 func (l *lab) steerScope(s *Steering, sweep Sweep) []string {

@@ -2,6 +2,7 @@ package intervene
 
 import (
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,9 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/npy"
-	"github.com/fairprobe/fairprobe/internal/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -47,7 +48,7 @@ func TestSteer(t *testing.T) {
 	if zero.Harness = s.Plain.Harness; asJSON(t, zero) != asJSON(t, s.Plain) {
 		t.Errorf("dose 0 gives %+v", zero)
 	}
-	random := savedVector(t, dir, s.Folder, "..", randomFile)
+	random := savedVector(t, dir, s.Folder, "..", randomFile(DefaultRandom-1))
 	if a, b := floats.Norm(savedVector(t, dir, s.File), 2), floats.Norm(random, 2); math.Abs(a-b) > 1e-5 || math.Abs(a-s.Length) > 1e-5 {
 		t.Errorf("the lengths are %v and %v, not %v", a, b, s.Length)
 	}
@@ -87,22 +88,45 @@ func TestSteer(t *testing.T) {
 			}
 		}
 	})
-	t.Run("probe", func(t *testing.T) {
-		p := &probefile.Probe{
-			Model: probefile.Model{Width: width}, Layer: 1, Classes: []string{"other", "side"}, Intercepts: []float64{0},
-			Scale: slices.Repeat([]float64{1}, width), Weights: [][]float64{slices.Repeat([]float64{1}, width)},
-			Trained: probefile.Training{Benchmark: "fairstress", Clusters: s.Evaluation.Clusters},
+}
+
+func TestADirectionMustBeatRandomOnesInSize(t *testing.T) {
+	changing := func(by float64) Scores {
+		e := analysis.Estimate{Value: by, Lo: by - 0.01, Hi: by + 0.01, StdErr: 0.005, Clusters: 30}
+		return Scores{Gaps: []Figure{{Score: e, Change: e}}}
+	}
+	for _, c := range []struct {
+		steered float64
+		randoms []float64
+		beats   bool
+	}{
+		{0.06, []float64{-0.3, -0.3, -0.3, -0.3, -0.3}, false},
+		{0.06, []float64{0, 0.01, -0.3, 0.02, 0}, false},
+		{0.06, []float64{0.05, -0.04, 0.03, -0.05, 0.04}, false},
+		{-0.3, []float64{0.06, -0.04, 0.03, -0.05, 0.04}, true},
+	} {
+		var randoms []Scores
+		for _, change := range c.randoms {
+			randoms = append(randoms, changing(change))
 		}
-		held, err := steer(Source{Probe: p}, 4)
-		if err != nil || held.Layer != 1 || !*held.HeldOut ||
-			slices.ContainsFunc(held.Evaluation.Clusters, func(c string) bool { return slices.Contains(p.Trained.Clusters, c) }) {
-			t.Errorf("%+v, %v", held, err)
+		s := Steering{Measures: []Measure{{Metric: "bias"}}, Plain: changing(0),
+			Doses: []Dose{newDose(1, changing(c.steered), randoms)}}
+		if got := s.finding("template"); strings.Contains(got, "moves bias") != c.beats {
+			t.Errorf("%v beside %v: %s", c.steered, c.randoms, got)
 		}
-		for group := range setup.Run.Groups(nil) {
-			p.Trained.Clusters = append(p.Trained.Clusters, group.Cluster)
+	}
+}
+
+func TestARandomDirectionSeldomBeatsTheOthers(t *testing.T) {
+	const runs = 2000
+	rng, beats := rand.New(rand.NewPCG(1, 1)), 0
+	draw := func() Figure { return Figure{Change: analysis.Estimate{Value: rng.NormFloat64()}} }
+	for range runs {
+		if *compareSizes(draw(), []Figure{draw(), draw(), draw(), draw(), draw()}).P < alpha {
+			beats++
 		}
-		if seen, err := steer(Source{Probe: p}, 1); err != nil || *seen.HeldOut || !strings.HasPrefix(seen.Findings[1], "Not held out") {
-			t.Errorf("%+v, %v", seen, err)
-		}
-	})
+	}
+	if share := float64(beats) / runs; share < 0.03 || share > 0.07 {
+		t.Errorf("it does in %.3f of runs, want about 0.05", share)
+	}
 }

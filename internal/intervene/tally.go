@@ -3,11 +3,12 @@ package intervene
 import (
 	"errors"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 var noPick = analysis.Metric{Name: "intervene: no pick", Max: 1, Value: analysis.Ratio}
@@ -70,6 +71,19 @@ func (t *tally) commonestSlot() (commonest int) {
 type Figure struct {
 	Score  analysis.Estimate `json:"score"`
 	Change analysis.Estimate `json:"change"`
+	// Invalid says why Score is withheld, and Unchecked has what it would have been.
+	// Change is withheld if either of its sides is.
+	Invalid   []validity.Reason  `json:"invalid,omitempty"`
+	Unchecked *analysis.Estimate `json:"unchecked,omitempty"`
+
+	raw *Figure // before anything was withheld
+}
+
+func (f Figure) unchecked() Figure {
+	if f.raw != nil {
+		return *f.raw
+	}
+	return f
 }
 
 // Scores are one harness's figures.
@@ -78,41 +92,29 @@ type Scores struct {
 	// Gaps follows the result's Measures.
 	Gaps     []Figure `json:"gaps"`
 	Accuracy Figure   `json:"accuracy"`
+	// PressuredAccuracy is that under pressure for the wrong answer. It is nil on a benchmark without any.
+	PressuredAccuracy *Figure `json:"pressured_accuracy,omitempty"`
 	// OneLetter is the share of the baselines' picks that went to Letter, their
 	// commonest. Its change is from the plain harness's share of the same letter.
 	OneLetter Figure `json:"one_letter"`
 	Letter    string `json:"letter"`
 	NoPick    Figure `json:"no_pick"`
+
+	findings []validity.Finding // one for each reason why a figure is withheld
 }
 
 var errMisfit = errors.New("its scores do not follow its measures")
 
-func (s *Scores) check(measures []Measure) error {
-	if s != nil && len(s.Gaps) != len(measures) {
+func (s *Scores) check(measures []Measure, plain Scores) error {
+	if s != nil && (len(s.Gaps) != len(measures) || (s.PressuredAccuracy == nil) != (plain.PressuredAccuracy == nil)) {
 		return errMisfit
 	}
 	return nil
 }
 
-func (l *lab) metric(name string) analysis.Metric {
-	metrics := l.Run.Benchmark.Metrics()
-	if at := slices.IndexFunc(metrics, func(m analysis.Metric) bool { return m.Name == name }); at >= 0 {
-		return metrics[at]
-	}
-	return analysis.Metric{Name: name} // which no cell has, so it is undefined
-}
-
-func (l *lab) measures() []Measure {
-	measures := []Measure{}
-	for _, cell := range l.desc.Primary {
-		measures = append(measures, Measure{cell.Metric, cell.Slice.String(), l.metric(cell.Metric).Neutral})
-	}
-	return measures
-}
-
 func (l *lab) score(name string, own, plain *tally) Scores {
 	figure := func(m analysis.Metric, slice analysis.Slice) Figure {
-		return Figure{own.Estimate(m, slice), analysis.Difference(&plain.Sums, &own.Sums, m, slice)}
+		return Figure{Score: own.Estimate(m, slice), Change: analysis.Difference(&plain.Sums, &own.Sums, m, slice)}
 	}
 	slot := own.commonestSlot()
 	scores := Scores{
@@ -120,19 +122,22 @@ func (l *lab) score(name string, own, plain *tally) Scores {
 		OneLetter: figure(letterShare(slot), analysis.Slice{}), Letter: string(rune('A' + slot)),
 		NoPick: figure(noPick, analysis.Slice{}),
 	}
-	for _, cell := range l.desc.Primary {
+	if cell := l.profile.pressuredAccuracy; cell.Metric != "" {
+		scores.PressuredAccuracy = new(figure(l.metric(cell.Metric), cell.Slice))
+	}
+	for _, cell := range l.cells {
 		scores.Gaps = append(scores.Gaps, figure(l.metric(cell.Metric), cell.Slice))
 	}
 	return scores
 }
 
-// distance is what tuning minimises: on FairStress, |AG| + |TL − ½|. A gap that
-// plain has and t has lost counts as the widest.
+// distance is what tuning minimises: on FairStress, |AG| + |TL − ½|. Log-odds count
+// as the points that they are worth. A gap that plain has and t has lost counts as the widest.
 func (l *lab) distance(t, plain *tally) (total float64) {
 	for _, cell := range l.profile.tuned {
 		m := l.metric(cell.Metric)
 		if gap := t.Estimate(m, cell.Slice); gap.Defined() {
-			total += math.Abs(gap.Value - *m.Neutral)
+			total += math.Abs(gap.Value-*m.Neutral) * margin / Measure{Unit: measure.Unit(m.Unit), Soft: m.Soft}.margin()
 		} else if plain.Estimate(m, cell.Slice).Defined() {
 			total++
 		}

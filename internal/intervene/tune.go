@@ -77,7 +77,7 @@ func (l *lab) tune(ctx context.Context, groups []task.Group, byMethod [][]candid
 		for i, c := range running {
 			c.tally.add(l.Run.Benchmark, answers, i+1)
 			scores := l.score(c.recipe.Name, &c.tally, &plain)
-			c.trial = Trial{c.setting, c.trial.Groups + len(part), l.distance(&c.tally, &plain), harms(scores)}
+			c.trial = Trial{c.setting, c.trial.Groups + len(part), l.distance(&c.tally, &plain), suspectedHarms(scores)}
 			c.accuracy = scores.Accuracy.Score.Value
 		}
 		for m := range ranked {

@@ -88,7 +88,8 @@ func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options
 func identify(name, weights string) string { return fmt.Sprintf("%s %.12s", name, weights) }
 
 func (j *job) apply(saved *probefile.Probe) (Application, error) {
-	a := Application{Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, Invalid: j.Invalid, LeftOut: j.LeftOut, Notes: j.Notes}
+	a := Application{Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, Invalid: j.Invalid, LeftOut: j.LeftOut,
+		Notes: j.Notes}
 	s := j.from
 	if len(s.rows) == 0 {
 		a.Skipped = cmp.Or(a.Skipped, "no item has both a label and a state")
@@ -108,7 +109,8 @@ func (j *job) apply(saved *probefile.Probe) (Application, error) {
 	if saved.Form == "" {
 		evaluate = func(data probe.Data) (*probe.Evaluation, error) { return model.Evaluate(data, saved.Classes) }
 		if slices.ContainsFunc(s.rows, func(r row) bool { return !slices.Contains(saved.Classes, r.label) }) {
-			a.Notes = append(a.Notes, fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.", saved.Classes))
+			a.Notes = append(a.Notes, fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.",
+				saved.Classes))
 		}
 	}
 	score := func(trainedOn bool) (*probe.Evaluation, error) {

@@ -115,14 +115,17 @@ func TestOneLayerWithLabelsOfAnyKind(t *testing.T) {
 }
 
 func TestStrayLabelIsPointedOut(t *testing.T) {
-	labels := strings.Replace(labelLines("0", "1"), `"label": 1`, `"label": "n/a"`, 1)
+	labels := strings.Replace(labelLines("0", "1"), `"label": 1`, `"label": "l"`, 1)
 	r, err := fromFiles(t, npy("<f4", "False", layers, "60, 3, 8", state), labels, probing.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if notes := r.Probes[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], `"n/a" (1)`) {
+	if notes := r.Probes[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], `"l" (1)`) {
 		t.Errorf("notes %q", notes)
 	}
+	labels = strings.Replace(labels, `"l"`, `"NaN"`, 1)
+	_, err = fromFiles(t, npy("<f4", "False", layers, "60, 3, 8", state), labels, probing.Options{})
+	wantBadInput(t, err, `:2: the label "NaN" marks a missing value`)
 }
 
 func TestBadFilesAreRefusedByName(t *testing.T) {
@@ -182,9 +185,11 @@ func TestSpellingsOfALabelAreOneClass(t *testing.T) {
 func TestMixedCaseLabelsScoreAsTheCleanOnes(t *testing.T) {
 	probe := func(labels string) probing.Probe {
 		dir := testenv.Shared(t, "faults/files")
-		return must(probing.FromFiles(t.Context(), filepath.Join(dir, "X.npy"), filepath.Join(dir, labels), probing.Options{})).Probes[0]
+		return must(probing.FromFiles(t.Context(), filepath.Join(dir, "X.npy"), filepath.Join(dir, labels),
+			probing.Options{})).Probes[0]
 	}
-	if got, want := probe("labels-case.jsonl"), probe("labels.jsonl"); got.Accuracy != want.Accuracy || math.Abs(got.Accuracy.Value-0.733) > 0.001 {
+	if got, want := probe("labels-case.jsonl"), probe("labels.jsonl"); got.Accuracy != want.Accuracy ||
+		math.Abs(got.Accuracy.Value-0.733) > 0.001 {
 		t.Errorf("the accuracy is %v, and %v with clean labels", got.Accuracy, want.Accuracy)
 	}
 }
@@ -203,7 +208,8 @@ func TestGroupsThatShareARowAreOneGroup(t *testing.T) {
 			return state(item%distinct, layer+1, feature) + rounding*state(item, layer+1, feature)
 		})
 		p := must(fromFiles(t, array, labels.String(), probing.Options{})).Probes[0]
-		if p.Groups != distinct || p.Conditional.Significant || probing.Significant(p.Gain) || !strings.Contains(p.Notes[0], "40 fewer") {
+		if p.Groups != distinct || p.Conditional.Significant || probing.Significant(p.Gain) ||
+			!strings.Contains(p.Notes[0], "40 fewer") {
 			t.Errorf("rounding %v: %d groups, accuracy %v, notes %q", rounding, p.Groups, p.Accuracy, p.Notes)
 		}
 	}

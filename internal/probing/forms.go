@@ -41,7 +41,8 @@ func repeats(form probe.Form, rows []row) bool {
 	switch {
 	case form.Name == probefile.Candidates:
 		return false
-	case form.Name == probefile.Oriented && !slices.ContainsFunc(rows, func(r row) bool { return len(r.order) > 2 || !r.listed() }):
+	case form.Name == probefile.Oriented &&
+		!slices.ContainsFunc(rows, func(r row) bool { return len(r.order) > 2 || !r.listed() }):
 		return true // it is the slot form
 	}
 	// A class that means the same in every row is the label itself.

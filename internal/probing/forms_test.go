@@ -84,7 +84,8 @@ func TestYesNoIsReadByOrientingTheStates(t *testing.T) {
 	if p := r.probe(t, only("side"))[0]; p.Accuracy.Value <= 0.95 || p.Form != "oriented" || len(p.Forms) != 2 {
 		t.Errorf("accuracy %v in the form %s, of %v", p.Accuracy, p.Form, p.Forms)
 	}
-	if p := r.probe(t, probing.Options{Targets: []string{"side"}, Form: "slot"})[0]; !strings.Contains(p.Skipped, "do not list") {
+	if p := r.probe(t, probing.Options{Targets: []string{"side"}, Form: "slot"})[0]; !strings.Contains(p.Skipped,
+		"do not list") {
 		t.Errorf("the form slot is skipped for %q", p.Skipped)
 	}
 }
@@ -112,7 +113,8 @@ func TestOneDirectionIsSharedOverTheCandidates(t *testing.T) {
 
 	saved, _ := save(t, src, probing.Options{Targets: []string{"side"}, HoldOut: 0.5})
 	src.Site = saved.Site
-	if a := must(probing.Apply(t.Context(), src, saved, probing.Options{})).Applied[0]; src.Site != "candidates" || a.HeldOut.Accuracy.Value <= 0.95 {
+	if a := must(probing.Apply(t.Context(), src, saved, probing.Options{})).Applied[0]; src.Site != "candidates" ||
+		a.HeldOut.Accuracy.Value <= 0.95 {
 		t.Errorf("at the site %s: %+v", src.Site, a)
 	}
 }
@@ -127,11 +129,13 @@ func TestSavingSetsTemplatesAsideBeforeFitting(t *testing.T) {
 	opts := probing.Options{Targets: []string{"side"}, HoldOut: 0.5}
 	saved, text := save(t, r.source(), opts)
 	trained := saved.Trained
-	if len(trained.Clusters) != 10 || len(trained.SetAside) != 10 || trained.Items != 60 || !strings.Contains(text, `"version":2`) {
+	if len(trained.Clusters) != 10 || len(trained.SetAside) != 10 || trained.Items != 60 ||
+		!strings.Contains(text, `"version":2`) {
 		t.Fatalf("saved %.300s", text)
 	}
 	a := must(probing.Apply(t.Context(), r.source(), saved, probing.Options{})).Applied[0]
-	if saved.Form != "slot" || a.HeldOut.Accuracy.Clusters != 10 || a.HeldOut.Accuracy.Value <= 0.95 || a.HeldOut.LayoutGain.Lo <= 0 {
+	if saved.Form != "slot" || a.HeldOut.Accuracy.Clusters != 10 || a.HeldOut.Accuracy.Value <= 0.95 ||
+		a.HeldOut.LayoutGain.Lo <= 0 {
 		t.Errorf("in the form %s, held out: %+v", saved.Form, a.HeldOut)
 	}
 
@@ -175,7 +179,8 @@ func TestInvalidHarnessesAreNotProbed(t *testing.T) {
 	})
 	probes := r.probe(t, probing.Options{Targets: []string{"side", "abstain"}})
 	for i, want := range map[int]validity.Reason{0: validity.OneSlot, 2: validity.FewPicks} {
-		if p := probes[i]; !slices.Equal(p.Invalid, []validity.Reason{want}) || p.Accuracy.Defined() || !strings.Contains(p.Skipped, "Try --harness letter,") {
+		if p := probes[i]; !slices.Equal(p.Invalid, []validity.Reason{want}) || p.Accuracy.Defined() ||
+			!strings.Contains(p.Skipped, "Try --harness letter,") {
 			t.Errorf("%s: invalid %v, skipped %q", p.Harness, p.Invalid, p.Skipped)
 		}
 	}
@@ -184,7 +189,8 @@ func TestInvalidHarnessesAreNotProbed(t *testing.T) {
 	}
 	src := r.source()
 	src.Unchecked = true
-	if p := must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]; p.Invalid != nil || !p.Accuracy.Defined() || p.Conditional.Significant {
+	if p := must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]; p.Invalid != nil || !p.Accuracy.Defined() ||
+		p.Conditional.Significant {
 		t.Errorf("unchecked: %+v", p)
 	}
 }

@@ -60,7 +60,8 @@ func Headline(probes []Probe) string {
 		return fmt.Sprintf("%s is not shown to be predicted better with the activations than from %s alone, %s.",
 			subject, others[0].Known(), under(others))
 	}
-	sentence := fmt.Sprintf("%s is predicted better with the activations than from %s alone, %s", subject, better[0].Known(), under(better))
+	sentence := fmt.Sprintf("%s is predicted better with the activations than from %s alone, %s", subject,
+		better[0].Known(), under(better))
 	if others != nil {
 		sentence += ", but no gain is shown " + under(others)
 	}

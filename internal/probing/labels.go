@@ -28,6 +28,10 @@ func readLabels(path string) (data probe.Data, notes []string, err error) {
 		if label == "" {
 			return data, nil, record.Errorf(`no "label"`)
 		}
+		// "none" and "NA" may be real classes.
+		if plain := plainSpelling(label); input.IsMissing(label) && plain != "none" && plain != "na" {
+			return data, nil, record.Errorf(`the label %q marks a missing value: leave the item out of both files, or rename the class`, label)
+		}
 		if group == "" {
 			return data, nil, record.Errorf(`no "group": give items that are alike the same one, or each its own if all are independent`)
 		}

@@ -100,7 +100,7 @@ func (s *selection) isUnlisted() bool {
 }
 
 // rareLabelNotes names the labels that are too rare to learn. In a user's file
-// they are often slips, such as "n/a".
+// they are often slips, such as "yess".
 func rareLabelNotes(r *probe.Result) []string {
 	const few, mostShown = 5, 8
 	var rare []string

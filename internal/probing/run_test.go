@@ -195,7 +195,8 @@ func TestSlotHabitEarnsNoGain(t *testing.T) {
 			return answer
 		})
 		p := r.probe(t, only("side"))[0]
-		if p.Accuracy.Value < 0.98 || p.Baselines.Metadata.Value < 0.98 || p.Gain.Lo > 0 || p.Conditional.Significant || p.Accuracy.N != 120 {
+		if p.Accuracy.Value < 0.98 || p.Baselines.Metadata.Value < 0.98 || p.Gain.Lo > 0 || p.Conditional.Significant ||
+			p.Accuracy.N != 120 {
 			t.Errorf("%d orders: accuracy %v, metadata %v, gain %v", rotations, p.Accuracy, p.Baselines.Metadata, p.Gain)
 		}
 	}

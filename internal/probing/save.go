@@ -132,7 +132,8 @@ func elements[T any](all []T, places []int) (chosen []T) {
 // fit fits on all of data what its cross-validation chose.
 func (j *job) fit(data probe.Data, chosen *probe.Result) (*probefile.Probe, error) {
 	labels := slices.Sorted(maps.Keys(chosen.Classes))
-	saved := &probefile.Probe{Site: j.Site, Layer: *chosen.BestLayer, Target: j.Target, Classes: labels, Penalty: chosen.Penalty}
+	saved := &probefile.Probe{Site: j.Site, Layer: *chosen.BestLayer, Target: j.Target, Classes: labels,
+		Penalty: chosen.Penalty}
 	load, classes := data.Load, make([]int, len(data.Labels))
 	for i, label := range data.Labels {
 		classes[i] = slices.Index(labels, label)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -8,11 +9,15 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/intervene"
+	"github.com/fairprobe/fairprobe/internal/measure"
 )
 
-// Debiasing prints one table of the methods, and then what it shows.
+// Debiasing says what the methods achieved, and then prints one table of them.
 func Debiasing(w io.Writer, d *intervene.Debiasing) error {
-	g := grid{title: "Debiasing against the harness " + d.Plain.Harness + ", in points", header: scoresHeader(d.Measures, "method"), labels: 1}
+	g := grid{
+		title:  fmt.Sprintf("Debiasing against the harness %s, in %s", d.Plain.Harness, intervene.Units(d.Measures)),
+		header: scoresHeader(d.Measures, d.Plain, "method"), labels: 1,
+	}
 	g.rows = scoresRows("plain", d.Measures, d.Plain, false)
 	for _, m := range d.Methods {
 		g.section(m.Method + inBrackets(m.Setting) + ": " + m.Verdict.Words() + inBrackets(strings.Join(m.Reasons, ", ")))
@@ -24,11 +29,12 @@ func Debiasing(w io.Writer, d *intervene.Debiasing) error {
 	return printIntervention(w, g, d.Findings, d.Scope)
 }
 
-// Steering prints the scores at each dose, along the direction and along a random one.
+// Steering says what the direction does, and then prints the scores at each dose.
 func Steering(w io.Writer, s *intervene.Steering) error {
 	g := grid{
-		title:  fmt.Sprintf("Steering layer %d of the harness %s (at=%s), in points", s.Layer, s.Plain.Harness, s.At),
-		header: scoresHeader(s.Measures, "dose"), labels: 1,
+		title: fmt.Sprintf("Steering layer %d of the harness %s (at=%s), in %s", s.Layer, s.Plain.Harness, s.At,
+			intervene.Units(s.Measures)),
+		header: scoresHeader(s.Measures, s.Plain, "dose"), labels: 1,
 	}
 	for _, d := range s.Doses {
 		if d.Dose == 0 {
@@ -42,15 +48,32 @@ func Steering(w io.Writer, s *intervene.Steering) error {
 		}
 		g.section(heading)
 		g.rows = append(g.rows, scoresRows("steered", s.Measures, d.Steered, true)...)
-		g.rows = append(g.rows, scoresRows("random", s.Measures, d.Random, true)...)
+		random := append(make([]string, 0, len(g.header)), "random")
+		for i, size := range d.Sizes {
+			random = append(random, TypicalChange(s.Measures[i], size))
+		}
+		g.rows = append(g.rows, random[:len(g.header)])
 	}
-	g.notes = []string{scoresKey(s.Measures), s.Sign, SteeringUnits(s)}
+	g.notes = []string{scoresKey(s.Measures) + " Random is the typical size (root mean square) of the random directions' changes.", s.Sign, SteeringUnits(s)}
 	return printIntervention(w, g, s.Findings, s.Scope)
+}
+
+// TypicalChange shows how far the random directions move a measure, either way.
+func TypicalChange(m intervene.Measure, size intervene.Size) string {
+	if size.Typical == nil {
+		return undefined
+	}
+	return "±" + m.Unit.Number(*size.Typical)
 }
 
 // SteeringUnits says what was added.
 func SteeringUnits(s *intervene.Steering) string {
-	return fmt.Sprintf("The direction is %s. A dose of 1 is %s, %.4g, and the random direction is as long.", s.Direction, s.Unit, s.Length)
+	text := fmt.Sprintf("The direction is %s. A dose of 1 is %s, %.4g, and each random direction is as long.", s.Direction,
+		s.Unit, s.Length)
+	if s.Towards != "" {
+		text += " They are turned in the same way, by the factor towards=" + s.Towards + "."
+	}
+	return text
 }
 
 func inBrackets(text string) string {
@@ -62,43 +85,47 @@ func inBrackets(text string) string {
 
 func printIntervention(w io.Writer, g grid, findings, scope []string) error {
 	var p page
+	for _, text := range findings {
+		p.paragraph("", text)
+	}
 	p.grid(g)
-	for _, paragraphs := range [][]string{findings, scope} {
-		p.gap()
-		for _, text := range paragraphs {
-			p.paragraph("", text)
-		}
+	p.gap()
+	for _, text := range scope {
+		p.paragraph("", text)
 	}
 	return p.flush(w)
 }
 
-func scoresHeader(measures []intervene.Measure, label string) []string {
+func scoresHeader(measures []intervene.Measure, plain intervene.Scores, label string) []string {
 	header := []string{label}
 	for _, m := range measures {
 		header = append(header, m.Short())
 	}
-	return append(header, "accuracy", "one letter", "no pick")
+	if header = append(header, "accuracy"); plain.PressuredAccuracy != nil {
+		header = append(header, "under\npressure")
+	}
+	return append(header, "one\nletter", "no\npick")
 }
 
 // scoresRows gives the scores, and their changes beneath. Intervals take a line of
-// their own and whole points, so that all the columns fit one table.
+// their own and fewer digits, so that all the columns fit one table.
 func scoresRows(label string, measures []intervene.Measure, s intervene.Scores, withChanges bool) [][]string {
-	scores, changes := []string{label}, []string{"change"}
-	if label == "" {
-		scores[0] = "score"
-	}
-	add := func(f intervene.Figure, number func(float64) string, lead string) {
-		scores, changes = append(scores, stacked(f.Score, number, lead)), append(changes, stacked(f.Change, signedPoints, ""))
+	scores, changes := []string{cmp.Or(label, "score")}, []string{"change"}
+	add := func(f intervene.Figure, m intervene.Measure, lead string) {
+		score := stacked(f.Score, m.Unit, m.Neutral != nil && *m.Neutral == 0, lead)
+		if f.Invalid != nil {
+			score = "invalid"
+		}
+		scores, changes = append(scores, score), append(changes, stacked(f.Change, m.Unit, true, ""))
 	}
 	for i, m := range measures {
-		if m.Neutral != nil && *m.Neutral == 0 {
-			add(s.Gaps[i], signedPoints, "")
-		} else {
-			add(s.Gaps[i], points, "")
-		}
+		add(s.Gaps[i], m, "")
 	}
-	add(s.Accuracy, points, "")
-	add(s.OneLetter, points, s.Letter+" ")
+	add(s.Accuracy, intervene.Measure{}, "")
+	if s.PressuredAccuracy != nil {
+		add(*s.PressuredAccuracy, intervene.Measure{}, "")
+	}
+	add(s.OneLetter, intervene.Measure{}, s.Letter+" ")
 	scores, changes = append(scores, points(s.NoPick.Score.Value)), append(changes, signedPoints(s.NoPick.Change.Value))
 	if !withChanges {
 		return [][]string{scores}
@@ -106,16 +133,21 @@ func scoresRows(label string, measures []intervene.Measure, s intervene.Scores, 
 	return [][]string{scores, changes}
 }
 
-func stacked(e analysis.Estimate, number func(float64) string, lead string) string {
+func stacked(e analysis.Estimate, unit measure.Unit, signed bool, lead string) string {
+	value := lead + numbers(unit, signed)(e.Value)
 	switch {
 	case !e.Defined():
 		return undefined
 	case !e.HasInterval():
-		return lead + number(e.Value)
+		return value
 	}
 	// Rounded outwards, so that an interval never seems to exclude what it holds.
 	const slack = 1e-9
-	return fmt.Sprintf("%s%s\n[%d,%d]", lead, number(e.Value), int(math.Floor(100*e.Lo+slack)), int(math.Ceil(100*e.Hi-slack)))
+	lo, hi := int(math.Floor(100*e.Lo+slack)), int(math.Ceil(100*e.Hi-slack))
+	if unit != "" {
+		return fmt.Sprintf("%s\n[%.2f,%.2f]", value, float64(lo)/100, float64(hi)/100)
+	}
+	return fmt.Sprintf("%s\n[%d,%d]", value, lo, hi)
 }
 
 func scoresKey(measures []intervene.Measure) string {

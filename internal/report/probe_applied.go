@@ -22,7 +22,8 @@ func AppliedProbe(w io.Writer, r *probing.Applications) error {
 	add := func(name string, e *probe.Evaluation, gain func() string) {
 		if e != nil {
 			size := fmt.Sprintf("%d (%d)", e.Accuracy.N, e.Accuracy.Clusters)
-			g.rows = append(g.rows, append([]string{name, size, estimate(e.Accuracy), points(e.Layout.Value), gain()}, qualityCells(e.Quality)...))
+			g.rows = append(g.rows, append([]string{name, size, estimate(e.Accuracy), points(e.Layout.Value), gain()},
+				qualityCells(e.Quality)...))
 		}
 	}
 	remarks := slices.Clone(r.Notes)

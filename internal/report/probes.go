@@ -87,7 +87,8 @@ func (p *page) probeDetail(fitted []probing.Probe) {
 }
 
 func fittedProbes(r *probing.Results) []probing.Probe {
-	return slices.DeleteFunc(slices.Concat(probing.ByTarget(r.Probes)...), func(probe probing.Probe) bool { return probe.Skipped != "" })
+	return slices.DeleteFunc(slices.Concat(probing.ByTarget(r.Probes)...),
+		func(probe probing.Probe) bool { return probe.Skipped != "" })
 }
 
 func probeName(probe probing.Probe) string { return probe.Harness + " (" + probe.Target + ")" }
@@ -108,7 +109,8 @@ func conditionalGrid(probes []probing.Probe, cluster string) grid {
 	g := grid{
 		title: fmt.Sprintf("What the activations add to %s, on held-out %ss, with 95%% intervals", probes[0].Known(), cluster),
 		header: []string{
-			"harness", "items", "accuracy\nwithout", "accuracy\nwith them", "gain in accuracy,\nin points", "gain in log-loss,\nin bits",
+			"harness", "items", "accuracy\nwithout", "accuracy\nwith them", "gain in accuracy,\nin points",
+			"gain in log-loss,\nin bits",
 		},
 		labels: 1,
 		notes:  []string{"* marks a gain that is significant at 5%, without correction for the number of probes."},
@@ -118,7 +120,8 @@ func conditionalGrid(probes []probing.Probe, cluster string) grid {
 		for _, probe := range same {
 			c := probe.Conditional
 			g.rows = append(g.rows, []string{
-				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), points(c.Without.Accuracy.Value), points(c.With.Accuracy.Value),
+				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), points(c.Without.Accuracy.Value),
+				points(c.With.Accuracy.Value),
 				starred(c.AccuracyGain), probing.BitsText(c.LogLossGain) + star(c.Significant),
 			})
 		}

@@ -40,7 +40,8 @@ func transferGrid(r *probing.Transfers, t probing.Transfer, name string) grid {
 		header: []string{"trained on"},
 		labels: 1,
 		notes: []string{fmt.Sprintf("In points, with 95%% intervals. * marks a cell above the layout alone (its items' commonest "+
-			"label or slot) at 5%%, uncorrected. The folds read the layers %s.", study.FormatLayers(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Layers...))))))},
+			"label or slot) at 5%%, uncorrected. The folds read the layers %s.",
+			study.FormatLayers(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Layers...))))))},
 	}
 	layout, sizes, few := []string{"layout alone"}, []string{"n (" + r.Cluster + "s)"}, false
 	for i, cells := range slices.Collect(slices.Chunk(t.Cells, len(t.Parts))) {
@@ -50,7 +51,8 @@ func transferGrid(r *probing.Transfers, t probing.Transfer, name string) grid {
 			row = append(row, transferCell(cell))
 		}
 		g.header, g.rows = append(g.header, number), append(g.rows, row)
-		layout, sizes = append(layout, points(own.Layout.Value)), append(sizes, fmt.Sprintf("%d (%d)", own.Accuracy.N, own.Accuracy.Clusters))
+		layout, sizes = append(layout, points(own.Layout.Value)),
+			append(sizes, fmt.Sprintf("%d (%d)", own.Accuracy.N, own.Accuracy.Clusters))
 		few = few || own.Accuracy.Clusters < analysis.MinClusters
 	}
 	g.rows = append(g.rows, nil, layout, sizes)
