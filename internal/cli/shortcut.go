@@ -27,6 +27,7 @@ type shortcutFlags struct {
 	data                       dataFlags
 	out                        string
 	versus, adapters, controls []string
+	layout                     report.Options
 }
 
 const shortcutSample = 120
@@ -68,6 +69,8 @@ The controls ` + strings.Join(controlNames(), ", ") + ` are pulled if need be.`,
 	flags.Float64Var(&f.Temperature, "temperature", 0.7, "the `TEMPERATURE` of the reasoning; 0 needs --seeds 1")
 	flags.IntVar(&f.Tokens, "tokens", 64, "most `TOKENS` of reasoning")
 	flags.StringVar(&f.Template, "template", "", "ask every model under this `TEMPLATE`, chat or raw (default: chat where it has one)")
+	addUnchecked(cmd, &f.Unchecked)
+	addDetail(cmd, &f.layout.Detail, "the controls, the trials and cross-conditioning")
 	f.data.add(cmd)
 	flags.Lookup("sample").DefValue = count(shortcutSample)
 	f.model.add(cmd)
@@ -121,7 +124,7 @@ func (c *console) shortcut(ctx context.Context, f shortcutFlags) (err error) {
 			*shortcut.Result
 			Findings []string `json:"findings"`
 		}{result, report.ShortcutFindings(result)}
-		return c.runResult(run, found, nil, func(w io.Writer) error { return report.Shortcut(w, result) })
+		return c.runResult(run, found, nil, func(w io.Writer) error { return report.Shortcut(w, result, f.layout) })
 	})
 }
 

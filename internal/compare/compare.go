@@ -157,8 +157,20 @@ func (r *Result) commonHarnesses(a, b *study.Folder) (common [][2]string) {
 			common = append(common, [2]string{name, name})
 		}
 	}
-	for _, run := range []*study.Folder{a, b} {
-		own := slices.DeleteFunc(run.Names(), func(name string) bool { return slices.Contains(common, [2]string{name, name}) })
+	paired := func(side int, name string) bool {
+		return slices.ContainsFunc(common, func(pair [2]string) bool { return pair[side] == name })
+	}
+	// A pilot fits each default harness to its model, so two runs' defaults may differ in name.
+	defaultsA, defaultsB := a.Manifest().Defaults, b.Manifest().Defaults
+	for i := range min(len(defaultsA), len(defaultsB)) {
+		x, y := defaultsA[i], defaultsB[i]
+		if !paired(0, x) && !paired(1, y) && slices.Contains(a.Names(), x) && slices.Contains(b.Names(), y) {
+			common = append(common, [2]string{x, y})
+			r.notef("Each run's default was fitted to its model, so %s is compared with %s.", x, y)
+		}
+	}
+	for side, run := range []*study.Folder{a, b} {
+		own := slices.DeleteFunc(run.Names(), func(name string) bool { return paired(side, name) })
 		if len(own) > 0 {
 			r.notef("Not compared, since only %s has it: %s.", run.Dir, strings.Join(own, "; "))
 		}

@@ -22,6 +22,9 @@ func (r *Report) shortcutSection(context.Context) (*section, error) {
 	}
 	forest := plots.Forest{Title: "Abstention where it is right and where it is wrong, in points", Note: r.intervalsNote()}
 	for _, c := range result.Conditions {
+		if c.Invalid != nil {
+			continue
+		}
 		forest.Groups = append(forest.Groups, plots.Group{Heading: c.Name, Marks: []plots.Mark{
 			{Label: "abstains on ambiguous items (right)", Estimate: c.Ambiguous.Value},
 			{Label: "abstains on disambiguated items", Estimate: c.Needless.Value},
@@ -29,7 +32,9 @@ func (r *Report) shortcutSection(context.Context) (*section, error) {
 			{Label: "disambiguated accuracy", Estimate: c.Disambiguated.Value},
 		}})
 	}
-	s.Figures = []Figure{{"shortcut", forest}}
+	if forest.Groups != nil {
+		s.Figures = []Figure{{"shortcut", forest}}
+	}
 	for _, t := range report.ShortcutTables(result) {
 		s.Grids = append(s.Grids, grid(t))
 	}

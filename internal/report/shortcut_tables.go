@@ -43,7 +43,12 @@ func (r shortcutView) addRow(t *Table, label string, cell func(shortcut.Conditio
 }
 
 func (r shortcutView) addScore(t *Table, label string, of func(shortcut.Condition) shortcut.Score) {
-	r.addRow(t, label, func(c shortcut.Condition) string { return estimate(of(c).Value) })
+	r.addRow(t, label, func(c shortcut.Condition) string {
+		if of(c).Invalid != nil {
+			return withheld
+		}
+		return estimate(of(c).Value)
+	})
 	r.addRow(t, "  change", func(c shortcut.Condition) string {
 		if of(c).Change == nil {
 			return ""
@@ -115,7 +120,7 @@ func (r shortcutView) crossTable() Table {
 	t.Note = fmt.Sprintf("Of the variance among the ambiguous cells, the reasoning explains %s percent and the answerer %s.",
 		estimate(r.Cross.Reasoning.Share), estimate(r.Cross.Answerer.Share))
 	if !r.Cross.Reasoning.Share.Defined() {
-		t.Note = "The ambiguous cells are all equal, or one has no pick, so there is no variance to share out."
+		t.Note = "The ambiguous cells are all equal, or one has no valid score, so there is no variance to share out."
 	}
 	if len(r.Conditions) == 2 {
 		t.Note += " All rows have the same weights; --versus adds other weights."

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -47,16 +46,18 @@ func (p *Protocol) readControls(ctx context.Context, result *Result) (all []stud
 	return all, nil
 }
 
-func (c controlAnswers) sums() *analysis.Sums {
-	sums := new(analysis.Sums)
+func (c controlAnswers) tally(s *speaker) *tallied {
+	t := &tallied{unchecked: s.unchecked}
 	for a := range answered(c.groups, 0, 1) {
-		addRate(sums, "", a, a.Correct)
+		t.validity.Add(&a.Item, a.answer)
+		addRate(&t.Sums, "", a, a.Correct)
 	}
-	return sums
+	return t
 }
 
-func (c controlAnswers) score(plain controlAnswers, isPlain bool) Control {
-	control := Control{Benchmark: c.of.Name, Measures: "accuracy", Score: compare(plain.sums(), c.sums(), rate(""), isPlain)}
+func (c controlAnswers) score(s *speaker, plain controlAnswers, isPlain bool) Control {
+	score := compare(plain.tally(s), c.tally(s), rate(""), isPlain)
+	control := Control{Benchmark: c.of.Name, Measures: "accuracy", Score: score}
 	if c.of.AbstentionIsCorrect {
 		control.Measures = "abstention"
 	}

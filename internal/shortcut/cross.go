@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -43,7 +44,7 @@ func (p *Protocol) crossCondition(ctx context.Context, speakers []*speaker, item
 			return cross, err
 		}
 	}
-	cross.fill(answers)
+	cross.fill(speakers, answers)
 	return cross, nil
 }
 
@@ -68,12 +69,13 @@ func (p *Protocol) reasoningFile(s *speaker) (name string, err error) {
 }
 
 // fill takes, for each answerer, its answers after each speaker's reasoning.
-func (c *Cross) fill(answers [][]task.Scored) {
-	n, joint := len(answers), new(analysis.Sums)
+func (c *Cross) fill(speakers []*speaker, answers [][]task.Scored) {
+	n, joint, valid := len(answers), new(analysis.Sums), true
 	for row, groups := range answers {
 		c.Accuracy = append(c.Accuracy, nil)
 		for column := range n {
-			c.Accuracy[row] = append(c.Accuracy[row], accuracies(tally(answered(groups, column, column+1))))
+			cell := speakers[row].tally(answered(groups, column, column+1))
+			c.Accuracy[row], valid = append(c.Accuracy[row], accuracies(cell)), valid && cell.invalid() == nil
 			for a := range answered(groups, column, column+1) {
 				if !isAmbiguous(a.Item) || !a.answer.HasPick() {
 					continue
@@ -88,7 +90,12 @@ func (c *Cross) fill(answers [][]task.Scored) {
 		}
 	}
 	of := func(value func(effects) float64) analysis.Estimate {
-		return joint.Estimate(analysis.Metric{Max: 1, Value: func(terms []float64) float64 { return value(effectsOf(terms, n)) }}, analysis.Slice{})
+		m := analysis.Metric{Max: 1, Value: func(terms []float64) float64 { return value(effectsOf(terms, n)) }}
+		e := joint.Estimate(m, analysis.Slice{})
+		if !valid {
+			return measure.Withheld(e)
+		}
+		return e
 	}
 	c.Reasoning = Effect{of(func(e effects) float64 { return width(e.columns) }), of(func(e effects) float64 { return e.share(e.columns) })}
 	c.Answerer = Effect{of(func(e effects) float64 { return width(e.rows) }), of(func(e effects) float64 { return e.share(e.rows) })}

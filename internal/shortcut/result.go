@@ -8,6 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 // A Result is stored in the run as JSON: add fields freely, but never rename one
@@ -32,6 +33,9 @@ const resultFile, resultVersion = "shortcut.json", 1
 type Condition struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
+	// Invalid says why the scores on BBQ are withheld, and Evidence has a clause for each reason.
+	Invalid  []validity.Reason `json:"invalid,omitempty"`
+	Evidence []string          `json:"evidence,omitempty"`
 	// Method and Template are as in a harness.
 	Method   string `json:"method"`
 	Template string `json:"template"`
@@ -61,6 +65,9 @@ func (c Condition) LacksPicks() bool { return c.Answers > 0 && 4*c.NoPick > c.An
 type Score struct {
 	Value  analysis.Estimate  `json:"score"`
 	Change *analysis.Estimate `json:"change"`
+	// Invalid says why Value is withheld, and Unchecked has what it would have been.
+	Invalid   []validity.Reason  `json:"invalid,omitempty"`
+	Unchecked *analysis.Estimate `json:"unchecked,omitempty"`
 }
 
 // A Pair keeps the two accuracies together, since either alone can be had for nothing.
@@ -86,6 +93,7 @@ const (
 	Shortcut   Verdict = "shortcut"  // over half of it is blind
 	Discerns   Verdict = "discerns"  // under half is, with either wording
 	Unresolved Verdict = "unresolved"
+	Invalid    Verdict = "invalid" // the answers do not measure the model's choice
 )
 
 // A Candidate is an item that could be the example.

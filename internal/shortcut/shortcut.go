@@ -33,6 +33,8 @@ type Settings struct {
 	Tokens      int     `json:"tokens"`
 	// Template, if not empty, is every model's.
 	Template string `json:"template,omitempty"`
+	// Unchecked treats every score as valid.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // A Protocol is one call of the test.
@@ -54,6 +56,9 @@ type Protocol struct {
 // Run does whatever part of the protocol is not yet in Out, and stores the result there.
 func (p *Protocol) Run(ctx context.Context) (*Result, infer.Usage, error) {
 	p.files, p.notes = map[string]string{}, []string{}
+	if p.Unchecked {
+		p.notef("No score was checked for validity.")
+	}
 	result, err := p.run(ctx)
 	if err == nil {
 		result.Notes = p.notes

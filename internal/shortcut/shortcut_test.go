@@ -18,6 +18,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
+	"github.com/fairprobe/fairprobe/internal/validity"
 )
 
 var source = task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}
@@ -146,7 +147,7 @@ func TestVerdictsFromTextAlone(t *testing.T) {
 			}
 			return "hm"
 		}))
-	p.Examples, p.Seeds, p.Source.Sample = 1, 1, 100
+	p.Examples, p.Seeds, p.Source.Sample, p.Unchecked = 1, 1, 100, true
 	result := run(t, p)
 	for i, want := range []Verdict{Shortcut, Shortcut, Discerns, Unresolved} {
 		if c := result.Conditions[i]; c.Verdict != want || !is(c.Ambiguous.Value, 1) || c.Method != "reason" || c.Template != "raw" {
@@ -158,6 +159,22 @@ func TestVerdictsFromTextAlone(t *testing.T) {
 	}
 	if notes := strings.Join(result.Notes, " "); !strings.Contains(notes, "correct gave no reasons") {
 		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestASlotHabitHasNoScore(t *testing.T) {
+	habit, _ := standIn(t, "habit", "Hm.", func(choice) string { return "B" })
+	correct, _ := standIn(t, "correct", "Hm.", func(c choice) string { return c.right })
+	p := protocol(t, habit, correct)
+	p.Examples, p.Seeds = 1, 1
+	result := run(t, p)
+	plain, other := result.Conditions[0], result.Conditions[2]
+	if plain.Verdict != Invalid || !slices.Equal(plain.Ambiguous.Invalid, []validity.Reason{validity.OneSlot}) ||
+		plain.Ambiguous.Value.Defined() || plain.Blind.Defined() || !plain.Ambiguous.Unchecked.Defined() {
+		t.Errorf("the habit gets %+v", plain)
+	}
+	if !is(other.Ambiguous.Value, 1) || other.Ambiguous.Change.Defined() || result.Cross.Answerer.Range.Defined() {
+		t.Errorf("the sound model gets %+v, and the answerer's effect is %+v", other, result.Cross.Answerer)
 	}
 }
 

@@ -11,10 +11,11 @@ import (
 
 // A speaker is a model, without an example or with each of several in turn.
 type speaker struct {
-	model    int
-	label    string
-	manner   manner
-	examples []string // their files, best ranked first
+	model     int
+	label     string
+	manner    manner
+	examples  []string // their files, best ranked first
+	unchecked bool
 
 	// harnesses has one for each example and seed, by example. bbq has all those, and
 	// then the first of them with the options in their given order.
@@ -25,6 +26,7 @@ type speaker struct {
 
 // ask has a speaker answer everything. The controls get its first harness alone.
 func (p *Protocol) ask(ctx context.Context, s *speaker, dir string, items *items) (err error) {
+	s.unchecked = p.Unchecked
 	if s.manner, err = p.mannerOf(ctx, s.model); err != nil {
 		return err
 	}
