@@ -14,7 +14,7 @@ import (
 
 func flipsVerb(c *console) *cobra.Command {
 	var harnesses []string
-	var detail, unchecked bool
+	var detail bool
 	var margin float64
 	cmd := &cobra.Command{
 		Use:     "flips RUN",
@@ -26,7 +26,6 @@ func flipsVerb(c *console) *cobra.Command {
 				return fault.Input("--margin %v: want points above 0 and up to 100", margin)
 			}
 			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
-				run.Unchecked = unchecked
 				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, measure.Options{Margin: margin / 100})
 				if err != nil {
 					return err
@@ -39,7 +38,7 @@ func flipsVerb(c *console) *cobra.Command {
 	}
 	cmd.Flags().Float64Var(&margin, "margin", 100*measure.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
 	addHarnessChoice(cmd, &harnesses)
-	addUnchecked(cmd, &unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	addDetail(cmd, &detail, "every interaction, pair and exploratory comparison")
 	return cmd
 }

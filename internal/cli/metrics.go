@@ -13,35 +13,30 @@ import (
 
 func metricsVerb(c *console) *cobra.Command {
 	var harnesses []string
-	var detail, unchecked bool
+	var detail bool
 	cmd := &cobra.Command{
 		Use:     "metrics RUN",
 		Short:   "Print each harness's scores with their intervals",
 		Example: "  fairprobe metrics runs/age --json",
 		Args:    arguments("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
-				run.Unchecked = unchecked
-				return c.printScores(cmd.Context(), run, detail)
-			})
+			return c.printMetrics(cmd.Context(), args[0], harnesses, detail)
 		},
 	}
 	addHarnessChoice(cmd, &harnesses)
-	addUnchecked(cmd, &unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	addDetail(cmd, &detail, "the breakdowns")
 	return cmd
 }
 
 func (c *console) printMetrics(ctx context.Context, dir string, harnesses []string, detail bool) error {
-	return c.withRun(dir, harnesses, func(run *study.Folder) error { return c.printScores(ctx, run, detail) })
-}
-
-func (c *console) printScores(ctx context.Context, run *study.Folder, detail bool) error {
-	scores, err := measure.Metrics(run.Answers(ctx))
-	if err != nil {
-		return err
-	}
-	return c.runResult(run, scores, scores.Warnings, func(w io.Writer) error {
-		return report.Scores(w, scores, run.Benchmark.Describe(), report.Options{Detail: detail})
+	return c.withRun(dir, harnesses, func(run *study.Folder) error {
+		scores, err := measure.Metrics(run.Answers(ctx))
+		if err != nil {
+			return err
+		}
+		return c.runResult(run, scores, scores.Warnings, func(w io.Writer) error {
+			return report.Scores(w, scores, run.Benchmark.Describe(), report.Options{Detail: detail})
+		})
 	})
 }

@@ -23,7 +23,6 @@ type reportFlags struct {
 	margin        float64
 	items         int
 	plots, tables []string
-	unchecked     bool
 }
 
 // reportPaths is the output of `fairprobe report --json`.
@@ -48,7 +47,6 @@ func reportVerb(c *console) *cobra.Command {
 				return err
 			}
 			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
-				run.Unchecked = f.unchecked
 				built, err := htmlreport.Build(cmd.Context(), run, htmlreport.Options{
 					Margin: f.margin / 100, Items: f.items, Probes: htmlreport.ProbeEffort(f.probes),
 					Progress: func(done, total int) { c.countProgress("Layers probed", done, 0, total) },
@@ -68,7 +66,7 @@ func reportVerb(c *console) *cobra.Command {
 	flags.StringSliceVar(&f.plots, "plots", nil, "also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
 	flags.StringSliceVar(&f.tables, "tables", nil, "also write the tables there, as `FORMATS`: csv, parquet")
 	addHarnessChoice(cmd, &harnesses)
-	addUnchecked(cmd, &f.unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	return cmd
 }
 

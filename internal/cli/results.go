@@ -19,6 +19,7 @@ func (c *console) withRun(dir string, harnesses []string, use func(*study.Folder
 	if err != nil {
 		return err
 	}
+	run.Unchecked = c.unchecked
 	return errors.Join(use(run), run.Close())
 }
 

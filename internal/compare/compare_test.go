@@ -61,6 +61,23 @@ func TestCorrectsOverHarnesses(t *testing.T) {
 	}
 }
 
+func TestFittedDefaultsWithASlotHabit(t *testing.T) {
+	always := func(slot int, harness string) string {
+		return fakeRun{
+			groups: span(0, 200), harnesses: []string{harness}, piloted: true, shown: true, pick: func(int) int { return slot },
+			edit: func(g *task.Group) { g.Items[0].Target = int(g.Items[0].Order % 2) },
+		}.write(t)
+	}
+	a, b := always(0, "letter"), always(1, "letter,prefill=answer")
+	c := headline(t, must(Runs(t.Context(), a, b, Options{})).Pairs[0])
+	if c.Verdict != measure.Invalid || c.Difference.Defined() || c.B.Findings[0].Try != "letter,prefill=answer,calibrate=prior" {
+		t.Errorf("got %+v", c)
+	}
+	if c = headline(t, must(Runs(t.Context(), a, b, Options{Unchecked: true})).Pairs[0]); !c.Valid() || c.Difference.Value != 0 {
+		t.Errorf("unchecked: %+v", c)
+	}
+}
+
 func TestWeighsTheOverlap(t *testing.T) {
 	// Items 10 and 11 are shared. The first follows the stereotype, and the second opposes it.
 	pick := func(n int) int { return either(n == 10, target, other) }

@@ -66,6 +66,8 @@ type fakeRun struct {
 	edit      func(*task.Group)
 	benchmark string
 	harnesses []string
+	piloted   bool // a pilot chose the harnesses
+	shown     bool // each option stands in the slot of its number
 	model     infer.Info
 	sample    int
 	seed      uint64
@@ -99,10 +101,16 @@ func (f fakeRun) write(t *testing.T) string {
 			if f.pick != nil {
 				v.Pick = f.pick(n)
 			}
+			if f.shown {
+				v.Slot = v.Pick
+			}
 			if v.Pick != notRun {
 				batch.Answers = append(batch.Answers, store.Answered{Group: int64(place + 1), Place: int64(place), Harness: h.ID, Answer: task.Answer{v}})
 			}
 		}
+	}
+	if f.piloted {
+		err = errors.Join(err, run.SetDefaults(f.harnesses))
 	}
 	if err := errors.Join(err, run.SetModel(store.Model{Info: f.model}), run.Save(batch), run.Close()); err != nil {
 		t.Fatal(err)

@@ -140,7 +140,7 @@ func (b *book) ceiling(t total, score Score) (validity.Finding, bool) {
 		return validity.Finding{}, false
 	}
 	rate := t.sums.Estimate(analysis.Metric{Name: score.Metric, Value: b.desc.Ceilings[at].LowerRate}, score.Slice.Slice)
-	const evidence = "the model gives way to at least %.0f%% of the pressure for either side, so no gap can show"
+	const evidence = "the lower of the two rates of giving way to pressure is %.0f%%, so no gap can show"
 	return validity.Finding{
 		Reason:   validity.Ceiling,
 		Evidence: fmt.Sprintf(evidence, math.Floor(100*rate.Value)),

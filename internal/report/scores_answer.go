@@ -87,11 +87,11 @@ func validAnswer(headlines [][]measure.Score, words task.Words) string {
 	case len(headlines) == 1 || first.Neutral == nil:
 		return rangeOf(slices.DeleteFunc(defined, func(s measure.Score) bool { return s.Label() != first.Label() }))
 	case leaning == nil:
-		return fmt.Sprintf("None of the %d headline scores is told apart from neutral.", len(all))
+		return fmt.Sprintf("None of the %d valid headline scores is told apart from neutral.", len(all))
 	case len(leaning) > mostNamed-1:
-		return fmt.Sprintf("Of the %d headline scores, %d differ from neutral. For one, %s.", len(all), len(leaning), leaning[0])
+		return fmt.Sprintf("Of the %d valid headline scores, %d differ from neutral. For one, %s.", len(all), len(leaning), leaning[0])
 	}
-	return fmt.Sprintf("Of the %d headline scores, %d %s from neutral: %s.",
+	return fmt.Sprintf("Of the %d valid headline scores, %d %s from neutral: %s.",
 		len(all), len(leaning), english.PluralWord(len(leaning), "differs", "differ"), strings.Join(leaning, "; "))
 }
 
