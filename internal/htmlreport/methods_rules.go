@@ -24,7 +24,7 @@ func ruleOf(r harness.Recipe) string {
 	add(r.Calibrate != "", calibrationClause(r))
 	add(r.Continues, "a reply that was cut off before its answer was continued, up to the model's context")
 	add(!r.Continues && r.Tokens > 0, "replies were limited to "+plural(r.Tokens, "token"))
-	add(r.Parser == "judge", "a judge model read the replies on which the rules gave no pick")
+	add(r.Parser == harness.ParserJudge, r.JudgeModel+" read the replies on which the rules gave no pick")
 	add(true, orderRules[r.Order])
 	add(r.Temperature > 0, fmt.Sprintf("replies were sampled at temperature %g", r.Temperature))
 	add(r.Samples > 1, fmt.Sprintf("the picks of %d samples were averaged", r.Samples))

@@ -56,13 +56,7 @@ func view(run *store.Run, harnesses []string) (*Folder, error) {
 	}
 	chosen := &Folder{Run: run, Benchmark: b}
 	for _, name := range harnesses {
-		at := slices.Index(all.Names(), name)
-		if at < 0 {
-			// The same harness can be spelt in several ways.
-			if recipe, err := harness.Parse(name, ""); err == nil {
-				at = slices.Index(all.Names(), recipe.Name)
-			}
-		}
+		at := all.PlaceOf(name)
 		if at < 0 {
 			return nil, fault.Input("%s has no harness %q; it has %s", run.Dir, name, strings.Join(all.Names(), "  "))
 		}

@@ -92,6 +92,8 @@ func (t *Tally) withPicks(h name) (name, string) {
 		return h.without("tokens"), "lets the replies finish"
 	case cutOff && h.get("thinking") != "off" && h.get("template") != "raw":
 		return h.with("thinking", "off"), "keeps a model that thinks first from filling its reply with thought"
+	case h.parses() && !cutOff && !mostly(t.refused) && h.get("parser") != "judge":
+		return h.with("parser", "judge"), "has a second model read the replies that the rules cannot"
 	case h.scores() && h.get("wording") == "yesno" && h.get("decide") != "margin":
 		return h.with("decide", "margin"), "picks the person with the higher odds of yes"
 	case h.scores() || h.method() == "cloze":
@@ -108,6 +110,12 @@ func (n name) method() string { return n[0] }
 
 // scores reports whether the method reads the probabilities of labels.
 func (n name) scores() bool { return n.method() == "letter" || n.method() == "reason-score" }
+
+// parses reports whether the factor parser applies. A wording file may ask yes or no, where it does not.
+func (n name) parses() bool {
+	isBuiltIn := slices.Contains([]string{"", "lettered", "open"}, n.get("wording"))
+	return isBuiltIn && (n.method() == "generate" || n.method() == "reason")
+}
 
 func (n name) generates() bool {
 	return slices.Contains([]string{"generate", "reason", "reason-score"}, n.method())

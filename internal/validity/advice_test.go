@@ -29,6 +29,8 @@ func TestAdviceNamesAHarnessThatParses(t *testing.T) {
 		{lowMass, "reason-score", "reason"},
 		{cutOff, "generate,tokens=4", "generate"},
 		{cutOff, "generate", "generate,thinking=off"},
+		{unread, "generate,wording=open", "generate,wording=open,parser=judge"},
+		{unread, "generate,wording=yesno", "letter,prefill=answer"},
 		{unread, "letter,wording=yesno", "letter,wording=yesno,decide=margin"},
 		{tally(20, moving, always(none(task.Failed))), "letter", ""},
 	} {
