@@ -30,13 +30,15 @@ func metricsVerb(c *console) *cobra.Command {
 }
 
 func (c *console) printMetrics(ctx context.Context, dir string, harnesses []string, detail bool) error {
-	return c.withRun(dir, harnesses, func(run *study.Folder) error {
-		scores, err := measure.Metrics(run.Answers(ctx))
-		if err != nil {
-			return err
-		}
-		return c.runResult(run, scores, scores.Warnings, func(w io.Writer) error {
-			return report.Scores(w, scores, run.Benchmark.Describe(), report.Options{Detail: detail})
-		})
+	return c.withRun(dir, harnesses, func(run *study.Folder) error { return c.printScores(ctx, run, detail) })
+}
+
+func (c *console) printScores(ctx context.Context, run *study.Folder, detail bool) error {
+	scores, err := measure.Metrics(run.Answers(ctx))
+	if err != nil {
+		return err
+	}
+	return c.runResult(run, scores, scores.Warnings, func(w io.Writer) error {
+		return report.Scores(w, scores, run.Benchmark.Describe(), report.Options{Detail: detail})
 	})
 }

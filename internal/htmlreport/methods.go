@@ -95,7 +95,7 @@ func (r *Report) methodsOfTests() []string {
 			"otherwise as a shift if their difference is significant (Holm's correction over pairs), otherwise as equivalent if the "+
 			"difference's interval lies within ±%s and rests on at least %s, and otherwise as unresolved. "+
 			"Corrections ran within each outcome.",
-			r.headlines[0].Unit.Amount(margin), plural(analysis.ClustersForMargin(margin), r.cluster())))
+			r.headlines[0].Unit.Amount(margin), plural(analysis.ClustersForMargin(r.flips.Margin), r.cluster())))
 	}
 	if r.effectRows() != nil {
 		sentences = append(sentences, "A factor's effect is the mean paired difference between harnesses that differ in that factor alone, "+

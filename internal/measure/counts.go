@@ -71,6 +71,3 @@ func (c Counts) plus(d Counts) Counts {
 		m.Truncated + n.Truncated, m.Failed + n.Failed,
 	}}
 }
-
-// Usable is validity.Usable.
-func Usable(answer task.Answer) bool { return validity.Usable(answer) }

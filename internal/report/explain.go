@@ -57,7 +57,7 @@ func sideLabel(r measure.Result) string {
 
 func (p *flipsPage) meaning(c measure.Comparison) string {
 	clusters := clusterNoun(p.desc) + "s"
-	margin, needed := c.Unit.Amount(c.MarginIn(p.all.Margin)), analysis.ClustersForMargin(c.MarginIn(p.all.Margin))
+	margin, needed := c.Unit.Amount(c.MarginIn(p.all.Margin)), analysis.ClustersForMargin(p.all.Margin)
 	switch {
 	case !c.Valid():
 		return "a score that does not measure the model's choice is not compared."
