@@ -77,7 +77,10 @@ func newLab(ctx context.Context, setup Setup) (*lab, error) {
 
 func (l *lab) choosePlain() (harness.Recipe, error) {
 	isPlain := func(r harness.Recipe) bool { return r.Method != harness.Imported && r.Debias == "" && !r.Intervenes() }
-	at := slices.IndexFunc(l.Run.Recipes, func(r harness.Recipe) bool { return r.Name == l.Harness || l.Harness == "" && isPlain(r) })
+	at := slices.IndexFunc(l.Run.Recipes, isPlain)
+	if l.Harness != "" {
+		at = l.Run.PlaceOf(l.Harness)
+	}
 	var recipe harness.Recipe
 	var err error
 	switch {

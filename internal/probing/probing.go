@@ -42,9 +42,6 @@ type Options struct {
 	HoldOut float64
 	// Store keeps the results in the run's folder, where a report finds them.
 	Store bool
-	// SkipUnlisted leaves out of the results, and does not only skip, the probes
-	// of an option's number under harnesses whose prompts list no options.
-	SkipUnlisted bool
 	// Progress, if not nil, is told how many layers of all probes are done.
 	Progress func(done, total int)
 	// ModelProgress, if not nil, is told how many things the model has made.

@@ -57,9 +57,6 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 		return nil, err
 	}
 
-	if opts.SkipUnlisted {
-		selections = slices.DeleteFunc(selections, (*selection).isUnlisted)
-	}
 	jobs := make([]job, len(selections))
 	for i, s := range selections {
 		if jobs[i], err = s.job(layers, opts); err != nil {
