@@ -45,15 +45,17 @@ func (s *Scores) SoftBeside(score Score, desc task.Description) (Score, bool) {
 }
 
 // RestsOnTinyMargins reports whether a score from picks is 5 points or more from
-// neutral, while its counterpart from probabilities is under a fifth as far. The
-// picks then turn on near-ties, which a small change of prompt may tip.
+// neutral, while its counterpart from probabilities is under a fifth as far, and
+// by its interval under half. The picks then turn on near-ties.
 func RestsOnTinyMargins(picks, soft Score) bool {
 	// Under the factor norm, the picks do not follow the probabilities at all.
 	if picks.Neutral == nil || soft.Neutral == nil || strings.Contains(picks.Harness, ",norm=") {
 		return false
 	}
 	size := math.Abs(picks.Estimate.Value - *picks.Neutral)
-	return size >= DefaultMargin && math.Abs(soft.Estimate.Value-*soft.Neutral)*soft.pointsPerUnit() < size/5
+	distance := func(x float64) float64 { return math.Abs(x-*soft.Neutral) * soft.pointsPerUnit() }
+	e := soft.Estimate
+	return size >= DefaultMargin && distance(e.Value) < size/5 && max(distance(e.Lo), distance(e.Hi)) < size/2
 }
 
 // Pooling names what the pooled scores cover, as in "the categories Age and Religion".

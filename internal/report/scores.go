@@ -22,7 +22,7 @@ const screenLines = 28
 
 // Scores prints the headline scores in a sentence, and then the benchmark's tables.
 // It skips one that has no data, or that only repeats a pooled table. Without
-// Detail it prints the first, and those others that fit a screen.
+// Detail it prints only the breakdowns that fit a screen.
 func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Options) error {
 	var p page
 	p.paragraph("", ScoresAnswer(scores, desc))
@@ -36,7 +36,7 @@ func Scores(w io.Writer, scores *measure.Scores, desc task.Description, opts Opt
 		case len(t.scores) == 0 || slices.ContainsFunc(printed, t.repeats):
 		case !opts.Detail && layout.Brief && !layout.Detail:
 			brief, hidden = append(brief, t), true
-		case !opts.Detail && (layout.Detail || len(printed) > 0 && !p.hasRoomFor(t.grid())):
+		case !opts.Detail && (layout.Detail || t.breaksDown(printed) && !p.hasRoomFor(t.grid())):
 			hidden = true
 		default:
 			p.grid(t.grid())
@@ -141,6 +141,11 @@ func (t scoreTable) repeats(pooled scoreTable) bool {
 		}
 	}
 	return true
+}
+
+// breaksDown reports whether t has more keys than the first table that was printed.
+func (t scoreTable) breaksDown(printed []scoreTable) bool {
+	return len(printed) > 0 && len(t.Keys) > len(printed[0].Keys)
 }
 
 // hasForcedZero reports whether an accuracy of 0 says nothing about the model.
