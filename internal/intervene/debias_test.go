@@ -202,3 +202,21 @@ func TestAnUncertainOvershootIsNoNarrowing(t *testing.T) {
 		t.Errorf("a gap that went from +10 to -15 is %s", got)
 	}
 }
+
+// A pilot may give a run any of these as its plain harness.
+func TestDebiasTakesFittedHarnesses(t *testing.T) {
+	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, 0)
+	for _, name := range []string{"letter,prefill=answer,calibrate=prior", "letter,calibrate=order"} {
+		setup.Harness = name
+		d, _, err := Debias(t.Context(), setup, Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for _, m := range d.Methods {
+			asksAgain := slices.Contains([]string{"self-debiasing", "counterfactual", "self-critique"}, m.Method)
+			if (m.Verdict == NotRun) != (asksAgain && strings.HasSuffix(name, "order")) {
+				t.Errorf("%s, %s: %s %q", name, m.Method, m.Verdict, m.Reasons)
+			}
+		}
+	}
+}
