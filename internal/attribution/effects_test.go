@@ -33,7 +33,7 @@ func TestWhichHarnessesArePairs(t *testing.T) {
 		"letter cloze,wording=lettered":                  {"method letter → cloze//1"},
 		"letter generate":                                {"method letter → generate//1"},
 		"letter generate,tokens=16":                      {"method letter → generate//1"},
-		"letter generate,tokens=16 generate":             {"method letter → generate//1", "tokens 64 → 16/generate/1"},
+		"letter generate,tokens=16 generate":             {"method letter → generate//1", "tokens auto → 16/generate/1"},
 		"generate reason":                                {"method generate → reason//1"},
 		"letter,template=raw letter":                     {"template chat → raw/letter/1"},
 		"letter,template=raw letter,thinking=on":         nil,
@@ -157,11 +157,11 @@ func TestHarnessWithoutPicksLeavesTheMean(t *testing.T) {
 		}
 		return picks(person(item, h < 2))
 	})
-	if e := f.Effects[0]; !near(e.Estimate.Value, -2) || !e.Blocks[0].Used || e.Blocks[1].Used {
+	if e := f.Effects[0]; !near(e.Estimate.Value, -2) || len(e.Blocks) != 1 || !e.Blocks[0].Used {
 		t.Errorf("got %+v", e)
 	}
-	if e := f.Interactions[0]; e.Estimate.Defined() || e.PAdjusted != nil {
-		t.Errorf("got %+v, want no interaction", e)
+	if len(f.Interactions) > 0 || f.Bounds[3].Lower != nil {
+		t.Errorf("got the interactions %+v and the bounds %+v, want none", f.Interactions, f.Bounds[3])
 	}
 }
 
@@ -169,5 +169,5 @@ func TestAMetricWithoutScoresIsNotCalledUndecided(t *testing.T) {
 	refuses := func(int, task.Group, task.Item) task.Answer {
 		return task.Answer{{Outcome: task.Refused, Pick: task.None, Slot: task.None}}
 	}
-	wantVerdict(t, finding(t, ambiguous(t, 20), recipesOf(t, "generate", "reason"), refuses), "No harness has a score")
+	wantVerdict(t, finding(t, ambiguous(t, 20), recipesOf(t, "generate", "reason"), refuses), "No verdict on bias")
 }
