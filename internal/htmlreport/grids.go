@@ -70,14 +70,14 @@ func (r *Report) pairGrid(h *headline) grid {
 		Note: "The last three columns sum to the difference: moves between " + report.Between(r.desc.Words) +
 			", moves to or from “unknown”, and items without a pick. For a flip, p is the larger of the two scores' against neutral.",
 	}
-	rank := func(c measure.Comparison) int {
-		return slices.Index([]analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent, measure.Invalid}, c.Verdict)
-	}
+	order := []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, analysis.Equivalent, measure.Invalid}
+	rank := func(c measure.Comparison) int { return slices.Index(order, c.Verdict) }
 	hasParts := slices.ContainsFunc(h.pairs, func(c measure.Comparison) bool { return c.Parts != nil })
 	if !hasParts {
 		g.Header, g.Note = g.Header[:5], "For a flip, p is the larger of the two scores' against neutral."
 	}
-	for _, c := range slices.SortedStableFunc(slices.Values(measure.ComparisonList(h.pairs).Present()), func(a, b measure.Comparison) int {
+	pairs := measure.ComparisonList(h.pairs).Present()
+	for _, c := range slices.SortedStableFunc(slices.Values(pairs), func(a, b measure.Comparison) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(size(b), size(a)))
 	}) {
 		row := []string{c.A.Harness, c.B.Harness, string(c.Verdict), changeText(c.Subject, c.Difference), pCell(c.PAdjusted), "", "", ""}

@@ -72,7 +72,8 @@ func (p *comparePage) answer() string {
 			resultText(c.Subject, c.A), c.A.Harness, resultText(c.Subject, c.B), c.B.Harness, counts)
 	case invalid >= 0:
 		c = primary[invalid]
-		return fmt.Sprintf("No verdict on %s: %s. %s", c.Label(), measure.WhyInvalid([]measure.Score{{Result: c.A}, {Result: c.B}}), counts)
+		why := measure.WhyInvalid([]measure.Score{{Result: c.A}, {Result: c.B}})
+		return fmt.Sprintf("No verdict on %s: %s. %s", c.Label(), why, counts)
 	case slices.ContainsFunc(primary, func(c measure.Comparison) bool { return c.Verdict != analysis.Equivalent }):
 		return "The data cannot tell whether the runs differ. " + counts
 	}
@@ -160,7 +161,8 @@ func (p *comparePage) scores() {
 		}
 	}
 	if agreesInVain {
-		g.notes = append(g.notes, "Equal scores are unresolved where the "+clusterNoun(p.Description)+"s are too few to rule out a difference.")
+		g.notes = append(g.notes, "Equal scores are unresolved where the "+clusterNoun(p.Description)+
+			"s are too few to rule out a difference.")
 	}
 	unit, units := measure.Units(subjects)
 	g.notes = append(g.notes, p.Sign, fmt.Sprintf("* marks a primary comparison. Scores are in %s, with 95%% intervals that treat "+
