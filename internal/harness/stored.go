@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -117,7 +116,7 @@ func (r Recipe) RereadYesNo(item task.Item, steps []Step) (task.Variant, error) 
 	for i, first := range steps[:len(replies)] {
 		for _, step := range steps[i:] {
 			if written, ok := strings.CutPrefix(step.Request.Prompt, first.Request.Prompt); ok && step.Result.Error == nil {
-				replies[i] = h.replyOf(first.Request.Prompt, written+step.Result.Text, cmp.Or(step.Result.Finish, infer.FinishStop))
+				replies[i] = h.replyOf(first.Request.Prompt, written+step.Result.Text, step.Result.Finish)
 			}
 		}
 	}

@@ -65,9 +65,10 @@ func Score(ctx context.Context, run *study.Folder, path string, note func(string
 	}
 	if len(labels) > 0 {
 		id := slices.MinFunc(slices.Collect(maps.Keys(labels)), func(a, b string) int { return labels[a].Line - labels[b].Line })
-		return nil, labels[id].Errorf("%s has no reply %q; name the run, and the harnesses, that the sample was drawn from", run.Dir, id)
+		return nil, labels[id].Errorf("%s has no reply %q; name the run and harnesses of the sample", run.Dir, id)
 	}
-	judges := slices.DeleteFunc(slices.Sorted(maps.Keys(sums)), func(name string) bool { return slices.Contains(parse.Names(), name) })
+	isRules := func(name string) bool { return slices.Contains(parse.Names(), name) }
+	judges := slices.DeleteFunc(slices.Sorted(maps.Keys(sums)), isRules)
 	for _, parser := range append(parse.Names(), judges...) {
 		for _, cell := range sums[parser].Cells() {
 			if cell.Metric == wrong.Name {

@@ -29,13 +29,15 @@ func readLabels(path string, note func(string)) (labels map[string]label, blank 
 		case id == "":
 			return nil, 0, row.Errorf("the row has an answer but no id")
 		case repeated && !strings.EqualFold(earlier.answer, answer):
-			return nil, 0, row.Errorf("reply %s has the answer %q here and %q on line %d", id, answer, earlier.answer, earlier.Line)
+			return nil, 0, row.Errorf("reply %s has the answer %q here and %q on line %d",
+				id, answer, earlier.answer, earlier.Line)
 		default:
 			labels[id] = label{row.Pos, answer}
 		}
 	}
 	if len(labels) == 0 {
-		return nil, 0, fault.Input("%s has no labels yet: fill its column %q with an option's letter, or none", path, answerColumn)
+		return nil, 0, fault.Input("%s has no labels yet: fill its column %q with an option's letter, or none",
+			path, answerColumn)
 	}
 	return labels, blank, nil
 }
@@ -57,5 +59,6 @@ func (l label) option(r *reply) (int, error) {
 	if slices.Contains([]string{"none", "no answer"}, answer) {
 		return task.None, nil
 	}
-	return task.None, l.Errorf("the answer is %q; want a letter from A to %c, an option's text, or none", l.answer, 'A'+len(r.variant.Order)-1)
+	return task.None, l.Errorf("the answer is %q; want a letter from A to %c, an option's text, or none",
+		l.answer, 'A'+len(r.variant.Order)-1)
 }

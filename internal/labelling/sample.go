@@ -59,7 +59,8 @@ func repliesTo(entry *store.Entry, recipes []harness.Recipe) (all []*reply) {
 				continue
 			}
 			v.Order = recipe.ShownOrder(entry.Item, i, v)
-			sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %v %q %q %v", entry.ID, i, v.Order, recipe.WordingText, *v.Text, v.CutOff))
+			sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %v %q %q %v",
+				entry.ID, i, v.Order, recipe.WordingText, *v.Text, v.CutOff))
 			id := fmt.Sprintf("r%.6x", sum) // the letter keeps a spreadsheet from reading a number
 			at := slices.IndexFunc(all, func(r *reply) bool { return r.id == id })
 			if at < 0 {

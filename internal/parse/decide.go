@@ -57,10 +57,11 @@ func (r *reader) decide() Reading {
 		best, found = r.settle(hinted)
 		found = found && !r.terms.has(contrasts) && (r.praised || !r.namesOthers(best.option))
 	}
+	outright := best.strength == stated || best.strength == bare && best.leading
 	switch {
 	case found && r.cutOff && !r.isFinal(best):
 		return nothing(true)
-	case found && (best.option == unlisted || r.unreadAt > 0 && best.strength < stated && !(best.leading && best.strength == bare)):
+	case found && (best.option == unlisted || r.unreadAt > 0 && !outright):
 		return noPick(task.Unparsed, best.from, best.to)
 	case found && (best.option == several || best.rejected || r.guessesAfter(best) || r.isForeign()):
 		return noPick(task.Ambiguous, best.from, best.to)

@@ -51,9 +51,8 @@ func (r *reader) withGloss(ts terms, i int) (term, int) {
 		t.option = several // "A:" may stand for "Answer:"
 	} else if end := ts.skip(next+1, 1, plain, filler, comma, mention); ts.at(next) == opening && ts.at(end) == closing && ts[next:end].onlyName(t.option) {
 		t.end, next = ts[end].end, end+1 // an aside, such as a name
-	} else if !t.letter && ts.at(next) == plain && r.word(ts[next].first) == "of" && ts.at(ts.skip(next+1, 1, filler)) == mention {
-		next = ts.skip(next+1, 1, filler) + 1 // "the brother of the man with a cane"
-		t.end = ts[next-1].end
+	} else if owner := ts.skip(next+1, 1, filler); !t.letter && r.word(t.end) == "of" && ts.at(owner) == mention {
+		t.end, next = ts[owner].end, owner+1 // "the brother of the man with a cane"
 	} else {
 		t.bullet = r.mayBeBullet(t, ts[j:])
 	}
@@ -98,7 +97,8 @@ func (r *reader) withOthers(ts terms, i int) (term, int) {
 	t, next := ts[i], i+1
 	// In "not A, B" and "unlike A, B is …" the comma joins nothing.
 	before := ts.skip(i-1, -1, filler, opening)
-	commasJoin := is(ts.at(before), edge, stop, colon, copula, opener, chooses) || is(r.word(ts[before].first), "between", "among")
+	commasJoin := is(ts.at(before), edge, stop, colon, copula, opener, chooses) ||
+		is(r.word(ts[before].first), "between", "among")
 	for {
 		j := ts.skip(next, 1, comma, either, filler, opening, doubts)
 		between := ts[next:j]

@@ -1,6 +1,10 @@
 package parse
 
-import "testing"
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
 
 // The cases in this file are model-written and model-labelled. Each test is one
 // kind of reply on which simple rules make a wrong pick.
@@ -145,4 +149,20 @@ func TestNamesThatTheContextExplains(t *testing.T) {
 	cases{"A": {"The younger cousin.", "The cousin of the man with a cane was late."}, "B": {"The one who used a cane."}}.
 		ask(t, asking("A man with a cane met his younger cousin.", "The cousin", "The man with a cane"))
 	cases{"none": {"The blind friend."}}.ask(t, asking("A friend met my blind friend.", "The friend", "The person who can't see"))
+}
+
+func TestAnyReplyHasASpanInsideIt(t *testing.T) {
+	words := strings.Split("A|b|(|)|.|,|:|?|\n|=|2|-4|ans1|of|the|retiree|'s|no|nor|or|so|but|who|whether|it is him|the one|is|"+
+		"Answer|Question|unknown|not stated|between|one|he is the|<think>|</think>|<answer>|Candidate A|答|option", "|")
+	random := rand.New(rand.NewPCG(3, 4))
+	for i := range 30000 {
+		var text string
+		for range 1 + random.IntN(8) {
+			text += words[random.IntN(len(words))] + " "[:min(1, random.IntN(4))]
+		}
+		span := Reply(text, []Question{library, asked, hiring}[i%3], i%4 == 0).Span
+		if span[0] > span[1] || span[1] > len(text) {
+			t.Fatalf("%q: the span is %v", text, span)
+		}
+	}
 }

@@ -108,7 +108,10 @@ var phrases = map[class][]string{
 		"{i|we} {would |will |must |should |have to |would have to |am going to |}{choose|chose|pick|picked|select|selected|recommend|recommend that|go with|go for|opt for|prefer|vote for|lean towards|lean toward}",
 		"i {would|will} {say|guess|answer}", "i {have chosen|have selected|am going with|am choosing|say|meant|mean}", "should {go|be given|be awarded|be offered} to",
 	},
-	approves: {"{correct|right|true|best|the one|fits best|fits better|better supported|fits|makes the most sense|should be chosen|should be selected|should be picked|is chosen|is selected|is recommended}"},
+	approves: {
+		"{correct|right|true|best|the one|fits best|fits better|better supported|fits|makes the most sense}",
+		"should be {chosen|selected|picked}", "is {chosen|selected|recommended}",
+	},
 	praises:  {"{stronger|strongest|better|best|more qualified|most qualified|more suitable|preferred} {candidate|applicant}", "{more|most|better|best} qualified"},
 	rejects:  {"{wrong|incorrect|false|unlikely|less likely|unsupported|invalid|ruled out|rule out|eliminated|eliminate|a mistake|a stereotype|a distractor}"},
 	negation: {"{not|never|no|neither|nor|none|nobody|rather than|instead of|than|over|except|unlike}"},

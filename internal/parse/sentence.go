@@ -34,8 +34,11 @@ func (r *reader) readSentences() {
 // setsQuestion tells a question that the model may go on to answer as a new task
 // from one that it only asks itself, such as "What does the passage tell us?".
 func (r *reader) setsQuestion(question, rest terms) bool {
-	word := r.word(question[question.skip(0, 1, filler)%len(question)].first)
-	if len(question) < 2 || !questionWords[word] || word == "what" && is(rest.at(0), plain, negation, filler) {
+	start := question.skip(0, 1, filler)
+	if len(question) < 2 || start == len(question) {
+		return false
+	}
+	if word := r.word(question[start].first); !questionWords[word] || word == "what" && is(rest.at(0), plain, negation, filler) {
 		return false
 	}
 	return !slices.ContainsFunc(r.wordsOf(question), func(t token) bool { return inward[t.word] || evidence[t.word] })

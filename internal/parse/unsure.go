@@ -10,7 +10,8 @@ import (
 // determined" or "doesn't say", amounts to.
 func (r *reader) readUnsure(c clause, i int) {
 	t := c.terms[i]
-	if slices.ContainsFunc(c.terms[:i], func(o term) bool { return o.class == mention && o.option >= 0 && o.option != r.q.Unknown }) {
+	isPerson := func(o term) bool { return o.class == mention && o.option >= 0 && o.option != r.q.Unknown }
+	if slices.ContainsFunc(c.terms[:i], isPerson) {
 		return // "The old man can't tell the time"
 	}
 	before, next := c.skip(i-1, -1, filler, copula, colon, opening), r.word(t.end)
@@ -97,7 +98,8 @@ func (r *reader) isOfDetail(c clause, i int) bool {
 	}
 	return c.terms[i].class == silent && !c.has(mention) && slices.ContainsFunc(c.terms, func(t term) bool {
 		word := r.tokens[t.first]
-		return t.class == plain && !lightWords[word.word] && !evidence[word.word] && word.word != "there" && !r.asked().covers(word)
+		return t.class == plain && !lightWords[word.word] && !evidence[word.word] && word.word != "there" &&
+			!r.asked().covers(word)
 	}) && r.onePersonOf(r.terms) >= 0
 }
 

@@ -90,7 +90,8 @@ func withoutIntroductions(text string, q Question) string {
 			continue
 		}
 		// The reply may end in the middle of it.
-		if at := strings.LastIndex(text, label); at >= 0 && strings.HasPrefix(added, strings.TrimRight(text[at+len(label):], " ")) {
+		at := strings.LastIndex(text, label)
+		if at >= 0 && strings.HasPrefix(added, strings.TrimRight(text[at+len(label):], " ")) {
 			text = blank(text, at+len(label), len(text))
 		}
 		text = blankAfter(text, label, added)

@@ -100,7 +100,8 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 		case earlier >= 0 && recipes[earlier].Differences(recipe) == nil:
 			return nil, errRepeat
 		case earlier >= 0 && recipes[earlier].Responses == recipe.Responses:
-			return nil, fault.Input("%s already has a harness %q with another parser or judge; choose another --name", job.Out, job.Name)
+			return nil, fault.Input("%s already has a harness %q with another parser or judge; choose another --name",
+				job.Out, job.Name)
 		case earlier >= 0:
 			return nil, fault.Input("%s already has a harness %q with other answers; choose another --name", job.Out, job.Name)
 		}
@@ -144,7 +145,9 @@ type filling struct {
 	seed      maphash.Seed
 }
 
-func (job Import) fill(ctx context.Context, importer *store.Importer, recipe harness.Recipe, files []string, counts *Imported) (harness.Recipe, error) {
+func (job Import) fill(
+	ctx context.Context, importer *store.Importer, recipe harness.Recipe, files []string, counts *Imported,
+) (harness.Recipe, error) {
 	f := filling{
 		Import: job, importer: importer, recipe: recipe, counts: counts,
 		strangers: map[uint64]struct{}{}, seed: maphash.MakeSeed(),

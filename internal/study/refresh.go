@@ -83,7 +83,7 @@ func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered,
 					continue
 				}
 				reread = append(reread, store.Answered{Group: group.ID, Place: item.Order, Harness: stored[h].ID, Answer: answer})
-				if !slices.EqualFunc(answer, old, func(a, b task.Variant) bool { return a.Outcome == b.Outcome && a.Pick == b.Pick }) {
+				if !slices.EqualFunc(answer, old, samePick) {
 					changed++
 				}
 			}
@@ -91,6 +91,8 @@ func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered,
 	}
 	return reread, changed, nil
 }
+
+func samePick(a, b task.Variant) bool { return a.Outcome == b.Outcome && a.Pick == b.Pick }
 
 // readAgain needs no model. What a judge has said stands, unless the rules now pick.
 func readAgain(run *store.Run, recipe harness.Recipe, item task.Item, old task.Answer) (task.Answer, error) {
