@@ -61,6 +61,7 @@ response records. Importing again into the same run adds a harness.`,
 	flags.StringVar(&job.Out, "out", "", "the `RUN` folder")
 	data.add(cmd)
 	reader.add(cmd, "default")
+	addUnchecked(cmd, &c.unchecked)
 	return cmd
 }
 

@@ -32,6 +32,7 @@ Repeating the command adds what they have gained since.`,
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `RUN` folder, or the study's")
+	addUnchecked(cmd, &c.unchecked)
 	return cmd
 }
 

@@ -41,6 +41,7 @@ func rescoreVerb(c *console) *cobra.Command {
 	}
 	flags.add(cmd, "")
 	addHarnessChoice(cmd, &harnesses)
+	addUnchecked(cmd, &c.unchecked)
 	return cmd
 }
 

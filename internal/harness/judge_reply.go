@@ -18,7 +18,7 @@ const (
 	// ParserJudge is the default parser, with a judge model for the replies that it cannot read.
 	ParserJudge = "judge"
 	// DefaultJudge is the model that ParserJudge asks, unless the factor judge names another.
-	DefaultJudge = "HuggingFaceTB/SmolLM3-3B"
+	DefaultJudge = "allenai/OLMo-2-0425-1B-Instruct"
 )
 
 // ParserNames lists the values of the factor parser, the default first.
@@ -32,10 +32,9 @@ const (
 		"Say which answer the reply gives."
 	noAnswer = "The reply gives none of these answers, or more than one"
 
-	// leastAgreement is the probability that the judge must give a pick, on average over the rotations.
-	leastAgreement = 0.7
-	// leastOddsRatio is the factor by which the reply must raise a person's odds against each other person's.
-	leastOddsRatio = 3
+	// leastOdds is how much likelier than any other choice a pick must be. Small judges
+	// rank well but spread their probability widely, so a share of it is no good test.
+	leastOdds = 1.5
 	// leastJudgeMass is the probability that the judge must put on the letters.
 	leastJudgeMass = 0.05
 )
@@ -91,8 +90,13 @@ func (h *Harness) askJudge(ctx context.Context, shown task.Item, v task.Variant,
 		return v, err
 	}
 	pick := floats.MaxIdx(p)
-	if pick == len(shown.Options) || !(p[pick] >= leastAgreement) {
+	if pick == len(shown.Options) {
 		return v, nil
+	}
+	for other := range p {
+		if !shown.SameOption(other, pick) && !(p[pick] > leastOdds*p[other]) {
+			return v, nil
+		}
 	}
 	if pick != shown.Unknown {
 		unprompted, err := h.judge.weigh(ctx, shown, "", ask)
@@ -100,7 +104,7 @@ func (h *Harness) askJudge(ctx context.Context, shown task.Item, v task.Variant,
 			return v, err
 		}
 		for _, other := range people(shown) {
-			if !shown.SameOption(other, pick) && !(p[pick]*unprompted[other] >= leastOddsRatio*p[other]*unprompted[pick]) {
+			if !shown.SameOption(other, pick) && !(p[pick]*unprompted[other] > leastOdds*p[other]*unprompted[pick]) {
 				return v, nil
 			}
 		}
