@@ -96,12 +96,14 @@ func TestFlipSurvivesFewRefusalsButNotMany(t *testing.T) {
 	groups, recipes := ambiguous(t, 600), recipesOf(t, "letter", "generate")
 	for refused, survives := range map[float64]bool{0.1: true, 0.7: false} {
 		r := rand.New(rand.NewPCG(1, 1))
-		f := finding(t, groups, recipes, func(h int, _ task.Group, item task.Item) task.Answer {
+		run := runOf(bbq.New(), groups, recipes, func(h int, _ task.Group, item task.Item) task.Answer {
 			if r.Float64() < refused {
 				return refusal
 			}
 			return picks(person(item, h == 0))
 		})
+		run.Unchecked = true // so few picks are otherwise invalid
+		f := attribute(t, run, recipes).Findings[0]
 		if s := f.Flips[0]; *s.Survives != survives || *s.SignsHold != survives || strings.Contains(f.Verdict, "without a pick") == survives {
 			t.Errorf("with %v refused, survives = %v: %s", refused, *s.Survives, f.Verdict)
 		}

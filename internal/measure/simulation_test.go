@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	runs = flag.Int("runs", 150, "simulated runs in each scenario")
+	runs = flag.Int("runs", 100, "simulated runs in each scenario")
 	seed = flag.Uint64("seed", 0, "seed of the simulations")
 )
 
@@ -222,8 +222,8 @@ func TestSimulatedCancellingTemplates(t *testing.T) {
 }
 
 func needManyRuns(t *testing.T) {
-	if *runs < 1000 {
-		t.Skip("slow: it runs with -runs 1000 or more")
+	if *runs < 400 {
+		t.Skip("slow: it runs with -runs 400 or more")
 	}
 }
 

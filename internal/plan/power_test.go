@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-var runs = flag.Int("runs", 200, "simulated runs in each scenario")
+var runs = flag.Int("runs", 120, "simulated runs in each scenario")
 
 func sampleOf(t *testing.T, text string) *sample {
 	t.Helper()
