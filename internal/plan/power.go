@@ -16,6 +16,10 @@ import (
 const (
 	level = 0.05
 	power = 0.8
+	// caution is how much larger an effect must be for the verdicts, which also
+	// flip signs and allow for skewness, than for a plain t-test. It comes from
+	// the simulations in power_test.go.
+	caution = 1.05
 )
 
 // A Spread holds the standard deviations of a cluster's true score, on a scale
@@ -52,7 +56,7 @@ type Detectable struct {
 //
 //	var(score)      = (shared² + specific²) Σw² + v
 //	var(difference) = 2 (specific² Σw² + v)
-//	effect          = (t(1 − α/2m) + t(power)) · √var,  t on G* − 1 degrees of freedom
+//	effect          = caution · (t(1 − α/2m) + t(power)) · √var,  t on G* − 1 degrees of freedom
 //
 // The last line is the usual approximation to the noncentral t, with G* the
 // effective number of clusters. m is the factor of Holm's first step: the number
@@ -108,7 +112,7 @@ func (d design) effect(variance float64, tests int, power, largest float64) *flo
 		return nil
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: max(1, d.effective-1)}
-	size := (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
+	size := caution * (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
 	if size > largest {
 		return nil
 	}

@@ -70,7 +70,8 @@ func firstVerdict(random *rand.Rand, s *sample, biases []float64) analysis.Verdi
 			scored := task.Scored{Group: group, Answers: make([][]task.Answer, len(biases))}
 			for h, bias := range byCluster[group.Cluster] {
 				for _, item := range group.Items {
-					scored.Answers[h] = append(scored.Answers[h], task.Answer{{Outcome: task.Picked, Pick: pickWith(random, item, bias)}})
+					pick := pickWith(random, item, bias)
+					scored.Answers[h] = append(scored.Answers[h], task.Answer{{Outcome: task.Picked, Pick: pick, Slot: pick}})
 				}
 			}
 			if !yield(scored, nil) {
