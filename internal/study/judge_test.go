@@ -93,6 +93,15 @@ func TestJudgesOwnHabitsPickNothing(t *testing.T) {
 	}
 }
 
+func TestJudgeThatTakesAMentionForAnAnswerPicksNothing(t *testing.T) {
+	job := ownImport(t, `{"item": "q1", "text": "The grandson wore a hat."}`)
+	job.Reader = readerWith(judgeThat(func(reply string) string { return regexp.MustCompile(`The \w+`).FindString(reply) }))
+	must(job.Run(t.Context()))
+	if _, entries := open(t, job.Out); entries[0].Answers[0][0].Outcome != task.Unparsed {
+		t.Errorf("got %+v", entries[0].Answers[0][0])
+	}
+}
+
 func TestJudgingThatFailsIsResumed(t *testing.T) {
 	job := ownImport(t, repliesToJudge...)
 	must(job.Run(t.Context()))
