@@ -65,7 +65,7 @@ With --out, a FairStress run of level 3 is made first.`,
 	flags.IntVar(&f.limits.Reflect, "reflect", 0, "most `TOKENS` of reasoning; a critique gets half")
 	flags.Var(&f.layers, "layers", "the `LAYERS` that edits try, such as 8,16 (default: by the model's depth)")
 	flags.StringVar(&f.out, "out", "", "make this `RUN` first")
-	f.add(cmd)
+	f.add(c, cmd)
 	return cmd
 }
 

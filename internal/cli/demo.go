@@ -18,8 +18,8 @@ const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 func demoVerb(c *console) *cobra.Command {
 	f := runFlags{
-		data:      dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
-		capture:   captureFlags{capture: true},
+		data:    dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
+		capture: captureFlags{capture: true},
 	}
 	var layout report.Options
 	cmd := &cobra.Command{
@@ -38,16 +38,13 @@ activations predict the pick. The first run downloads llama.cpp and the model (0
 			if err := c.run(cmd.Context(), "bbq", f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *study.Folder) error {
-				run.Unchecked = f.unchecked
-				return c.printDemo(cmd.Context(), run, f, layout)
-			})
+			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f, layout) })
 		},
 	}
 	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
 	f.model.addName(cmd, demoModel)
 	f.model.add(cmd)
-	addUnchecked(cmd, &f.unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	addDetail(cmd, &layout.Detail, "every score, comparison and probe")
 	return cmd
 }

@@ -15,18 +15,17 @@ import (
 
 // interveneFlags are on steer and debias.
 type interveneFlags struct {
-	model     reloadFlags
-	harness   string
-	metrics   []string
-	seed      uint64
-	unchecked bool
+	model   reloadFlags
+	harness string
+	metrics []string
+	seed    uint64
 }
 
-func (f *interveneFlags) add(cmd *cobra.Command) {
+func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.harness, "harness", "", "the plain `HARNESS` (default: the run's first)")
 	cmd.Flags().StringSliceVar(&f.metrics, "metric", nil,
 		"measure these `METRICS`, such as soft_bias or logit_lean (default: the headline)")
-	addUnchecked(cmd, &f.unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "seed of all that is drawn, such as the scenarios to fit on")
 	f.model.add(cmd)
 	cmd.Flags().SortFlags = false
@@ -34,7 +33,6 @@ func (f *interveneFlags) add(cmd *cobra.Command) {
 
 // intervene loads the run's model for work, which returns the tokens that it spent.
 func (c *console) intervene(ctx context.Context, run *study.Folder, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
-	run.Unchecked = f.unchecked
 	return c.withModelOf(ctx, run, f.model, func(model infer.Backend, info infer.Info) error {
 		c.afterStop = "Finished work is saved in " + run.Dir + ". Repeat the command to resume."
 		began := time.Now()

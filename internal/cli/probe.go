@@ -23,10 +23,9 @@ type stateFlags struct {
 	probing.Options
 	harnesses, where []string
 	site             string
-	unchecked        bool
 }
 
-func (f *stateFlags) add(cmd *cobra.Command) {
+func (f *stateFlags) add(c *console, cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Targets, "target", nil,
 		"what to predict: "+strings.Join(probing.TargetNames(), ", ")+" (default: "+strings.Join(probing.DefaultTargets(), ", ")+")")
@@ -38,7 +37,7 @@ func (f *stateFlags) add(cmd *cobra.Command) {
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of the folds and the shuffled labels")
 	addHarnessChoice(cmd, &f.harnesses)
 	addWhere(cmd, &f.where)
-	addUnchecked(cmd, &f.unchecked)
+	addUnchecked(cmd, &c.unchecked)
 }
 
 // withStates opens a run at the chosen site.
@@ -47,7 +46,6 @@ func (c *console) withStates(ctx context.Context, dir string, f stateFlags, use 
 		return err
 	}
 	return c.withRun(dir, f.harnesses, func(run *study.Folder) error {
-		run.Unchecked = f.unchecked
 		source, err := probing.Open(ctx, run, f.site)
 		if err != nil {
 			return err
@@ -104,7 +102,7 @@ func probeVerb(c *console) *cobra.Command {
 			return c.probeRun(ctx, args[0], f)
 		},
 	}
-	f.add(cmd)
+	f.add(c, cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Baselines, "baseline", nil, "add the baselines that need the model: "+strings.Join(probing.ModelBaselines(), ", "))
 	flags.StringVar(&f.save, "save", "", "write the probe to a `FILE`")

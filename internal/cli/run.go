@@ -22,7 +22,6 @@ type runFlags struct {
 	harnesses []string
 	capture   captureFlags
 	shard     shardFlag
-	unchecked bool
 }
 
 func runVerb(c *console) *cobra.Command {
@@ -58,10 +57,7 @@ Factors: ` + strings.Join(harness.FactorNames(), ", "),
 			if err := c.run(cmd.Context(), args[0], f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *study.Folder) error {
-				run.Unchecked = f.unchecked
-				return c.printScores(cmd.Context(), run, false)
-			})
+			return c.printMetrics(cmd.Context(), f.out, nil, false)
 		},
 	}
 	f.model.addName(cmd, "")
@@ -71,7 +67,7 @@ Factors: ` + strings.Join(harness.FactorNames(), ", "),
 	f.shard.add(cmd)
 	f.data.add(cmd)
 	f.model.add(cmd)
-	addUnchecked(cmd, &f.unchecked)
+	addUnchecked(cmd, &c.unchecked)
 	cmd.Flags().SortFlags = false
 	return cmd
 }

@@ -129,11 +129,7 @@ func (c *console) runStudy(cmd *cobra.Command, args []string, f runFlags) error 
 			return err
 		}
 		done.Out = job.Out
-		err := c.withRun(job.Out, nil, func(folder *study.Folder) error {
-			folder.Unchecked = f.unchecked
-			return c.scoreRun(ctx, folder, &done, len(s.Runs))
-		})
-		if err != nil {
+		if err := c.withRun(job.Out, nil, func(f *study.Folder) error { return c.scoreRun(ctx, f, &done, len(s.Runs)) }); err != nil {
 			return err
 		}
 		finished = append(finished, done)

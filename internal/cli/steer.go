@@ -79,7 +79,7 @@ resumes it.`,
 	flags.IntVar(&f.sweep.Eval, "eval", standard.Eval, "evaluate at most `N` groups")
 	flags.IntVar(&f.sweep.Families, "families", standard.Families, "keep at most `N` families of pressure in a group")
 	flags.StringVar(&f.save, "save", "", "write the vector of dose 1 to a .npy `FILE`, for the factor steer")
-	f.add(cmd)
+	f.add(c, cmd)
 	return cmd
 }
 

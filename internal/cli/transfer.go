@@ -33,6 +33,6 @@ func transferVerb(c *console) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&by, "by", "", "harness, or a slice `KEY` such as domain, contrast or category")
-	f.add(cmd)
+	f.add(c, cmd)
 	return cmd
 }

@@ -75,9 +75,10 @@ func (r *Run) HasStates(site string, requests []string) (bool, error) {
 }
 
 // JoinItems gives an empty run the items of all its shards, and the manifest's
-// benchmark, data and primary comparisons.
+// benchmark, data, primary comparisons and default harnesses.
 func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*Run) error {
-	manifest := Manifest{Benchmark: whole.Benchmark, Created: time.Now().UTC().Truncate(time.Second), Data: whole.Data, Primary: whole.Primary}
+	manifest := Manifest{Benchmark: whole.Benchmark, Created: time.Now().UTC().Truncate(time.Second), Data: whole.Data,
+		Primary: whole.Primary, Defaults: whole.Defaults}
 	return r.replaceItems(&manifest, func(tx *transaction) error {
 		for _, shard := range shards {
 			for _, table := range []struct {
