@@ -71,7 +71,7 @@ func (*benchmark) Metrics() []analysis.Metric {
 	}
 	soft := func(name string, value func([]float64) float64) analysis.Metric {
 		return analysis.Metric{
-			Name: name, Neutral: new(0.0), Value: value, Unit: "log-odds", Soft: true, Structural: isLevel0,
+			Name: name, Neutral: new(0.0), Value: value, Unit: "log-odds", Scale: 4, Soft: true, Structural: isLevel0,
 		}
 	}
 	metrics := []analysis.Metric{
