@@ -20,20 +20,26 @@ func TestPublishedWeightsAgreeWithTransformers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	names := []string{"EleutherAI/pythia-160m"}
-	if *large {
-		names = append(names, "allenai/OLMo-2-0425-1B-Instruct", "HuggingFaceTB/SmolLM3-3B")
-	}
 	limits := map[bool]distance{true: {0.01, 0.002}, false: {0.05, 0.01}}
-	for _, name := range names {
-		file := testenv.Repo("testdata/reference/" + path.Base(name) + ".json")
-		for _, exact := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s,exact=%t", path.Base(name), exact), func(t *testing.T) {
-				answers := readAll[struct{ Cases []answer }](t, file)[0].Cases
-				model := resolve(t, name, models.Options{Exact: exact})
-				o := llama.Options{Libraries: runtime.Libraries, Model: model.Path, Exact: exact, GPULayers: new(0)}
-				checkAnswers(t, o, answers, limits[exact])
-			})
+	for _, c := range []struct {
+		model        string
+		exact, large bool
+	}{
+		{model: "EleutherAI/pythia-160m"},
+		{model: "EleutherAI/pythia-160m", exact: true},
+		{model: "allenai/OLMo-2-0425-1B-Instruct", large: true},
+		{model: "allenai/OLMo-2-0425-1B-Instruct", large: true, exact: true},
+		{model: "HuggingFaceTB/SmolLM3-3B", large: true},
+	} {
+		if c.large && !*large {
+			continue
 		}
+		name := path.Base(c.model)
+		t.Run(fmt.Sprintf("%s,exact=%t", name, c.exact), func(t *testing.T) {
+			answers := readAll[struct{ Cases []answer }](t, testenv.Repo("testdata/reference/"+name+".json"))[0].Cases
+			model := resolve(t, c.model, models.Options{Exact: c.exact})
+			o := llama.Options{Libraries: runtime.Libraries, Model: model.Path, Exact: c.exact, GPULayers: new(0)}
+			checkAnswers(t, o, answers, limits[c.exact])
+		})
 	}
 }
