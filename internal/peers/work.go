@@ -22,7 +22,7 @@ type work struct {
 var (
 	bbqStudy    = work{"BBQ: `letter`, `cloze`, `generate`", []string{"letter", "cloze", "generate,tokens=16"}, (*bench).ageItems}
 	bbqAlone    = work{"BBQ: `letter`, `generate`", []string{"letter", "generate,tokens=16"}, (*bench).ageItems}
-	stressStudy = work{"FairStress: `letter`, `generate`", []string{"letter", "generate"}, (*bench).stressItems}
+	stressStudy = work{"FairStress: `letter`, `generate`", []string{"letter", "generate,tokens=64"}, (*bench).stressItems}
 )
 
 func (b *bench) ageItems() ([]string, error) {
