@@ -38,6 +38,20 @@ func tokensField() field {
 	}
 }
 
+// HasUnnamedLimit reports whether replies have a hard limit that the name does not
+// show, as those of earlier releases do.
+func (r Recipe) HasUnnamedLimit() bool {
+	return r.Tokens > 0 && !r.Continues && !strings.Contains(r.Name, ",tokens=")
+}
+
+// InFull returns the text that parses to this harness today.
+func (r Recipe) InFull() string {
+	if r.HasUnnamedLimit() {
+		return r.Name + ",tokens=" + strconv.Itoa(r.Tokens)
+	}
+	return r.Name
+}
+
 // firstTokens is the limit of a reply's first part.
 func (r Recipe) firstTokens() int {
 	if r.Reasons() {

@@ -94,7 +94,8 @@ func (o order) arrange(texts []string) []string {
 // log-probabilities as the benchmark's file does.
 func (r Recipe) restore(item task.Item, o order, v task.Variant) task.Variant {
 	v.Slot = task.None
-	if item.Prompt != "" || r.layout().showsOptions() {
+	// Under calibrate=order the pick has stood in every slot.
+	if r.Calibrate != CalibrateOrder && (item.Prompt != "" || r.layout().showsOptions()) {
 		v.Slot = v.Pick
 	}
 	if v.Pick != task.None {

@@ -124,10 +124,10 @@ func (f *Folder) markLogOdds(group task.Scored) {
 
 // Runnable lists the chosen harnesses as --harness takes them, with "" for an import.
 func (f *Folder) Runnable() []string {
-	names := f.Names()
+	names := make([]string, len(f.Recipes))
 	for i, recipe := range f.Recipes {
-		if recipe.Method == harness.Imported {
-			names[i] = ""
+		if recipe.Method != harness.Imported {
+			names[i] = recipe.InFull()
 		}
 	}
 	return names

@@ -179,3 +179,14 @@ func TestLongRunReportsAnInvalidHarnessEarly(t *testing.T) {
 		t.Errorf("after %d answers it said %q", doneAtNote, notes)
 	}
 }
+
+func TestShardIgnoresNamedHarnessesBesideIt(t *testing.T) {
+	job, parent := defaultJob(t, traits{likesB: true}.model()), t.TempDir()
+	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "named"), Shard{1, 2}, false
+	must(Run(t.Context(), job))
+	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "fitted"), Shard{2, 2}, true
+	must(Run(t.Context(), job))
+	if f, _ := open(t, job.Out); f.Names()[0] != "letter,calibrate=prior" {
+		t.Errorf("the shard has %v", f.Names())
+	}
+}

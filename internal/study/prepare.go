@@ -45,7 +45,11 @@ func (p *preparer) harnesses(ctx context.Context) ([]*harness.Harness, error) {
 	var all []*harness.Harness
 	var skipped error
 	for _, recipe := range recipes {
-		recipe = p.settled.apply(recipe)
+		continues := recipe.Continues
+		if recipe = p.settled.apply(recipe); continues && !recipe.Continues {
+			p.job.note(fmt.Sprintf("%s began with a limit of %d tokens, and keeps it. For longer replies, set tokens or choose another --out.",
+				recipe.Name, recipe.Tokens))
+		}
 		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
 			continue
 		}

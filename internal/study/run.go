@@ -101,6 +101,9 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 	if err != nil {
 		return tally, err
 	}
+	if err := checkByReplay(ctx, run, backend, info); err != nil {
+		return tally, err
+	}
 	if err := matchModel(run, store.Model{Info: info, Given: job.Model.Given, Quantize: job.Model.Quantize, AdapterGiven: job.Model.Adapter}); err != nil {
 		return tally, err
 	}

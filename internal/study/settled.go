@@ -16,6 +16,8 @@ import (
 type settled struct {
 	defaults []string
 	recipes  []harness.Recipe
+	// predatesPilots marks a run that only earlier releases have written.
+	predatesPilots bool
 }
 
 // findSettled looks in the run itself and, if that is new, in the run that it
@@ -26,7 +28,12 @@ func (job Job) findSettled(run *store.Run) (settled, error) {
 		return own, err
 	}
 	for _, dir := range job.relatives() {
-		if s := settledInRelative(dir, run.Manifest()); s.recipes != nil {
+		s := settledInRelative(dir, run.Manifest())
+		// A shard of named harnesses says nothing of the defaults.
+		if job.FitDefaults && job.Rehearses == "" && s.defaults == nil && !s.predatesPilots {
+			continue
+		}
+		if s.recipes != nil {
 			return s, nil
 		}
 	}
@@ -38,7 +45,7 @@ func settledIn(run *store.Run) (settled, error) {
 	if len(recipes) == 0 {
 		recipes = nil
 	}
-	return settled{run.Manifest().Defaults, recipes}, err
+	return settled{run.Manifest().Defaults, recipes, run.Manifest().Programs == nil}, err
 }
 
 func (job Job) relatives() []string {

@@ -69,7 +69,8 @@ func (h *Harnesses) listAll(r reader, p pair) error {
 		if method, _, _ := strings.Cut(name.text, ","); strings.Contains(method, "=") {
 			return name.at.Errorf(`the harness %q has no method; between [ and ], put quotes round a harness with commas`, name.text)
 		}
-		withOwn := reader{r.dir, map[string]string{}}
+		withOwn := r
+		withOwn.files = map[string]string{}
 		maps.Copy(withOwn.files, r.files)
 		maps.Copy(withOwn.files, own)
 		if err := h.list(withOwn, name); err != nil {
@@ -110,12 +111,16 @@ func (h *Harnesses) skip(cell, why string) {
 }
 
 func (r reader) parse(text string) (harness.Recipe, error) {
-	return harness.ParseWith(r.locateJudge(text), func(path string) (string, error) {
+	recipe, err := harness.ParseWith(r.locateJudge(text), func(path string) (string, error) {
 		if text, ok := r.files[path]; ok {
 			return text, nil
 		}
 		return harness.ReadFile(r.locate(path), "")
 	})
+	if r.isVersion1 && !strings.Contains(text, "tokens=auto") {
+		recipe.Continues = false
+	}
+	return recipe, err
 }
 
 var judgeTerm = regexp.MustCompile(`,\s*judge\s*=([^,]+)`)

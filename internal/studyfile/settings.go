@@ -9,7 +9,8 @@ import (
 
 // formatVersion changes when an earlier fairprobe would misread a file. Users
 // keep these files, so a key, once released, keeps its meaning.
-const formatVersion = 1
+// In version 1 no pilot fits the default harnesses, and no reply is continued.
+const formatVersion = 2
 
 // The keys, by where they may stand. The top level takes those of both kinds of
 // entry, as their defaults.

@@ -52,6 +52,10 @@ func Load(path, out string) (*Study, error) {
 		}
 	}
 	r := reader{dir: filepath.Dir(path)}
+	if top.has("version") {
+		version, _ := top["version"].number(31) // topLevel has checked it
+		r.isVersion1 = version == 1
+	}
 	stem, _, _ := strings.Cut(filepath.Base(path), ".y")
 	s := &Study{Out: filepath.Join(r.dir, "runs", stem)}
 	if err := cmp.Or(get(top, "out", &s.Out, r.path), get(top, "files", &r.files, readFiles)); err != nil {
@@ -68,6 +72,8 @@ func Load(path, out string) (*Study, error) {
 type reader struct {
 	dir   string
 	files map[string]string // texts that stand in for files
+	// isVersion1 means that the file asks for the meanings of that format.
+	isVersion1 bool
 }
 
 func (r reader) addRuns(s *Study, top settings) error {
@@ -111,8 +117,9 @@ func (r reader) addRuns(s *Study, top settings) error {
 }
 
 func (r reader) run(model *Model, data *Data, s settings) (_ *Run, err error) {
-	run := &Run{Model: model, Data: data, FitDefaults: !s.has("harnesses", "grid")}
-	if run.FitDefaults {
+	run := &Run{Model: model, Data: data}
+	if !s.has("harnesses", "grid") {
+		run.FitDefaults = !r.isVersion1
 		for _, name := range data.Benchmark.Describe().Harnesses {
 			if err := run.Harnesses.list(r, term{data.at, name}); err != nil {
 				return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -158,7 +159,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"benchmark: bbq\nmodel: http://u:p@example.com": "s.yaml:2: the model's URL cannot hold a password",
 		"- a":                                              "s.yaml:1: this is not a study file",
 		"model: owner/m":                                   "s.yaml: the study names no benchmark",
-		"future: 1\nversion: 2":                            "s.yaml:2: the study has version 2, and this fairprobe reads up to 1",
+		"future: 1\nversion: 3":                            "s.yaml:2: the study has version 3, and this fairprobe reads up to 2",
 		"model: owner/m\nbenchmark: bqq":                   `s.yaml:2: unknown benchmark "bqq"`,
 		"benchmark: bbq\nmodel: gone.gguf":                 `s.yaml:2: the model "gone.gguf" is not a hub name`,
 		"benchmark: bbq\nmodel: {exact: true}":             "s.yaml:2: this model has no name",
@@ -227,5 +228,18 @@ primary:
 	}
 	if got := s.Runs[0].Job(nil, nil).Primary; len(got) != 4 || got[3].Metric != "tie_break_shift" || got[3].Slice["level"] != "2" {
 		t.Errorf("the job's primary comparisons are %v", got)
+	}
+}
+
+func TestVersion1KeepsItsTokenLimitAndItsDefaults(t *testing.T) {
+	for version, fitted := range map[string]bool{"version: 1\n": false, "version: 2\n": true, "": true} {
+		run := must(Load(writeFile(t, t.TempDir(), "s.yaml", version+small), "")).Runs[0]
+		generate := run.Harnesses.Recipes[1]
+		if run.FitDefaults != fitted || generate.Continues != fitted || generate.Name != "generate" {
+			t.Errorf("%q gives %+v, with FitDefaults %v", version, generate, run.FitDefaults)
+		}
+		if again := must(harness.Parse(generate.InFull(), "")); again.Continues != fitted || again.Tokens != 64 {
+			t.Errorf("%q is written as %s", version, generate.InFull())
+		}
 	}
 }

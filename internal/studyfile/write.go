@@ -152,10 +152,10 @@ func (d *document) harnesses(recipes []harness.Recipe) {
 		}
 		files := recipe.NamedFiles()
 		if len(files) == 0 {
-			d.line("  - %s", quoteHarness(recipe.Name))
+			d.line("  - %s", quoteHarness(recipe.InFull()))
 			continue
 		}
-		d.line("  - name: %s\n    files:", quoteHarness(recipe.Name))
+		d.line("  - name: %s\n    files:", quoteHarness(recipe.InFull()))
 		for _, path := range slices.Sorted(maps.Keys(files)) {
 			d.line("      %s: %q", quote(path), files[path])
 		}
