@@ -69,7 +69,7 @@ func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, 
 	}
 	description := run.Benchmark.Describe()
 	sections := []func(io.Writer) error{
-		func(w io.Writer) error { return report.Attribution(w, flips, description, layout) },
+		func(w io.Writer) error { return report.AttributionInBrief(w, flips, description, layout) },
 		func(w io.Writer) error { return report.ProbesInBrief(w, probes, layout) },
 	}
 	if layout.Detail {

@@ -13,10 +13,28 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// Attribution is Flips with a verdict at its head, and the factors behind it.
+// Attribution prints the verdict, the comparisons, and the factors behind them.
 func Attribution(w io.Writer, result *attribution.Result, desc task.Description, opts Options) error {
 	p := flipsPage{all: result.Comparisons, desc: desc, opts: opts, verdict: result.Verdict, findings: result.Findings}
 	return p.print(w)
+}
+
+// AttributionInBrief prints only the verdict and the primary comparisons, for a run
+// of two harnesses. In detail it is Attribution.
+func AttributionInBrief(w io.Writer, result *attribution.Result, desc task.Description, opts Options) error {
+	if opts.Detail {
+		return Attribution(w, result, desc, opts)
+	}
+	p := flipsPage{all: result.Comparisons, desc: desc, verdict: result.Verdict, findings: result.Findings}
+	p.verdicts()
+	p.softRemarks(result.Scores, desc, opts)
+	for _, c := range result.Comparisons.Comparisons {
+		if c.Primary && c.Applies() {
+			p.explain(c)
+		}
+	}
+	p.paragraph("  ", "In points, with 95% confidence intervals. "+desc.Sign)
+	return p.flush(w)
 }
 
 func (p *flipsPage) findingOf(subject measure.Subject) *attribution.Finding {

@@ -15,13 +15,7 @@ import (
 // mostExplained is how many pairs can be read without a matrix or a table of factors.
 const mostExplained = 3
 
-// Flips prints the primary comparisons in plain language, and sums up the
-// exploratory ones.
-func Flips(w io.Writer, all *measure.Comparisons, desc task.Description, opts Options) error {
-	p := flipsPage{all: all, desc: desc, opts: opts}
-	return p.print(w)
-}
-
+// print gives the primary comparisons in plain language, and sums up the exploratory ones.
 func (p *flipsPage) print(w io.Writer) error {
 	all, desc := p.all, p.desc
 	if len(all.Harnesses) < 2 {

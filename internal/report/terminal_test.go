@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -63,7 +64,7 @@ func printed(t *testing.T, run task.Run, opts Options) (scores, flips string) {
 	if err := Scores(&s, all.Scores, run.Benchmark.Describe(), opts); err != nil {
 		t.Fatal(err)
 	}
-	if err := Flips(&f, all, run.Benchmark.Describe(), opts); err != nil {
+	if err := Attribution(&f, &attribution.Result{Comparisons: all}, run.Benchmark.Describe(), opts); err != nil {
 		t.Fatal(err)
 	}
 	both := s.String() + "\n" + f.String()

@@ -18,6 +18,8 @@ import (
 const (
 	enoughMass  = 0.9
 	enoughPicks = 0.9
+	// leastGain is the factor by which a prefill must raise the mass.
+	leastGain = 1.1
 	// mostHabit is how far the favourite slot's share may go from chance towards all.
 	mostHabit = 0.15
 )
@@ -88,7 +90,7 @@ func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []stri
 		return nil, err
 	}
 	letter, prefilled, generate := trials[0], trials[len(letters)-1], trials[len(letters)]
-	if letter.Mass() < enoughMass && prefilled.Mass() > letter.Mass() {
+	if letter.Mass() < enoughMass && prefilled.Mass() > leastGain*letter.Mass() {
 		found = append(found, fmt.Sprintf("a prefill raises the labels' probability from %.0f%% to %.0f%%",
 			100*letter.Mass(), 100*prefilled.Mass()))
 		letter = prefilled

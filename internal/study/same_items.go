@@ -48,7 +48,9 @@ func (job Job) checkSameItems(
 func (job Job) otherItems(ctx context.Context, run *store.Run, data store.Data) error {
 	stored := run.Manifest().Data
 	had, has := selection(stored), selection(data)
-	if !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) ||
+	// A protocol's run holds a selection that no flag of its own describes.
+	_, isSelection := job.Benchmark.(Selection)
+	if isSelection && had != has || !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) ||
 		stored.Sample != data.Sample || data.Sample > 0 && stored.Seed != data.Seed {
 		return mismatch(run, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
 	}
