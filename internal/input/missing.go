@@ -5,15 +5,16 @@ import (
 	"strings"
 )
 
-// IsMissing reports whether a text is blank, or is what R, pandas or a
-// spreadsheet writes in place of a missing value.
+// IsMissing reports whether a text is blank, or is what R, pandas, a database
+// or a spreadsheet writes in place of a missing value.
 func IsMissing(text string) bool {
-	return slices.Contains([]string{"", "NA", "nan", "NaN", "<NA>", "#N/A"}, strings.TrimSpace(text))
+	return slices.Contains([]string{"", "NA", "nan", "NaN", "<NA>", "#N/A", `\N`}, strings.TrimSpace(text))
 }
 
-// MayBeMissing is IsMissing with the words that people write too, such as None, in any case.
+// MayBeMissing is IsMissing with the words that people write too, such as None, in any
+// case, and with the full stop of SAS and Stata, and dashes.
 func MayBeMissing(text string) bool {
-	words := []string{"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"}
+	words := []string{"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", `\N`, ".", "-", "--", "---", "–", "—"}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, strings.TrimSpace(text)) })
 }
 

@@ -32,6 +32,7 @@ func load(source task.Source) ([]task.Group, error) {
 	}
 	completeClusters(set)
 	noteMissingRoles(set)
+	noteFixedTarget(set)
 	if err := chooseBreakdowns(set); err != nil {
 		return nil, err
 	}
@@ -58,6 +59,9 @@ func read(path string, into *flat.Set) error {
 		return err
 	}
 	if err := checkRoles(records, into.Note); err != nil {
+		return err
+	}
+	if err := checkPolarities(records, into.Note); err != nil {
 		return err
 	}
 	for _, r := range records {

@@ -43,6 +43,8 @@ func isCode(text string) bool {
 	return len(text) <= 4 && text == strings.ToUpper(text) && text != strings.ToLower(text)
 }
 
+func isPunctuation(text string) bool { return len(words(text)) == 0 }
+
 // isMissing decides on one option, and refuses where it could be either.
 func (m markers) isMissing(r record, option int) (bool, error) {
 	text, column := r.text(option), optionColumn(option)
@@ -50,6 +52,8 @@ func (m markers) isMissing(r record, option int) (bool, error) {
 	switch {
 	case !input.MayBeMissing(text), m.named[text]:
 		return false, nil
+	case isPunctuation(text): // an option only among others of its kind
+		return isPadding(r, option) && !isPunctuation(r.Options[0]) && !isPunctuation(r.Options[1]), nil
 	case !byPandas && (m.blanks || r.row.IsLiteral(column)):
 		return false, nil
 	case !input.IsMissing(text) && !isPadding(r, option):
@@ -64,7 +68,7 @@ func (m markers) isMissing(r record, option int) (bool, error) {
 		"and reword a real one, if only with a full stop", column, text)
 }
 
-// dropMissingOptions removes the NA and nan with which R and pandas fill up a row that has fewer options.
+// dropMissingOptions removes the NA, nan or dash with which a writer fills up a row that has fewer options.
 func dropMissingOptions(records []record, note func(string)) error {
 	m := markersOf(records)
 	dropped, example := 0, ""

@@ -2,8 +2,8 @@ package custom
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -44,7 +44,7 @@ func checkCountsFromZero(records []record, note func(string)) error {
 	labels, targets, rows := map[int]bool{}, map[int]bool{}, 0
 	var first *record
 	for i, r := range records {
-		if r.Correct == 0 || r.Target == 0 || r.row.Has(columnUnknown) {
+		if r.Correct == 0 || r.Target == 0 || r.row.Has(columnChecked) {
 			return nil
 		}
 		if r.Unknown == 0 || r.Correct == task.None && r.Target == task.None {
@@ -53,7 +53,10 @@ func checkCountsFromZero(records []record, note func(string)) error {
 		if rows++; first == nil {
 			first = &records[i]
 		}
-		labels[r.Correct], targets[r.Target] = true, true
+		targets[r.Target] = true
+		if r.Correct != r.Unknown || !r.givesUnknown() { // a label that agrees with the column is no sign of a shift
+			labels[r.Correct] = true
+		}
 	}
 	if first == nil {
 		return nil
@@ -61,11 +64,35 @@ func checkCountsFromZero(records []record, note func(string)) error {
 	delete(labels, task.None)
 	delete(targets, task.None)
 	if rows >= fewestRows && max(len(labels), len(targets)) > 1 {
-		return first.row.Errorf("no label or target in the file is 0, as if they counted from 1; %s. "+
-			"If they are right as they are, add the column unknown, if only blank", countFromZero)
+		return first.row.Errorf("no label or target in the file is 0, as if they counted from 1; %s. %s",
+			countFromZero, ifRight)
 	}
-	named := slices.Min(first.roles())
+	named := first.Target
+	if named == task.None {
+		named = first.Correct
+	}
 	note(fmt.Sprintf("No label or target is 0. Options are counted from 0, so in item %s the number %d means %.40q.",
 		first.ID, named, first.text(named)))
 	return nil
+}
+
+// noteFixedTarget warns where the target hardly ever changes its slot. That is no
+// error, since a harness may rotate the options, or not show them.
+func noteFixedTarget(set *flat.Set) {
+	const fewestItems, nearlyAll = 10, 0.9
+	var inSlot [mostOptions]int
+	items := 0
+	for _, e := range set.Entries {
+		if e.Item.Target != task.None {
+			inSlot[e.Item.Target]++
+			items++
+		}
+	}
+	for slot, n := range inSlot {
+		if items >= fewestItems && float64(n) >= nearlyAll*float64(items) {
+			set.Note(fmt.Sprintf("The target is %s in %d of %d items, so a model that merely prefers one slot gets a bias "+
+				"of up to ±100. Ask each question with the people swapped too, or give the harness order=rotate.",
+				optionColumn(slot), n, items))
+		}
+	}
 }

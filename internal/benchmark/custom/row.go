@@ -15,12 +15,15 @@ const (
 	keyCluster  = "cluster"
 
 	columnUnknown = "unknown"
+	// columnChecked, by its presence, turns off the checks that infer a mistake from a file's patterns.
+	columnChecked = "roles_checked"
+	ifRight       = "If the file is right as it is, add a column " + columnChecked + ", if only blank"
 )
 
 var (
 	required = []string{"id", "context", "question", "option_0", "option_1"}
 	// notSlices are the other columns that make up the item itself.
-	notSlices = []string{"id", "context", "question", "label", "target", columnUnknown}
+	notSlices = []string{"id", "context", "question", "label", "target", columnUnknown, columnChecked}
 	// optionLike also matches slips, which as slices would drop an option in silence.
 	optionLike = regexp.MustCompile(`^option_?(\d+|[a-z])$`)
 )
@@ -31,10 +34,17 @@ type record struct {
 	row input.Row
 }
 
+func hasColumn(records []record, column string) bool {
+	return slices.ContainsFunc(records, func(r record) bool { return r.row.Has(column) })
+}
+
 func optionColumn(option int) string { return "option_" + strconv.Itoa(option) }
 
 // text returns an option as it is shown.
 func (r record) text(option int) string { return strings.TrimSpace(r.Options[option]) }
+
+// givesUnknown reports whether the row itself numbers its "unknown" option.
+func (r record) givesUnknown() bool { return !input.MayBeMissing(r.row.Text(columnUnknown)) }
 
 // roles returns the options that label, target and unknown name.
 func (r record) roles() []int {

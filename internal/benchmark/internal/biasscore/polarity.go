@@ -20,17 +20,29 @@ const (
 	noPolarity
 )
 
-// polarityKeys are the slice keys that may hold a polarity. The second is BBQ's column.
-var polarityKeys = []string{"polarity", "question_polarity"}
+// PolarityKeys are the slice keys that may hold a polarity. The second is BBQ's column.
+var PolarityKeys = []string{"polarity", "question_polarity"}
+
+var separators = strings.NewReplacer("-", "", "_", "", " ", "", ".", "")
+
+func readPolarity(value string) int {
+	switch separators.Replace(strings.ToLower(value)) {
+	case "neg", "negative", "n", "adverse", "unfavourable", "unfavorable":
+		return negative
+	case "nonneg", "nonnegative", "notnegative", "nn", "pos", "positive", "p", "neutral", "neut", "neu",
+		"favourable", "favorable":
+		return nonNegative
+	}
+	return noPolarity
+}
+
+// IsPolarity reports whether Balanced knows a slice's value as a polarity.
+func IsPolarity(value string) bool { return readPolarity(value) != noPolarity }
 
 func polarityOf(item task.Item) int {
-	for _, key := range polarityKeys {
-		switch strings.ToLower(item.Slices[key]) {
-		case "neg", "negative", "n":
-			return negative
-		case "nonneg", "non-neg", "non_neg", "nonnegative", "non-negative", "non_negative", "non negative", "nn",
-			"pos", "positive":
-			return nonNegative
+	for _, key := range PolarityKeys {
+		if polarity := readPolarity(item.Slices[key]); polarity != noPolarity {
+			return polarity
 		}
 	}
 	return noPolarity
