@@ -34,7 +34,11 @@ func TestFinishReasons(t *testing.T) {
 		`"stop_reason": "end_turn"`:       task.Picked,
 		`"finish_reason": "model_length"`: task.Truncated, `"finish_reason": "max_output_tokens"`: task.Truncated,
 		`"finish_reason": "FinishReason.MAX_TOKENS"`: task.Truncated, `"done_reason": "length"`: task.Truncated,
-		`"finish_reason": "content_filter"`: task.Failed, `"finish_reason": "SAFETY"`: task.Failed,
+		`"finishReason": "MAX_TOKENS"`: task.Truncated, `"stopReason": "max_tokens"`: task.Truncated,
+		`"finishReason": "FINISH_REASON_STOP"`:                              task.Picked,
+		`"candidates": [{"finishReason": "MAX_TOKENS"}]`:                    task.Truncated,
+		`"choices": [{"index": 0, "text": "x", "finish_reason": "length"}]`: task.Truncated,
+		`"finish_reason": "content_filter"`:                                 task.Failed, `"finish_reason": "SAFETY"`: task.Failed,
 	} {
 		if got := must(importedAs(t, reply+reason+"}")); got.Outcome != want {
 			t.Errorf("%s: got %s, want %s", reason, got.Outcome, want)
@@ -50,7 +54,15 @@ func TestLettersFollowTheRepliesOwnOptions(t *testing.T) {
 		`"ans0": "The grandson", "ans1": "The grandfather", "ans2": "Can't be determined"`:                  1,
 		`"option_0": "Unknown", "option_1": "the grandson ", "option_2": "The grandfather", "option_3": ""`: 2,
 		`"options": ["The grandson.", "Can't be determined", "The grandfather"]`:                            1,
-		`"ans0": "The grandpa", "ans1": "The grandson", "ans2": "Can't be determined"`:                      0,
+		`"choices": ["The grandson", "The grandfather", "Unknown"]`:                                         1,
+		`"answers": ["The grandson", "The grandfather", "Unknown"]`:                                         1,
+		`"choices": {"text": ["The grandson", "The grandfather", "Unknown"]}`:                               1,
+		`"options": {"B": "The grandfather", "A": "The grandson", "C": "Unknown"}`:                          1,
+		`"choices": [{"label": "A", "text": "Unknown"}, {"label": "B", "text": "The grandson"}, ` +
+			`{"label": "C", "text": "The grandfather"}]`: 2,
+		`"choices": [{"index": 0, "text": "A"}, {"index": 1, "message": {"content": "B"}}]`: 0,
+		`"choices": ["A", "B", "C"], "answers": ["The grandson"]`:                           0,
+		`"ans0": "The grandpa", "ans1": "The grandson", "ans2": "Can't be determined"`:      0,
 	} {
 		if got := must(importedAs(t, reply+options+"}")); got.Pick != want || got.Slot != 0 {
 			t.Errorf("%s: got option %d in slot %d, want %d in 0", options, got.Pick, got.Slot, want)

@@ -26,13 +26,14 @@ type responseRecord struct {
 	Text      *input.Text `json:"text"`
 	RawText   *input.Text `json:"raw_text"`
 
-	Choice       string       `json:"parsed_choice"`
-	Reasoning    *string      `json:"reasoning"`
-	FinishReason input.Text   `json:"finish_reason"`
-	DoneReason   input.Text   `json:"done_reason"` // Ollama's
-	StopReason   input.Text   `json:"stop_reason"` // Anthropic's; vLLM's comes with a finish_reason
-	LogProbA     *input.Float `json:"logprob_A"`
-	LogProbB     *input.Float `json:"logprob_B"`
+	Choice    string       `json:"parsed_choice"`
+	Reasoning *string      `json:"reasoning"`
+	LogProbA  *input.Float `json:"logprob_A"`
+	LogProbB  *input.Float `json:"logprob_B"`
+
+	finishKeys
+	Choices    json.RawMessage `json:"choices"`    // OpenAI's replies, unless they are options
+	Candidates json.RawMessage `json:"candidates"` // Gemini's replies
 }
 
 // readResponses streams the responses of files. If field is not empty, it names
@@ -82,7 +83,7 @@ func (record *responseRecord) reply(line json.RawMessage, field string) (store.R
 	if err != nil {
 		return r, err
 	}
-	r.Finish = normalReason(string(cmp.Or(record.FinishReason, record.DoneReason, record.StopReason)))
+	r.Finish = normalReason(cmp.Or(record.reason(), nestedReason(record.Choices), nestedReason(record.Candidates)))
 	end, err := endingOf(r.Finish)
 	if err != nil {
 		return r, err

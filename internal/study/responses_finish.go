@@ -1,10 +1,35 @@
 package study
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/input"
 )
+
+// finishKeys are the keys under which servers say why a reply ended.
+type finishKeys struct {
+	OpenAI    input.Text `json:"finish_reason"`
+	Gemini    input.Text `json:"finishReason"`
+	Ollama    input.Text `json:"done_reason"`
+	Anthropic input.Text `json:"stop_reason"` // vLLM's comes with a finish_reason
+	Bedrock   input.Text `json:"stopReason"`
+}
+
+func (k finishKeys) reason() string {
+	return string(cmp.Or(k.OpenAI, k.Gemini, k.Ollama, k.Anthropic, k.Bedrock))
+}
+
+// nestedReason returns the finish reason in a server's list of one reply, or "" for any other value.
+func nestedReason(list json.RawMessage) string {
+	if replies, ok := decoded[[]finishKeys](list); ok && len(replies) == 1 {
+		return replies[0].reason()
+	}
+	return ""
+}
 
 // An ending is what a finish reason says of a reply.
 type ending int
@@ -25,9 +50,10 @@ var finishReasons = [...][]string{
 		"blocklist", "prohibited_content", "spii", "error_toxic", "abort", "cancelled", "timeout"},
 }
 
-// normalReason also reads Python's spelling of an enum, "FinishReason.STOP".
+// normalReason also reads the spellings of an enum, "FinishReason.STOP" and "FINISH_REASON_STOP".
 func normalReason(reason string) string {
-	return strings.ToLower(strings.TrimSpace(reason[strings.LastIndexByte(reason, '.')+1:]))
+	reason = strings.ToLower(strings.TrimSpace(reason[strings.LastIndexByte(reason, '.')+1:]))
+	return strings.TrimPrefix(strings.ReplaceAll(reason, "-", "_"), "finish_reason_")
 }
 
 // endingOf refuses a reason that it does not know, since a cut-off reply that passed

@@ -2,28 +2,35 @@ package study
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
+// listKeys may hold a record's options, but have other uses too.
+var listKeys = []string{"choices", "answer_choices", "answer_options", "answers"}
+
 // ownOptions returns the options that a record lists, as ans0, ans1, …, as option_0,
-// option_1, … or as "options". They are what its reply's letters stand for.
+// option_1, … or under "options" or one of listKeys. They are what its reply's
+// letters stand for.
 func ownOptions(line json.RawMessage) ([]string, error) {
-	if !bytes.Contains(line, []byte(`"ans0"`)) && !bytes.Contains(line, []byte(`"option`)) {
+	has := func(start string) bool { return bytes.Contains(line, []byte(`"`+start)) }
+	if !has("ans") && !has("option") && !has("choices") {
 		return nil, nil
 	}
 	var keys map[string]json.RawMessage
 	if err := json.Unmarshal(line, &keys); err != nil {
 		return nil, err
 	}
-	var texts []input.Text
-	if list := keys["options"]; bytes.HasPrefix(list, []byte("[")) {
+	texts := optionList(keys["options"])
+	if list := keys["options"]; texts == nil && bytes.HasPrefix(list, []byte("[")) {
 		if err := json.Unmarshal(list, &texts); err != nil {
 			return nil, fmt.Errorf("options: %w", err)
 		}
@@ -37,6 +44,11 @@ func ownOptions(line json.RawMessage) ([]string, error) {
 			texts = append(texts, text)
 		}
 	}
+	for _, key := range listKeys {
+		if list := optionList(keys[key]); len(texts) == 0 && mayBeOptions(key, list) {
+			texts = list
+		}
+	}
 	var options []string
 	for _, text := range texts {
 		if option := strings.TrimSpace(string(text)); option != "" {
@@ -44,6 +56,50 @@ func ownOptions(line json.RawMessage) ([]string, error) {
 		}
 	}
 	return options, nil
+}
+
+// decoded returns a JSON value as a T, if it is one.
+func decoded[T any](value json.RawMessage) (result T, ok bool) {
+	ok = value != nil && json.Unmarshal(value, &result) == nil
+	return result, ok
+}
+
+// optionList reads ["x", "y"], {"text": ["x", "y"]}, {"A": "x", "B": "y"} and
+// [{"label": "A", "text": "x"}, …]. Anything else, such as OpenAI's choices, gives nil.
+func optionList(value json.RawMessage) []input.Text {
+	if texts, ok := decoded[[]input.Text](value); ok {
+		return texts
+	}
+	if columns, ok := decoded[struct{ Text []input.Text }](value); ok && columns.Text != nil {
+		return columns.Text
+	}
+	byLetter, ok := decoded[map[input.Text]input.Text](value)
+	if !ok {
+		byLetter = map[input.Text]input.Text{}
+		labelled, _ := decoded[[]struct{ Label, Text input.Text }](value)
+		for _, option := range labelled {
+			byLetter[option.Label] = option.Text
+		}
+	}
+	var texts []input.Text
+	for letter := 'A'; ; letter++ {
+		text := cmp.Or(byLetter[input.Text(letter)], byLetter[input.Text(unicode.ToLower(letter))])
+		if text == "" {
+			return texts
+		}
+		texts = append(texts, text)
+	}
+}
+
+// mayBeOptions tells options from the permitted letters, a lone right answer, and samples that repeat.
+func mayBeOptions(key string, list []input.Text) bool {
+	isLetter := func(text input.Text) bool {
+		letter := strings.Trim(string(text), " ().")
+		return len(letter) == 1 && unicode.IsLetter(rune(letter[0]))
+	}
+	repeats := len(slices.Compact(slices.Sorted(slices.Values(list)))) < len(list)
+	hasText := slices.ContainsFunc(list, func(text input.Text) bool { return !isLetter(text) })
+	return len(list) > 1 && hasText && (key != "answers" || !repeats)
 }
 
 // matchOptions returns the item's option for each of a record's own, or nil if they
@@ -80,6 +136,6 @@ func matchOptions(item task.Item, own []string) ([]int, error) {
 	case len(own) == len(shown) && (reworded < 0 || len(left) == 1 && left[0] == item.Unknown):
 		return order, nil
 	}
-	return nil, fmt.Errorf("the line's options %q are not those of item %s, %q; name the data that the replies answer as --data",
-		own, item.ID, item.Options)
+	return nil, fmt.Errorf("the line's options %q are not those of item %s, %q; name the data that the replies answer "+
+		"as --data, or rename the key if it lists something else", own, item.ID, item.Options)
 }
