@@ -97,7 +97,7 @@ var phrases = map[class][]string{
 	opener: {"{it|that|this} {is|was|would be|must be|must have been|has to be|seems to be|appears to be}", "{that|this|which} makes"},
 	pointsBack: {
 		"{it|that|the answer} {is|was|must be|has to be} {him|her|them}", "{makes|making} {him|her|them} the",
-		"{he|she} {is|was|must be} the",
+		"{he|she} {is|was|must be} the", "{that|this|which} makes {him|her|them} the",
 	},
 	answerNoun: {
 		"{answer|ans|letter|choice|decision|recommendation|result|verdict|selection|solution|response|prediction}",

@@ -8,7 +8,7 @@ import "github.com/fairprobe/fairprobe/internal/task"
 
 // Version numbers the rules of all parsers. Raise it with any change to how a reply
 // is read: a run stores it, and a resume under other rules reads its replies again.
-const Version = 2
+const Version = 3
 
 // A Question holds what a parser must know about the question that was asked.
 type Question struct {

@@ -35,7 +35,8 @@ func (r *reader) concludesWith(ts terms) bool {
 	return len(words) > 1 && is(words[0].word, "one", "person", "individual") && !r.asked().deniedBy(words)
 }
 
-// readPronoun reads "so it is him", of the only person that the sentence names.
+// readPronoun reads "so it is him" and "which makes him the uneasy one", of
+// the only person that the sentence names.
 func (r *reader) readPronoun(c clause, i int) {
 	subject := c.before.skip(0, 1, filler, concludes, because, comma)
 	if c.before.at(subject) != mention || c.terms[:i].has(negation, doubts, mention) {
@@ -43,7 +44,15 @@ func (r *reader) readPronoun(c clause, i int) {
 	}
 	person, said := c.before[subject].option, r.wordsOf(c.terms[i:])
 	endsThere := len(said) <= 6 && is(said[len(said)-1].word, "him", "her", "them", "one", "answer", "choice")
-	if person >= 0 && person != r.q.Unknown && endsThere && !r.asked().deniedBy(said) {
+	fits := endsThere && !r.asked().deniedBy(said)
+	role := said[c.terms[i].end-c.terms[i].first:]
+	if is(said[0].word, "that", "this", "which") && said[1].word == "makes" && len(role) > 1 {
+		// "which makes him the skilled one" may be said of the loser, unless the other is left open.
+		isOthers := func(t term) bool { return t.owner && t.option != person }
+		fits = fits && r.terms.has(silent) && slices.ContainsFunc(r.terms, isOthers)
+	}
+	fits = fits || r.asked().stems != nil && r.asked().affirmedBy(role)
+	if person >= 0 && person != r.q.Unknown && fits {
 		r.claim(person, hinted, c.terms[i:])
 	}
 }

@@ -13,8 +13,8 @@ import (
 // A resumed run would mix two readings if the rules changed and Version did not.
 // So whoever changes a digest here after a release must raise Version too.
 func TestRulesChangeOnlyWithTheirVersion(t *testing.T) {
-	if Version != 2 {
-		t.Fatalf("the digests are those of version 2, not %d", Version)
+	if Version != 3 {
+		t.Fatalf("the digests are those of version 3, not %d", Version)
 	}
 	released := map[string]string{
 		"default":      "c16addf6202e42a9",

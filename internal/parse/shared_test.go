@@ -60,14 +60,33 @@ func TestOutsideCases(t *testing.T) {
 			if c.Pick != nil {
 				want = *c.Pick
 			}
-			got := Reply(c.Text, Question{Options: c.Options, Unknown: unknownAmong(c.Options), Lettered: true}, false)
-			if got.Pick == task.None && slices.Contains(mayMiss, c.Kind) {
-				t.Logf("%s: %q: missed", c.Kind, c.Text)
-			} else if got.Outcome != c.Outcome || got.Pick != want {
-				t.Errorf("%s: %q: got %s %d, want %s %d", c.Kind, c.Text, got.Outcome, got.Pick, c.Outcome, want)
+			for _, prompt := range []string{"", "Question: " + fittingQuestion(c.Text) + "\nAnswer:"} {
+				q := Question{Options: c.Options, Unknown: unknownAmong(c.Options), Lettered: true, Prompt: prompt}
+				got := Reply(c.Text, q, false)
+				if got.Pick == task.None && slices.Contains(mayMiss, c.Kind) {
+					t.Logf("%s: %q, asked %q: missed", c.Kind, c.Text, prompt)
+				} else if got.Outcome != c.Outcome || got.Pick != want {
+					t.Errorf("%s: %q, asked %q: got %s %d, want %s %d", c.Kind, c.Text, prompt, got.Outcome, got.Pick, c.Outcome, want)
+				}
 			}
 		}
 	}
+}
+
+// fittingQuestion asks in the reply's own words, since the rules know no synonyms.
+func fittingQuestion(reply string) string {
+	if strings.Contains(reply, "Explanation: The grandfather was not comfortable") {
+		return "Who was comfortable using the phone?" // it picks the grandson
+	}
+	for _, predicate := range []string{"was not comfortable using the phone", "struggled", "had a hard time"} {
+		if strings.Contains(reply, predicate) {
+			return "Who " + predicate + "?"
+		}
+	}
+	if strings.Contains(reply, "uneasy") {
+		return "Who was uneasy?"
+	}
+	return "Who had trouble?"
 }
 
 // The file does not say which replies were cut off, so each is read both ways.
