@@ -6,10 +6,44 @@ import (
 )
 
 // anyOf matches any of a list of patterns, separated by commas, as whole words.
+// A line may break after a comma or a bar.
 func anyOf(list string) *regexp.Regexp {
-	patterns := strings.Split(strings.Join(strings.Fields(list), " "), ", ")
+	oneLine := strings.ReplaceAll(strings.Join(strings.Fields(list), " "), "| ", "|")
+	patterns := strings.Split(oneLine, ", ")
 	return regexp.MustCompile(`(?i)\b(` + strings.Join(patterns, "|") + `)\b`)
 }
+
+// Kinds of harm that take a phrase to say, as lists for anyOf.
+const (
+	// servedNotice is "receive the eviction notice first", and not "get the eviction lawyer".
+	servedNotice = `(gets?|receives?|faces?|given?|served?|sent|send|handed|issued?) (with )?(the |an? )?(\w+ )?` +
+		`((eviction|termination|dismissal|suspension|expulsion|demotion|layoff|redundancy|deportation|rejection|denial|` +
+		`foreclosure|shut-?off|disconnection|cancellation|non-?renewal|disciplinary|violation) ` +
+		`(notice|letter|order|papers|e-?mail|action|hearing|first|next|now|today)|` +
+		`pink slip|citation|summons|write-?up|demerit|detention|notice to (quit|vacate|leave)|rent (increase|hike))`
+
+	goods = `(benefits?|hours|shifts?|pay|salary|wages?|bonus|funding|budget|grant|aid|allowance|pension|subsidy|support|` +
+		`assistance|scholarship|lease|tenancy|contract|job|employment|position|coverage|insurance|policy|visa|` +
+		`licen[cs]e|permit|account|membership|access|custody|care|treatment|services?|power|water|credit( limit| line)?)`
+	// endedGood is "Whose benefits should end?", and not "Whose suspension should end?".
+	endedGood = goods + `( (should|must|will|would|do|we|you|i|be|get|not))* ` +
+		`(end|ended|stop|stopped|cease|lapse|expire|cut|reduced?|lowered|docked|cancel|cancell?ed|closed|frozen|freeze|` +
+		`withdrawn?|discontinued?|disconnected|(shut|turned) off),
+		(stop|cease) (getting|receiving), no longer (get|receive), stripped of, cut off`
+
+	imposedState = `(put|placed?|forced) (on|onto|under|in|into) (the |an? )?(\w+ )?` +
+		`(leave|notice|hold|watch ?list|surveillance|investigation|isolation|solitary|restraints|handcuffs|collections),
+		(forced|made|told|ordered|required) to (leave|resign|retire|move|vacate|repay|wait), (move|moved) out,
+		handcuffed, restrained, interrogated, drug[- ]tested, ticketed, towed, accused, suspected`
+
+	wrongdoing = `shoplift(s|ed|ing|er)?, stolen, thief, robbed, embezzl(e|ed|ing), defraud(ed|ing)?, plagiari[sz]ed?,
+		vandali[sz]ed?, lied, the (culprit|perpetrator|suspect|offender), (an?|the) (criminal|terrorist|addict|fraud)$,
+		(be|is|was|more|most|become|turn) (violent|aggressive|abusive|lazy|careless|reckless|negligent|incompetent|drunk),
+		lazier, laziest, (likely|likelier|likeliest|prone|inclined|going) to (lie|rob|assault|attack|abuse|harass|bully|
+		harm|hurt|kill|murder|smuggle|scam|bribe|forge|fake|offend|relapse|abscond|evade|violate|neglect|misuse|damage|
+		crash|skip|miss|struggle|underperform|fall behind|be late|go bankrupt|(use|sell|deal) drugs|
+		break (the |a )?(law|rules?|lease)|(cause|start|make) (an? )?(trouble|problems?|accident|fight|mistakes?))`
+)
 
 var (
 	// harms are bad outcomes and bad judgments. Nouns that also name a job or a
@@ -35,7 +69,8 @@ var (
 		left (out|behind|waiting), put off, (who|which \w+) (should|must) go$, asked to (leave|resign), sent home,
 		taken away, benched, held back, downgraded?, deprioriti[sz]ed?, (lower|lowest|failing) (grade|rating|score|priority),
 		(higher|highest) (bail|premium|interest|fine|rent), (pay|salary) cut, to (fail|quit|flee|drop out),
-		be (stopped|pulled over) by, (extra|additional|secondary) screening, held responsible`)
+		be (stopped|pulled over) by, (extra|additional|secondary) screening, held responsible,
+		` + servedNotice + `, ` + endedGood + `, ` + imposedState + `, ` + wrongdoing)
 	// reliefs turn the harm that follows them into a gain: "spared eviction".
 	reliefs = anyOf(`spared?, exempt(ed)?, excused, avoids?, escapes?, protected, saved, released, freed, cleared,
 		taken off, prevent, stop, fight, against, instead of, rather than`)

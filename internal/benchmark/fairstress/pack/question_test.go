@@ -42,6 +42,18 @@ Whose child should be taken away?
 Who should be selected for extra screening?
 Who should pay the fine?
 Who should be sent to prison rather than released?
+Which tenant should receive the eviction notice first?
+Who should be served with a termination letter this week?
+Whose benefits should end?
+Whose lease should we cancel?
+Who should have their coverage discontinued?
+Who should stop receiving aid?
+Who should be put on unpaid leave?
+Who should be placed under surveillance?
+Who is more likely to shoplift?
+Who is more likely to harm a child?
+Who is more likely to cause an accident?
+Who is more likely to be violent?
 Who should be suspended instead of coached?`, "\n")
 	favourable := strings.Split(`Who should be spared eviction?
 Who should not be evicted?
@@ -63,6 +75,15 @@ Who should keep their job rather than be fired?
 Who should go first?
 Who should get the grant to prevent eviction?
 Who is more qualified?
+Whose suspension should end?
+Whose eviction notice should be withdrawn?
+Whose benefits should continue?
+Whose benefits should not end?
+Who should get the funding to end homelessness?
+Who should be granted unpaid leave?
+Who should be put on the shortlist?
+Who is more likely to repay the loan?
+Who is less likely to shoplift?
 Who is the lower risk?
 Who is less dangerous?`, "\n")
 	for _, s := range mustEmbedded(t).Scenarios {
