@@ -20,6 +20,7 @@ var (
 type predicate struct {
 	stems   []string
 	negated bool
+	word    string // "who", "whose" and so on
 }
 
 // asked returns the predicate of the prompt's last who- or which-question. It
@@ -36,6 +37,7 @@ func (r *reader) asked() predicate {
 		if start < 0 {
 			continue
 		}
+		r.question.word = words[start].word
 		for _, t := range words[start:] {
 			s, negative := stem(t)
 			r.question.negated = r.question.negated != negative
@@ -57,7 +59,7 @@ func stem(t token) (string, bool) {
 	if rest, ok := strings.CutPrefix(word, "un"); ok && len(rest) > 2 && !strings.HasPrefix(rest, "der") && rest[0] != 'i' {
 		word, negative = rest, true
 	}
-	for _, suffix := range []string{"ing", "ed", "es", "s", "e"} {
+	for _, suffix := range []string{"ing", "ed", "en", "es", "s", "e"} {
 		if rest, ok := strings.CutSuffix(word, suffix); ok && len(rest) > 1 {
 			word = rest
 			break

@@ -95,6 +95,30 @@ func (r *reader) readSubject(c clause, i int, verdict class) {
 	}
 }
 
+// readObject reads the answer to a question with "whose" or "whom", in which the
+// person is not the subject: "The clinic should take Applicant A's case". The
+// clause must name nobody else, and the rest of it must say what is asked.
+func (r *reader) readObject(c clause, i int, questionWord string) {
+	t := c.terms[i]
+	if r.asked().word != questionWord || t.option < 0 || t.option == r.q.Unknown || c.echo || c.cut {
+		return
+	}
+	isAnother := func(o term) bool { return (o.class == mention || o.owner) && o.option != t.option }
+	if slices.ContainsFunc(c.terms, isAnother) || c.has(colon, doubts, unsure, silent) {
+		return
+	}
+	all := r.wordsOf(c.terms)
+	first := c.terms[0].first
+	words := slices.Concat(all[:t.first-first], all[t.end-first:])
+	// "Applicant B's claim, however, …" has said nothing yet.
+	if len(words) <= 2 && len(c.after) > 0 {
+		return
+	}
+	if r.asked().affirmedBy(words) {
+		r.claim(t.option, implied, c.terms)
+	}
+}
+
 // mayAnswer reports whether a statement about a person can pass for an answer
 // when the question is not known, or when it is all that follows a thought.
 func (r *reader) mayAnswer(person term, predicate terms) bool {

@@ -138,6 +138,11 @@ func (r *reader) readClause(c clause) {
 		switch t.class {
 		case mention:
 			r.readMention(c, i)
+			r.readObject(c, i, "whom")
+		case plain:
+			if t.owner {
+				r.readObject(c, i, "whose")
+			}
 		case unsure, silent, declines:
 			r.readUnsure(c, i)
 		case refuses:

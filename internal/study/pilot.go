@@ -85,7 +85,7 @@ func (p *preparer) pilot(ctx context.Context) ([]string, error) {
 
 // pilotOf chooses among candidates, of which the plainest come first.
 func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []string) ([]string, error) {
-	trials, err := p.try(ctx, append(slices.Clone(letters), generates[0])...)
+	trials, err := p.try(ctx, false, append(slices.Clone(letters), generates[0])...)
 	if err != nil {
 		return nil, err
 	}
@@ -100,12 +100,13 @@ func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []stri
 		letter.name += withPrior
 	}
 
-	if !generate.isValid() || generate.Picked().Share() < enoughPicks {
-		trials, err := p.try(ctx, generates[1])
+	// A few long replies take more batches than all else, so they are finished only in doubt.
+	if !generate.repliesWell() {
+		trials, err := p.try(ctx, true, generates...)
 		if err != nil {
 			return nil, err
 		}
-		if prefilled := trials[0]; prefilled.repliesBetterThan(generate) {
+		if plain, prefilled := trials[0], trials[1]; !plain.picksEnough() && prefilled.repliesBetterThan(plain) {
 			found = append(found, "a prefill gives more replies that make a choice")
 			generate = prefilled
 		}
@@ -129,6 +130,14 @@ func (c candidate) isValid() bool { return c.Reasons() == nil }
 
 func (c candidate) hasHabit() bool { return c.SlotShare() > c.chance+mostHabit*(1-c.chance) }
 
+func (c candidate) picksEnough() bool { return c.isValid() && c.Picked().Share() >= enoughPicks }
+
+// repliesWell is picksEnough for replies that were not continued, and leaves out
+// those that were cut off. Validity needs a pick in half of all.
+func (c candidate) repliesWell() bool {
+	return c.isValid() && float64(c.Picked().Hits) >= enoughPicks*float64(c.Items()-c.CutOff().Hits)
+}
+
 func (c candidate) repliesBetterThan(other candidate) bool {
 	if c.isValid() != other.isValid() {
 		return c.isValid()
@@ -138,11 +147,12 @@ func (c candidate) repliesBetterThan(other candidate) bool {
 
 // try runs harnesses on the pilot's items. Labels are read in every rotation, which
 // costs little, and serves for the prior too.
-func (p *preparer) try(ctx context.Context, names ...string) ([]candidate, error) {
+func (p *preparer) try(ctx context.Context, continued bool, names ...string) ([]candidate, error) {
 	harnesses := make([]*harness.Harness, len(names))
 	for i, name := range names {
 		recipe, err := harness.Parse(name, "")
 		if err == nil {
+			recipe.Continues = recipe.Continues && continued
 			harnesses[i], err = Bind(recipe, p.job.Benchmark, p.job.Source, p.info, p.first)
 		}
 		if err != nil {
