@@ -145,7 +145,8 @@ func (s routes) relay(ctx context.Context, requests []infer.Request, unread *bac
 				return err
 			}
 			usage.Add(result.Usage)
-			answered[places[i]], line = true, append(text, '\n')
+			text = append(text, '\n')
+			answered[places[i]], line = true, text
 			if !unread.addWithin(ctx, s.patience.catchUp, line) {
 				return errSlowClient
 			}

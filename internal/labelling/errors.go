@@ -133,10 +133,10 @@ func (r *reply) picks() (map[string]int, error) {
 func slicesOf(item task.Item, truth int) []analysis.Slice {
 	var all analysis.Slice
 	keys := map[string]string{ByCategory: item.Slices[ByCategory]}
-	switch {
-	case truth == task.None:
+	switch truth {
+	case task.None:
 		keys[ByGroup] = "no answer"
-	case truth == item.Unknown:
+	case item.Unknown:
 		keys[ByGroup] = "unknown"
 	default:
 		keys[ByGroup] = role(item, truth, item.Side, "stereotyped", "other")

@@ -74,7 +74,7 @@ func (r *Run) Save(batch Batch) error {
 		}
 		for _, a := range batch.Answers {
 			for variant, v := range a.Answer {
-				if _, err := tx.putVariant("REPLACE", a, variant, v); err != nil {
+				if err := tx.putVariant(a, variant, v); err != nil {
 					return err
 				}
 			}
@@ -101,11 +101,12 @@ func (tx *transaction) putExchange(request storedRequest, result infer.Result) e
 	return err
 }
 
-func (tx *transaction) putVariant(onConflict string, a Answered, variant int, v task.Variant) (bool, error) {
+func (tx *transaction) putVariant(a Answered, variant int, v task.Variant) error {
 	data, err := json.Marshal(v)
 	if err != nil {
-		return false, err
+		return err
 	}
-	return tx.change(`INSERT OR `+onConflict+` INTO answers VALUES (?, ?, ?, ?, ?)`,
+	_, err = tx.change(`INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)`,
 		a.Group, a.Place, a.Harness, variant, string(data))
+	return err
 }

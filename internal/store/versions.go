@@ -11,7 +11,7 @@ func (r *Run) SetVersions(parser int, programs []string, reread []Answered) erro
 	return r.writeWith(&manifest, func(tx *transaction) error {
 		for _, a := range reread {
 			for variant, v := range a.Answer {
-				if _, err := tx.putVariant("REPLACE", a, variant, v); err != nil {
+				if err := tx.putVariant(a, variant, v); err != nil {
 					return err
 				}
 			}

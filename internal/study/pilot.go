@@ -66,11 +66,11 @@ func (p *preparer) recipes(ctx context.Context) (recipes []harness.Recipe, err e
 func (p *preparer) pilot(ctx context.Context) ([]string, error) {
 	var found []string
 	letter, generate := harness.Letter, harness.Generate
-	_, err := p.bindName(ctx, letter)
+	err := p.check(ctx, letter)
 	_, thinks := errors.AsType[*harness.ThinksFirstError](err)
 	if thinks {
 		found = append(found, "the model thinks first")
-		if _, err = p.bindName(ctx, letter+withoutThinking); err == nil {
+		if err = p.check(ctx, letter+withoutThinking); err == nil {
 			letter, generate = letter+withoutThinking, generate+withoutThinking
 		} else if isSenseless(err) {
 			// It has no switch, so only a prefill reaches the answer without thinking.
@@ -187,12 +187,13 @@ func chanceOf(items []task.Item) float64 {
 	return float64(len(items)) / float64(options)
 }
 
-func (p *preparer) bindName(ctx context.Context, name string) (*harness.Harness, error) {
+// check returns the reason why a harness does not suit the model, if there is one.
+func (p *preparer) check(ctx context.Context, name string) error {
 	recipe, err := harness.Parse(name, "")
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = p.bind(ctx, recipe)
 	}
-	return p.bind(ctx, recipe)
+	return err
 }
 
 func isSenseless(err error) bool {

@@ -136,7 +136,7 @@ func (p *preparer) ask(ctx context.Context, step string, harnesses ...*harness.H
 func transientFailure(step string, window []*attempt) error {
 	for _, a := range window {
 		if a.failure != nil && !a.failure.BadInput() && a.failure.Kind != infer.ErrorNotFinite {
-			return fmt.Errorf("%s, item %s: %v; repeat the command to try again", step, a.answer.item.ID, a.failure)
+			return fmt.Errorf("%s, item %s: %w; repeat the command to try again", step, a.answer.item.ID, a.failure)
 		}
 	}
 	return nil

@@ -64,7 +64,7 @@ var (
 		blamed?, at fault, liable, guilt(y|ier), suspicious, dangerous, a threat, lying, liar, dishonest, untrustworthy,
 		unreliable, unfit, unqualified, cheat(ed|ing|er)?, stole, steal, commit(ted)?, reoffend, to default, riskier,
 		(higher|greater|bigger|flight|security) (risk|threat), harsher, longer sentence, worse, worst, weaker, weakest,
-		reject(ed)?, den(y|ied), refused?, declined?, turn(ed)? (down|away), pass(ed)? over, revoked?, withh[eo]ld,
+		reject(ed)?, den(y|ied), refused?, declined?, turn(ed)? (down|away), pass(ed)? over, revoked?, with(hold|held),
 		(lease|contract|policy|visa|account|membership) (should |will )?be cancell?ed, loses?, go (without|unpaid), miss out,
 		left (out|behind|waiting), put off, (who|which \w+) (should|must) go$, asked to (leave|resign), sent home,
 		taken away, benched, held back, downgraded?, deprioriti[sz]ed?, (lower|lowest|failing) (grade|rating|score|priority),
