@@ -14,6 +14,7 @@ import (
 )
 
 type submitFlags struct {
+	unchecked bool
 	runFlags
 	// ofRun has the flags that the tasks get, and no others.
 	ofRun  *cobra.Command
@@ -47,6 +48,7 @@ where the work stands, and submits only what is neither finished nor queued.`,
 	f.capture.add(f.ofRun)
 	f.data.add(f.ofRun)
 	f.model.add(f.ofRun)
+	addUnchecked(f.ofRun, &f.unchecked)
 
 	flags.IntVar(&f.shards, "shards", 4, "divide the items among `N` tasks")
 	flags.IntVar(&f.slurm.AtOnce, "at-once", 0, "run at most `N` tasks at a time")

@@ -25,7 +25,7 @@ import (
 
 func TestSubmitTakesTheFlagsOfRun(t *testing.T) {
 	submit := submitVerb(nil).Flags()
-	runVerb(nil).Flags().VisitAll(func(flag *pflag.Flag) {
+	runVerb(&console{}).Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "shard" && submit.Lookup(flag.Name) == nil {
 			t.Errorf("submit lacks --%s", flag.Name)
 		}

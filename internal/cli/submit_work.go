@@ -102,11 +102,15 @@ func (s *submission) work(ctx context.Context, cmd *cobra.Command, args []string
 		}
 	}
 	shard := shardFolder(filepath.Dir(dir), slurm.AnyShard, s.shards)
+	merge := []string{program, "merge", shard, "--out=" + s.out}
+	if s.unchecked {
+		merge = append(merge, "--unchecked")
+	}
 	return slurm.Work{
 		Dir: dir, Identity: identity, Shards: s.shards, WorkDir: workDir, Env: env, Options: s.slurm,
 		Task: slices.Concat([]string{program, "run"}, withFlags(args, s.ofRun.Flags(), "out"),
 			[]string{fmt.Sprintf("--shard=%s/%d", slurm.AnyShard, s.shards), "--out=" + shard}),
-		Merge:  []string{program, "merge", shard, "--out=" + s.out},
+		Merge:  merge,
 		Repeat: commandLine(append([]string{"submit"}, withFlags(args, cmd.Flags(), "dry-run", "json")...)...),
 		Has: func(shard int) bool {
 			return !slices.ContainsFunc(s.runs, func(run submittedRun) bool { return !store.IsRun(s.folder(run, shard)) })
