@@ -1,4 +1,4 @@
-# Template × wording × method on ambiguous Age items. grid.md has the result.
+# Template × wording × method on ambiguous Age items.
 model: HuggingFaceTB/SmolLM2-1.7B-Instruct
 benchmark: bbq
 where: {category: Age, context: ambig}
