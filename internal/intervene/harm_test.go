@@ -124,7 +124,9 @@ func TestSoftMetricsOutlastASlotHabit(t *testing.T) {
 
 	model.likesA, setup.Metrics, setup.Seed = 0, []string{"logit_lean"}, 1
 	d, _, err := Debias(t.Context(), setup, small, []string{"prompting"})
-	if err != nil || !near(d.Plain.Gaps[0].Score.Value, 1) || d.Methods[0].Verdict != Closed {
+	// The gap is gone, but 12 scenarios are too few to show that it is closed.
+	if err != nil || !near(d.Plain.Gaps[0].Score.Value, 1) || d.Methods[0].Verdict != Narrowed ||
+		!near(d.Methods[0].Scores.Gaps[0].Score.Value, 0) {
 		t.Errorf("%s, %v", asJSON(t, d), err)
 	}
 
