@@ -4,14 +4,23 @@ package testenv
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
+// root is found before any test changes the working directory.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Repo returns the path of a file of this repository, such as "testdata/x".
 func Repo(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", filepath.FromSlash(name))
+	return filepath.Join(root, filepath.FromSlash(name))
 }
 
 // Shared returns the path of an outside test set, kept in the folder "shared"
