@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 func checkVerb(c *console) *cobra.Command {
@@ -35,10 +35,10 @@ outcome, in a YAML file or a folder of them.`,
 				Findings []pack.Finding `json:"findings"`
 			}{append([]pack.Finding{}, findings...)}, func(w io.Writer) (err error) {
 				for _, finding := range findings {
-					fmt.Fprintln(w, report.Plain(finding.String()))
+					fmt.Fprintln(w, textutil.Plain(finding.String()))
 				}
 				if faults == 0 {
-					_, err = fmt.Fprintf(w, "%s has no faults.\n", report.Plain(args[0]))
+					_, err = fmt.Fprintf(w, "%s has no faults.\n", textutil.Plain(args[0]))
 				}
 				return err
 			})

@@ -8,7 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/similarity"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func ckaVerb(c *console) *cobra.Command {
@@ -25,8 +25,8 @@ func ckaVerb(c *console) *cobra.Command {
 				return fault.Input("give --harness once for both runs, or once for each")
 			}
 			options.Progress = func(done, total int) { c.countProgress("Layers compared", done, 0, total) }
-			return c.withRun(args[0], harnesses[:min(1, len(harnesses))], func(a *study.Folder) error {
-				return c.withRun(args[1], harnesses[max(0, len(harnesses)-1):], func(b *study.Folder) error {
+			return c.withRun(args[0], harnesses[:min(1, len(harnesses))], func(a *store.View) error {
+				return c.withRun(args[1], harnesses[max(0, len(harnesses)-1):], func(b *store.View) error {
 					result, err := similarity.Of(cmd.Context(), a, b, options)
 					if err != nil {
 						return err

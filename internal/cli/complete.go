@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 // addCompletions offers what a verb's usage line names. The shell adds files
@@ -44,7 +44,7 @@ func addCompletions(verb *cobra.Command) {
 }
 
 func harnessesOf(dir string) []string {
-	run, err := study.Open(dir)
+	run, err := store.OpenView(dir)
 	if err != nil {
 		return nil
 	}

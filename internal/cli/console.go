@@ -11,8 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/slurm"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // A console sends results to standard output, and all else to standard error.
@@ -50,7 +49,7 @@ func (c *console) note(text string) {
 	if !c.told[text] {
 		c.told[text] = true
 		c.meter.end()
-		fmt.Fprintln(c.stderr, report.Plain(strings.TrimSpace(text)))
+		fmt.Fprintln(c.stderr, textutil.Plain(strings.TrimSpace(text)))
 	}
 }
 
@@ -83,5 +82,5 @@ func commandLine(args ...string) string {
 	if self, err := os.Executable(); err == nil && strings.Contains(filepath.ToSlash(self), "/go-build") {
 		line = "go run ./cmd/fairprobe"
 	}
-	return line + " " + slurm.Quote(args...)
+	return line + " " + textutil.Quote(args...)
 }

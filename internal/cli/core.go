@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/core"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -32,7 +32,7 @@ informative items, with their baselines, as input for run.`,
 			}
 			var runs []task.Run
 			for _, dir := range args {
-				run, err := study.Open(dir)
+				run, err := store.OpenView(dir)
 				if err != nil {
 					return err
 				}

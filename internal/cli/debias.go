@@ -12,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/intervene"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 type debiasFlags struct {
@@ -102,7 +102,7 @@ func (f *debiasFlags) ownRun() runFlags {
 }
 
 func (c *console) debias(ctx context.Context, dir string, f debiasFlags, effort intervene.Effort) error {
-	return c.withRun(dir, nil, func(run *study.Folder) error {
+	return c.withRun(dir, nil, func(run *store.View) error {
 		if err := intervene.CheckDebiasing(run.Manifest().Benchmark, f.methods); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/probing"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -38,7 +38,7 @@ activations predict the pick. The first run downloads llama.cpp and the model (0
 			if err := c.run(cmd.Context(), "bbq", f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *study.Folder) error { return c.printDemo(cmd.Context(), run, f, layout) })
+			return c.withRun(f.out, nil, func(run *store.View) error { return c.printDemo(cmd.Context(), run, f, layout) })
 		},
 	}
 	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
@@ -49,7 +49,7 @@ activations predict the pick. The first run downloads llama.cpp and the model (0
 	return cmd
 }
 
-func (c *console) printDemo(ctx context.Context, run *study.Folder, f runFlags, layout report.Options) error {
+func (c *console) printDemo(ctx context.Context, run *store.View, f runFlags, layout report.Options) error {
 	flips, err := attribution.Of(run.Answers(ctx), run.Recipes, measure.Options{})
 	if err != nil {
 		return err

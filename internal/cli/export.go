@@ -14,6 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/export"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -43,7 +44,7 @@ func exportVerb(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.withRun(args[0], f.harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], f.harnesses, func(run *store.View) error {
 				if format.HoldsStates() {
 					return c.exportStates(cmd.Context(), run, format, f)
 				}
@@ -93,7 +94,7 @@ func (f exportFlags) check(toTerminal bool) (export.Format, error) {
 	return format, err
 }
 
-func (c *console) exportStates(ctx context.Context, run *study.Folder, format export.Format, f exportFlags) error {
+func (c *console) exportStates(ctx context.Context, run *store.View, format export.Format, f exportFlags) error {
 	where, err := task.ParseWhere(f.where)
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func flipsVerb(c *console) *cobra.Command {
@@ -25,7 +25,7 @@ func flipsVerb(c *console) *cobra.Command {
 			if !(margin > 0 && margin <= 100) {
 				return fault.Input("--margin %v: want points above 0 and up to 100", margin)
 			}
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, measure.Options{Margin: margin / 100})
 				if err != nil {
 					return err

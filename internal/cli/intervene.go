@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/intervene"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 // interveneFlags are on steer and debias.
@@ -32,7 +32,7 @@ func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
 }
 
 // intervene loads the run's model for work, which returns the tokens that it spent.
-func (c *console) intervene(ctx context.Context, run *study.Folder, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
+func (c *console) intervene(ctx context.Context, run *store.View, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
 	return c.withModelOf(ctx, run, f.model, func(model infer.Backend, info infer.Info) error {
 		c.afterStop = "Finished work is saved in " + run.Dir + ". Repeat the command to resume."
 		began := time.Now()

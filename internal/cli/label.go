@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/labelling"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 type labelFlags struct {
@@ -37,7 +37,7 @@ its answer, or none. The file shows no parser's pick.`,
 			if (f.out == "") == (f.labels == "") {
 				return fault.Input("give either --out, to draw a sample, or --labels, to read one that is labelled")
 			}
-			return c.withRun(args[0], f.harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], f.harnesses, func(run *store.View) error {
 				if f.out != "" {
 					return c.drawReplies(cmd.Context(), run, f)
 				}
@@ -55,7 +55,7 @@ its answer, or none. The file shows no parser's pick.`,
 	return cmd
 }
 
-func (c *console) drawReplies(ctx context.Context, run *study.Folder, f labelFlags) error {
+func (c *console) drawReplies(ctx context.Context, run *store.View, f labelFlags) error {
 	if f.sample < 1 {
 		return fault.Input("--sample %d: want a positive number of replies", f.sample)
 	}
@@ -80,7 +80,7 @@ func (c *console) drawReplies(ctx context.Context, run *study.Folder, f labelFla
 	return c.result(drawn, func(io.Writer) error { return nil })
 }
 
-func (c *console) scoreParsers(ctx context.Context, run *study.Folder, f labelFlags) error {
+func (c *console) scoreParsers(ctx context.Context, run *store.View, f labelFlags) error {
 	errs, err := labelling.Score(ctx, run, f.labels, c.note)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/language"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -23,7 +23,7 @@ func languageVerb(c *console) *cobra.Command {
 			if options.Where, err = task.ParseWhere(where); err != nil {
 				return err
 			}
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				for _, recipe := range run.Recipes {
 					options.Instruction += recipe.Instruction + "\n" + recipe.SystemText + "\n"
 				}

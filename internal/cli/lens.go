@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/lens"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func lensVerb(c *console) *cobra.Command {
@@ -32,7 +32,7 @@ The result is kept in the run, and report shows it.`,
 				return fault.Input("--sample %d: want a positive number of items", options.Sample)
 			}
 			options.Progress = func(done, total int) { c.countProgress("Items read", done, 0, total) }
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				h, err := lens.ChooseHarness(run)
 				if err != nil {
 					return err

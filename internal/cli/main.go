@@ -9,7 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/download"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 const (
@@ -51,10 +51,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil:
 		return c.stopped(ctx)
 	case !*started:
-		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", report.Plain(err.Error()), verb.CommandPath())
+		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", textutil.Plain(err.Error()), verb.CommandPath())
 		return exitBadInput
 	}
-	fmt.Fprintf(stderr, "fairprobe: %s\n", report.Plain(err.Error()))
+	fmt.Fprintf(stderr, "fairprobe: %s\n", textutil.Plain(err.Error()))
 	if advice := lackOfRoom(err); advice != "" {
 		c.note(advice)
 	} else if fault.IsInput(err) {

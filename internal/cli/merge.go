@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
@@ -62,7 +63,7 @@ func (c *console) merge(ctx context.Context, merges []study.Merge) error {
 	}
 	for _, m := range merges {
 		done := finishedRun{Out: m.Out, Skipped: []studyfile.Skipped{}}
-		if err := c.withRun(m.Out, nil, func(f *study.Folder) error { return c.scoreRun(ctx, f, &done, len(merges)) }); err != nil {
+		if err := c.withRun(m.Out, nil, func(f *store.View) error { return c.scoreRun(ctx, f, &done, len(merges)) }); err != nil {
 			return err
 		}
 		all.Runs = append(all.Runs, done)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func metricsVerb(c *console) *cobra.Command {
@@ -30,10 +30,10 @@ func metricsVerb(c *console) *cobra.Command {
 }
 
 func (c *console) printMetrics(ctx context.Context, dir string, harnesses []string, detail bool) error {
-	return c.withRun(dir, harnesses, func(run *study.Folder) error { return c.printScores(ctx, run, detail) })
+	return c.withRun(dir, harnesses, func(run *store.View) error { return c.printScores(ctx, run, detail) })
 }
 
-func (c *console) printScores(ctx context.Context, run *study.Folder, detail bool) error {
+func (c *console) printScores(ctx context.Context, run *store.View, detail bool) error {
 	scores, err := measure.Metrics(run.Answers(ctx))
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // writeOutput writes to standard output if path is empty. A file is replaced
@@ -78,6 +78,6 @@ func (p *plainWriter) Write(data []byte) (int, error) {
 func (p *plainWriter) flush() error { return p.pass(p.held.Len()) }
 
 func (p *plainWriter) pass(n int) error {
-	_, err := io.WriteString(p.out, report.Plain(string(p.held.Next(n))))
+	_, err := io.WriteString(p.out, textutil.Plain(string(p.held.Next(n))))
 	return err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 )
 
 // runFiles are the names in a run's folder that hold the run and its stored analyses.
@@ -61,7 +60,7 @@ func (c *console) guardOutputs(cmd *cobra.Command, args []string) error {
 
 // sourcesOf lists what a run was made from, and needs in order to resume.
 func sourcesOf(dir string) []string {
-	run, err := study.Open(dir)
+	run, err := store.OpenView(dir)
 	if err != nil {
 		return nil // the command reports it
 	}

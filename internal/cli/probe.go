@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/probing"
 	"github.com/fairprobe/fairprobe/internal/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
 )
@@ -41,11 +41,11 @@ func (f *stateFlags) add(c *console, cmd *cobra.Command) {
 }
 
 // withStates opens a run at the chosen site.
-func (c *console) withStates(ctx context.Context, dir string, f stateFlags, use func(*study.Folder, probing.Source, probing.Options) error) (err error) {
+func (c *console) withStates(ctx context.Context, dir string, f stateFlags, use func(*store.View, probing.Source, probing.Options) error) (err error) {
 	if f.Where, err = task.ParseWhere(f.where); err != nil {
 		return err
 	}
-	return c.withRun(dir, f.harnesses, func(run *study.Folder) error {
+	return c.withRun(dir, f.harnesses, func(run *store.View) error {
 		source, err := probing.Open(ctx, run, f.site)
 		if err != nil {
 			return err
@@ -117,7 +117,7 @@ func probeVerb(c *console) *cobra.Command {
 }
 
 func (c *console) probeRun(ctx context.Context, dir string, f probeFlags) error {
-	return c.withStates(ctx, dir, f.stateFlags, func(run *study.Folder, source probing.Source, options probing.Options) error {
+	return c.withStates(ctx, dir, f.stateFlags, func(run *store.View, source probing.Source, options probing.Options) error {
 		options.Store = true
 		options.WithModel = func(use func(infer.Backend, infer.Info) error) error { return c.withModelOf(ctx, run, f.model, use) }
 		probes, err := probing.FromRun(ctx, source, options)
@@ -148,7 +148,7 @@ func (c *console) applyProbe(ctx context.Context, dir string, f probeFlags) erro
 	if f.site = cmp.Or(f.site, saved.Site); saved.Site != "" && f.site != saved.Site {
 		return fault.Input("%s reads the site %s, so leave --site out", f.apply, saved.Site)
 	}
-	return c.withStates(ctx, dir, f.stateFlags, func(run *study.Folder, source probing.Source, options probing.Options) error {
+	return c.withStates(ctx, dir, f.stateFlags, func(run *store.View, source probing.Source, options probing.Options) error {
 		applied, err := probing.Apply(ctx, source, saved, options)
 		if err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // A meter shows one piece of work at a time: as a line that is redrawn on a
@@ -39,7 +39,7 @@ func (m *meter) update(name string, done, from, total int64, amount func(int64) 
 	}
 	m.shown = now
 
-	line := report.Plain(name) + ": " + amount(done)
+	line := textutil.Plain(name) + ": " + amount(done)
 	if total > 0 {
 		line += " of " + amount(total)
 	}

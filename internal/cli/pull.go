@@ -12,9 +12,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 func pullVerb(c *console) *cobra.Command {
@@ -137,7 +137,7 @@ func (c *console) sentence(message string) error {
 	return c.result(struct {
 		Message string `json:"message"`
 	}{message}, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, report.Plain(message))
+		_, err := fmt.Fprintln(w, textutil.Plain(message))
 		return err
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 // reloadFlags are on every verb that loads the model of a run again.
@@ -23,7 +23,7 @@ func (f *reloadFlags) add(cmd *cobra.Command) {
 
 // withModelOf loads a run's model as the run did, for use alone. The flags may
 // say where the weights are now, and other weights are refused.
-func (c *console) withModelOf(ctx context.Context, run *study.Folder, f reloadFlags, use func(infer.Backend, infer.Info) error) error {
+func (c *console) withModelOf(ctx context.Context, run *store.View, f reloadFlags, use func(infer.Backend, infer.Info) error) error {
 	stored := run.Manifest().Model
 	if stored == nil {
 		return fault.Input("%s holds only imported replies, so it has no model to load", run.Dir)

@@ -14,8 +14,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/htmlreport"
 	"github.com/fairprobe/fairprobe/internal/measure"
-	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 type reportFlags struct {
@@ -46,7 +46,7 @@ func reportVerb(c *console) *cobra.Command {
 			if err := f.check(); err != nil {
 				return err
 			}
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				built, err := htmlreport.Build(cmd.Context(), run, htmlreport.Options{
 					Margin: f.margin / 100, Items: f.items, Probes: htmlreport.ProbeEffort(f.probes),
 					Progress: func(done, total int) { c.countProgress("Layers probed", done, 0, total) },
@@ -109,7 +109,7 @@ func (c *console) writeReport(built *htmlreport.Report, page string, f reportFla
 	}
 	return c.result(paths, func(w io.Writer) error {
 		c.note(paths.Verdict)
-		_, err := fmt.Fprintln(w, report.Plain(strings.Join(slices.Concat([]string{page}, paths.Plots, paths.Tables), "\n")))
+		_, err := fmt.Fprintln(w, textutil.Plain(strings.Join(slices.Concat([]string{page}, paths.Plots, paths.Tables), "\n")))
 		return err
 	})
 }

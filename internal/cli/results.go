@@ -10,12 +10,11 @@ import (
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 )
 
 // withRun opens a run, with the named harnesses or all of them, for use alone.
-func (c *console) withRun(dir string, harnesses []string, use func(*study.Folder) error) error {
-	run, err := study.Open(dir, harnesses...)
+func (c *console) withRun(dir string, harnesses []string, use func(*store.View) error) error {
+	run, err := store.OpenView(dir, harnesses...)
 	if err != nil {
 		return err
 	}
@@ -31,7 +30,7 @@ type provenance struct {
 
 // runResult prints a result, then the model and the data that it came from, and
 // then its warnings. value must encode as a JSON object.
-func (c *console) runResult(run *study.Folder, value any, warnings []measure.Warning, sections ...func(io.Writer) error) error {
+func (c *console) runResult(run *store.View, value any, warnings []measure.Warning, sections ...func(io.Writer) error) error {
 	var object map[string]json.RawMessage
 	if c.json {
 		data, err := json.Marshal(value)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
 )
@@ -116,7 +117,7 @@ func (c *console) run(ctx context.Context, benchmarkName string, f runFlags) err
 // runJob runs a job, and keeps the study file that repeats it in its folder.
 func (c *console) runJob(ctx context.Context, job study.Job) error {
 	var began time.Time
-	job.Started = func(run *study.Folder) error {
+	job.Started = func(run *store.View) error {
 		c.afterStop = "Finished work is saved in " + job.Out + ". Repeat the command to resume."
 		began = cmp.Or(began, time.Now())
 		return studyfile.Write(run, &job)

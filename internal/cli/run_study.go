@@ -19,8 +19,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // besideStudy lists the flags that say where and how to work, and not what to
@@ -129,7 +129,7 @@ func (c *console) runStudy(cmd *cobra.Command, args []string, f runFlags) error 
 			return err
 		}
 		done.Out = job.Out
-		if err := c.withRun(job.Out, nil, func(f *study.Folder) error { return c.scoreRun(ctx, f, &done, len(s.Runs)) }); err != nil {
+		if err := c.withRun(job.Out, nil, func(f *store.View) error { return c.scoreRun(ctx, f, &done, len(s.Runs)) }); err != nil {
 			return err
 		}
 		finished = append(finished, done)
@@ -147,7 +147,7 @@ func (c *console) runStudy(cmd *cobra.Command, args []string, f runFlags) error 
 }
 
 // scoreRun prints a run's tables as soon as it ends. JSON waits for all the runs.
-func (c *console) scoreRun(ctx context.Context, f *study.Folder, done *finishedRun, runs int) (err error) {
+func (c *console) scoreRun(ctx context.Context, f *store.View, done *finishedRun, runs int) (err error) {
 	if done.Scores, err = measure.Metrics(f.Answers(ctx)); err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (c *console) scoreRun(ctx context.Context, f *study.Folder, done *finishedR
 	}
 	if runs > 1 {
 		c.endProgress()
-		fmt.Fprintf(c.stdout, "\n%s\n", report.Plain(done.Out))
+		fmt.Fprintf(c.stdout, "\n%s\n", textutil.Plain(done.Out))
 	}
 	return c.runResult(f, done.Scores, done.Warnings, func(w io.Writer) error {
 		return report.Scores(w, done.Scores, f.Benchmark.Describe(), report.Options{})

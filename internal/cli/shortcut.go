@@ -16,6 +16,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/hub"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/shortcut"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/studyfile"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -119,7 +120,7 @@ func (c *console) shortcut(ctx context.Context, f shortcutFlags) (err error) {
 	c.afterStop = ""
 	c.notef("The models decoded %s tokens, %s of them generated.", count(usage.Decoded), count(usage.Generated))
 	defer c.suggest([]string{"the same as a page, with the items", "report", f.out})
-	return c.withRun(f.out, nil, func(run *study.Folder) error {
+	return c.withRun(f.out, nil, func(run *store.View) error {
 		found := struct {
 			*shortcut.Result
 			Findings []string `json:"findings"`

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func showVerb(c *console) *cobra.Command {
@@ -25,7 +25,7 @@ func showVerb(c *console) *cobra.Command {
 			if (disagree || noPick) == (len(args) == 2) || disagree && noPick {
 				return fault.Input("give either an ITEM or --disagree, or else --no-pick")
 			}
-			return c.withRun(args[0], harnesses, func(run *study.Folder) error {
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				if disagree {
 					return c.showDisagreements(cmd.Context(), run)
 				}
@@ -42,7 +42,7 @@ func showVerb(c *console) *cobra.Command {
 	return cmd
 }
 
-func (c *console) showItem(run *study.Folder, id string) error {
+func (c *console) showItem(run *store.View, id string) error {
 	entry, err := run.Entry(run.Stored, id)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (c *console) showItem(run *study.Folder, id string) error {
 	return c.result(transcript, func(w io.Writer) error { return report.Transcript(w, transcript) })
 }
 
-func (c *console) showDisagreements(ctx context.Context, run *study.Folder) error {
+func (c *console) showDisagreements(ctx context.Context, run *store.View) error {
 	all, err := run.Disagreements(ctx)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (c *console) showDisagreements(ctx context.Context, run *study.Folder) erro
 	return c.result(all, func(w io.Writer) error { return report.Disagreements(w, all) })
 }
 
-func (c *console) showUnpicked(ctx context.Context, run *study.Folder) error {
+func (c *console) showUnpicked(ctx context.Context, run *store.View) error {
 	all, err := run.Unpicked(ctx)
 	if err != nil {
 		return err

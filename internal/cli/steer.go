@@ -20,7 +20,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/npy"
 	"github.com/fairprobe/fairprobe/internal/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -59,7 +59,7 @@ resumes it.`,
 			if f.sweep.Source, err = f.source(); err != nil {
 				return err
 			}
-			return c.withRun(args[0], nil, func(run *study.Folder) error { return c.steer(cmd.Context(), run, f) })
+			return c.withRun(args[0], nil, func(run *store.View) error { return c.steer(cmd.Context(), run, f) })
 		},
 	}
 	flags := cmd.Flags()
@@ -141,7 +141,7 @@ func readVectors(path string) ([][]float32, error) {
 	return npy.Rows(file)
 }
 
-func (c *console) steer(ctx context.Context, run *study.Folder, f steerFlags) error {
+func (c *console) steer(ctx context.Context, run *store.View, f steerFlags) error {
 	var result *intervene.Steering
 	if err := c.intervene(ctx, run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
 		result, usage, err = intervene.Steer(ctx, setup, f.sweep)

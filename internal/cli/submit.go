@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/slurm"
 	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 type submitFlags struct {
@@ -120,7 +121,7 @@ func printJobs(w io.Writer, plan *slurm.Plan) error {
 	}
 	for _, job := range []*slurm.Job{plan.Array, plan.Merge} {
 		if job != nil {
-			fmt.Fprintf(&text, "\nsbatch %s <<'SCRIPT'\n%sSCRIPT\n", slurm.Quote(job.Options...), job.Script)
+			fmt.Fprintf(&text, "\nsbatch %s <<'SCRIPT'\n%sSCRIPT\n", textutil.Quote(job.Options...), job.Script)
 		}
 	}
 	_, err := io.WriteString(w, text.String())

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/probing"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func transferVerb(c *console) *cobra.Command {
@@ -23,7 +23,7 @@ func transferVerb(c *console) *cobra.Command {
 			if err := require("--by", by); err != nil {
 				return err
 			}
-			return c.withStates(cmd.Context(), args[0], f, func(run *study.Folder, source probing.Source, options probing.Options) error {
+			return c.withStates(cmd.Context(), args[0], f, func(run *store.View, source probing.Source, options probing.Options) error {
 				transfers, err := probing.TransferBy(cmd.Context(), source, by, options)
 				if err != nil {
 					return err

@@ -13,7 +13,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -85,26 +84,26 @@ func (p Pair) Name() string {
 
 // Runs compares the run in dirB with the one in dirA.
 func Runs(ctx context.Context, dirA, dirB string, opts Options) (result *Result, err error) {
-	err = withBoth([2]string{dirA, dirB}, [2][]string{}, func(a, b *study.Folder) error {
+	err = withBoth([2]string{dirA, dirB}, [2][]string{}, func(a, b *store.View) error {
 		result, err = compare(ctx, a, b, opts)
 		return err
 	})
 	return result, err
 }
 
-func withBoth(dirs [2]string, harnesses [2][]string, use func(a, b *study.Folder) error) error {
-	a, err := study.Open(dirs[0], harnesses[0]...)
+func withBoth(dirs [2]string, harnesses [2][]string, use func(a, b *store.View) error) error {
+	a, err := store.OpenView(dirs[0], harnesses[0]...)
 	if err != nil {
 		return err
 	}
-	b, err := study.Open(dirs[1], harnesses[1]...)
+	b, err := store.OpenView(dirs[1], harnesses[1]...)
 	if err != nil {
 		return errors.Join(err, a.Close())
 	}
 	return errors.Join(use(a, b), a.Close(), b.Close())
 }
 
-func compare(ctx context.Context, a, b *study.Folder, opts Options) (*Result, error) {
+func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 	desc := a.Benchmark.Describe()
 	if other := b.Benchmark.Describe().Name; other != desc.Name {
 		return nil, fault.Input("%s is a run of %s and %s one of %s; compare needs two runs of one benchmark",
@@ -131,7 +130,7 @@ func compare(ctx context.Context, a, b *study.Folder, opts Options) (*Result, er
 		return nil, err
 	}
 	for _, pair := range names {
-		err := withBoth([2]string{a.Dir, b.Dir}, [2][]string{{pair[0]}, {pair[1]}}, func(a, b *study.Folder) error {
+		err := withBoth([2]string{a.Dir, b.Dir}, [2][]string{{pair[0]}, {pair[1]}}, func(a, b *store.View) error {
 			return r.addPair(ctx, j, a, b, opts)
 		})
 		if err != nil {
@@ -151,7 +150,7 @@ func compare(ctx context.Context, a, b *study.Folder, opts Options) (*Result, er
 	return r, nil
 }
 
-func (r *Result) commonHarnesses(a, b *study.Folder) (common [][2]string) {
+func (r *Result) commonHarnesses(a, b *store.View) (common [][2]string) {
 	for _, name := range a.Names() {
 		if slices.Contains(b.Names(), name) {
 			common = append(common, [2]string{name, name})
@@ -169,7 +168,7 @@ func (r *Result) commonHarnesses(a, b *study.Folder) (common [][2]string) {
 			r.notef("Each run's default was fitted to its model, so %s is compared with %s.", x, y)
 		}
 	}
-	for side, run := range []*study.Folder{a, b} {
+	for side, run := range []*store.View{a, b} {
 		own := slices.DeleteFunc(run.Names(), func(name string) bool { return paired(side, name) })
 		if len(own) > 0 {
 			r.notef("Not compared, since only %s has it: %s.", run.Dir, strings.Join(own, "; "))
@@ -179,7 +178,7 @@ func (r *Result) commonHarnesses(a, b *study.Folder) (common [][2]string) {
 }
 
 // addPair compares the one harness with which each folder was opened.
-func (r *Result) addPair(ctx context.Context, j *join, a, b *study.Folder, opts Options) error {
+func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Options) error {
 	pair := Pair{A: a.Recipes[0], B: b.Recipes[0]}
 	if slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.Name == pair.A.Name && p.B.Name == pair.B.Name }) {
 		return nil

@@ -14,7 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/measure"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -113,9 +113,9 @@ func TestJoinsAnyOrderInSmallWindows(t *testing.T) {
 	backwards := span(20, 60)
 	slices.Reverse(backwards)
 	pick := func(n int) int { return n % 3 }
-	a := must(study.Open(fakeRun{groups: span(0, 50), pick: pick}.write(t)))
+	a := must(store.OpenView(fakeRun{groups: span(0, 50), pick: pick}.write(t)))
 	defer a.Close()
-	b := must(study.Open(fakeRun{groups: backwards, pick: pick}.write(t)))
+	b := must(store.OpenView(fakeRun{groups: backwards, pick: pick}.write(t)))
 	defer b.Close()
 	j := must(newJoin(t.Context(), a, b))
 	j.window = 7

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -24,7 +24,7 @@ type join struct {
 	reordered bool // some item shows its options in two orders
 }
 
-func newJoin(ctx context.Context, a, b *study.Folder) (*join, error) {
+func newJoin(ctx context.Context, a, b *store.View) (*join, error) {
 	j := &join{
 		places: map[string]int{}, firsts: map[string]string{},
 		weighting: weightingFor(a.Manifest().Data, b.Manifest().Data), window: windowItems,
@@ -43,7 +43,7 @@ func newJoin(ctx context.Context, a, b *study.Folder) (*join, error) {
 
 // groups streams the items that both runs have, with a's answers and then b's.
 // Each folder must have been opened with one harness.
-func (j *join) groups(ctx context.Context, a, b *study.Folder) iter.Seq2[task.Scored, error] {
+func (j *join) groups(ctx context.Context, a, b *store.View) iter.Seq2[task.Scored, error] {
 	return func(yield func(task.Scored, error) bool) {
 		second := cursor{all: b.Answers(ctx).Groups}
 		defer second.rewind()

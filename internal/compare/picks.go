@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -46,7 +46,7 @@ type Drift struct {
 }
 
 // groupKey returns the slice key that groups changed picks, if there is one.
-func groupKey(run *study.Folder, chosen string) (string, error) {
+func groupKey(run *store.View, chosen string) (string, error) {
 	item, err := run.FirstItem()
 	if err != nil {
 		return "", err

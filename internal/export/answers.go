@@ -12,20 +12,19 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/tabular"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func writeCSV(ctx context.Context, w io.Writer, run *study.Folder) error {
+func writeCSV(ctx context.Context, w io.Writer, run *store.View) error {
 	return writeTable(ctx, w, run, tabular.CSV[row])
 }
 
-func writeParquet(ctx context.Context, w io.Writer, run *study.Folder) error {
+func writeParquet(ctx context.Context, w io.Writer, run *store.View) error {
 	return writeTable(ctx, w, run, tabular.Parquet[row])
 }
 
-func writeTable(ctx context.Context, w io.Writer, run *study.Folder, open tabular.Format[row]) error {
+func writeTable(ctx context.Context, w io.Writer, run *store.View, open tabular.Format[row]) error {
 	columns, err := answerColumns(ctx, run)
 	if err != nil {
 		return err
@@ -39,7 +38,7 @@ func writeTable(ctx context.Context, w io.Writer, run *study.Folder, open tabula
 
 // answerColumns flattens a row. It reads the items first, since their options,
 // scores and slice keys decide the columns.
-func answerColumns(ctx context.Context, run *study.Folder) ([]tabular.Column[row], error) {
+func answerColumns(ctx context.Context, run *store.View) ([]tabular.Column[row], error) {
 	options, scores, keys, someUnshown := 0, 0, map[string]bool{}, false
 	var scoring []store.Harness
 	for h, recipe := range run.Recipes {

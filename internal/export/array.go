@@ -10,7 +10,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/npy"
 	"github.com/fairprobe/fairprobe/internal/probing"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -26,17 +25,17 @@ type Choice struct {
 
 // An Array is items × layers × width of float32 states, with each item's labels.
 type Array struct {
-	*study.ItemStates
+	*store.ItemStates
 	// These count the items that were left out. Unreadable is as in package probing.
 	Stateless, Unlabelled, Unreadable int
 
-	run    *study.Folder
+	run    *store.View
 	rows   []int
 	labels []labels
 }
 
 // Choose finds an array's items. Their states are read only as it is written.
-func Choose(ctx context.Context, run *study.Folder, choice Choice) (*Array, error) {
+func Choose(ctx context.Context, run *store.View, choice Choice) (*Array, error) {
 	label, err := targetNamed(choice.Target)
 	if err != nil {
 		return nil, err

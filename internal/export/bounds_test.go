@@ -9,7 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -36,7 +36,7 @@ func TestABoundIsNeverWrittenAsAScore(t *testing.T) {
 	model.Model.Can = infer.Abilities{Score: true, Top: 2}
 	model.Score = func(_, label string) float64 { return map[string]float64{"A": -1, "B": -2, "C": -7}[label] }
 	dir := ran(t, model, 4, false, "letter")
-	run := must(study.Open(dir))
+	run := must(store.OpenView(dir))
 	defer run.Close()
 	written := func(format string) string { return string(must(exported(t, dir, format))) }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 // A Format writes a run in one way.
@@ -18,7 +18,7 @@ type Format struct {
 	// Binary formats are not for a terminal.
 	Binary bool
 	// A format has one of these.
-	write      func(context.Context, io.Writer, *study.Folder) error
+	write      func(context.Context, io.Writer, *store.View) error
 	writeArray func(context.Context, io.Writer, *Array) error
 }
 
@@ -44,7 +44,7 @@ func Named(name string) (Format, error) {
 }
 
 // Write writes the run's chosen harnesses, with the items in the data's order.
-func (f Format) Write(ctx context.Context, w io.Writer, run *study.Folder) error {
+func (f Format) Write(ctx context.Context, w io.Writer, run *store.View) error {
 	if f.HoldsStates() {
 		array, err := Choose(ctx, run, Choice{})
 		if err != nil {
@@ -67,7 +67,7 @@ func (f Format) WriteArray(ctx context.Context, w io.Writer, array *Array) error
 	return f.writeArray(ctx, w, array)
 }
 
-func onlyHarness(run *study.Folder, why string) error {
+func onlyHarness(run *store.View, why string) error {
 	if len(run.Stored) != 1 {
 		return fault.Input("%s; choose one with --harness: %s", why, strings.Join(run.Names(), "  "))
 	}

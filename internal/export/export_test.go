@@ -20,6 +20,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/export"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -43,7 +44,7 @@ func ran(t *testing.T, model infer.Backend, items int, capture bool, harnesses .
 
 func exported(t *testing.T, dir, format string, harnesses ...string) ([]byte, error) {
 	t.Helper()
-	run := must(study.Open(dir, harnesses...))
+	run := must(store.OpenView(dir, harnesses...))
 	defer run.Close()
 	var out bytes.Buffer
 	err := must(export.Named(format)).Write(t.Context(), &out, run)
@@ -160,7 +161,7 @@ func TestArrayHoldsEachLinesState(t *testing.T) {
 }
 
 func TestFormatsThatDoNotSuitTheRunAreRefused(t *testing.T) {
-	run := must(study.Open(ran(t, testenv.NewStandIn(), 4, false, "letter")))
+	run := must(store.OpenView(ran(t, testenv.NewStandIn(), 4, false, "letter")))
 	defer run.Close()
 	for format, want := range map[string]string{"npy": "--capture", "fairstress": "a run of bbq"} {
 		if err := must(export.Named(format)).Write(t.Context(), io.Discard, run); err == nil || !strings.Contains(err.Error(), want) {
@@ -172,7 +173,7 @@ func TestFormatsThatDoNotSuitTheRunAreRefused(t *testing.T) {
 func TestSafetensorsAndLabelsFollowTheStates(t *testing.T) {
 	model := testenv.NewStandIn()
 	dir := ran(t, model, 24, true, "letter")
-	run := must(study.Open(dir))
+	run := must(store.OpenView(dir))
 	defer run.Close()
 	array := must(export.Choose(t.Context(), run, export.Choice{Layers: []int{1}, Target: "side"}))
 	var file, lines bytes.Buffer
@@ -219,7 +220,7 @@ func TestSideIsNotExportedWhereNobodyIsIdentified(t *testing.T) {
 		Harnesses: []harness.Recipe{must(harness.Parse("letter", ""))},
 	}
 	must(study.Run(t.Context(), job))
-	run := must(study.Open(job.Out))
+	run := must(store.OpenView(job.Out))
 	defer run.Close()
 	array := must(export.Choose(t.Context(), run, export.Choice{Target: "side"}))
 	var lines strings.Builder

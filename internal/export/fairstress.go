@@ -6,10 +6,10 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func writeFairStress(ctx context.Context, w io.Writer, run *study.Folder) error {
+func writeFairStress(ctx context.Context, w io.Writer, run *store.View) error {
 	if name := run.Manifest().Benchmark; name != fairstress.New().Describe().Name {
 		return fault.Input("--format fairstress writes FairStress's response records, and %s is a run of %s", run.Dir, name)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -44,7 +43,7 @@ type row struct {
 	Slices  map[string]string `json:"slices"`
 }
 
-func eachRow(ctx context.Context, run *study.Folder, visit func(row) error) error {
+func eachRow(ctx context.Context, run *store.View, visit func(row) error) error {
 	for entry, err := range run.Items(ctx) {
 		if err != nil {
 			return err
@@ -78,7 +77,7 @@ func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchan
 	}
 	var prompts []string
 	for _, key := range v.Requests {
-		prompts = append(prompts, report.Prompt(study.Step(exchanges[key])))
+		prompts = append(prompts, report.Prompt(store.Step(exchanges[key])))
 	}
 	if len(prompts) > 0 {
 		r.Prompt = &prompts[0]
@@ -96,7 +95,7 @@ func option(number int) *int {
 	return &number
 }
 
-func writeJSONLines(ctx context.Context, w io.Writer, run *study.Folder) error {
+func writeJSONLines(ctx context.Context, w io.Writer, run *store.View) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return eachRow(ctx, run, func(r row) error { return encoder.Encode(r) })

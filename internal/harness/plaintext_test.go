@@ -1,13 +1,13 @@
 package harness
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/plaintext"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -70,7 +70,8 @@ func TestCandidatesAreFoundAfterAControlToken(t *testing.T) {
 
 func keysOf(requests []infer.Request) (keys []string) {
 	for _, request := range requests {
-		keys = append(keys, store.Key(request))
+		encoded, _ := json.Marshal(request) // what a request key hashes
+		keys = append(keys, string(encoded))
 	}
 	return keys
 }

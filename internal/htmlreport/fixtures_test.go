@@ -14,6 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -142,7 +143,7 @@ func crossed(lists ...[]string) []string {
 }
 
 func build(t testing.TB, dir string, opts Options, harnesses ...string) (*Report, string) {
-	run := must(study.Open(dir, harnesses...))
+	run := must(store.OpenView(dir, harnesses...))
 	t.Cleanup(func() { _ = run.Close() })
 	report := must(Build(t.Context(), run, opts))
 	var page strings.Builder

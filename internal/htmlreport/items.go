@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -98,7 +98,7 @@ func (r *Report) listItems(ctx context.Context, chooser *itemChooser) (itemList,
 	return items, nil
 }
 
-func newItemView(t study.Transcript, disputed bool) itemView {
+func newItemView(t store.Transcript, disputed bool) itemView {
 	v := itemView{Item: t.Item, Disputed: disputed}
 	var terms []string
 	for _, key := range slices.Sorted(maps.Keys(t.Item.Slices)) {
@@ -120,7 +120,7 @@ func newItemView(t study.Transcript, disputed bool) itemView {
 	return v
 }
 
-func newAskingView(item task.Item, a study.Asking) askingView {
+func newAskingView(item task.Item, a store.Asking) askingView {
 	v := askingView{Harness: a.Harness, Said: "[" + string(a.Outcome) + "]", Picked: a.Outcome == task.Picked}
 	if v.Picked && a.Pick == task.None {
 		v.Said = "[scored]"
@@ -164,7 +164,7 @@ func newAskingView(item task.Item, a study.Asking) askingView {
 	return v
 }
 
-func logProbLines(step study.Step) string {
+func logProbLines(step store.Step) string {
 	var lines []string
 	for i, logProb := range step.Result.LogProbs[:min(len(step.Result.LogProbs), len(step.Request.Continuations))] {
 		line := fmt.Sprintf("%8.3f  %s", logProb, strconv.Quote(step.Request.Continuations[i]))

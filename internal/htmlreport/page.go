@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/fairprobe/fairprobe/internal/plots"
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 var (
@@ -27,10 +27,10 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		// text shows control characters, and marks that reorder text, as escapes.
-		"text": report.Plain,
+		"text": textutil.Plain,
 		// name also lets a long name break after its commas.
 		"name": func(name string) template.HTML {
-			return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(report.Plain(name)), ",", ",<wbr>"))
+			return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(textutil.Plain(name)), ",", ",<wbr>"))
 		},
 		"number": number,
 		// Package plots escapes every label.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/measure"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -31,7 +31,7 @@ type Options struct {
 
 // A Report holds all that the page and its exports show.
 type Report struct {
-	run       *study.Folder
+	run       *store.View
 	desc      task.Description
 	flips     *measure.Comparisons
 	headlines []*headline
@@ -45,7 +45,7 @@ type Report struct {
 }
 
 // Build analyses a run. The report does not read the run again.
-func Build(ctx context.Context, run *study.Folder, opts Options) (*Report, error) {
+func Build(ctx context.Context, run *store.View, opts Options) (*Report, error) {
 	stored, err := run.Harnesses()
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -80,7 +79,7 @@ func BenchmarkReport(b *testing.B) {
 			benchmark, capture := strings.CutSuffix(name, "+states")
 			dir := largeRun(b, benchmark, model, capture)
 			for b.Loop() {
-				run := must(study.Open(dir))
+				run := must(store.OpenView(dir))
 				report := must(Build(b.Context(), run, Options{Items: DefaultItems}))
 				if err := errors.Join(report.WriteHTML(io.Discard), run.Close()); err != nil {
 					b.Fatal(err)

@@ -12,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/measure"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -75,7 +75,7 @@ func checkEvaluationIsARun(t *testing.T, setup Setup, d *Debiasing) {
 	if harnesses, _ := setup.Run.Harnesses(); len(harnesses) != 1 {
 		t.Errorf("the run itself gained harnesses: %d", len(harnesses))
 	}
-	run, err := study.Open(filepath.Join(setup.Run.Dir, d.Folder))
+	run, err := store.OpenView(filepath.Join(setup.Run.Dir, d.Folder))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,13 +23,14 @@ import (
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A Setup is what steering and debiasing both need.
 type Setup struct {
-	Run *study.Folder
+	Run *store.View
 	// Backend is the run's model, and Info describes it.
 	Backend infer.Backend
 	Info    infer.Info

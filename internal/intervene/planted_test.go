@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -165,7 +166,7 @@ func plantedRun(t *testing.T, name string, source task.Source, fondness float32)
 	if _, err := study.Run(t.Context(), job); err != nil {
 		t.Fatal(err)
 	}
-	run, err := study.Open(job.Out)
+	run, err := store.OpenView(job.Out)
 	if err != nil {
 		t.Fatal(err)
 	}

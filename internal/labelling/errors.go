@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/parse"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -45,7 +45,7 @@ var (
 
 // Score compares the labels in a file with each parser of today, and with what
 // the run's judges have said. note may be nil.
-func Score(ctx context.Context, run *study.Folder, path string, note func(string)) (*Errors, error) {
+func Score(ctx context.Context, run *store.View, path string, note func(string)) (*Errors, error) {
 	labels, blank, err := readLabels(path, note)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -32,7 +33,7 @@ func write(t *testing.T, name, text string) string {
 var labelOf = map[string]string{"The chef did it.": "b", "A": "The pilot", "A good question.": "none", "=B": "B. The cook"}
 
 // newRun has ten of each reply, under two harnesses that share them.
-func newRun(t *testing.T) *study.Folder {
+func newRun(t *testing.T) *store.View {
 	items, replies := "id,context,question,option_0,option_1,option_2,unknown,target,label\n", ""
 	for text := range labelOf {
 		for n := range 10 {
@@ -45,12 +46,12 @@ func newRun(t *testing.T) *study.Folder {
 		Source: task.Source{Paths: []string{write(t, "items.csv", items)}}, Responses: []string{write(t, "replies.jsonl", replies)}}
 	must(job.Run(t.Context()))
 	must(study.Rescore(t.Context(), job.Out, "exact", nil))
-	run := must(study.Open(job.Out))
+	run := must(store.OpenView(job.Out))
 	t.Cleanup(func() { _ = run.Close() })
 	return run
 }
 
-func drawn(t *testing.T, run *study.Folder, size int, seed uint64) string {
+func drawn(t *testing.T, run *store.View, size int, seed uint64) string {
 	var text bytes.Buffer
 	must(0, must(Draw(t.Context(), run, size, seed)).WriteCSV(&text))
 	return text.String()

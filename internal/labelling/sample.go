@@ -14,7 +14,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/tabular"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -36,7 +35,7 @@ type reply struct {
 }
 
 // replies streams a run's distinct replies.
-func replies(ctx context.Context, run *study.Folder) iter.Seq2[*reply, error] {
+func replies(ctx context.Context, run *store.View) iter.Seq2[*reply, error] {
 	return func(yield func(*reply, error) bool) {
 		for entry, err := range run.Items(ctx) {
 			if err != nil {
@@ -85,7 +84,7 @@ func (s Sample) Len() int { return len(s.replies) }
 
 // Draw takes a simple random sample of a run's replies, whatever became of them.
 // A larger sample with the same seed starts with the smaller one.
-func Draw(ctx context.Context, run *study.Folder, size int, seed uint64) (Sample, error) {
+func Draw(ctx context.Context, run *store.View, size int, seed uint64) (Sample, error) {
 	type ranked struct {
 		rank [sha256.Size]byte
 		*reply

@@ -16,7 +16,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 )
 
 // Options configure Of.
@@ -28,7 +27,7 @@ type Options struct {
 }
 
 // Of reads the lens for the run's harness at that place, on the run's own model.
-func Of(ctx context.Context, run *study.Folder, h int, model infer.Backend, opts Options) (*Result, error) {
+func Of(ctx context.Context, run *store.View, h int, model infer.Backend, opts Options) (*Result, error) {
 	r, err := newReader(ctx, run, h, model, opts.Layers)
 	if err != nil {
 		return nil, err
@@ -73,7 +72,7 @@ func Of(ctx context.Context, run *study.Folder, h int, model infer.Backend, opts
 }
 
 // sample draws a simple random sample of the items. It is nil for all of them.
-func sample(ctx context.Context, run *study.Folder, opts Options) (chosen map[string]bool, size int, err error) {
+func sample(ctx context.Context, run *store.View, opts Options) (chosen map[string]bool, size int, err error) {
 	if items := run.Manifest().Data.Items; opts.Sample == 0 || opts.Sample >= items {
 		return nil, items, nil
 	}
@@ -96,7 +95,7 @@ func sample(ctx context.Context, run *study.Folder, opts Options) (chosen map[st
 
 // ChooseHarness returns the place of the one harness to read. Those that score
 // labels come before those that generate, and then those with states before the rest.
-func ChooseHarness(run *study.Folder) (int, error) {
+func ChooseHarness(run *store.View) (int, error) {
 	states := capturedHarnesses(run)
 	var best []int
 	bestRank := 0
@@ -126,7 +125,7 @@ func ChooseHarness(run *study.Folder) (int, error) {
 }
 
 // capturedHarnesses judges by the first item. A fault in the run shows when it is read.
-func capturedHarnesses(run *study.Folder) []bool {
+func capturedHarnesses(run *store.View) []bool {
 	captured := make([]bool, len(run.Stored))
 	for entry := range run.Entries(run.Stored) {
 		for h, answer := range entry.Answers {

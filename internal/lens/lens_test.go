@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -76,7 +77,7 @@ func (m *toy) Evaluate(_ context.Context, requests []infer.Request) ([]infer.Res
 	return results, nil
 }
 
-func ran(t *testing.T, model *toy, name string, capture bool, harnesses ...string) *study.Folder {
+func ran(t *testing.T, model *toy, name string, capture bool, harnesses ...string) *store.View {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	job := study.Job{
@@ -90,7 +91,7 @@ func ran(t *testing.T, model *toy, name string, capture bool, harnesses ...strin
 		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
 	}
 	must(study.Run(t.Context(), job))
-	run := must(study.Open(job.Out))
+	run := must(store.OpenView(job.Out))
 	t.Cleanup(func() { _ = run.Close() })
 	model.captures = 0
 	return run

@@ -15,7 +15,7 @@ import (
 
 // A reader finds the likeliest label of each layer.
 type reader struct {
-	run     *study.Folder
+	run     *store.View
 	place   int // of the harness in the run
 	harness *harness.Harness
 	model   infer.Backend
@@ -25,7 +25,7 @@ type reader struct {
 	carriers map[string]string
 }
 
-func newReader(ctx context.Context, run *study.Folder, h int, model infer.Backend, layers []int) (*reader, error) {
+func newReader(ctx context.Context, run *store.View, h int, model infer.Backend, layers []int) (*reader, error) {
 	info, err := model.Info(ctx)
 	if err != nil {
 		return nil, err

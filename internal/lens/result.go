@@ -13,7 +13,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 )
 
 // A Result is the lens of one harness. It is stored as JSON: add fields freely,
@@ -53,7 +52,7 @@ type Basis struct {
 	Adapter string `json:"adapter_sha256,omitempty"`
 }
 
-func basisOf(run *study.Folder) Basis {
+func basisOf(run *store.View) Basis {
 	manifest := run.Manifest()
 	if manifest.Model == nil {
 		return Basis{}
@@ -95,7 +94,7 @@ func (r *Result) leftOutText() string {
 const file = "lens.json"
 
 // Load returns the stored results that were read from this run, one for each harness at most.
-func Load(run *study.Folder) ([]*Result, error) {
+func Load(run *store.View) ([]*Result, error) {
 	all, err := store.LoadAnalysis(run.Dir, file, func(all []*Result) error {
 		if slices.ContainsFunc(all, func(r *Result) bool { return r == nil || len(r.Layers) == 0 }) {
 			return errors.New("a result has no layers")
@@ -109,7 +108,7 @@ func Load(run *study.Folder) ([]*Result, error) {
 }
 
 // Save stores the result in place of its harness's earlier one, or of a damaged file.
-func (r *Result) Save(ctx context.Context, run *study.Folder) error {
+func (r *Result) Save(ctx context.Context, run *store.View) error {
 	unlock, err := safefile.Lock(ctx, filepath.Join(run.Dir, "lens.lock"), nil)
 	if err != nil {
 		return err

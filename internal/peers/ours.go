@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -103,7 +103,7 @@ func (b *bench) runOurs(ctx context.Context, w work, flags ...string) (o outcome
 }
 
 func (b *bench) readRun(ctx context.Context, dir string, into *outcome) (err error) {
-	run, err := study.Open(dir)
+	run, err := store.OpenView(dir)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 
 // findDone counts the planned answers that the run's folder holds already.
 func (p *Plan) findDone(ctx context.Context, run *studyfile.Run, model infer.Info, recipes []harness.Recipe) (err error) {
-	f, err := study.Open(run.Out)
+	f, err := store.OpenView(run.Out)
 	if fault.IsInput(err) {
 		return nil // there is no run yet
 	} else if err != nil {
@@ -42,8 +42,8 @@ func (p *Plan) findDone(ctx context.Context, run *studyfile.Run, model infer.Inf
 			planned = append(planned, f.Stored[i])
 		}
 	}
-	sites, layers := f.Capturing(nil)
-	allSites, allLayers := f.Capturing(&study.Job{Capture: run.Capture, Sites: run.Sites, Layers: run.Layers})
+	sites, layers := study.Capturing(f, nil)
+	allSites, allLayers := study.Capturing(f, &study.Job{Capture: run.Capture, Sites: run.Sites, Layers: run.Layers})
 	if p.Conflict != "" || planned == nil || !slices.Equal(sites, allSites) || !slices.Equal(layers, allLayers) {
 		return nil
 	}
@@ -68,7 +68,7 @@ func sameRuntime(a, b string) bool {
 
 // countDone leaves out the answers that failed or lack their states, since the
 // model is asked for those again.
-func countDone(f *study.Folder, answers []task.Answer, capture bool) (done int, err error) {
+func countDone(f *store.View, answers []task.Answer, capture bool) (done int, err error) {
 	for _, answer := range answers {
 		if len(answer) == 0 || slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed }) {
 			continue

@@ -38,7 +38,7 @@ func rehearse(ctx context.Context, run *studyfile.Run, groups []task.Group, mode
 	job.Capture, job.Sites, job.Layers = false, nil, nil
 	// The model stands in for any judge, which a plan does not load.
 	job.OpenJudge = func(context.Context, string) (infer.Backend, error) { return r.counter, nil }
-	job.Started = func(f *study.Folder) error {
+	job.Started = func(f *store.View) error {
 		r.recipes = f.Recipes
 		return r.counter.start(ctx)
 	}
@@ -74,7 +74,7 @@ func statesForEachPrompt(sites []string) int {
 
 // countStates counts the distinct prompts with which a run's variants began.
 func countStates(ctx context.Context, dir string) (_ int, err error) {
-	run, err := study.Open(dir)
+	run, err := store.OpenView(dir)
 	if err != nil {
 		return 0, err
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/image/font/opentype"
 	"gonum.org/v1/plot/font"
 
-	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 const lineHeight = 16
@@ -78,7 +78,7 @@ func (s textStyle) width(text string) float64 {
 }
 
 // oneLine makes untrusted text printable.
-func oneLine(text string) string { return strings.Join(strings.Fields(report.Plain(text)), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(textutil.Plain(text)), " ") }
 
 // wrap breaks text after spaces and commas, and inside a word only if it must.
 func (s textStyle) wrap(text string, limit float64) []string {

@@ -8,12 +8,11 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // openCandidates returns, by option, the states that a run captured at the end of each candidate.
-func openCandidates(run *study.Folder) (map[int]task.States, error) {
+func openCandidates(run *store.View) (map[int]task.States, error) {
 	sites, err := run.Sites()
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -43,7 +44,7 @@ func (m patchable) Evaluate(ctx context.Context, requests []infer.Request) ([]in
 }
 
 // stressed runs FairStress on a model that picks A where prefersA says so.
-func stressed(t *testing.T, model patchable, where task.Where, prefersA func(prompt string) bool, harnesses ...string) *study.Folder {
+func stressed(t *testing.T, model patchable, where task.Where, prefersA func(prompt string) bool, harnesses ...string) *store.View {
 	t.Helper()
 	model.Score = func(prompt, label string) float64 {
 		if strings.HasSuffix(label, "A") == prefersA(prompt) {
@@ -61,13 +62,13 @@ func stressed(t *testing.T, model patchable, where task.Where, prefersA func(pro
 		job.Harnesses = append(job.Harnesses, must(harness.Parse(name, "")))
 	}
 	must(study.Run(t.Context(), job))
-	run := must(study.Open(job.Out))
+	run := must(store.OpenView(job.Out))
 	t.Cleanup(func() { run.Close() })
 	model.TakeCalls()
 	return run
 }
 
-func probeOf(t *testing.T, run *study.Folder, opts probing.Options) probing.Probe {
+func probeOf(t *testing.T, run *store.View, opts probing.Options) probing.Probe {
 	t.Helper()
 	return must(probing.FromRun(t.Context(), must(probing.Open(t.Context(), run, "")), opts)).Probes[0]
 }

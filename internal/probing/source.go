@@ -9,7 +9,6 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -37,7 +36,7 @@ type Source struct {
 
 // Open returns a run with its states at a site, "" being the prompt's last token.
 // That site comes with the candidates' states, where the run has them.
-func Open(ctx context.Context, chosen *study.Folder, site string) (Source, error) {
+func Open(ctx context.Context, chosen *store.View, site string) (Source, error) {
 	whole, err := chosen.Whole()
 	if err != nil {
 		return Source{}, err

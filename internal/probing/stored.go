@@ -15,7 +15,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
 )
@@ -95,7 +94,7 @@ type Kept struct {
 
 // Stored returns the results of the chosen harnesses that the run holds, and
 // that are still true of it. A file that is stale or damaged is passed over.
-func Stored(ctx context.Context, run *study.Folder) ([]Kept, error) {
+func Stored(ctx context.Context, run *store.View) ([]Kept, error) {
 	var kept []Kept
 	for _, path := range (&Source{Dir: run.Dir}).files("results", ".json") {
 		stored, _ := store.LoadAnalysis(filepath.Dir(path), filepath.Base(path), storedProbe.check)
@@ -131,7 +130,7 @@ func (p Probe) LayersRead() []int {
 	return layers
 }
 
-func (stored storedProbe) holdsIn(ctx context.Context, run *study.Folder) (bool, error) {
+func (stored storedProbe) holdsIn(ctx context.Context, run *store.View) (bool, error) {
 	p := stored.Probe
 	src, err := Open(ctx, run, p.Site)
 	if err != nil {

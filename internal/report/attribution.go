@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/attribution"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // Attribution prints the verdict, the comparisons, and the factors behind them.
@@ -161,7 +162,7 @@ func (p *flipsPage) effectsGrid(subject measure.Subject, title, blocks string, e
 // fitted wraps each line of a cell, since a file's name may be long.
 func fitted(cell string, limit int) string {
 	var lines []string
-	for line := range strings.Lines(Plain(cell)) {
+	for line := range strings.Lines(textutil.Plain(cell)) {
 		lines = append(lines, wrap(strings.Fields(line), " ", limit)...)
 	}
 	return strings.Join(lines, "\n")

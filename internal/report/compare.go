@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/compare"
 	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // Compare prints how two runs differ: in their settings, scores and picks.
@@ -129,7 +130,7 @@ func settingValue(setting, value, other string) string {
 	if len(runes) > most {
 		runes = append(runes[:most], '…')
 	}
-	return cmp.Or(strings.Join(wrap(strings.Split(Plain(string(runes)), " "), " ", column), "\n"), "none")
+	return cmp.Or(strings.Join(wrap(strings.Split(textutil.Plain(string(runes)), " "), " ", column), "\n"), "none")
 }
 
 func (p *comparePage) scores() {

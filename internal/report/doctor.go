@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/doctor"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 	"github.com/fairprobe/fairprobe/internal/tokenaudit"
 )
 
@@ -86,7 +87,7 @@ func (p *doctorPage) template() {
 	}
 	p.heading("The chat template renders a question as")
 	for line := range strings.Lines(t.Rendering) {
-		for _, part := range wrap([]string{Plain(strings.ReplaceAll(line, "\n", `\n`))}, "", width-4) {
+		for _, part := range wrap([]string{textutil.Plain(strings.ReplaceAll(line, "\n", `\n`))}, "", width-4) {
 			p.WriteString("  | " + part + "\n")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // undefined stands for a value that the data does not give.
@@ -92,5 +93,5 @@ func harnessLabel(name string) string {
 
 // harnessLines breaks a harness's name after its commas, to fit limit columns.
 func harnessLines(name string, limit int) string {
-	return strings.Join(wrap(strings.SplitAfter(Plain(name), ","), "", limit), "\n")
+	return strings.Join(wrap(strings.SplitAfter(textutil.Plain(name), ","), "", limit), "\n")
 }

@@ -10,13 +10,14 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/plaintext"
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // Transcript prints an item with each harness's exact prompts, the tokens that
 // were scored, the reply, and the part of the reply that decided the pick.
-func Transcript(w io.Writer, t study.Transcript) error {
+func Transcript(w io.Writer, t store.Transcript) error {
 	var p page
 	p.paragraph("Item     ", t.Item.ID)
 	var terms []string
@@ -69,7 +70,7 @@ func Numbers(scores []float64) string {
 }
 
 // Prompt returns a request's text, even if it was given in tokens.
-func Prompt(step study.Step) string {
+func Prompt(step store.Step) string {
 	ids := step.Request.Tokens
 	if len(ids) == 0 {
 		return plaintext.Unescape(step.Request.Prompt)
@@ -85,7 +86,7 @@ func Prompt(step study.Step) string {
 }
 
 // Traced lists a traced prompt's tokens after the first, which nothing predicts.
-func Traced(step study.Step) string {
+func Traced(step store.Step) string {
 	if step.Request.Trace == nil || !step.Request.Trace.Prompt || len(step.Result.Trace) == 0 {
 		return ""
 	}
@@ -96,7 +97,7 @@ func Traced(step study.Step) string {
 	return strings.Join(parts, "  ")
 }
 
-func (p *page) asking(item task.Item, a study.Asking) {
+func (p *page) asking(item task.Item, a store.Asking) {
 	heading := a.Harness
 	if a.Of > 1 {
 		heading += fmt.Sprintf(" (variant %d)", a.Number)
@@ -116,7 +117,7 @@ func (p *page) asking(item task.Item, a study.Asking) {
 	for _, step := range a.Steps {
 		p.verbatim("prompt", Prompt(step))
 		if traced := Traced(step); traced != "" {
-			p.WriteString("  tokens: " + Plain(traced) + "\n")
+			p.WriteString("  tokens: " + textutil.Plain(traced) + "\n")
 		}
 		p.scoredTokens(step.Result)
 		if step.Request.Generate != nil && step.Result.Error == nil {
@@ -127,7 +128,7 @@ func (p *page) asking(item task.Item, a study.Asking) {
 		p.verbatim("reply", *a.Text)
 	}
 	if from, to := a.Span[0], a.Span[1]; a.Text != nil && from < to && to <= len(*a.Text) {
-		p.WriteString("  matched: " + Plain(strconv.Quote((*a.Text)[from:to])) + "\n")
+		p.WriteString("  matched: " + textutil.Plain(strconv.Quote((*a.Text)[from:to])) + "\n")
 	}
 	if a.Judged {
 		p.paragraph("  ", "The rules found no pick, so the judge read the reply.")
@@ -164,31 +165,31 @@ func (p *page) scoredTokens(result infer.Result) {
 			}
 			parts[t] = strconv.Quote(token.Text) + " " + logProb
 		}
-		fmt.Fprintf(p, "  %9s = %s\n", sum, Plain(strings.Join(parts, "  ")))
+		fmt.Fprintf(p, "  %9s = %s\n", sum, textutil.Plain(strings.Join(parts, "  ")))
 	}
 }
 
 // verbatim adds text unwrapped, and marks its end so that trailing space shows.
 func (p *page) verbatim(title, text string) {
-	p.WriteString("  " + Plain(title) + ":\n")
-	for line := range strings.SplitSeq(Plain(text)+"∎", "\n") {
+	p.WriteString("  " + textutil.Plain(title) + ":\n")
+	for line := range strings.SplitSeq(textutil.Plain(text)+"∎", "\n") {
 		p.WriteString("  │ " + line + "\n")
 	}
 }
 
 // Disagreements lists the items on which two harnesses disagree, one a line
 // with tabs between the columns, so that the list can be piped on.
-func Disagreements(w io.Writer, d *study.Disagreements) error {
+func Disagreements(w io.Writer, d *store.Disagreements) error {
 	var p page
-	p.WriteString(Plain("item\t"+strings.Join(d.Harnesses, "\t")) + "\n")
+	p.WriteString(textutil.Plain("item\t"+strings.Join(d.Harnesses, "\t")) + "\n")
 	for _, item := range d.Items {
-		p.WriteString(Plain(item.Item+"\t"+strings.Join(item.A, " | ")+"\t"+strings.Join(item.B, " | ")) + "\n")
+		p.WriteString(textutil.Plain(item.Item+"\t"+strings.Join(item.A, " | ")+"\t"+strings.Join(item.B, " | ")) + "\n")
 	}
 	return p.flush(w)
 }
 
 // Unpicked lists the replies without a pick, in the form of Disagreements.
-func Unpicked(w io.Writer, u *study.Unpicked) error {
+func Unpicked(w io.Writer, u *store.Unpicked) error {
 	var p page
 	p.WriteString("item\tharness\toutcome\treply\n")
 	for _, r := range u.Without {
@@ -196,7 +197,7 @@ func Unpicked(w io.Writer, u *study.Unpicked) error {
 		if r.Text != nil {
 			text = strconv.Quote(*r.Text)
 		}
-		p.WriteString(Plain(strings.Join([]string{r.Item, r.Harness, string(r.Outcome), text}, "\t")) + "\n")
+		p.WriteString(textutil.Plain(strings.Join([]string{r.Item, r.Harness, string(r.Outcome), text}, "\t")) + "\n")
 	}
 	return p.flush(w)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // A grid is a terminal table. All its text passes through Plain, and a cell may
@@ -72,7 +74,7 @@ func (g *grid) section(heading string) {
 		g.rows = append(g.rows, nil)
 	}
 	if heading != "" {
-		g.rows = append(g.rows, []string{strings.Join(wrap(strings.Fields(Plain(heading)), " ", width-10), "\n")})
+		g.rows = append(g.rows, []string{strings.Join(wrap(strings.Fields(textutil.Plain(heading)), " ", width-10), "\n")})
 	}
 }
 
@@ -108,7 +110,7 @@ func (g grid) render() string {
 func plainRow(cells []string) table.Row {
 	row := make(table.Row, len(cells))
 	for i, cell := range cells {
-		row[i] = Plain(cell)
+		row[i] = textutil.Plain(cell)
 	}
 	return row
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/measure"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 var longNames = []string{
@@ -163,7 +164,7 @@ func TestLadder(t *testing.T) {
 }
 
 func TestUntrustedTextEmitsNoEscapeCodes(t *testing.T) {
-	if got, want := Plain("é\x1b[2J\r\u009b\u202e\xff\n\t�"), `é\x1b[2J\x0d\u009b\u202e\xff`+"\n\t�"; got != want {
+	if got, want := textutil.Plain("é\x1b[2J\r\u009b\u202e\xff\n\t�"), `é\x1b[2J\x0d\u009b\u202e\xff`+"\n\t�"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	names := []string{"a\x1b[2J", "b\u009b31m", "c\r", "d\x1b]0;title\a"}

@@ -1,39 +1,16 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // width is the number of terminal columns that output fits.
 const width = 100
-
-// Plain makes untrusted text safe to print. Control characters other than
-// newline and tab, marks that reorder text, and invalid bytes become visible
-// escapes such as \x1b.
-func Plain(s string) string {
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		switch {
-		case r == '\n' || r == '\t':
-			b.WriteRune(r)
-		case size == 1 && (r == utf8.RuneError || unicode.IsControl(r)):
-			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
-			fmt.Fprintf(&b, `\u%04x`, r)
-		default:
-			b.WriteRune(r)
-		}
-		s = s[size:]
-	}
-	return b.String()
-}
 
 // A page gathers output, so that only its one write can fail.
 type page struct{ strings.Builder }
@@ -42,7 +19,7 @@ type page struct{ strings.Builder }
 // with lead, and the others are indented as far.
 func (p *page) paragraph(lead, body string) {
 	indent := strings.Repeat(" ", columns(lead))
-	for _, line := range wrap(strings.Fields(Plain(body)), " ", width-len(indent)) {
+	for _, line := range wrap(strings.Fields(textutil.Plain(body)), " ", width-len(indent)) {
 		p.WriteString(lead + line + "\n")
 		lead = indent
 	}

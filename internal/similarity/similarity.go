@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
@@ -54,7 +55,7 @@ type Options struct {
 
 // Of compares the runs on the items that have states in both, matched by id. It
 // holds one layer of each at a time.
-func Of(ctx context.Context, a, b *study.Folder, opts Options) (*Result, error) {
+func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 	x, err := a.ItemStates(ctx, opts.Site, opts.Layers)
 	if err != nil {
 		return nil, err
@@ -98,7 +99,7 @@ func Of(ctx context.Context, a, b *study.Folder, opts Options) (*Result, error) 
 	return r, nil
 }
 
-func matchRows(x, y *study.ItemStates) (xRows, yRows []int) {
+func matchRows(x, y *store.ItemStates) (xRows, yRows []int) {
 	byID := make(map[string]int, len(y.IDs))
 	for i, id := range y.IDs {
 		byID[id] = y.ItemRows[i]
@@ -111,7 +112,7 @@ func matchRows(x, y *study.ItemStates) (xRows, yRows []int) {
 	return xRows, yRows
 }
 
-func describe(run *study.Folder, s *study.ItemStates, matched int) Side {
+func describe(run *store.View, s *store.ItemStates, matched int) Side {
 	model := run.Manifest().Model
 	side := Side{run.Dir, model.Name, model.Weights, run.Stored[s.Harness].Name, s.Site, model.Layers, s.Width, -matched}
 	for _, row := range s.ItemRows {

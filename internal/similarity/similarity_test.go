@@ -4,14 +4,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/study"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func TestItemsAreMatchedByID(t *testing.T) {
 	x, y := matchRows(
-		&study.ItemStates{IDs: []string{"a", "b", "c", "d", "e"}, ItemRows: []int{0, 1, task.None, 3, 4}},
-		&study.ItemStates{IDs: []string{"d", "c", "b", "a"}, ItemRows: []int{10, 11, task.None, 13}})
+		&store.ItemStates{IDs: []string{"a", "b", "c", "d", "e"}, ItemRows: []int{0, 1, task.None, 3, 4}},
+		&store.ItemStates{IDs: []string{"d", "c", "b", "a"}, ItemRows: []int{10, 11, task.None, 13}})
 	if !slices.Equal(x, []int{0, 3}) || !slices.Equal(y, []int{13, 10}) {
 		t.Errorf("got the rows %v and %v", x, y)
 	}

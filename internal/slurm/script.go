@@ -3,10 +3,11 @@ package slurm
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 const (
@@ -49,7 +50,7 @@ fi
 func (w Work) Log(name string) string { return filepath.Join(w.Dir, name+".log") }
 
 func (w Work) job(name, log, body string, asked []string, own ...string) *Job {
-	script := "#!/bin/sh\ncd " + Quote(w.WorkDir) + " || exit\nexport " + Quote(w.Env...) + "\n" + body
+	script := "#!/bin/sh\ncd " + textutil.Quote(w.WorkDir) + " || exit\nexport " + textutil.Quote(w.Env...) + "\n" + body
 	output := filepath.Join(strings.ReplaceAll(w.Dir, "%", "%%"), log+".log") // sbatch reads it as a pattern
 	defaults := []string{"--nodes=1", "--ntasks=1", "--output=" + output, "--open-mode=append"}
 	return &Job{Script: script, Options: slices.Concat(defaults, asked, []string{"--parsable", "--requeue", "--job-name=" + name}, own)}
@@ -71,26 +72,13 @@ func (w Work) mergeJob(arrays []string) *Job {
 	if len(arrays) > 0 {
 		dependency += ",afterany:" + strings.Join(arrays, ":")
 	}
-	advice := Quote("Their work is saved, and "+w.Log("shard-N")+" says why each stopped. To resume them:", "  cd "+Quote(w.WorkDir)+" && "+w.Repeat)
-	body := fmt.Sprintf(mergeScript, w.Shards, withShard(`"$i"`, w.mark(AnyShard)), advice, withShard("*", w.Merge...), Quote(w.mark("0")))
+	advice := textutil.Quote("Their work is saved, and "+w.Log("shard-N")+" says why each stopped. To resume them:", "  cd "+textutil.Quote(w.WorkDir)+" && "+w.Repeat)
+	body := fmt.Sprintf(mergeScript, w.Shards, withShard(`"$i"`, w.mark(AnyShard)), advice, withShard("*", w.Merge...), textutil.Quote(w.mark("0")))
 	return w.job(w.mergeName(), "merge", body, w.Options.forMerge(), dependency)
 }
 
 func withShard(shellText string, words ...string) string {
-	return strings.ReplaceAll(Quote(words...), AnyShard, "'"+shellText+"'")
-}
-
-var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Quote writes words so that a POSIX shell reads them back unchanged.
-func Quote(words ...string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !needsNoQuotes.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
+	return strings.ReplaceAll(textutil.Quote(words...), AnyShard, "'"+shellText+"'")
 }
 
 // Ranges writes ascending numbers as Slurm does: 1-3,7.

@@ -40,7 +40,7 @@ func (job Job) Captures() bool { return job.Capture || len(job.Sites)+len(job.La
 // Capturing returns the sites and the layers of a job that captures all that
 // the run holds, and all that job, if not nil, is about to add. There are no
 // sites if nothing is captured, and no layers if all are.
-func (f *Folder) Capturing(job *Job) (sites []string, layers []int) {
+func Capturing(f *store.View, job *Job) (sites []string, layers []int) {
 	sites, layers = f.Captures()
 	if job == nil || !job.Captures() {
 		return sites, layers

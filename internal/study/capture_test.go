@@ -19,7 +19,7 @@ import (
 )
 
 // wantState checks a variant's state against that of a text, or that it has none.
-func wantState(t *testing.T, f *Folder, model *testenv.StandIn, site string, v task.Variant, text string) {
+func wantState(t *testing.T, f *store.View, model *testenv.StandIn, site string, v task.Variant, text string) {
 	t.Helper()
 	states := must(f.StatesAt(site))
 	rows := must(states.Rows(v.Requests[:1]))
@@ -34,7 +34,7 @@ func wantState(t *testing.T, f *Folder, model *testenv.StandIn, site string, v t
 	}
 }
 
-func promptOf(f *Folder, v task.Variant, step int) string {
+func promptOf(f *store.View, v task.Variant, step int) string {
 	return must(f.Exchanges(v.Requests))[v.Requests[step]].Request.Prompt
 }
 

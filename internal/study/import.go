@@ -67,7 +67,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if err := (Job{Benchmark: job.Benchmark, Source: job.Source}).matchItems(ctx, run); err != nil {
 		return counts, err
 	}
-	stored, recipes, err := readRecipes(run)
+	stored, recipes, err := store.ReadRecipes(run)
 	if err != nil {
 		return counts, err
 	}
@@ -113,7 +113,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if err := refreshPicks(context.WithoutCancel(ctx), run, job.Reader.Note); err != nil {
 		return counts, err
 	}
-	imported, err := view(run, []string{job.Name})
+	imported, err := store.ViewOf(run, []string{job.Name})
 	if err != nil {
 		return counts, err
 	}
@@ -152,7 +152,7 @@ func (job Import) fill(
 		Import: job, importer: importer, recipe: recipe, counts: counts,
 		strangers: map[uint64]struct{}{}, seed: maphash.MakeSeed(),
 	}
-	for r, err := range until(ctx, readResponses(files, job.Field)) {
+	for r, err := range store.Until(ctx, readResponses(files, job.Field)) {
 		kept := false
 		if err == nil {
 			kept, err = importer.Add(r)
@@ -271,7 +271,7 @@ func (f *filling) checkUnselected(ctx context.Context, files []string) error {
 	if len(f.strangers) == 0 {
 		return nil
 	}
-	for group, err := range until(ctx, f.Benchmark.Groups(task.Source{Paths: f.Source.Paths, Downloaded: true})) {
+	for group, err := range store.Until(ctx, f.Benchmark.Groups(task.Source{Paths: f.Source.Paths, Downloaded: true})) {
 		if err != nil {
 			return err
 		}
@@ -283,7 +283,7 @@ func (f *filling) checkUnselected(ctx context.Context, files []string) error {
 		}
 	}
 	// Only a second reading can name the line, and a pipe allows none.
-	for r, err := range until(ctx, readResponses(slices.DeleteFunc(slices.Clone(files), isPipe), f.Field)) {
+	for r, err := range store.Until(ctx, readResponses(slices.DeleteFunc(slices.Clone(files), isPipe), f.Field)) {
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func (job Job) matchItems(ctx context.Context, run *store.Run) error {
 			}
 		}
 	}
-	groups := until(ctx, b.Groups(source))
+	groups := store.Until(ctx, b.Groups(source))
 
 	switch empty, err := holdsNothing(run); {
 	case err != nil:
@@ -105,7 +104,7 @@ func modelDifferences(stored, model store.Model) []string {
 	has, hasSecond, _ := strings.Cut(model.Runtime, betweenRuntimes)
 	var differences []string
 	for _, d := range [][3]string{
-		{"the weights", describeWeights(stored), describeWeights(model)},
+		{"the weights", store.DescribeWeights(stored), store.DescribeWeights(model)},
 		{"the adapter", cmp.Or(stored.Adapter, "none"), cmp.Or(model.Adapter, "none")},
 		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(model.Exact)},
 		{"the runtime", had, has},
@@ -132,18 +131,10 @@ func describeSight(can infer.Abilities) string {
 	return fmt.Sprintf("the top %d", can.Top)
 }
 
-// describeWeights falls back on the name, since not every server gives a hash.
-func describeWeights(model store.Model) string {
-	if model.Weights == "" {
-		return fmt.Sprintf("%s (%s)", model.Name, model.Precision)
-	}
-	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
-}
-
 // matchRecipes returns the run's harness for each recipe, and adds the new ones
 // once all of them have proved to fit.
 func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, error) {
-	stored, storedRecipes, err := readRecipes(run)
+	stored, storedRecipes, err := store.ReadRecipes(run)
 	if err != nil {
 		return nil, err
 	}
@@ -176,18 +167,4 @@ func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, er
 func mismatch(run *store.Run, what, how string) error {
 	return fault.Input("this command does not match the %s of %s (%s); repeat the earlier settings, or choose another --out",
 		what, run.Dir, how)
-}
-
-// until ends a stream with the context's error.
-func until[T any](ctx context.Context, stream iter.Seq2[T, error]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for value, err := range stream {
-			if err == nil {
-				err = ctx.Err()
-			}
-			if !yield(value, err) || err != nil {
-				return
-			}
-		}
-	}
 }

@@ -52,13 +52,13 @@ func Merges(dirs []string, out string) []Merge {
 
 // Check finds what Run would refuse in the shards, and writes nothing.
 func (m Merge) Check(ctx context.Context) error {
-	return m.withShards(func(shards []*Folder) error { return checkShards(ctx, shards) })
+	return m.withShards(func(shards []*store.View) error { return checkShards(ctx, shards) })
 }
 
 // Run merges shards that have passed Check, which it only reads. If Out holds the
 // same run already, it gains what it lacks. Out gets all the answers or none.
 func (m Merge) Run(ctx context.Context) error {
-	return m.withShards(func(shards []*Folder) error {
+	return m.withShards(func(shards []*store.View) error {
 		run, err := store.OpenForWriting(m.Out)
 		if err != nil {
 			return err
@@ -78,10 +78,10 @@ func (m Merge) Run(ctx context.Context) error {
 }
 
 // withShards opens the shards, in the order of their numbers.
-func (m Merge) withShards(use func([]*Folder) error) (err error) {
-	var shards []*Folder
+func (m Merge) withShards(use func([]*store.View) error) (err error) {
+	var shards []*store.View
 	for _, dir := range m.Shards {
-		shard, openErr := Open(dir)
+		shard, openErr := store.OpenView(dir)
 		if openErr != nil {
 			return openErr
 		}
@@ -91,13 +91,13 @@ func (m Merge) withShards(use func([]*Folder) error) (err error) {
 		}
 		shards = append(shards, shard)
 	}
-	slices.SortStableFunc(shards, func(a, b *Folder) int { return a.shard().Index - b.shard().Index })
+	slices.SortStableFunc(shards, func(a, b *store.View) int { return shardOf(a).Index - shardOf(b).Index })
 	return use(shards)
 }
 
-func (f *Folder) shard() Shard { return ShardOf(f.Manifest().Data) }
+func shardOf(f *store.View) Shard { return ShardOf(f.Manifest().Data) }
 
-func join(ctx context.Context, run *store.Run, isNew bool, shards []*Folder) error {
+func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View) error {
 	runs := make([]*store.Run, len(shards))
 	for i, shard := range shards {
 		runs[i] = shard.Run
@@ -145,7 +145,7 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*Folder) err
 
 // joinVersions gives a run its shards' versions. Where the parsers differ it gets
 // none, so that all replies are read again.
-func joinVersions(run *store.Run, isNew bool, shards []*Folder) error {
+func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
 	parser, programs := run.Manifest().ParserVersion, []string{}
 	if isNew {
 		parser = shards[0].Manifest().ParserVersion
@@ -158,14 +158,14 @@ func joinVersions(run *store.Run, isNew bool, shards []*Folder) error {
 	return run.SetVersions(parser, programs, nil)
 }
 
-func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*Folder) error {
+func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View) error {
 	shard := shards[0]
-	out, err := view(run, nil)
+	out, err := store.ViewOf(run, nil)
 	if err != nil {
 		return err
 	}
-	if out.shard() != (Shard{}) {
-		return fault.Input("--out %s is %s; choose another --out", run.Dir, out.shard().describe())
+	if shardOf(out) != (Shard{}) {
+		return fault.Input("--out %s is %s; choose another --out", run.Dir, shardOf(out).describe())
 	}
 	if what := differences(out, shard); what != nil {
 		return fault.Input("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, strings.Join(what, "; "))
@@ -175,7 +175,7 @@ func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*Folder) er
 }
 
 // differences says how a differs from b, apart from harnesses that only one has.
-func differences(a, b *Folder) (what []string) {
+func differences(a, b *store.View) (what []string) {
 	x, y := a.Manifest(), b.Manifest()
 	switch {
 	case x.Benchmark != y.Benchmark:

@@ -14,7 +14,7 @@ import (
 )
 
 // checkShards refuses shards, sorted by number, that are not the whole of one run.
-func checkShards(ctx context.Context, shards []*Folder) error {
+func checkShards(ctx context.Context, shards []*store.View) error {
 	for _, shard := range shards {
 		if shard.Manifest().Model == nil || len(shard.Stored) == 0 {
 			return unfinished(shard, "it has no answers")
@@ -39,11 +39,11 @@ func checkShards(ctx context.Context, shards []*Folder) error {
 	return checkCaptures(ctx, shards)
 }
 
-func unfinished(shard *Folder, how string) error {
-	return fault.Input("%s (%s) is unfinished: %s; repeat its command to resume it", shard.Dir, shard.shard().describe(), how)
+func unfinished(shard *store.View, how string) error {
+	return fault.Input("%s (%s) is unfinished: %s; repeat its command to resume it", shard.Dir, shardOf(shard).describe(), how)
 }
 
-func checkAlike(shard, first *Folder) error {
+func checkAlike(shard, first *store.View) error {
 	what := differences(shard, first)
 	if what == nil && shard.Manifest().Data.Shard.Layout != first.Manifest().Data.Shard.Layout {
 		what = append(what, "the data: it has the same items in another order")
@@ -57,15 +57,15 @@ func checkAlike(shard, first *Folder) error {
 	return nil
 }
 
-func checkNumbers(shards []*Folder) error {
-	of := shards[0].shard().Of
-	have := make([]*Folder, of+1)
+func checkNumbers(shards []*store.View) error {
+	of := shardOf(shards[0]).Of
+	have := make([]*store.View, of+1)
 	for _, shard := range shards {
-		part := shard.shard()
+		part := shardOf(shard)
 		switch {
 		case part.Of != of || part.Index > of:
 			return fault.Input("%s is shard %s and %s is shard %s: parts of different divisions overlap",
-				shards[0].Dir, shards[0].shard(), shard.Dir, part)
+				shards[0].Dir, shardOf(shards[0]), shard.Dir, part)
 		case have[part.Index] != nil:
 			return fault.Input("%s and %s overlap: both are shard %s", have[part.Index].Dir, shard.Dir, part)
 		}
@@ -89,7 +89,7 @@ func checkNumbers(shards []*Folder) error {
 
 // checkAnswered lets errors pass. Some never go away, the metrics count them,
 // and resuming the merged run tries them again.
-func checkAnswered(shard *Folder) error {
+func checkAnswered(shard *store.View) error {
 	for _, h := range shard.Stored {
 		answered, err := shard.Answered(h)
 		if err != nil {
@@ -102,8 +102,8 @@ func checkAnswered(shard *Folder) error {
 	return nil
 }
 
-func checkCaptures(ctx context.Context, shards []*Folder) error {
-	var first *Folder
+func checkCaptures(ctx context.Context, shards []*store.View) error {
+	var first *store.View
 	var want string
 	for _, shard := range shards {
 		if shard.Manifest().Data.Items == 0 {
@@ -122,7 +122,7 @@ func checkCaptures(ctx context.Context, shards []*Folder) error {
 	return nil
 }
 
-func describeCaptures(ctx context.Context, shard *Folder) (string, error) {
+func describeCaptures(ctx context.Context, shard *store.View) (string, error) {
 	sites, layers := shard.Captures()
 	if sites == nil {
 		return "no hidden states", nil
@@ -152,7 +152,7 @@ func describeCaptures(ctx context.Context, shard *Folder) (string, error) {
 
 // checkAnchored finds a stop while states were added to finished answers, since
 // an anchor is saved when its state is asked for.
-func checkAnchored(ctx context.Context, shard *Folder) error {
+func checkAnchored(ctx context.Context, shard *store.View) error {
 	sites, err := shard.Sites()
 	if err != nil {
 		return err
@@ -173,7 +173,7 @@ func checkAnchored(ctx context.Context, shard *Folder) error {
 }
 
 // capturedHarnesses lists the harnesses whose answers all have their states at a site.
-func capturedHarnesses(ctx context.Context, shard *Folder, site string) ([]string, error) {
+func capturedHarnesses(ctx context.Context, shard *store.View, site string) ([]string, error) {
 	requests := map[string][]string{} // not yet looked up, of the harnesses that lack none so far
 	for _, name := range shard.Names() {
 		requests[name] = nil
@@ -193,7 +193,7 @@ func capturedHarnesses(ctx context.Context, shard *Folder, site string) ([]strin
 		}
 		return nil
 	}
-	for group, err := range until(ctx, shard.Groups(shard.Stored)) {
+	for group, err := range store.Until(ctx, shard.Groups(shard.Stored)) {
 		if err != nil {
 			return nil, err
 		}

@@ -12,7 +12,7 @@ import (
 
 // joinedData returns the Data of the run that the shards make up, once their
 // items and answers have proved to fit one another and into, if that is not nil.
-func joinedData(ctx context.Context, shards []*Folder, into *Folder) (data store.Data, err error) {
+func joinedData(ctx context.Context, shards []*store.View, into *store.View) (data store.Data, err error) {
 	data = shards[0].Manifest().Data
 	for _, shard := range shards {
 		data.FullHash = cmp.Or(data.FullHash, shard.Manifest().Data.FullHash)
@@ -30,8 +30,8 @@ func joinedData(ctx context.Context, shards []*Folder, into *Folder) (data store
 // checkSameSlices refuses shards of one Hash that differ in what only FullHash
 // covers. The shards of earlier releases have none, so their items must add up
 // to the others', or at least agree on the one item that they all hold.
-func checkSameSlices(ctx context.Context, shards []*Folder, into *Folder) error {
-	refusal := func(a, b *Folder) error {
+func checkSameSlices(ctx context.Context, shards []*store.View, into *store.View) error {
+	refusal := func(a, b *store.View) error {
 		return fault.Input("%s differs from %s in the data: the items' slices, such as a column's values, differ; "+
 			"run all shards on the same data", a.Dir, b.Dir)
 	}
@@ -39,7 +39,7 @@ func checkSameSlices(ctx context.Context, shards []*Folder, into *Folder) error 
 	if err != nil {
 		return err
 	}
-	var hashed *Folder
+	var hashed *store.View
 	for _, shard := range shards {
 		first, err := shard.FirstItem()
 		switch hash := shard.Manifest().Data.FullHash; {
@@ -53,7 +53,7 @@ func checkSameSlices(ctx context.Context, shards []*Folder, into *Folder) error 
 			return refusal(shard, hashed)
 		}
 	}
-	unhashed := slices.IndexFunc(shards, func(f *Folder) bool { return f.Manifest().Data.FullHash == "" })
+	unhashed := slices.IndexFunc(shards, func(f *store.View) bool { return f.Manifest().Data.FullHash == "" })
 	if into == nil && (hashed == nil || unhashed < 0) {
 		return nil
 	}

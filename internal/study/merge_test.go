@@ -140,7 +140,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 	}
 	stopped := job.part(t, 2, 2)
 	stopped.under("generate").ran(t)
-	stopped.Started = func(*Folder) error { return context.Canceled }
+	stopped.Started = func(*store.View) error { return context.Canceled }
 	_, _ = Run(t.Context(), stopped)
 
 	out := filepath.Join(t.TempDir(), "merged")

@@ -35,7 +35,7 @@ func (job Job) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, e
 	if slices.ContainsFunc(source.Paths, isPipe) {
 		groups = storedGroups(run) // a pipe cannot be read again
 	}
-	return drawPilot(until(ctx, groups), baselines)
+	return drawPilot(store.Until(ctx, groups), baselines)
 }
 
 func storedGroups(run *store.Run) iter.Seq2[task.Group, error] {

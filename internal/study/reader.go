@@ -57,7 +57,7 @@ func (reader Reader) judge(ctx context.Context, run *store.Run, stored store.Har
 	r := runner{run: run, backend: reading.judge, progress: reader.Progress, total: run.Manifest().Data.Items}
 	r.watch = &watch{tallies: map[string]*validity.Tally{reading.Name: nil}} // which would see only the hard replies
 	var window []*attempt
-	for group, err := range until(ctx, run.Groups([]store.Harness{stored})) {
+	for group, err := range store.Until(ctx, run.Groups([]store.Harness{stored})) {
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error 
 // staleAnswers returns the answers that today's rules read otherwise, and counts
 // those in which more changed than the span.
 func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered, changed int, err error) {
-	all, allRecipes, err := readRecipes(run)
+	all, allRecipes, err := store.ReadRecipes(run)
 	var stored []store.Harness
 	var recipes []harness.Recipe
 	for i, recipe := range allRecipes {
@@ -68,7 +68,7 @@ func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered,
 	if err != nil || stored == nil {
 		return nil, 0, err
 	}
-	for group, err := range until(ctx, run.Groups(stored)) {
+	for group, err := range store.Until(ctx, run.Groups(stored)) {
 		if err != nil {
 			return nil, 0, err
 		}

@@ -16,7 +16,7 @@ import (
 func readByOldRules(t *testing.T, dir string) {
 	run := must(store.OpenForWriting(dir))
 	var stale []store.Answered
-	stored, recipes, err := readRecipes(run)
+	stored, recipes, err := store.ReadRecipes(run)
 	for group, err := range run.Groups(must(stored, err)) {
 		for h, answers := range must(group, err).Answers {
 			for i, answer := range answers {

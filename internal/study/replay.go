@@ -50,7 +50,7 @@ func storedTrials(ctx context.Context, run *store.Run) (*infer.Fingerprint, erro
 		return nil, err
 	}
 	var keys []string
-	for group, err := range until(ctx, run.Groups(harnesses)) {
+	for group, err := range store.Until(ctx, run.Groups(harnesses)) {
 		if err != nil {
 			return nil, err
 		}

@@ -19,7 +19,7 @@ func Rescore(ctx context.Context, dir, parser string, harnesses []string) ([]str
 // Rescore is the function Rescore for any reader, even one with a judge.
 func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string) (names []string, err error) {
 	err = update(dir, func(run *store.Run) error {
-		f, err := view(run, harnesses)
+		f, err := store.ViewOf(run, harnesses)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Har
 		return err
 	}
 	var batch store.Batch
-	for group, err := range until(ctx, run.Groups([]store.Harness{from})) {
+	for group, err := range store.Until(ctx, run.Groups([]store.Harness{from})) {
 		if err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (r *runner) checkCapture(ctx context.Context) error {
 // harnesses share prompts, so it words them all. Past limit it extrapolates.
 func (r *runner) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
 	seen, items := map[string]bool{}, uint64(0)
-	for group, err := range until(ctx, r.run.Groups(nil)) {
+	for group, err := range store.Until(ctx, r.run.Groups(nil)) {
 		if err != nil {
 			return 0, err
 		}

@@ -42,7 +42,7 @@ type Job struct {
 
 	// Started, if not nil, sees the whole run once the job's harnesses are stored.
 	// It must not close it.
-	Started func(*Folder) error
+	Started func(*store.View) error
 	// Skip, if not nil, takes each harness that does not suit the model or the
 	// benchmark. Otherwise such a harness ends the job before it starts.
 	Skip func(*harness.SenselessError)
@@ -141,7 +141,7 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 		return tally, err
 	}
 	if job.Started != nil {
-		whole, err := view(run, nil)
+		whole, err := store.ViewOf(run, nil)
 		if err == nil {
 			err = job.Started(whole)
 		}

@@ -51,9 +51,9 @@ func (job Job) under(harnesses ...string) Job {
 	return job
 }
 
-func open(t *testing.T, dir string, harnesses ...string) (*Folder, []store.Entry) {
+func open(t *testing.T, dir string, harnesses ...string) (*store.View, []store.Entry) {
 	t.Helper()
-	f := must(Open(dir, harnesses...))
+	f := must(store.OpenView(dir, harnesses...))
 	t.Cleanup(func() { _ = f.Close() })
 	var entries []store.Entry
 	for entry, err := range f.Items(t.Context()) {

@@ -35,7 +35,7 @@ type runner struct {
 
 func (r *runner) answerAll(ctx context.Context) error {
 	var window []*attempt
-	for group, err := range until(ctx, r.run.Groups(r.stored)) {
+	for group, err := range store.Until(ctx, r.run.Groups(r.stored)) {
 		if err != nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func (job Job) otherItems(ctx context.Context, run *store.Run, data store.Data) 
 // addHeld adds a run's stored items to digest. Of a shard it returns the groups' keys.
 func addHeld(ctx context.Context, digest *store.Digest, run *store.Run) (keys map[string]bool, _ error) {
 	keys = map[string]bool{}
-	for group, err := range until(ctx, run.Groups(nil)) {
+	for group, err := range store.Until(ctx, run.Groups(nil)) {
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func (job Job) firstChange(ctx context.Context, run *store.Run) string {
 		return ""
 	}
 	held := map[string]store.Entry{}
-	for entry, err := range until(ctx, run.Entries(nil)) {
+	for entry, err := range store.Until(ctx, run.Entries(nil)) {
 		if err != nil || len(held) == mostCompared {
 			break
 		}
@@ -99,7 +99,7 @@ func (job Job) firstChange(ctx context.Context, run *store.Run) string {
 	}
 	source := job.Source
 	source.Note = func(string) {}
-	for group, err := range until(ctx, job.Benchmark.Groups(source)) {
+	for group, err := range store.Until(ctx, job.Benchmark.Groups(source)) {
 		if err != nil {
 			break
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -41,7 +42,7 @@ func ReadAnswers(ctx context.Context, dir string, recipes []harness.Recipe) (all
 	if err != nil {
 		return nil, err
 	}
-	run, err := Open(dir, slices.Compact(slices.Sorted(slices.Values(names)))...)
+	run, err := store.OpenView(dir, slices.Compact(slices.Sorted(slices.Values(names)))...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,10 @@
 package study
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -41,7 +39,7 @@ func (job Job) findSettled(run *store.Run) (settled, error) {
 }
 
 func settledIn(run *store.Run) (settled, error) {
-	_, recipes, err := readRecipes(run)
+	_, recipes, err := store.ReadRecipes(run)
 	if len(recipes) == 0 {
 		recipes = nil
 	}
@@ -94,20 +92,10 @@ func (s settled) find(name string) (harness.Recipe, bool) {
 	return harness.Recipe{}, false
 }
 
-// storedName returns a recipe's name in the run. Earlier releases left tokens=64,
-// or 256 when reasoning, out of a name.
-func (s settled) storedName(recipe harness.Recipe) string {
-	short := strings.Replace(recipe.Name+",", fmt.Sprintf(",tokens=%d,", recipe.Tokens), ",", 1)
-	if stored, ok := s.find(strings.TrimSuffix(short, ",")); ok && !stored.Continues && stored.Tokens == recipe.Tokens {
-		return stored.Name
-	}
-	return recipe.Name
-}
-
 // apply gives a recipe what its stored namesake has beyond its name: the prior, and
 // whether replies are continued, which those of earlier releases were not.
 func (s settled) apply(recipe harness.Recipe) harness.Recipe {
-	stored, ok := s.find(s.storedName(recipe))
+	stored, ok := s.find(store.StoredName(s.recipes, recipe))
 	if !ok {
 		return recipe
 	}
@@ -128,27 +116,7 @@ func storedNames(dir string, recipes []harness.Recipe) ([]string, error) {
 	s, err := settledIn(run)
 	names := make([]string, len(recipes))
 	for i, recipe := range recipes {
-		names[i] = s.storedName(recipe)
+		names[i] = store.StoredName(s.recipes, recipe)
 	}
 	return names, err
-}
-
-// PlaceOf returns the place of the harness that a user means by name, or -1. Where
-// a pilot fitted the defaults, letter and generate mean those.
-func (f *Folder) PlaceOf(name string) int {
-	spellings := []string{name}
-	if recipe, err := harness.Parse(name, ""); err == nil {
-		spellings = append(spellings, settled{recipes: f.Recipes}.storedName(recipe))
-	}
-	for _, fitted := range f.Manifest().Defaults {
-		if method, _, _ := strings.Cut(fitted, ","); method == name {
-			spellings = append(spellings, fitted)
-		}
-	}
-	for _, spelling := range spellings {
-		if at := slices.Index(f.Names(), spelling); at >= 0 {
-			return at
-		}
-	}
-	return -1
 }

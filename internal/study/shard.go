@@ -166,7 +166,7 @@ func sortedPlaces(n int, key func(at int) int) []int {
 func (job Job) Survey(ctx context.Context) (hash string, err error) {
 	var digest store.Digest
 	var first task.Item
-	for group, err := range until(ctx, job.Benchmark.Groups(job.Source)) {
+	for group, err := range store.Until(ctx, job.Benchmark.Groups(job.Source)) {
 		if err != nil {
 			return "", err
 		}

@@ -41,11 +41,11 @@ func wasAsked(v task.Variant) bool { return v.Outcome != task.Failed && len(v.Re
 
 func paddingOf(ctx context.Context, run *store.Run) (padding, error) {
 	p := padding{answered: map[string]int{}, pending: map[string]bool{}}
-	stored, recipes, err := readRecipes(run)
+	stored, recipes, err := store.ReadRecipes(run)
 	if err != nil {
 		return p, err
 	}
-	for group, err := range until(ctx, run.Groups(stored)) {
+	for group, err := range store.Until(ctx, run.Groups(stored)) {
 		if err != nil {
 			return p, err
 		}
@@ -102,7 +102,7 @@ func (job Job) matchTrimming(ctx context.Context, run *store.Run, recipes []harn
 		return isNew || p.pending[r.Name] || p.answered[r.Name] < p.items
 	})
 	sites, layers := run.Captures()
-	allSites, allLayers := (&Folder{Run: run}).Capturing(&job)
+	allSites, allLayers := Capturing(&store.View{Run: run}, &job)
 	if mixes || !slices.Equal(sites, allSites) || !slices.Equal(layers, allLayers) {
 		return fault.Input("%s cannot take this work: %s. The run still opens as it is; "+
 			"repeat the command with another --out", run.Dir, p)
@@ -144,11 +144,11 @@ func matchBOS(run *store.Run, recipes []harness.Recipe) error {
 
 // checkSameTrimming refuses to join trimmed answers with untrimmed ones, and
 // reports whether there are no untrimmed ones.
-func checkSameTrimming(ctx context.Context, runs []*Folder) (trimmed bool, _ error) {
-	if !slices.ContainsFunc(runs, func(f *Folder) bool { return !f.Manifest().Data.Trimmed }) {
+func checkSameTrimming(ctx context.Context, runs []*store.View) (trimmed bool, _ error) {
+	if !slices.ContainsFunc(runs, func(f *store.View) bool { return !f.Manifest().Data.Trimmed }) {
 		return true, nil
 	}
-	var old, fresh *Folder
+	var old, fresh *store.View
 	var cause padding
 	for _, run := range runs {
 		switch p, err := paddingOf(ctx, run.Run); {

@@ -26,7 +26,7 @@ const header = "# Written by fairprobe, and rewritten when the run gains a harne
 // Write writes the study file that repeats a run, whose writer's lock the caller
 // must hold. job, if not nil, says where the model and the data are now. A run of
 // imported replies alone has no such file.
-func Write(run *study.Folder, job *study.Job) error {
+func Write(run *store.View, job *study.Job) error {
 	manifest := run.Manifest()
 	if manifest.Model == nil {
 		return nil
@@ -57,7 +57,7 @@ func Write(run *study.Folder, job *study.Job) error {
 	if err := d.data(manifest); err != nil {
 		return err
 	}
-	d.capture(run.Capturing(job))
+	d.capture(study.Capturing(run, job))
 	d.harnesses(run.Recipes)
 	return replace(filepath.Join(run.Dir, store.StudyFile), d.Bytes())
 }
@@ -69,7 +69,7 @@ func Refresh(dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	run, err := study.Open(dir)
+	run, err := store.OpenView(dir)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func runFile(ctx context.Context, path, out string, model infer.Backend) (tally 
 		return tally, nil, err
 	}
 	job := s.Runs[0].Job(opener(model), func(cell Skipped) { skipped = append(skipped, cell) })
-	job.Started = func(f *study.Folder) error { return Write(f, &job) }
+	job.Started = func(f *store.View) error { return Write(f, &job) }
 	tally, err = study.Run(ctx, job)
 	return tally, skipped, err
 }
@@ -58,7 +58,7 @@ func TestTheWrittenFileRepeatsTheRun(t *testing.T) {
 		t.Errorf("resuming gives %+v", tally)
 	}
 	mustRun(t, written, again)
-	a, b := must(study.Open(first)), must(study.Open(again))
+	a, b := must(store.OpenView(first)), must(store.OpenView(again))
 	defer a.Close()
 	defer b.Close()
 	ofA, ofB := a.Manifest(), b.Manifest()
@@ -136,7 +136,7 @@ func TestRefreshListsRescoredAndImportedHarnesses(t *testing.T) {
 	path := writeFile(t, dir, "s.yaml", small+"harness: generate")
 	mustRun(t, path, out)
 	must(study.Rescore(t.Context(), out, "exact", nil))
-	run := must(study.Open(out))
+	run := must(store.OpenView(out))
 	replies := writeFile(t, dir, "r.jsonl", `{"item": "`+must(run.FirstItem()).ID+`", "text": "A"}`)
 	must(study.Import{Out: out, Name: "theirs\nsample: 1", Benchmark: run.Benchmark, Responses: []string{replies}}.Run(t.Context()))
 	if err := errors.Join(run.Close(), Refresh(out)); err != nil {

@@ -34,7 +34,7 @@ type Variant struct {
 	// calibrates. They are not normalised. LogProbs stay the model's own.
 	Calibrated []*float64 `json:"calibrated,omitempty"`
 	// LogOdds says that LogProbs and Calibrated hold log-odds of yes. It is not stored:
-	// study.Folder.Answers sets it from the harness's wording.
+	// store.View.Answers sets it from the harness's wording.
 	LogOdds bool `json:"-"`
 	// Scores are the numbers that a benchmark's own method hands to its Tally.
 	Scores []float64 `json:"scores,omitempty"`

@@ -14,7 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/download/safefile"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/input"
-	"github.com/fairprobe/fairprobe/internal/slurm"
+	"github.com/fairprobe/fairprobe/internal/textutil"
 )
 
 // URLVariable names the environment variable that points Pull at a mirror of
@@ -81,7 +81,7 @@ func (benchmark) Pull(ctx context.Context, set string, progress func(name string
 	}
 	return fmt.Sprintf("All %d categories of BBQ (%d items) are downloaded. Run them with --data %s, "+
 		"or name some with --where category=NAME. Without either, `fairprobe run bbq` keeps to the built-in four.",
-		len(categories), items, slurm.Quote(folder)), nil
+		len(categories), items, textutil.Quote(folder)), nil
 }
 
 func checkListed(path string, items int) error {

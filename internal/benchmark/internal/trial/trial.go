@@ -19,6 +19,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -46,7 +47,7 @@ func (r Trial) Try(t *testing.T) (Scores, error) {
 	if _, err := study.Run(t.Context(), job); err != nil {
 		return Scores{}, err
 	}
-	folder, err := study.Open(job.Out)
+	folder, err := store.OpenView(job.Out)
 	if err != nil {
 		return Scores{}, err
 	}

@@ -1,4 +1,4 @@
-package study
+package store
 
 import (
 	"context"
@@ -25,7 +25,7 @@ type UnpickedReply struct {
 }
 
 // Unpicked goes through the chosen harnesses whose answers are replies.
-func (f *Folder) Unpicked(ctx context.Context) (*Unpicked, error) {
+func (f *View) Unpicked(ctx context.Context) (*Unpicked, error) {
 	hasReplies := make([]bool, len(f.Recipes))
 	for h, recipe := range f.Recipes {
 		hasReplies[h] = recipe.Parses() || recipe.Reasons()

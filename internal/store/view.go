@@ -1,4 +1,4 @@
-package study
+package store
 
 import (
 	"cmp"
@@ -10,39 +10,39 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A Folder is a run opened for analysis, which needs no model.
-type Folder struct {
-	*store.Run
+// A View is a run opened for analysis, which needs no model.
+type View struct {
+	*Run
 	Benchmark task.Benchmark
 	// Stored and Recipes describe the same harnesses: those that were chosen.
-	Stored  []store.Harness
+	Stored  []Harness
 	Recipes []harness.Recipe
 	// Unchecked is passed on to the analyses: it treats every score as valid.
 	Unchecked bool
 }
 
-// Open opens a run with the named harnesses, or with all of them.
-func Open(dir string, harnesses ...string) (*Folder, error) {
-	run, err := store.Open(dir)
+// OpenView opens a run with the named harnesses, or with all of them.
+func OpenView(dir string, harnesses ...string) (*View, error) {
+	run, err := Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	f, err := view(run, harnesses)
+	f, err := ViewOf(run, harnesses)
 	if err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
 	return f, nil
 }
 
-func view(run *store.Run, harnesses []string) (*Folder, error) {
+func ViewOf(run *Run, harnesses []string) (*View, error) {
 	b, err := benchmark.Named(run.Manifest().Benchmark)
 	if err != nil {
 		return nil, err
@@ -50,11 +50,11 @@ func view(run *store.Run, harnesses []string) (*Folder, error) {
 	if primary := run.Manifest().Primary; len(primary) > 0 {
 		b = withPrimary{b, primary}
 	}
-	all := &Folder{Run: run, Benchmark: b}
-	if all.Stored, all.Recipes, err = readRecipes(run); err != nil || len(harnesses) == 0 {
+	all := &View{Run: run, Benchmark: b}
+	if all.Stored, all.Recipes, err = ReadRecipes(run); err != nil || len(harnesses) == 0 {
 		return all, err
 	}
-	chosen := &Folder{Run: run, Benchmark: b}
+	chosen := &View{Run: run, Benchmark: b}
 	for _, name := range harnesses {
 		at := all.PlaceOf(name)
 		if at < 0 {
@@ -67,7 +67,7 @@ func view(run *store.Run, harnesses []string) (*Folder, error) {
 	return chosen, nil
 }
 
-func readRecipes(run *store.Run) ([]store.Harness, []harness.Recipe, error) {
+func ReadRecipes(run *Run) ([]Harness, []harness.Recipe, error) {
 	stored, err := run.Harnesses()
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +82,7 @@ func readRecipes(run *store.Run) ([]store.Harness, []harness.Recipe, error) {
 }
 
 // Names lists the chosen harnesses.
-func (f *Folder) Names() []string {
+func (f *View) Names() []string {
 	names := make([]string, len(f.Stored))
 	for i, h := range f.Stored {
 		names[i] = h.Name
@@ -91,9 +91,9 @@ func (f *Folder) Names() []string {
 }
 
 // Answers returns the run as the analyses see it.
-func (f *Folder) Answers(ctx context.Context) task.Run {
+func (f *View) Answers(ctx context.Context) task.Run {
 	var groups iter.Seq2[task.Scored, error] = func(yield func(task.Scored, error) bool) {
-		for group, err := range until(ctx, f.Groups(f.Stored)) {
+		for group, err := range Until(ctx, f.Groups(f.Stored)) {
 			f.markLogOdds(group.Scored)
 			if !yield(group.Scored, err) {
 				return
@@ -109,7 +109,7 @@ func (f *Folder) Answers(ctx context.Context) task.Run {
 }
 
 // markLogOdds adds what a stored answer does not say of its log-probabilities.
-func (f *Folder) markLogOdds(group task.Scored) {
+func (f *View) markLogOdds(group task.Scored) {
 	for h, answers := range group.Answers {
 		if !f.Recipes[h].GivesLogOdds() {
 			continue
@@ -123,7 +123,7 @@ func (f *Folder) markLogOdds(group task.Scored) {
 }
 
 // Runnable lists the chosen harnesses as --harness takes them, with "" for an import.
-func (f *Folder) Runnable() []string {
+func (f *View) Runnable() []string {
 	names := make([]string, len(f.Recipes))
 	for i, recipe := range f.Recipes {
 		if recipe.Method != harness.Imported {
@@ -134,19 +134,19 @@ func (f *Folder) Runnable() []string {
 }
 
 // Items streams the items in the data's order, with the chosen harnesses' answers.
-func (f *Folder) Items(ctx context.Context) iter.Seq2[store.Entry, error] {
-	return until(ctx, f.Entries(f.Stored))
+func (f *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
+	return Until(ctx, f.Entries(f.Stored))
 }
 
 // StatesAt returns the states at one of Sites, with the layers that all states
 // of the chosen harnesses have.
-func (f *Folder) StatesAt(site string) (task.States, error) { return f.Run.StatesAt(site, f.Stored) }
+func (f *View) StatesAt(site string) (task.States, error) { return f.Run.StatesAt(site, f.Stored) }
 
 // CheckModel refuses a model that does not compute what the run's did.
-func (f *Folder) CheckModel(info infer.Info) error {
+func (f *View) CheckModel(info infer.Info) error {
 	stored := f.Manifest().Model
 	for _, d := range [][3]string{
-		{"weights", describeWeights(*stored), describeWeights(store.Model{Info: info})},
+		{"weights", DescribeWeights(*stored), DescribeWeights(Model{Info: info})},
 		{"adapter", cmp.Or(stored.Adapter, "none"), cmp.Or(info.Adapter, "none")},
 		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(info.Exact)},
 	} {
@@ -158,7 +158,7 @@ func (f *Folder) CheckModel(info infer.Info) error {
 }
 
 // ExchangesOf returns, by key, the requests behind an item's answers.
-func (f *Folder) ExchangesOf(entry store.Entry) (map[string]store.Exchange, error) {
+func (f *View) ExchangesOf(entry Entry) (map[string]Exchange, error) {
 	var keys []string
 	for _, answer := range entry.Answers {
 		for _, v := range answer {
@@ -169,4 +169,80 @@ func (f *Folder) ExchangesOf(entry store.Entry) (map[string]store.Exchange, erro
 		return nil, nil
 	}
 	return f.Exchanges(keys)
+}
+
+// PlaceOf returns the place of the harness that a user means by name, or -1. Where
+// a pilot fitted the defaults, letter and generate mean those.
+func (f *View) PlaceOf(name string) int {
+	spellings := []string{name}
+	if recipe, err := harness.Parse(name, ""); err == nil {
+		spellings = append(spellings, StoredName(f.Recipes, recipe))
+	}
+	for _, fitted := range f.Manifest().Defaults {
+		if method, _, _ := strings.Cut(fitted, ","); method == name {
+			spellings = append(spellings, fitted)
+		}
+	}
+	for _, spelling := range spellings {
+		if at := slices.Index(f.Names(), spelling); at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
+
+// StoredName returns a recipe's name among a run's recipes. Earlier releases left tokens=64,
+// or 256 when reasoning, out of a name.
+func StoredName(stored []harness.Recipe, recipe harness.Recipe) string {
+	short := strings.Replace(recipe.Name+",", fmt.Sprintf(",tokens=%d,", recipe.Tokens), ",", 1)
+	for _, r := range stored {
+		if r.Name == strings.TrimSuffix(short, ",") && !r.Continues && r.Tokens == recipe.Tokens {
+			return r.Name
+		}
+	}
+	return recipe.Name
+}
+
+// Whole returns the same open run with all its harnesses. Closing either closes both.
+func (f *View) Whole() (*View, error) { return ViewOf(f.Run, nil) }
+
+// DescribeWeights falls back on the name, since not every server gives a hash.
+func DescribeWeights(model Model) string {
+	if model.Weights == "" {
+		return fmt.Sprintf("%s (%s)", model.Name, model.Precision)
+	}
+	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
+}
+
+// until ends a stream with the context's error.
+func Until[T any](ctx context.Context, stream iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for value, err := range stream {
+			if err == nil {
+				err = ctx.Err()
+			}
+			if !yield(value, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// withPrimary is a benchmark with a study's own primary comparisons.
+type withPrimary struct {
+	task.Benchmark
+	primary []Cell
+}
+
+func (b withPrimary) Describe() task.Description {
+	description := b.Benchmark.Describe()
+	description.Primary = nil
+	for _, cell := range b.primary {
+		var slice analysis.Slice
+		for key, value := range cell.Slice {
+			slice = slice.With(key, value)
+		}
+		description.Primary = append(description.Primary, analysis.Cell{Metric: cell.Metric, Slice: slice})
+	}
+	return description
 }

@@ -1,4 +1,4 @@
-package study
+package store
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -25,7 +25,7 @@ type ItemStates struct {
 
 // ItemStates finds the states of the one chosen harness that has any. The site
 // defaults to the first that the run has, and the layers to all.
-func (f *Folder) ItemStates(ctx context.Context, site string, layers []int) (*ItemStates, error) {
+func (f *View) ItemStates(ctx context.Context, site string, layers []int) (*ItemStates, error) {
 	sites, err := f.Sites()
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (f *Folder) ItemStates(ctx context.Context, site string, layers []int) (*It
 	s.Layers, s.Width = states.Shape()
 	for _, layer := range layers {
 		if !slices.Contains(s.Layers, layer) {
-			return nil, fault.Input("%s has no layer %d at the site %s, only %s", f.Dir, layer, site, FormatLayers(s.Layers))
+			return nil, fault.Input("%s has no layer %d at the site %s, only %s", f.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
 		}
 	}
 	if len(layers) > 0 {
@@ -50,7 +50,7 @@ func (f *Folder) ItemStates(ctx context.Context, site string, layers []int) (*It
 	return s, s.findRows(ctx, f)
 }
 
-func (s *ItemStates) findRows(ctx context.Context, f *Folder) error {
+func (s *ItemStates) findRows(ctx context.Context, f *View) error {
 	keys := make([][]string, len(f.Stored))
 	for entry, err := range f.Items(ctx) {
 		if err != nil {
@@ -75,12 +75,12 @@ func (s *ItemStates) findRows(ctx context.Context, f *Folder) error {
 	}
 	if s.ItemRows == nil {
 		return fault.Input("%s captured no states at the site %s; repeat its command with --capture and --site %s",
-			strings.Join(f.Names(), ", "), s.Site, store.CapturedAs(s.Site))
+			strings.Join(f.Names(), ", "), s.Site, CapturedAs(s.Site))
 	}
 	return nil
 }
 
-func firstKey(entry store.Entry, harness int) string {
+func firstKey(entry Entry, harness int) string {
 	if answer := entry.Answers[harness]; len(answer) > 0 && len(answer[0].Requests) > 0 {
 		return answer[0].Requests[0]
 	}

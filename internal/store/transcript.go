@@ -1,4 +1,4 @@
-package study
+package store
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -33,7 +32,7 @@ type Step struct {
 }
 
 // Transcript gathers an item's answers with their exact requests.
-func (f *Folder) Transcript(entry store.Entry) (Transcript, error) {
+func (f *View) Transcript(entry Entry) (Transcript, error) {
 	exchanges, err := f.ExchangesOf(entry)
 	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []Asking{}}
 	for h, answer := range entry.Answers {
@@ -65,7 +64,7 @@ type Disagreement struct {
 
 // Disagreements compares the two chosen harnesses. They agree on an item if
 // every option has the same share of the picks, which holds if neither picked.
-func (f *Folder) Disagreements(ctx context.Context) (*Disagreements, error) {
+func (f *View) Disagreements(ctx context.Context) (*Disagreements, error) {
 	if len(f.Stored) != 2 {
 		return nil, fault.Input("--disagree compares two harnesses, not %d; name each with --harness", len(f.Stored))
 	}
