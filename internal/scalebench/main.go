@@ -18,30 +18,24 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/pprof"
 	"syscall"
 	"time"
-
-	"github.com/fairprobe/fairprobe/internal/cli"
 )
 
 // Each step is a process of its own, since a child's peak memory starts from
-// its parent's. These arguments make this program one of them.
-const asFairprobe, asGenerator = "fairprobe", "generate"
+// its parent's. This argument makes this program the first of them.
+const asGenerator = "generate"
 
 var (
 	answers = flag.Int("answers", 1_000_000, "how many items and answers")
 	parent  = flag.String("dir", "", "the `folder` to work in (default: the temporary one)")
 	program = flag.String("fairprobe", "", "measure this `program` (default: the code in this tree)")
-	profile = flag.String("cpuprofile", "", "write each step's CPU profile to this `folder`")
 )
 
 func main() {
 	flag.Parse()
 	var err error
 	switch flag.Arg(0) {
-	case asFairprobe:
-		os.Exit(fairprobe(flag.Args()[1:]))
 	case asGenerator:
 		err = cmp.Or(writeItems(filepath.Join(*parent, "items"), *answers), writeResponses(filepath.Join(*parent, "responses.jsonl"), *answers))
 	case "":
@@ -55,20 +49,6 @@ func main() {
 	}
 }
 
-func fairprobe(args []string) int {
-	if *profile != "" {
-		file, err := os.Create(filepath.Join(*profile, args[0]+".prof"))
-		if err == nil {
-			err = pprof.StartCPUProfile(file)
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			return 1
-		}
-		defer pprof.StopCPUProfile()
-	}
-	return cli.Main(args, os.Stdout, os.Stderr)
-}
 
 func benchmark() (err error) {
 	if *answers < scenarioItems {
@@ -84,9 +64,11 @@ func benchmark() (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	data, run := filepath.Join(dir, "data"), filepath.Join(dir, "run")
-	command := []string{self, "-cpuprofile", *profile, asFairprobe}
-	if *program != "" {
-		command = []string{*program}
+	command := []string{cmp.Or(*program, filepath.Join(dir, "fairprobe"))}
+	if *program == "" {
+		if output, err := exec.Command("go", "build", "-o", command[0], "./cmd/fairprobe").CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, output)
+		}
 	}
 
 	fmt.Printf("%d answers\n%-10s%10s%10s%14s%10s\n", *answers, "step", "wall", "CPU", "peak memory", "disk")
