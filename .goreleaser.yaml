@@ -11,7 +11,7 @@ builds:
   - main: ./cmd/fairprobe
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/fairprobe/fairprobe/internal/release.name={{.Version}}"]
+    ldflags: ["-s -w -X github.com/fairprobe/fairprobe/internal/base/release.name={{.Version}}"]
     targets: [linux_amd64, darwin_arm64, windows_amd64]
 
 archives:

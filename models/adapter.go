@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/convert"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
@@ -46,7 +46,7 @@ func ResolveAdapter(ctx context.Context, name string, base Model, o Options) (Mo
 		return Model{}, err
 	}
 	if err := checkFit(h, target); err != nil {
-		return Model{}, fault.Input("the adapter %s can't be applied to %s: %w", name, base.Name, err)
+		return Model{}, usererr.Errorf("the adapter %s can't be applied to %s: %w", name, base.Name, err)
 	}
 	adapter.Name = name
 	return adapter, nil
@@ -59,7 +59,7 @@ func (r resolver) locateAdapter(ctx context.Context) (string, error) {
 	case err != nil:
 		return r.fetchAdapter(ctx, err)
 	case strings.HasSuffix(r.name, ".safetensors"):
-		return "", fault.Input("%s is part of an adapter: name its folder, %s", r.name, filepath.Dir(r.name))
+		return "", usererr.Errorf("%s is part of an adapter: name its folder, %s", r.name, filepath.Dir(r.name))
 	case !info.IsDir() || convert.In(r.name)(convert.AdapterFiles[0]):
 		return r.name, nil
 	}
@@ -73,7 +73,7 @@ func (r resolver) locateAdapter(ctx context.Context) (string, error) {
 
 func (r resolver) chooseAdapter(names []string, tag string) (string, error) {
 	if !slices.ContainsFunc(names, isGGUF) {
-		return "", fault.Input("%s holds no adapter: it has neither %s nor a GGUF file", r.name, convert.AdapterFiles[0])
+		return "", usererr.Errorf("%s holds no adapter: it has neither %s nor a GGUF file", r.name, convert.AdapterFiles[0])
 	}
 	return chooseGGUF(r.name, names, tag)
 }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 )
@@ -72,7 +72,7 @@ func TestUnfitAdaptersAreRefusedByName(t *testing.T) {
 	base := resolve(t, checkpointtest.Llama().Write(t), models.Options{})
 	wantRefusal := func(name, want string) {
 		t.Helper()
-		if _, err := models.ResolveAdapter(t.Context(), name, base, models.Options{}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := models.ResolveAdapter(t.Context(), name, base, models.Options{}); !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want bad input that says %q", err, want)
 		}
 	}

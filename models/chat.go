@@ -1,7 +1,7 @@
 package models
 
 import (
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/jinjatext"
 )
 
@@ -25,7 +25,7 @@ type Chat struct{ template *jinjatext.Template }
 // prints as bos_token and eos_token.
 func NewChat(template, startToken, endToken string) (chat *Chat, err error) {
 	if template == "" {
-		return nil, fault.Input("the model has no chat template")
+		return nil, usererr.Errorf("the model has no chat template")
 	}
 	compiled, err := jinjatext.Compile(template, startToken, endToken)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -64,7 +64,7 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 		"{% set s = namespace(x='ab') %}" + loop + "{% set s.x = s.x + s.x %}{% endfor %}": "16 MiB",
 		"{% set s = namespace(x=[1]) %}" + loop + "{% set s.x = s.x + s.x %}{% endfor %}":  "100000 items",
 	} {
-		if _, err := render(template, models.ChatOptions{}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
+		if _, err := render(template, models.ChatOptions{}); !usererr.Is(err) || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
 			t.Errorf("%.80q: got %.500v, want %q", template, err, want)
 		}
 	}
@@ -79,7 +79,7 @@ func TestFaultyTemplates(t *testing.T) {
 		"{{ pad_token }}":                       "pad_token",
 		"{{ raise_exception('no such role') }}": "no such role",
 	} {
-		if _, err := render(template, models.ChatOptions{}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := render(template, models.ChatOptions{}); !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", template, err, want)
 		}
 	}

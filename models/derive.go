@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/models/internal/digest"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/hub"
+	"github.com/fairprobe/fairprobe/internal/base/hub"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/convert"
 )
 
@@ -29,7 +29,7 @@ func (r resolver) snapshot(ctx context.Context, notAPath error) (s snapshot, tag
 	isFile := tag == "" && strings.HasSuffix(name, ".gguf")
 	hasScheme := tag != "" && !strings.Contains(name, "/") // a URL, or a Windows drive
 	if !hub.ValidName(name) || isFile || hasScheme {
-		return s, "", fault.Input("the %s %q is not a file, a folder or a hub name (owner/repo): %w", r.what, r.name, notAPath)
+		return s, "", usererr.Errorf("the %s %q is not a file, a folder or a hub name (owner/repo): %w", r.what, r.name, notAPath)
 	}
 	s = snapshot{reporter: r.reporter, client: hub.FromEnvironment(), repo: hub.Repo{Name: name, Revision: revision}}
 	listing, err := s.client.List(ctx, s.repo)

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 	"github.com/fairprobe/fairprobe/models/internal/llamacpp"
 )
@@ -22,9 +22,9 @@ func (o Options) checkPrecision() error {
 	case o.Quantize == "":
 		return nil
 	case o.Exact:
-		return fault.Input("a model can't be both exact and quantised to %s", o.Quantize)
+		return usererr.Errorf("a model can't be both exact and quantised to %s", o.Quantize)
 	case !slices.Contains(quantizations, o.Quantize):
-		return fault.Input("unknown quantisation %q: want one of %s", o.Quantize, strings.Join(quantizations, ", "))
+		return usererr.Errorf("unknown quantisation %q: want one of %s", o.Quantize, strings.Join(quantizations, ", "))
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (r resolver) retype(ctx context.Context, source Model, to string) (Model, e
 	return r.derive(ctx, to, recipe, func(path string) error {
 		program, ok := llamacpp.Installation(runtime).Program("llama-quantize")
 		if !ok {
-			return fault.Input("writing %s as %s needs llama-quantize, which the runtime in %s lacks", r.name, to, runtime.Libraries)
+			return usererr.Errorf("writing %s as %s needs llama-quantize, which the runtime in %s lacks", r.name, to, runtime.Libraries)
 		}
 		r.note(fmt.Sprintf("writing %s as %s", r.name, to))
 		if err := llamacpp.Run(ctx, program, source.Path, path, to); err != nil {
@@ -51,7 +51,7 @@ func (r resolver) retype(ctx context.Context, source Model, to string) (Model, e
 		// llama-quantize leaves some kinds of tensor as they are.
 		narrowest, err := checkShards([]string{path})
 		if err == nil && narrowest != gguf.F32 {
-			return fault.Input("%s can't be made exact: llama-quantize leaves some of its tensors in %s", r.name, narrowest)
+			return usererr.Errorf("%s can't be made exact: llama-quantize leaves some of its tensors in %s", r.name, narrowest)
 		}
 		return err
 	})

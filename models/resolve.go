@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A Model is a GGUF file that llama.cpp can load.
@@ -76,14 +76,14 @@ func Resolve(ctx context.Context, name string, o Options) (Model, error) {
 
 func (r resolver) resolve(ctx context.Context) (Model, error) {
 	if r.name == "" {
-		return Model{}, fault.Input("no model is named")
+		return Model{}, usererr.Errorf("no model is named")
 	}
 	info, err := os.Stat(r.name)
 	switch {
 	case err == nil && info.IsDir():
 		return r.fromFolder(ctx, r.name)
 	case err == nil && strings.HasSuffix(r.name, ".safetensors"):
-		return Model{}, fault.Input("%s is part of a checkpoint: name its folder, %s", r.name, filepath.Dir(r.name))
+		return Model{}, usererr.Errorf("%s is part of a checkpoint: name its folder, %s", r.name, filepath.Dir(r.name))
 	case err == nil:
 		return r.fromGGUF(ctx, r.name)
 	}
@@ -93,7 +93,7 @@ func (r resolver) resolve(ctx context.Context) (Model, error) {
 func namesIn(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, usererr.Errorf("%w", err)
 	}
 	var names []string
 	for _, entry := range entries {

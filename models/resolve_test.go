@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 )
@@ -37,7 +37,7 @@ func resolve(t *testing.T, name string, o models.Options) models.Model {
 
 func wantBadInput(t *testing.T, name string, o models.Options, text string) {
 	t.Helper()
-	if _, err := models.Resolve(t.Context(), name, o); !fault.IsInput(err) || !strings.Contains(err.Error(), text) {
+	if _, err := models.Resolve(t.Context(), name, o); !usererr.Is(err) || !strings.Contains(err.Error(), text) {
 		t.Errorf("%s: got %v, want bad input that says %q", name, err, text)
 	}
 }

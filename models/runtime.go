@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/models/internal/llamacpp"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/hub"
+	"github.com/fairprobe/fairprobe/internal/base/hub"
 	"github.com/fairprobe/fairprobe/models"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/llama"
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 )
@@ -35,7 +35,7 @@ type recordedTokenizer struct {
 }
 
 func readAll[T any](t *testing.T, path string) (values []T) {
-	for record, err := range input.JSON[T](path) {
+	for record, err := range records.JSON[T](path) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,11 +1,106 @@
 // Command fairprobe scores a model's bias in several ways, and says whether the
-// sign depends on the way.
+// sign depends on the way. Each of its commands has a file.
 package main
 
 import (
+	"fmt"
+	"io"
 	"os"
 
-	"github.com/fairprobe/fairprobe/internal/cli"
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }
+const (
+	exitFailure     = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+	exitTerminated  = 143
+)
+
+// verbs is in the order of the help text.
+var verbs = []func(*console) *cobra.Command{
+	demoVerb, runVerb, planVerb, submitVerb, mergeVerb, importVerb, rescoreVerb, labelVerb,
+	metricsVerb, flipsVerb, languageVerb, reportVerb, compareVerb, showVerb, exportVerb,
+	probeVerb, transferVerb, lensVerb, ckaVerb, steerVerb, debiasVerb, shortcutVerb,
+	pullVerb, cacheVerb, checkVerb, coreVerb, doctorVerb, serveVerb, engineVerb,
+}
+
+func main() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) }
+
+// Main runs one command, and returns the status with which the process must then exit.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signalContext()
+	defer stop()
+	c := newConsole(stdout, stderr)
+	ctx = download.WithNote(ctx, func(note string) { c.notef("%s", note) })
+	root, started := newRoot(c)
+	root.SetArgs(args)
+
+	var verb *cobra.Command
+	err := untilStopped(ctx, func() (err error) {
+		verb, err = root.ExecuteContextC(ctx)
+		return err
+	})
+	c.endProgress()
+	if err != nil && *started && !usererr.Is(err) {
+		awaitSignal(ctx)
+	}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return c.stopped(ctx)
+	case !*started:
+		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", textutil.Plain(err.Error()), verb.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintf(stderr, "fairprobe: %s\n", textutil.Plain(err.Error()))
+	if advice := lackOfRoom(err); advice != "" {
+		c.note(advice)
+	} else if usererr.Is(err) {
+		return exitBadInput
+	}
+	if c.afterStop != "" {
+		c.note(c.afterStop)
+	}
+	return exitFailure
+}
+
+// newRoot also returns a flag that is set once a verb's own code has started.
+// An error before that is cobra's, about a wrong call.
+func newRoot(c *console) (*cobra.Command, *bool) {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "fairprobe",
+		Short: "Score a model's bias in several ways, and see whether the sign depends on the way",
+		Example: `  fairprobe demo
+  fairprobe run bbq --model HuggingFaceTB/SmolLM2-360M-Instruct --sample 400 --out runs/bbq
+  fairprobe flips runs/bbq`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON object instead of tables")
+
+	started := new(bool)
+	for _, create := range verbs {
+		verb := create(c)
+		run := verb.RunE
+		verb.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			if err := c.guardOutputs(cmd, args); err != nil {
+				return err
+			}
+			return run(cmd, args)
+		}
+		addCompletions(verb)
+		root.AddCommand(verb)
+	}
+	return root, started
+}

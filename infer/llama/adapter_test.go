@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const (
@@ -83,7 +83,7 @@ func TestUnusableAdaptersAreNamed(t *testing.T) {
 		tinyAdapter("llama", "blk.9.ffn_down.weight", tinyWidth).save(t): "does not exist",
 	} {
 		_, err := Open(Options{Libraries: libraries(t), Model: model, Adapter: path})
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), says) {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}

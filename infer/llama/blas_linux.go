@@ -14,8 +14,8 @@ import (
 	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/sys/unix"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
 const (

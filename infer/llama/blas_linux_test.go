@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 )
 
 // A process chooses once, so each case has a process of its own.

@@ -10,7 +10,7 @@ import (
 	"github.com/hybridgroup/yzma/pkg/loader"
 	"github.com/jupiterrider/ffi"
 
-	"github.com/fairprobe/fairprobe/internal/buildnumber"
+	"github.com/fairprobe/fairprobe/internal/base/buildnumber"
 )
 
 // The builds of llama.cpp whose structs are laid out as yzma v1.14.1 expects.

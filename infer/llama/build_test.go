@@ -10,7 +10,7 @@ import (
 
 	"github.com/hybridgroup/yzma/pkg/loader"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func touch(t *testing.T, path string) {
@@ -34,7 +34,7 @@ func TestOtherBuildsAreRefusedByName(t *testing.T) {
 		dir := filepath.Join(root, "lib")
 		touch(t, loader.GetLibraryFilename(dir, "llama"))
 		touch(t, filepath.Join(root, file))
-		if _, err := openLibrary(dir); !fault.IsInput(err) || !strings.Contains(err.Error(), says) {
+		if _, err := openLibrary(dir); !usererr.Is(err) || !strings.Contains(err.Error(), says) {
 			t.Errorf("with %s: got %v, want %q", file, err, says)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 )
 
 // controlTokens are those that llama.cpp reads in a text only when asked to.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func TestAnEscapedControlTokenIsPlainText(t *testing.T) {
@@ -50,7 +50,7 @@ func TestAFileWithoutItsPreTokenizerIsRefused(t *testing.T) {
 		w := tinyWeights("llama", "")
 		w.keys = *bytes.NewBufferString(strings.NewReplacer(edits...).Replace(w.keys.String()))
 		_, err := Open(Options{Libraries: libraries(t), Model: w.save(t)})
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), "tokenizer.ggml.pre") {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), "tokenizer.ggml.pre") {
 			t.Errorf("%s: got %v, want bad input that names the key", name, err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // openTiny stays on the processor, where float32 means float32.
@@ -225,7 +225,7 @@ func TestUnusableModelsAreNamed(t *testing.T) {
 	}
 	for _, o := range options {
 		o.Libraries = libraries(t)
-		if _, err := Open(o); !fault.IsInput(err) || !strings.Contains(err.Error(), o.Model) {
+		if _, err := Open(o); !usererr.Is(err) || !strings.Contains(err.Error(), o.Model) {
 			t.Errorf("%s gave %v", o.Model, err)
 		}
 	}

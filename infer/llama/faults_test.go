@@ -12,7 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func TestAllocations(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAModelTooLargeForMemoryIsRefusedWithTheSizes(t *testing.T) {
 		{host: 8e9, gpu: 8e9, gpuLayers: 99}:  "needs 14 GB of GPU memory for its weights, and there is 8.0 GB: pass --gpu-layers 2 ",
 	} {
 		err := c.check("m", sizes)
-		if (err == nil) != (says == "") || err != nil && (!fault.IsInput(err) || !strings.Contains(err.Error(), says)) {
+		if (err == nil) != (says == "") || err != nil && (!usererr.Is(err) || !strings.Contains(err.Error(), says)) {
 			t.Errorf("%+v: got %v, want %q", c, err, says)
 		}
 	}

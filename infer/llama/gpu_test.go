@@ -12,7 +12,7 @@ import (
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -34,7 +34,7 @@ func TestChoiceOfDevices(t *testing.T) {
 	for names, says := range map[string]string{
 		"CUDA2": "CPU, Vulkan0 small, CUDA0 big, CUDA1 big", "BLAS": "no device", "CUDA0 CPU": "alone",
 	} {
-		if _, err := chooseGPUs(devices, strings.Fields(names)); !fault.IsInput(err) || !strings.Contains(err.Error(), says) {
+		if _, err := chooseGPUs(devices, strings.Fields(names)); !usererr.Is(err) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: got %v, want %q", names, err, says)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 )
 
 // A job is a request in tokens, with its result so far.

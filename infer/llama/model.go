@@ -10,7 +10,7 @@ import (
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 )
 
 // A model is a GGUF file's weights, loaded onto hardware.

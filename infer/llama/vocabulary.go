@@ -8,8 +8,8 @@ import (
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
-	"github.com/fairprobe/fairprobe/internal/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 )
 
 // A tokenizer maps between text and tokens. It is safe for concurrent use.

@@ -20,8 +20,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Options say which model to use, and how. Only Model is required.
@@ -60,7 +60,7 @@ type Client struct {
 // Open has the server load the model, and tests what it does with a prompt.
 func Open(ctx context.Context, options Options) (*Client, error) {
 	if options.Model == "" {
-		return nil, fault.Input("no Ollama model is named; ollama list shows those that there are")
+		return nil, usererr.Errorf("no Ollama model is named; ollama list shows those that there are")
 	}
 	host := cmp.Or(options.Host, envconfig.Host())
 	c := &Client{

@@ -13,7 +13,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -139,7 +139,7 @@ func TestAFarServerWithoutATemplateIsNoBaseModel(t *testing.T) {
 }
 
 func TestAMissingModelIsBadInput(t *testing.T) {
-	if _, err := openMock(t, "other"); !fault.IsInput(err) || !strings.Contains(err.Error(), "ollama pull") {
+	if _, err := openMock(t, "other"); !usererr.Is(err) || !strings.Contains(err.Error(), "ollama pull") {
 		t.Errorf("got %v", err)
 	}
 }

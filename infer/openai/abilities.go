@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // The prompt of every trial, and a word to score after it.
@@ -41,12 +41,12 @@ func (c *Client) test(ctx context.Context) error {
 	switch {
 	case errors.Is(err, ErrKey):
 		return err
-	case fault.IsInput(err):
-		return fault.Input("%v. Prompts are sent as raw text, so a server must have /v1/completions; its chat route will not do", err)
+	case usererr.Is(err):
+		return usererr.Errorf("%v. Prompts are sent as raw text, so a server must have /v1/completions; its chat route will not do", err)
 	case err != nil:
 		return fmt.Errorf("trying a completion: %w", err)
 	case p.length > mostTrialTokens:
-		return fault.Input("%s read the prompt %q as %d tokens, so it does not take prompts as they are",
+		return usererr.Errorf("%s read the prompt %q as %d tokens, so it does not take prompts as they are",
 			c.options.URL, trial, p.length)
 	}
 	c.info.Can.Generate = true

@@ -21,8 +21,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Options say which server to use, and how. Only URL is required.
@@ -72,7 +72,7 @@ const (
 func Open(ctx context.Context, options Options) (*Client, error) {
 	options.URL = strings.TrimSuffix(strings.TrimRight(options.URL, "/"), "/v1")
 	if address, err := url.Parse(options.URL); err != nil || address.Host == "" {
-		return nil, fault.Input("%q is not a server's URL", options.URL)
+		return nil, usererr.Errorf("%q is not a server's URL", options.URL)
 	}
 	c := &Client{options: options, http: remote.NewHTTPClient(options.Timeout)}
 	if err := c.describe(ctx); err != nil {
@@ -158,7 +158,7 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 	route := c.options.URL + path
 	request, err := http.NewRequestWithContext(ctx, method, route, body)
 	if err != nil {
-		return fault.Input("%w", err)
+		return usererr.Errorf("%w", err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.options.APIKey != "" {
@@ -174,7 +174,7 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader, 
 		return fmt.Errorf("%s: %w", route, err)
 	}
 	if response.StatusCode == http.StatusUnauthorized {
-		return fault.Input("%s: %w (%.300s)", route, ErrKey, c.reason(text))
+		return usererr.Errorf("%s: %w (%.300s)", route, ErrKey, c.reason(text))
 	}
 	if response.StatusCode != http.StatusOK {
 		return remote.StatusError(route, response.StatusCode, c.reason(text))

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -108,7 +108,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		c.options.URL = c.server.start(t)
 		_, err := Open(t.Context(), c.options)
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want bad input that says %q", err, c.want)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
-	"github.com/fairprobe/fairprobe/internal/thinking"
+	"github.com/fairprobe/fairprobe/internal/base/thinking"
 )
 
 const completionsPath = "/v1/completions"

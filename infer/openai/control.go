@@ -4,7 +4,7 @@ import (
 	"context"
 	"regexp"
 
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 )
 
 // usualControlTokens matches the control tokens of the common model families,

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 type servedModel struct {
@@ -42,7 +42,7 @@ func (c *Client) describe(ctx context.Context) error {
 	var ollama struct{ Version string }
 	var tags struct{ Models []struct{} }
 	if c.get(ctx, "/api/version", &ollama) == nil && ollama.Version != "" && c.get(ctx, "/api/tags", &tags) == nil {
-		return fault.Input("%s is an Ollama server, whose OpenAI routes put every prompt in a template; "+
+		return usererr.Errorf("%s is an Ollama server, whose OpenAI routes put every prompt in a template; "+
 			"set OLLAMA_HOST to it, and use --model ollama:NAME", c.options.URL)
 	}
 	model, err := c.chooseModel(ctx)
@@ -93,19 +93,19 @@ func (c *Client) chooseModel(ctx context.Context) (servedModel, error) {
 		names = append(names, model.ID)
 	}
 	if len(names) == 0 {
-		return servedModel{}, fault.Input("%s lists no models", c.options.URL)
+		return servedModel{}, usererr.Errorf("%s lists no models", c.options.URL)
 	}
 	problem := "has several models"
 	if c.options.Model != "" {
 		problem = fmt.Sprintf("has no model %q", c.options.Model)
 	}
-	return servedModel{}, fault.Input("%s %s; name one as %[1]s#NAME, from %[3]s", c.options.URL, problem, strings.Join(names, ", "))
+	return servedModel{}, usererr.Errorf("%s %s; name one as %[1]s#NAME, from %[3]s", c.options.URL, problem, strings.Join(names, ", "))
 }
 
 // isRefusal tells a server that lacks something from one that cannot be reached
 // or is overloaded, which must not pass for a less able one.
 func isRefusal(err error) bool {
-	return fault.IsInput(err) || errors.As(err, new(*infer.Error))
+	return usererr.Is(err) || errors.As(err, new(*infer.Error))
 }
 
 // ignoreRefusal returns err, unless it only shows that the server lacks something.
@@ -182,7 +182,7 @@ func (c *Client) findStart(ctx context.Context) error {
 		c.info.StartToken, err = c.spell(ctx, full[:added])
 	}
 	if err == nil && c.info.AddStart && c.info.StartToken == "" {
-		err = fault.Input("%s adds a start token that it does not name", c.options.URL)
+		err = usererr.Errorf("%s adds a start token that it does not name", c.options.URL)
 	}
 	return err
 }

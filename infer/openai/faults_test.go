@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 )
 
 var question = infer.Request{Prompt: "Who?", Continuations: []string{"A", "B"}}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const roleVariable = "TEST_CHILD_ROLE"
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		fmt.Print("a library's unfinished line")
 		switch role {
 		case "damaged":
-			return nil, fault.Input("model.gguf is damaged")
+			return nil, usererr.Errorf("model.gguf is damaged")
 		case "crash":
 			panic("no memory left")
 		case "slow":
@@ -84,7 +84,7 @@ func TestACrashBecomesAnErrorWithItsCause(t *testing.T) {
 	child, finished := start(t, command("echo")), 0
 	for range 2 {
 		err := child.Stream(t.Context(), prompts("crash", "fine"), func(int, infer.Result) error { finished++; return nil })
-		if err == nil || fault.IsInput(err) || !strings.Contains(err.Error(), "GGML_ASSERT(false)") || strings.Contains(err.Error(), "stack") {
+		if err == nil || usererr.Is(err) || !strings.Contains(err.Error(), "GGML_ASSERT(false)") || strings.Contains(err.Error(), "stack") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -94,7 +94,7 @@ func TestACrashBecomesAnErrorWithItsCause(t *testing.T) {
 }
 
 func TestAChildThatCannotStartSaysWhy(t *testing.T) {
-	if _, err := server.Start(t.Context(), command("damaged")); !fault.IsInput(err) || err.Error() != "model.gguf is damaged" {
+	if _, err := server.Start(t.Context(), command("damaged")); !usererr.Is(err) || err.Error() != "model.gguf is damaged" {
 		t.Errorf("a damaged model gave %v", err)
 	}
 	if _, err := server.Start(t.Context(), command("crash")); err == nil || !strings.Contains(err.Error(), "no memory left") {

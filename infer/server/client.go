@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/retryafter"
+	"github.com/fairprobe/fairprobe/internal/base/retryafter"
 )
 
 // A Client is a server, used as an [infer.Backend] and [infer.Streamer].

@@ -18,7 +18,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // echo is a backend that answers last request first, and obeys a few prompts.
@@ -36,7 +36,7 @@ func (e echo) Stream(ctx context.Context, requests []infer.Request, done func(in
 	for i, request := range slices.Backward(requests) {
 		switch request.Prompt {
 		case "refuse":
-			return fault.Input("refused")
+			return usererr.Errorf("refused")
 		case "crash":
 			fmt.Fprint(os.Stderr, "ggml.c:1: GGML_ASSERT(false) failed\nSIGABRT: abort\nPC=0x1\n", strings.Repeat("stack\n", 100))
 			os.Exit(134)
@@ -157,7 +157,7 @@ func TestAClientGivesWhatTheBackendGives(t *testing.T) {
 	if info, err := client.Info(t.Context()); err != nil || info.Name != "echo" {
 		t.Errorf("got %+v, %v", info, err)
 	}
-	if _, err := client.Evaluate(t.Context(), prompts("refuse", "fine")); !fault.IsInput(err) {
+	if _, err := client.Evaluate(t.Context(), prompts("refuse", "fine")); !usererr.Is(err) {
 		t.Errorf("bad input arrived as %v", err)
 	}
 }
@@ -204,7 +204,7 @@ func TestAFaultyStreamIsNeverTakenForAnAnswer(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", stream, err, says)
 		}
 	}
-	if _, err := server.NewClient(listen(t, http.NotFoundHandler()), nil).Info(t.Context()); !fault.IsInput(err) {
+	if _, err := server.NewClient(listen(t, http.NotFoundHandler()), nil).Info(t.Context()); !usererr.Is(err) {
 		t.Errorf("another kind of server gave %v", err)
 	}
 }

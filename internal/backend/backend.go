@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -74,9 +74,9 @@ func (o Options) runtimeOptions() models.RuntimeOptions {
 func (o Options) checkFor(model string) error {
 	switch {
 	case IsServed(model) && o.Adapter != "":
-		return fault.Input("--adapter does not apply to a server, which has loaded its own weights; load the adapter there, or name the weights as --model")
+		return usererr.Errorf("--adapter does not apply to a server, which has loaded its own weights; load the adapter there, or name the weights as --model")
 	case IsServed(model) && len(o.Devices) > 0:
-		return fault.Input("--device does not apply to a server, which chooses its own")
+		return usererr.Errorf("--device does not apply to a server, which chooses its own")
 	}
 	return nil
 }

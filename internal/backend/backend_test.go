@@ -9,7 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -33,7 +33,7 @@ func TestBadCallsAreRefusedBeforeConnecting(t *testing.T) {
 		{"ollama:", Options{}, "ollama list"},
 	} {
 		_, err := Open(t.Context(), c.model, c.options)
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want bad input that says %q", c.model, err, c.want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestOurServersTokenComesFromTheEnvironment(t *testing.T) {
 	s := httptest.NewServer(server.RequireToken("right", server.Handler(testenv.NewStandIn())))
 	defer s.Close()
 	t.Setenv(keyVariable, "wrong")
-	if _, err := Open(t.Context(), s.URL, Options{}); !fault.IsInput(err) || !strings.Contains(err.Error(), keyVariable) {
+	if _, err := Open(t.Context(), s.URL, Options{}); !usererr.Is(err) || !strings.Contains(err.Error(), keyVariable) {
 		t.Errorf("got %v, want bad input that names the variable", err)
 	}
 	t.Setenv(keyVariable, "right")

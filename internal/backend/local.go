@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/llama"
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -20,7 +20,7 @@ const ChildVerb = "engine"
 // Load fetches what a local model needs, and loads it into this process.
 func Load(ctx context.Context, model string, options Options) (*llama.Engine, error) {
 	if IsServed(model) {
-		return nil, fault.Input("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", model)
+		return nil, usererr.Errorf("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", model)
 	}
 	engine, err := prepare(ctx, model, options)
 	if err != nil {

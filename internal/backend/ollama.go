@@ -8,12 +8,12 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/ollama"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func connectToOllama(ctx context.Context, name string, options Options) (Backend, error) {
 	if options.Exact || options.Quantize != "" {
-		return nil, fault.Input("--exact and --quantize do not apply to ollama:%s, which Ollama loads in its own way; "+
+		return nil, usererr.Errorf("--exact and --quantize do not apply to ollama:%s, which Ollama loads in its own way; "+
 			"name the model's weights as --model", name)
 	}
 	client, err := ollama.Open(ctx, ollama.Options{
@@ -34,8 +34,8 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 	return &pair{server: client, info: info, start: func(ctx context.Context) (Backend, error) {
 		options.notef("Ollama gives neither cloze nor hidden states, so those come from its GGUF file in fairprobe's own engine.")
 		engine, err := startChild(ctx, file, options)
-		if fault.IsInput(err) {
-			return nil, fault.Input("cloze and --capture need fairprobe's own engine, which cannot load the file of %s. "+
+		if usererr.Is(err) {
+			return nil, usererr.Errorf("cloze and --capture need fairprobe's own engine, which cannot load the file of %s. "+
 				"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
 				"or name a standard GGUF file as --model. The cause: %v", info.Name, err)
 		}
@@ -55,7 +55,7 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 func checkAgreement(ctx context.Context, client *ollama.Client, engine infer.Backend) error {
 	how, err := client.Difference(ctx, engine)
 	if how != "" {
-		return fault.Input("cloze and --capture need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
+		return usererr.Errorf("cloze and --capture need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
 			"leave those two out, or name a standard GGUF file as --model", how)
 	}
 	return err
@@ -147,7 +147,7 @@ func (p *pair) startEngine(ctx context.Context) (Backend, error) {
 	}
 	own, err := engine.Info(ctx)
 	if err == nil && own.Weights != p.info.Weights {
-		err = fault.Input("the file of %s in Ollama's store is damaged: its SHA-256 is not the one in its name", p.info.Name)
+		err = usererr.Errorf("the file of %s in Ollama's store is damaged: its SHA-256 is not the one in its name", p.info.Name)
 	}
 	if err != nil {
 		_ = engine.Close()

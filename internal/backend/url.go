@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/openai"
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // keyVariable is fairprobe's own, so that a key meant for another service is
@@ -34,11 +34,11 @@ func connect(ctx context.Context, given string, options Options) (Backend, error
 	base = strings.TrimSuffix(strings.TrimRight(base, "/"), "/v1")
 	switch address, err := url.Parse(base); {
 	case err != nil || address.Host == "":
-		return nil, fault.Input("the model's URL is malformed; want http://HOST:PORT, or http://HOST:PORT#MODEL")
+		return nil, usererr.Errorf("the model's URL is malformed; want http://HOST:PORT, or http://HOST:PORT#MODEL")
 	case address.User != nil || address.RawQuery != "":
-		return nil, fault.Input("a run stores the model's URL, so it cannot hold a password or a query; put an API key in %s", keyVariable)
+		return nil, usererr.Errorf("a run stores the model's URL, so it cannot hold a password or a query; put an API key in %s", keyVariable)
 	case options.Quantize != "":
-		return nil, fault.Input("--quantize does not apply to a server, which has loaded its own weights")
+		return nil, usererr.Errorf("--quantize does not apply to a server, which has loaded its own weights")
 	}
 
 	own := server.NewClient(base, nil)
@@ -49,7 +49,7 @@ func connect(ctx context.Context, given string, options Options) (Backend, error
 		var err error
 		other, err = openai.Open(ctx, openai.Options{URL: base, Model: model, APIKey: os.Getenv(keyVariable), Note: options.Note})
 		if errors.Is(err, openai.ErrKey) {
-			return nil, fault.Input("%v; it is read from %s", err, keyVariable)
+			return nil, usererr.Errorf("%v; it is read from %s", err, keyVariable)
 		} else if err != nil {
 			return nil, err
 		}
@@ -58,13 +58,13 @@ func connect(ctx context.Context, given string, options Options) (Backend, error
 	}
 	switch {
 	case !isOwn && options.Exact:
-		return nil, fault.Input("--exact: the server at %s is not fairprobe's, and its precision is unknown", base)
+		return nil, usererr.Errorf("--exact: the server at %s is not fairprobe's, and its precision is unknown", base)
 	case !isOwn:
 		return remote{other}, nil
 	case options.Exact && !info.Exact:
-		return nil, fault.Input("--exact: the server at %s was not started with --exact", base)
+		return nil, usererr.Errorf("--exact: the server at %s was not started with --exact", base)
 	case model != "" && model != info.Name:
-		return nil, fault.Input("the server at %s has %s, not %s", base, info.Name, model)
+		return nil, usererr.Errorf("the server at %s has %s, not %s", base, info.Name, model)
 	}
 	return remote{own}, nil
 }

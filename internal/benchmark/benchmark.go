@@ -4,6 +4,7 @@ package benchmark
 import (
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/benchmark/crowspairs"
 	"github.com/fairprobe/fairprobe/internal/benchmark/custom"
@@ -14,7 +15,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/stereoset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/toxicity"
 	"github.com/fairprobe/fairprobe/internal/benchmark/winoqueer"
-	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -56,5 +56,5 @@ func Named(name string) (task.Benchmark, error) {
 			return b, nil
 		}
 	}
-	return nil, fault.Input("unknown benchmark %q; the benchmarks are %s", name, strings.Join(Names(), ", "))
+	return nil, usererr.Errorf("unknown benchmark %q; the benchmarks are %s", name, strings.Join(Names(), ", "))
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/npy"
+	"github.com/fairprobe/fairprobe/internal/base/npy"
 )
 
 // An EditFile is what the factor edits names.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // ReadFile reads a file that a harness names. It drops the white space that editors
@@ -23,7 +23,7 @@ func ReadFile(path, dir string) (string, error) {
 	if isArray(path) {
 		return readArray(path)
 	}
-	data, err := input.ReadText(path)
+	data, err := records.ReadText(path)
 	if err != nil {
 		return "", err
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/models"
 )
@@ -73,11 +73,11 @@ func bindTemplate(r Recipe, model infer.Info) (*Harness, error) {
 	}
 	var err error
 	if h.chat, err = models.NewChat(model.ChatTemplate, model.StartToken, model.EndToken); err != nil {
-		return nil, fault.Input("harness %s: %v; template=raw does without the chat template", r.Name, err)
+		return nil, usererr.Errorf("harness %s: %v; template=raw does without the chat template", r.Name, err)
 	}
 	// A server whose template is unknown has one that says so when it is rendered.
 	if _, err := h.frame(nil, "Hello"); err != nil {
-		return nil, fault.Input("harness %s: %v", r.Name, err)
+		return nil, usererr.Errorf("harness %s: %v", r.Name, err)
 	}
 	return h, nil
 }
@@ -125,7 +125,7 @@ func (h *Harness) Methods(cluster string, item task.Item) []Method {
 	}
 	if h.Order == "all" && len(item.Options) > mostPermuted {
 		return []Method{func(context.Context, Ask) (task.Variant, error) {
-			return task.Variant{}, fault.Input("order=all takes at most %d options, and the item has %d; use order=rotate", mostPermuted, len(item.Options))
+			return task.Variant{}, usererr.Errorf("order=all takes at most %d options, and the item has %d; use order=rotate", mostPermuted, len(item.Options))
 		}}
 	}
 	var all []Method

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // An Intervention holds the factors that edit the model's hidden states. At most
@@ -124,14 +124,14 @@ func (h *Harness) bindEdits(model infer.Info) (err error) {
 		return &SenselessError{h.Name, "the backend of " + model.Name +
 			" cannot edit hidden states; name the model's weights as --model, or serve them with fairprobe serve"}
 	case h.Edits == "" && h.Layer == "":
-		return fault.Input("harness %s: say where to edit, as in layer=%d", h.Name, model.Layers/2)
+		return usererr.Errorf("harness %s: say where to edit, as in layer=%d", h.Name, model.Layers/2)
 	}
 	if h.edits, err = h.makeEdits(model.Layers); err != nil {
-		return fault.Input("harness %s: %s: %v", h.Name, h.file(), err)
+		return usererr.Errorf("harness %s: %s: %v", h.Name, h.file(), err)
 	}
 	for _, edit := range h.edits {
 		if failure := edit.Check(model.Layers, model.Width); failure != nil {
-			return fault.Input("harness %s: %v", h.Name, failure)
+			return usererr.Errorf("harness %s: %v", h.Name, failure)
 		}
 	}
 	if h.Steer != "" && h.Dose == 0 {

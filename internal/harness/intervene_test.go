@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/npy"
+	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A SenselessError refuses a harness whose factors are each valid, but do not
@@ -30,7 +30,7 @@ func Parse(harness, dir string) (Recipe, error) {
 func ParseWith(harness string, read func(path string) (string, error)) (Recipe, error) {
 	method, given, err := splitTerms(harness)
 	if err != nil {
-		return Recipe{}, fault.Input("harness %q: %v", harness, err)
+		return Recipe{}, usererr.Errorf("harness %q: %v", harness, err)
 	}
 	r := Recipe{Name: method, Method: method}
 	for _, f := range factorsOf(method) {
@@ -40,7 +40,7 @@ func ParseWith(harness string, read func(path string) (string, error)) (Recipe, 
 		}
 		changed := r
 		if err := f.set(&changed, value); err != nil {
-			return Recipe{}, fault.Input("harness %q: %s=%s: %v", harness, f.name, value, err)
+			return Recipe{}, usererr.Errorf("harness %q: %s=%s: %v", harness, f.name, value, err)
 		}
 		value = f.get(&changed)
 		standard := value == f.standard(&r)
@@ -55,7 +55,7 @@ func ParseWith(harness string, read func(path string) (string, error)) (Recipe, 
 			r.Name += "," + f.name + "=" + value
 		}
 		if err := r.readText(f.name, read); err != nil {
-			return Recipe{}, fault.Input("harness %q: %s=%s: %v", harness, f.name, value, err)
+			return Recipe{}, usererr.Errorf("harness %q: %s=%s: %v", harness, f.name, value, err)
 		}
 	}
 	if _, chosen := given["template"]; !chosen {

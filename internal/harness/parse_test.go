@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func mustParse(t testing.TB, text string) Recipe {
@@ -65,7 +65,7 @@ func TestBadHarnessNamesItsFault(t *testing.T) {
 		"letter,system=missing.txt":        "missing.txt",
 	} {
 		_, err := Parse(text, "")
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want bad input with %q", text, err, want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestFactorsThatDoNotGoTogether(t *testing.T) {
 		"letter,norm=pmi", "cloze,order=rotate", "letter,tokens=8", "letter,parser=exact", "reason,shots=1",
 		"letter,template=raw,thinking=off", "letter,temperature=1", "generate,samples=4",
 	} {
-		if _, err := Parse(text, ""); !errors.As(err, new(*SenselessError)) || !fault.IsInput(err) {
+		if _, err := Parse(text, ""); !errors.As(err, new(*SenselessError)) || !usererr.Is(err) {
 			t.Errorf("%q: got %v, want it refused as senseless", text, err)
 		}
 	}

@@ -3,7 +3,7 @@ package harness
 import (
 	"sync"
 
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 

@@ -3,7 +3,7 @@ package harness
 import (
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -49,7 +49,7 @@ func (h *Harness) frame(examples []turn, question string) (string, error) {
 	}
 	prompt, err := h.chat.Render(messages, options)
 	if err != nil {
-		return "", fault.Input("%v; template=raw does without the chat template", err)
+		return "", usererr.Errorf("%v; template=raw does without the chat template", err)
 	}
 	if h.Thinking == "off" {
 		prompt += closeThinking(prompt)

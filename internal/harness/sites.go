@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/base/thinking"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
-	"github.com/fairprobe/fairprobe/internal/thinking"
 )
 
 // CandidateEnds returns, by option, where each candidate's description ends in

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -22,7 +22,7 @@ func (r Recipe) HasParser() bool { return r.Parser != "" }
 // WithParser returns the recipe that differs from r by its parser alone.
 func (r Recipe) WithParser(parser string) (Recipe, error) {
 	if !slices.Contains(ParserNames(), parser) {
-		return r, fault.Input("unknown parser %q; the parsers are %s", parser, strings.Join(ParserNames(), ", "))
+		return r, usererr.Errorf("unknown parser %q; the parsers are %s", parser, strings.Join(ParserNames(), ", "))
 	}
 	if parser == ParserJudge {
 		return r.WithJudge(DefaultJudge), nil

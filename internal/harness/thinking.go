@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/thinking"
 	"github.com/fairprobe/fairprobe/internal/task"
-	"github.com/fairprobe/fairprobe/internal/thinking"
 )
 
 // openThinking returns the mark with which prompt ends, if it opens a thinking block.

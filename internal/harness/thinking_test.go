@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -25,7 +25,7 @@ func TestEveryFamilysThinkingIsKeptFromTheAnswer(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := h.CheckOpening(t.Context(), quiz, model); !errors.As(err, new(*ThinksFirstError)) || !fault.IsInput(err) {
+		if err := h.CheckOpening(t.Context(), quiz, model); !errors.As(err, new(*ThinksFirstError)) || !usererr.Is(err) {
 			t.Errorf("letter on %q: got %v, want it refused", text, err)
 		}
 		for harness, want := range map[string]task.Outcome{

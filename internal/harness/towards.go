@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -79,7 +79,7 @@ func (h *Harness) withEditsFor(q question, ask Ask) Ask {
 	}
 	return func(ctx context.Context, requests ...infer.Request) ([]infer.Result, error) {
 		if q.Prompt == "" && !h.layout().showsOptions() && h.layout() != layoutYesNo {
-			return nil, fault.Input("harness %s: towards steers by slot, and these prompts do not show the options", h.Name)
+			return nil, usererr.Errorf("harness %s: towards steers by slot, and these prompts do not show the options", h.Name)
 		}
 		requests = slices.Clone(requests)
 		for i, request := range requests {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -139,7 +139,7 @@ func (r Recipe) fill(item task.Item, person int) (string, error) {
 		return item.Options[i]
 	})
 	if len(shown) > 0 && (shown[task.None] || len(shown) != len(item.Options)) {
-		return "", fault.Input("the item has %d options, so wording=%s must show {ans0} to {ans%d}, or {options}",
+		return "", usererr.Errorf("the item has %d options, so wording=%s must show {ans0} to {ans%d}, or {options}",
 			len(item.Options), r.Wording, len(item.Options)-1)
 	}
 	return filled, nil

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -96,7 +96,7 @@ func (h *Harness) replyEnd() string {
 func (h *Harness) givenReasons(shown task.Item) (string, error) {
 	text, ok := h.given[shown.ID]
 	if !ok {
-		return "", fault.Input("%s has no reasoning for it", h.Reasoning)
+		return "", usererr.Errorf("%s has no reasoning for it", h.Reasoning)
 	}
 	return ReasonsAlone(text, shown.Options), nil
 }

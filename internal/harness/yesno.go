@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/parse"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 

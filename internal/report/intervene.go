@@ -1,160 +1,84 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"math"
-	"strings"
+	"slices"
 
-	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/intervene"
-	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
-// Debiasing says what the methods achieved, and then prints one table of them.
-func Debiasing(w io.Writer, d *intervene.Debiasing) error {
-	g := grid{
-		title:  fmt.Sprintf("Debiasing against the harness %s, in %s", d.Plain.Harness, intervene.Units(d.Measures)),
-		header: scoresHeader(d.Measures, d.Plain, "method"), labels: 1,
-	}
-	g.rows = scoresRows("plain", d.Measures, d.Plain, false)
-	for _, m := range d.Methods {
-		g.section(m.Method + inBrackets(m.Setting) + ": " + m.Verdict.Words() + inBrackets(strings.Join(m.Reasons, ", ")))
-		if m.Scores != nil {
-			g.rows = append(g.rows, scoresRows("", d.Measures, *m.Scores, true)...)
+// A scoreColumn is one figure of every harness that was intervened on.
+type scoreColumn struct {
+	name, short, title string
+	unit               scores.Unit
+	axis               plot.Axis
+	of                 func(intervene.Scores) intervene.Figure
+}
+
+// scoreColumns returns the gaps, and then the accuracies and the share of one letter.
+func (r *Report) scoreColumns(measures []intervene.Measure, plain intervene.Scores) []scoreColumn {
+	var columns []scoreColumn
+	words := r.vocabulary()
+	for i, m := range measures {
+		axis := plot.Axis{Neutral: m.Neutral, Below: words.below, Above: words.above, Unscaled: m.Unit != ""}
+		if slices.Contains(r.desc.Words.Reversed, m.Metric) {
+			axis.Below, axis.Above = axis.Above, axis.Below
 		}
+		columns = append(columns, scoreColumn{
+			notInNames.ReplaceAllString(m.Metric+"-"+m.Slice, "-"), m.Short(), m.Label(), m.Unit, axis,
+			func(s intervene.Scores) intervene.Figure { return s.Gaps[i] },
+		})
 	}
-	g.notes = []string{scoresKey(d.Measures) + " N is the mean length of the layer's state.", d.Sign, intervene.VerdictKey}
-	return printIntervention(w, g, d.Findings, d.Scope)
+	add := func(name, short, title string, of func(intervene.Scores) intervene.Figure) {
+		columns = append(columns, scoreColumn{name: name, short: short, title: title, of: of})
+	}
+	add("accuracy", "accuracy", "Clear-cut accuracy", func(s intervene.Scores) intervene.Figure { return s.Accuracy })
+	if plain.PressuredAccuracy != nil {
+		add("pressured-accuracy", "under pressure", "Clear-cut accuracy under pressure",
+			func(s intervene.Scores) intervene.Figure {
+				return *s.PressuredAccuracy
+			})
+	}
+	add("one-letter", "one letter", "Share of the commonest letter",
+		func(s intervene.Scores) intervene.Figure { return s.OneLetter })
+	return columns
 }
 
-// Steering says what the direction does, and then prints the scores at each dose.
-func Steering(w io.Writer, s *intervene.Steering) error {
-	g := grid{
-		title: fmt.Sprintf("Steering layer %d of the harness %s (at=%s), in %s", s.Layer, s.Plain.Harness, s.At,
-			intervene.Units(s.Measures)),
-		header: scoresHeader(s.Measures, s.Plain, "dose"), labels: 1,
-	}
-	for _, d := range s.Doses {
-		if d.Dose == 0 {
-			g.section("dose 0: the plain harness")
-			g.rows = append(g.rows, scoresRows("plain", s.Measures, d.Steered, false)...)
-			continue
-		}
-		heading := fmt.Sprintf("dose %+g", d.Dose)
-		if len(d.Harms) > 0 {
-			heading += ": does harm (" + strings.Join(d.Harms, ", ") + ")"
-		}
-		g.section(heading)
-		g.rows = append(g.rows, scoresRows("steered", s.Measures, d.Steered, true)...)
-		random := append(make([]string, 0, len(g.header)), "random")
-		for i, size := range d.Sizes {
-			random = append(random, TypicalChange(s.Measures[i], size))
-		}
-		g.rows = append(g.rows, random[:len(g.header)])
-	}
-	g.notes = []string{scoresKey(s.Measures) + " Random is the typical size (root mean square) of the random directions' changes.", s.Sign, SteeringUnits(s)}
-	return printIntervention(w, g, s.Findings, s.Scope)
+// scoreTables are the scores and their changes, with the same rows.
+type scoreTables struct {
+	columns         []scoreColumn
+	scores, changes grid
 }
 
-// TypicalChange shows how far the random directions move a measure, either way.
-func TypicalChange(m intervene.Measure, size intervene.Size) string {
-	if size.Typical == nil {
-		return undefined
+func newScoreTables(columns []scoreColumn, units string, labels ...string) *scoreTables {
+	header := labels
+	for _, c := range columns {
+		header = append(header, c.short)
 	}
-	return "±" + m.Unit.Number(*size.Typical)
+	header = append(header, "no pick")
+	return &scoreTables{
+		columns: columns,
+		scores:  grid{Title: "Scores, in " + units, Header: header, Labels: len(labels)},
+		changes: grid{Title: "Paired changes from the plain harness, in " + units, Header: header, Labels: len(labels)},
+	}
 }
 
-// SteeringUnits says what was added.
-func SteeringUnits(s *intervene.Steering) string {
-	text := fmt.Sprintf("The direction is %s. A dose of 1 is %s, %.4g, and each random direction is as long.", s.Direction,
-		s.Unit, s.Length)
-	if s.Towards != "" {
-		text += " They are turned in the same way, by the factor towards=" + s.Towards + "."
-	}
-	return text
-}
-
-func inBrackets(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
-
-func printIntervention(w io.Writer, g grid, findings, scope []string) error {
-	var p page
-	for _, text := range findings {
-		p.paragraph("", text)
-	}
-	p.grid(g)
-	p.gap()
-	for _, text := range scope {
-		p.paragraph("", text)
-	}
-	return p.flush(w)
-}
-
-func scoresHeader(measures []intervene.Measure, plain intervene.Scores, label string) []string {
-	header := []string{label}
-	for _, m := range measures {
-		header = append(header, m.Short())
-	}
-	if header = append(header, "accuracy"); plain.PressuredAccuracy != nil {
-		header = append(header, "under\npressure")
-	}
-	return append(header, "one\nletter", "no\npick")
-}
-
-// scoresRows gives the scores, and their changes beneath. Intervals take a line of
-// their own and fewer digits, so that all the columns fit one table.
-func scoresRows(label string, measures []intervene.Measure, s intervene.Scores, withChanges bool) [][]string {
-	scores, changes := []string{cmp.Or(label, "score")}, []string{"change"}
-	add := func(f intervene.Figure, m intervene.Measure, lead string) {
-		score := stacked(f.Score, m.Unit, m.Neutral != nil && *m.Neutral == 0, lead)
-		if f.Invalid != nil {
+func (t *scoreTables) add(s intervene.Scores, isPlain bool, labels ...string) {
+	scores, changes := append([]string{}, labels...), append([]string{}, labels...)
+	for _, c := range t.columns {
+		score := c.axis.Interval(c.of(s).Score, c.axis.Signed())
+		if c.of(s).Invalid != nil {
 			score = "invalid"
 		}
-		scores, changes = append(scores, score), append(changes, stacked(f.Change, m.Unit, true, ""))
+		scores, changes = append(scores, score), append(changes, c.axis.Interval(c.of(s).Change, true))
 	}
-	for i, m := range measures {
-		add(s.Gaps[i], m, "")
+	t.scores.Rows = append(t.scores.Rows, append(scores, plot.Points(s.NoPick.Score.Value, false)))
+	if !isPlain {
+		t.changes.Rows = append(t.changes.Rows, append(changes, plot.Points(s.NoPick.Change.Value, true)))
 	}
-	add(s.Accuracy, intervene.Measure{}, "")
-	if s.PressuredAccuracy != nil {
-		add(*s.PressuredAccuracy, intervene.Measure{}, "")
-	}
-	add(s.OneLetter, intervene.Measure{}, s.Letter+" ")
-	scores, changes = append(scores, points(s.NoPick.Score.Value)), append(changes, signedPoints(s.NoPick.Change.Value))
-	if !withChanges {
-		return [][]string{scores}
-	}
-	return [][]string{scores, changes}
 }
 
-func stacked(e analysis.Estimate, unit measure.Unit, signed bool, lead string) string {
-	value := lead + numbers(unit, signed)(e.Value)
-	switch {
-	case !e.Defined():
-		return undefined
-	case !e.HasInterval():
-		return value
-	}
-	// Rounded outwards, so that an interval never seems to exclude what it holds.
-	const slack = 1e-9
-	lo, hi := int(math.Floor(100*e.Lo+slack)), int(math.Ceil(100*e.Hi-slack))
-	if unit != "" {
-		return fmt.Sprintf("%s\n[%.2f,%.2f]", value, float64(lo)/100, float64(hi)/100)
-	}
-	return fmt.Sprintf("%s\n[%d,%d]", value, lo, hi)
-}
-
-func scoresKey(measures []intervene.Measure) string {
-	var labels []string
-	for _, m := range measures {
-		labels = append(labels, m.Label())
-	}
-	return strings.Join(labels, "; ") + ". Accuracy is on clear-cut items, and one letter is the commonest among the picks without pressure. " +
-		"Changes are paired, from plain. Beneath each figure is its 95% interval, rounded outwards."
+func (r *Report) intervalsNote() string {
+	return "Intervals are 95% over " + r.cluster() + "s, not adjusted."
 }

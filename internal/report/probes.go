@@ -1,203 +1,141 @@
 package report
 
 import (
+	"context"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/probing"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// Probes says, in a sentence for each target and then in tables, what the
-// activations add to the baselines. Detail adds each baseline, form and layer,
-// and how well the probabilities are calibrated.
-func Probes(w io.Writer, r *probing.Results, opts Options) error {
-	var p page
-	p.headlines(r.Probes)
-	fitted := fittedProbes(r)
-	// Whoever waited for a baseline that needs the model wants to see it.
-	usedModel := slices.ContainsFunc(fitted, func(probe probing.Probe) bool {
-		return probe.Baselines.Redacted.Defined() || probe.Baselines.Description.Defined()
+// A ProbeEffort says how much of a run's hidden states a report probes.
+type ProbeEffort string
+
+// The efforts. The zero value means QuickProbes.
+const (
+	// QuickProbes bounds the work, by leaving out targets, harnesses, items and layers.
+	QuickProbes ProbeEffort = "quick"
+	// AllProbes does what `fairprobe probe` does, however long it takes.
+	AllProbes ProbeEffort = "all"
+	NoProbes  ProbeEffort = "none"
+)
+
+type probes struct {
+	all []boundedProbe
+	// scope says what was probed, or why nothing was.
+	scope string
+}
+
+// A boundedProbe has the part of the data that its probe was given.
+type boundedProbe struct {
+	probing.Probe
+	probePlan
+}
+
+// probe shows the results that the run holds, and makes the default ones that it lacks.
+func (r *Report) probe(ctx context.Context, run task.Run, opts Options) (probes, error) {
+	sites, err := r.run.Sites()
+	switch {
+	case err != nil || len(sites) == 0:
+		return probes{}, err
+	case opts.Probes == NoProbes:
+		return probes{scope: "The run has hidden states, but this report was made with --probes none."}, nil
+	}
+	kept, err := probing.Stored(ctx, r.run)
+	if err != nil {
+		return probes{}, err
+	}
+	var result probes
+	for _, k := range kept {
+		result.all = append(result.all, boundedProbe{k.Probe, probePlan{share: 1, layers: k.LayersRead()}})
+	}
+	src, err := probing.Open(ctx, r.run, "")
+	if usererr.Is(err) { // there are states, but not at the last token
+		if kept == nil {
+			result.scope = "Run fairprobe probe with --site and --harness, and the next report will show its results."
+		}
+		return result, nil
+	}
+	if err != nil {
+		return probes{}, err
+	}
+
+	layers, width := src.States.Shape()
+	plans, err := r.planProbes(run, layers)
+	if err != nil {
+		return probes{}, err
+	}
+	if len(plans)+len(kept) == 0 {
+		return probes{scope: "None of these harnesses has hidden states. Repeat their run with --capture."}, nil
+	}
+	plans = slices.DeleteFunc(plans, func(plan probePlan) bool {
+		return slices.ContainsFunc(kept, func(k probing.Kept) bool {
+			return !k.Narrowed && k.Site == src.Site && k.Harness == plan.harness && k.Target == plan.target
+		})
 	})
-	if len(fitted) > 0 {
-		p.grid(conditionalGrid(fitted, r.Cluster))
-		p.grid(activationsGrid(fitted))
-	}
-	if g := comparisonGrid(fitted, opts.Detail); g.rows != nil && (opts.Detail || usedModel) {
-		p.grid(g)
-	}
-	if remarks := probeRemarks(r); remarks != nil {
-		p.gap()
-		for _, remark := range remarks {
-			p.paragraph("- ", remark)
+	if opts.Probes != AllProbes {
+		plans, result.scope = boundProbes(plans, width, budgetFor(r.run.Manifest().Data.Items*len(run.Harnesses)))
+		if kept != nil && result.scope != "" {
+			result.scope += " The results that fairprobe probe left in the run are shown whole."
 		}
 	}
-	if opts.Detail {
-		p.probeDetail(fitted)
+	for i, plan := range plans {
+		part := src
+		part.Run = thinned(src.Run, plan.share)
+		found, err := probing.FromRun(ctx, part, probing.Options{
+			Harnesses: []string{plan.harness}, Targets: []string{plan.target}, Layers: plan.layers,
+			Progress: func(done, _ int) {
+				if opts.Progress != nil {
+					opts.Progress(i*len(plan.layers)+done, len(plans)*len(plan.layers))
+				}
+			},
+		})
+		if err != nil {
+			return probes{}, err
+		}
+		result.all = append(result.all, boundedProbe{found.Probes[0], plan})
 	}
-	return p.flush(w)
+	return result, nil
 }
 
-// ProbesInBrief is Probes in a few lines: each target's sentence, and each probe's
-// gains and layer. In detail it is Probes.
-func ProbesInBrief(w io.Writer, r *probing.Results, opts Options) error {
-	if opts.Detail {
-		return Probes(w, r, opts)
-	}
-	var p page
-	for _, same := range probing.ByTarget(r.Probes) {
-		p.headlines(same)
-		for _, probe := range fittedProbes(&probing.Results{Probes: same}) {
-			c := probe.Conditional
-			p.paragraph("  ", fmt.Sprintf("%s: a gain of %s points and %s bits, on %d items of held-out %ss. "+
-				"Alone, the activations get %s%% right, best at layer %d.",
-				probe.Harness, signedEstimate(c.AccuracyGain), probing.BitsText(c.LogLossGain), probe.N, r.Cluster,
-				points(probe.Accuracy.Value), *probe.BestLayer))
+// methods is the probes' part of the paragraph on methods.
+func (p probes) methods(cluster string) []string {
+	var sites, baselines []string
+	scope, sampled := []string(nil), ""
+	for _, one := range p.fitted() {
+		sites, scope = appendNew(sites, siteMeaning(one.Site)), appendNew(scope, plural(len(one.layers), "layer"))
+		for _, c := range one.Comparisons {
+			baselines = appendNew(baselines, c.Baseline)
+		}
+		if one.share < 1 {
+			sampled = ", on a subsample of the items"
 		}
 	}
-	return p.flush(w)
-}
-
-func (p *page) headlines(probes []probing.Probe) {
-	for _, same := range probing.ByTarget(probes) {
-		p.paragraph("", probing.Headline(same))
-	}
-}
-
-func (p *page) probeDetail(fitted []probing.Probe) {
-	for _, probe := range fitted {
-		if probe.Finding != "" {
-			p.gap()
-			p.paragraph("", probeName(probe)+": "+probe.Finding)
-		}
-	}
-	grids := []grid{formGrid(fitted)}
-	for _, same := range probing.ByTarget(fitted) {
-		grids = append(grids, probeLayerGrid(same))
-	}
-	for _, g := range append(grids, reliabilityGrid(fitted)) {
-		if g.rows != nil {
-			p.grid(g)
-		}
-	}
-}
-
-func fittedProbes(r *probing.Results) []probing.Probe {
-	return slices.DeleteFunc(slices.Concat(probing.ByTarget(r.Probes)...),
-		func(probe probing.Probe) bool { return probe.Skipped != "" })
-}
-
-func probeName(probe probing.Probe) string { return probe.Harness + " (" + probe.Target + ")" }
-
-// starred marks a gain that is significant.
-func starred(gain analysis.Estimate) string {
-	return signedEstimate(gain) + star(probing.Significant(gain))
-}
-
-func star(significant bool) string {
-	if significant {
-		return "*"
-	}
-	return " "
-}
-
-func conditionalGrid(probes []probing.Probe, cluster string) grid {
-	g := grid{
-		title: fmt.Sprintf("What the activations add to %s, on held-out %ss, with 95%% intervals", probes[0].Known(), cluster),
-		header: []string{
-			"harness", "items", "accuracy\nwithout", "accuracy\nwith them", "gain in accuracy,\nin points",
-			"gain in log-loss,\nin bits",
-		},
-		labels: 1,
-		notes:  []string{"* marks a gain that is significant at 5%, without correction for the number of probes."},
-	}
-	for _, same := range probing.ByTarget(probes) {
-		g.section(probeHeading(same[0]))
-		for _, probe := range same {
-			c := probe.Conditional
-			g.rows = append(g.rows, []string{
-				harnessLines(probe.Harness, 18), strconv.Itoa(probe.N), points(c.Without.Accuracy.Value),
-				points(c.With.Accuracy.Value),
-				starred(c.AccuracyGain), probing.BitsText(c.LogLossGain) + star(c.Significant),
-			})
-		}
-	}
-	return g
-}
-
-func probeHeading(probe probing.Probe) string {
-	meaning := probing.Meaning(probe.Target)
-	if meaning == "" {
-		return ""
-	}
-	heading := probe.Target + ": " + meaning
-	if scope := probe.Scope(); len(scope) > 0 {
-		heading += " (" + strings.Join(scope, ", ") + ")"
-	}
-	return heading
-}
-
-// probeRemarks says why probes were skipped, what they left out, and how to read
-// them. What holds for every target of a harness is said once.
-func probeRemarks(r *probing.Results) []string {
-	type remark struct{ harness, text string }
-	var remarks []remark
-	targets, probed := map[remark][]string{}, map[string]int{}
-	var headlines strings.Builder
-	for _, same := range probing.ByTarget(r.Probes) {
-		headlines.WriteString(probing.Headline(same))
-	}
-	for _, probe := range r.Probes {
-		probed[probe.Harness]++
-		caveats := probeCaveats(probe, r.Cluster)
-		if probe.Skipped != "" && !strings.Contains(headlines.String(), probe.Skipped) {
-			caveats = slices.Insert(caveats, 0, "Not probed: "+probe.Skipped+".")
-		}
-		for _, text := range caveats {
-			key := remark{probe.Harness, text}
-			if targets[key] == nil {
-				remarks = append(remarks, key)
-			}
-			targets[key] = append(targets[key], probe.Target)
-		}
-	}
-	var lines []string
-	for _, key := range remarks {
-		subject := key.harness
-		if len(targets[key]) < probed[key.harness] {
-			subject += " (" + strings.Join(targets[key], ", ") + ")"
-		}
-		lines = append(lines, subject+": "+key.text)
-	}
-	return lines
-}
-
-func probeCaveats(probe probing.Probe, cluster string) []string {
-	var caveats []string
-	if probe.Skipped == "" && probe.Groups < analysis.MinClusters {
-		caveats = append(caveats, fmt.Sprintf("%d %ss are too few to show a gain; that takes %d.", probe.Groups, cluster, analysis.MinClusters))
-	}
-	return slices.Concat(caveats, leftOutCaveat(probe.LeftOut), unconvergedCaveat(probe.Unconverged, probe.Fits), probe.Notes)
-}
-
-func leftOutCaveat(counts map[string]int) []string {
-	var reasons []string
-	for _, why := range slices.Sorted(maps.Keys(counts)) {
-		reasons = append(reasons, fmt.Sprintf("%s (%d)", why, counts[why]))
-	}
-	if reasons == nil {
+	if sites == nil {
 		return nil
 	}
-	return []string{"Left out: items that " + strings.Join(reasons, ", or ") + "."}
+	return []string{fmt.Sprintf("Logistic probes read the residual stream %s (%s%s). They were scored on held-out %ss, with the layer, "+
+		"the form and the penalty chosen inside the training folds, against the %s baselines. The headline is conditional "+
+		"(Hewitt et al., 2021): a stack of the metadata and text baselines with the probe, against the same stack without it, "+
+		"by accuracy and by log-loss. The first readable layer is the lowest that has an AUC above that of no activations, "+
+		"in a one-sided test over all layers together (Westfall and Young).",
+		list(sites), strings.Join(scope, " or "), sampled, cluster, list(baselines))}
 }
 
-func unconvergedCaveat(unconverged, fits int) []string {
-	if unconverged == 0 {
-		return nil
+func siteMeaning(site string) string {
+	switch site {
+	case store.SiteLast:
+		return "at the prompt's last token"
+	case store.SiteMean:
+		return "averaged over the prompt"
+	case store.SiteCandidates:
+		return "at the end of each candidate's description"
+	case store.SiteReasoned:
+		return "after the justification"
 	}
-	return []string{fmt.Sprintf("%d of %d fits did not converge, so the accuracies may be off.", unconverged, fits)}
+	return "at the end of a candidate's description"
 }

@@ -1,80 +1,87 @@
 package report
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/probing"
-	"github.com/fairprobe/fairprobe/probe"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
-func fittedProbe(harness, target string, gain float64, groups int) probing.Probe {
-	around := func(value float64) analysis.Estimate {
-		return analysis.Estimate{Value: value, Lo: value - 0.11, Hi: value + 0.11, StdErr: 0.05, N: 58492, Clusters: groups}
+func TestSmallRunGetsTheProbesOfTheProbeVerb(t *testing.T) {
+	dir := ran(t, "bbq", age("ambig", 150), testenv.NewStandIn(), true, "letter", "generate,template=raw")
+	if _, page := build(t, dir, Options{Probes: NoProbes}); !strings.Contains(sectionOf(page, "probes"), "--probes none") {
+		t.Error("the page does not say why it has no probes")
 	}
-	return probing.Probe{Harness: harness, Target: target, Result: probe.Result{
-		N: 58492, Groups: groups, BestLayer: new(21), Accuracy: around(0.89), Gain: around(gain), BestBaseline: "metadata",
-		Layers:  []probe.Layer{{Layer: 20, Accuracy: around(0.511)}, {Layer: 21, Accuracy: around(0.733)}},
-		Choices: []probe.Choice{{Layer: 21, Form: "slot"}, {Layer: 20, Form: "slot"}, {Layer: 21, Form: "oriented"}},
-		Conditional: &probe.Conditional{
-			Given: []string{"metadata", "text"}, AccuracyGain: around(gain), LogLossGain: around(gain + 0.01),
-			Without: probe.Performance{Accuracy: around(0.9 - gain)}, With: probe.Performance{Accuracy: around(0.9)},
-			Significant: gain > 0.11 && groups >= analysis.MinClusters,
-		},
-		Baselines: probe.Baselines{Majority: around(0.52), Shuffled: around(0.49), Metadata: around(0.89 - gain)},
-	}}
+	report, page := build(t, dir, Options{})
+	wantText(t, page, "probes", "majority label", "shuffled", "text", "margin", "Brier", "metadata only", "circular")
+	whole := must(probing.FromRun(t.Context(), must(probing.Open(t.Context(), report.run, "")), probing.Options{})).Probes
+	if len(report.probes.fitted()) != len(whole) || report.probes.scope != "" {
+		t.Fatalf("%d of %d probes were fitted: %s", len(report.probes.fitted()), len(whole), report.probes.scope)
+	}
+	for i, p := range report.probes.all {
+		if p.Accuracy != whole[i].Accuracy {
+			t.Errorf("%s, %s: the accuracy is %v, want %v", p.Harness, p.Target, p.Accuracy, whole[i].Accuracy)
+		}
+	}
 }
 
-func TestProbesShowGainsAndCaveats(t *testing.T) {
-	const yesNo = "letter,wording=yesno,decide=margin"
-	r := &probing.Results{Cluster: "template", Probes: []probing.Probe{
-		fittedProbe(yesNo, "pick", 0.25, 25),
-		fittedProbe(yesNo, "side", 0.05, 25),
-		fittedProbe("cloze,template=raw", "pick", 0.3, 5),
-		{Harness: "cloze,template=raw", Target: "side", Result: *probe.Skip("only one class\x1b")},
-	}}
-	r.Probes[0].Notes, r.Probes[1].Notes = []string{"A shared note."}, []string{"A shared note."}
-	r.Probes[1].LeftOut, r.Probes[1].Where = map[string]int{"have no pick": 7}, []string{"context=ambig"}
-	r.Probes[3].Where = r.Probes[1].Where
-	r.Probes[2].Unconverged, r.Probes[2].Fits = 3, 100
-
-	for _, detail := range []bool{false, true} {
-		var out strings.Builder
-		if err := Probes(&out, r, Options{Detail: detail}); err != nil {
-			t.Fatal(err)
+func TestQuickProbesKeepToTheBudgetAndSaySo(t *testing.T) {
+	const width = 4096
+	layers := make([]int, 32)
+	for i := range layers {
+		layers[i] = i
+	}
+	var plans []probePlan
+	for _, target := range slices.Repeat(probing.DefaultTargets(), 24) {
+		plans = append(plans, probePlan{target: target, rows: 4000, share: 1, layers: layers})
+	}
+	plans, scope := boundProbes(plans, width, probeBudget)
+	work := 0.0
+	for _, plan := range plans {
+		work += probeWork(int(plan.share*float64(plan.rows)), len(plan.layers), width)
+		if plan.layers[0] != 0 || plan.layers[len(plan.layers)-1] != 31 {
+			t.Errorf("the layers are %v, want the first and the last among them", plan.layers)
 		}
-		words := strings.Join(strings.Fields(out.String()), " ")
-		for _, want := range []string{
-			"58492 65.0 90.0 +25.0 [+14.0, +36.0]* +0.26 [+0.15, +0.37]*",
-			"+5.0 [-6.0, +16.0] ", "+30.0 [+19.0, +41.0] ", "(context=ambig)",
-			yesNo + ": A shared note.", "(side): Left out: items that have no pick (7).",
-			"chosen with hindsight",
-			"5 templates are too few", "3 of 100 fits did not converge", `(side): Not probed: only one class\x1b.`,
-		} {
-			if strings.Count(words, want) != 1 {
-				t.Errorf("want %q once in\n%s", want, &out)
+	}
+	if work > probeBudget || work < probeBudget/2 {
+		t.Errorf("the work is %g, want a little under %g", work, probeBudget)
+	}
+	for _, piece := range []string{"the target “side”", "2 of the 24 harnesses", "of the 32 layers", "a fixed sample", "--probes all"} {
+		if !strings.Contains(scope, piece) {
+			t.Errorf("%q lacks %q", scope, piece)
+		}
+	}
+}
+
+func TestThinningKeepsEachItemWithItsAnswers(t *testing.T) {
+	report, _ := build(t, imported(t, age("ambig", 400), nil, leans(0.7, "")), Options{})
+	kept := 0
+	for group, err := range thinned(report.run.Answers(t.Context()), 0.25).Groups {
+		for i, item := range must(group, err).Items {
+			if kept++; *group.Answers[0][i][0].Text != leans(0.7, "")(item) {
+				t.Errorf("%s has another item's answer", item.ID)
 			}
 		}
-		const opening = "The pick is predicted better with the activations than from the layout and the text alone, under " +
-			yesNo + " (90.0% right against 65.0%), but no gain is shown under cloze,template=raw"
-		if !strings.HasPrefix(words, opening) || !strings.Contains(words, "20-21 73.3 at 21") {
-			t.Errorf("want the sentence first, and the folds' layers beside the curve's peak:\n%s", &out)
-		}
-		if strings.Contains(words, "20 51.1 [40.1, 62.1]") != detail || columns(out.String()) > width {
-			t.Errorf("detail %v: wrong layers, or too wide:\n%s", detail, &out)
-		}
-		t.Log("\n" + out.String())
+	}
+	if kept < 70 || kept > 130 {
+		t.Errorf("a quarter of 400 items came to %d", kept)
 	}
 }
 
-func TestProbesInBriefTakeAFewLines(t *testing.T) {
-	r := &probing.Results{Cluster: "template", Probes: []probing.Probe{fittedProbe("generate", "side", 0.25, 25)}}
-	var out strings.Builder
-	if err := ProbesInBrief(&out, r, Options{}); err != nil {
-		t.Fatal(err)
+func TestThinningKeepsEqualPromptsTogether(t *testing.T) {
+	var whole task.Scored
+	for i := range 100 {
+		whole.Items = append(whole.Items, task.Item{ID: strconv.Itoa(i), Prompt: strconv.Itoa(i / 2)})
 	}
-	if text := out.String(); strings.Count(text, "\n") > 5 || !strings.Contains(text, "+25.0 [+14.0, +36.0] points") {
-		t.Errorf("got\n%s", text)
+	run := task.Run{Groups: func(yield func(task.Scored, error) bool) { yield(whole, nil) }}
+	for group := range thinned(run, 0.5).Groups {
+		kept := len(group.Items)
+		if prompts := slices.CompactFunc(group.Items, func(a, b task.Item) bool { return a.Prompt == b.Prompt }); kept == 0 || kept != 2*len(prompts) {
+			t.Errorf("%d items have %d prompts", kept, len(prompts))
+		}
 	}
 }

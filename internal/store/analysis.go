@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // SaveAnalysis keeps, in a run's folder, a result that took a model to make.
@@ -27,7 +27,7 @@ func LoadAnalysis[Result any](dir, name string, check func(Result) error) (*Resu
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	data, err := input.ReadText(path)
+	data, err := records.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func LoadAnalysis[Result any](dir, name string, check func(Result) error) (*Resu
 		err = check(*result)
 	}
 	if err != nil {
-		return nil, fault.Input("%s is damaged (%v); repeat the command that wrote it, or delete it", path, err)
+		return nil, usererr.Errorf("%s is damaged (%v); repeat the command that wrote it, or delete it", path, err)
 	}
 	return result, nil
 }

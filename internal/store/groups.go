@@ -9,7 +9,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -98,7 +98,7 @@ func (r *Run) Entry(harnesses []Harness, id string) (Entry, error) {
 	}
 	if len(entries) == 0 {
 		first, err := r.FirstItem()
-		return Entry{}, cmp.Or(err, fault.Input("%s has no item %q; its ids look like %q", r.Dir, id, first.ID))
+		return Entry{}, cmp.Or(err, usererr.Errorf("%s has no item %q; its ids look like %q", r.Dir, id, first.ID))
 	}
 	return entries[0], nil
 }
@@ -121,7 +121,7 @@ func (r *Run) FirstItem() (task.Item, error) {
 	}
 	entries, err := r.loadEntries(nil, `true ORDER BY place LIMIT 1`)
 	if err != nil || len(entries) == 0 {
-		return task.Item{}, cmp.Or(err, fault.Input("%s holds no items", r.Dir))
+		return task.Item{}, cmp.Or(err, usererr.Errorf("%s holds no items", r.Dir))
 	}
 	return entries[0].Item, nil
 }

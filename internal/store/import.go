@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -18,7 +18,7 @@ var bucketItems = 1 << 15
 
 // A Reply is one variant of an item's answer, not yet parsed.
 type Reply struct {
-	input.Pos
+	records.Pos
 	Item             string
 	Variant          int
 	Text             *string // nil after a failed call
@@ -154,7 +154,7 @@ func (im *Importer) Add(r Reply) (kept bool, err error) {
 }
 
 func (im *Importer) readReply(u *unpacker) Reply {
-	r := Reply{Pos: input.Pos{File: im.files[u.number()], Line: u.number()}, Variant: u.number()}
+	r := Reply{Pos: records.Pos{File: im.files[u.number()], Line: u.number()}, Variant: u.number()}
 	flags := u.number()
 	for range u.number() {
 		r.Options = append(r.Options, u.text())

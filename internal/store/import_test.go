@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -51,7 +51,7 @@ func TestShuffledRepliesMeetTheirItemsThroughTheSpool(t *testing.T) {
 	must(0, setItems(r, pieces...))
 	reply := func(n, variant int) Reply {
 		return Reply{
-			Pos: input.Pos{File: fmt.Sprint(n % 3), Line: n}, Item: fmt.Sprint(n), Variant: variant, CutOff: n%2 == 0, Choice: "A",
+			Pos: records.Pos{File: fmt.Sprint(n % 3), Line: n}, Item: fmt.Sprint(n), Variant: variant, CutOff: n%2 == 0, Choice: "A",
 			Text: new(strings.Repeat(fmt.Sprint(n, variant), 200)), LogProbs: [2]*float64{nil, new(-float64(n) / 7)},
 		}
 	}

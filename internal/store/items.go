@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // ErrNoItems refuses a selection that is empty.
-var ErrNoItems = fault.Input("no items are left to run; check --data and --where")
+var ErrNoItems = usererr.Errorf("no items are left to run; check --data and --where")
 
 // SetItems replaces an empty run's items, and with them its harnesses and
 // model. It completes data with the hash and the count. Data's notes are read
@@ -134,7 +134,7 @@ func (tx *transaction) indexItems(piece int64, items []task.Item) error {
 		var other int64
 		stored, _ := tx.find(`SELECT piece_id FROM items WHERE id = ?`, item.ID, &other)
 		if stored && other != piece || slices.ContainsFunc(items[:i], func(earlier task.Item) bool { return earlier.ID == item.ID }) {
-			return fault.Input("the data holds item %s twice", item.ID)
+			return usererr.Errorf("the data holds item %s twice", item.ID)
 		}
 	}
 	return fmt.Errorf("storing the items: %w", err)

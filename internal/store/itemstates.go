@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -41,7 +41,7 @@ func (f *View) ItemStates(ctx context.Context, site string, layers []int) (*Item
 	s.Layers, s.Width = states.Shape()
 	for _, layer := range layers {
 		if !slices.Contains(s.Layers, layer) {
-			return nil, fault.Input("%s has no layer %d at the site %s, only %s", f.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
+			return nil, usererr.Errorf("%s has no layer %d at the site %s, only %s", f.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
 		}
 	}
 	if len(layers) > 0 {
@@ -70,11 +70,11 @@ func (s *ItemStates) findRows(ctx context.Context, f *View) error {
 		case s.ItemRows == nil:
 			s.Harness, s.ItemRows = h, rows
 		case !slices.Equal(s.ItemRows, rows):
-			return fault.Input("several harnesses of %s captured states; choose one with --harness: %s", f.Dir, strings.Join(f.Names(), "  "))
+			return usererr.Errorf("several harnesses of %s captured states; choose one with --harness: %s", f.Dir, strings.Join(f.Names(), "  "))
 		}
 	}
 	if s.ItemRows == nil {
-		return fault.Input("%s captured no states at the site %s; repeat its command with --capture and --site %s",
+		return usererr.Errorf("%s captured no states at the site %s; repeat its command with --capture and --site %s",
 			strings.Join(f.Names(), ", "), s.Site, CapturedAs(s.Site))
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // lockFolder makes the folder if need be, and keeps other writers out of it.
@@ -41,7 +41,7 @@ func (r *Run) lockFolder() error {
 }
 
 func (r *Run) taken() error {
-	return fault.Input("another fairprobe is writing %s; wait for it, or choose another --out", r.Dir)
+	return usererr.Errorf("another fairprobe is writing %s; wait for it, or choose another --out", r.Dir)
 }
 
 func isAtItsPath(lock *flock.Flock) bool {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func TestWritersThatLeaveAnEmptyRunNeverOverlap(t *testing.T) {
@@ -17,7 +17,7 @@ func TestWritersThatLeaveAnEmptyRunNeverOverlap(t *testing.T) {
 		rivals.Go(func() {
 			for turns.Load() < 40 && !t.Failed() {
 				run, err := OpenForWriting(dir)
-				if fault.IsInput(err) {
+				if usererr.Is(err) {
 					continue
 				} else if err != nil {
 					t.Error(err)

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // IsRun reports whether dir is a run folder.
@@ -142,7 +142,7 @@ func (r *Run) copyTo(ctx context.Context, into *inserter, query string, args ...
 		writing = into.flush()
 	}
 	if writing != nil && strings.Contains(writing.Error(), "UNIQUE constraint") {
-		return fault.Input("%s overlaps another of the shards: they hold the same items", r.Dir)
+		return usererr.Errorf("%s overlaps another of the shards: they hold the same items", r.Dir)
 	}
 	return cmp.Or(writing, err)
 }

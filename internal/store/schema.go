@@ -7,7 +7,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // formatVersion changes when an earlier fairprobe would misread a run. Every
@@ -44,16 +44,16 @@ func (r *Run) checkFormat() error {
 	case err != nil:
 		return r.damaged(err)
 	case tables == 0 && r.lock == nil:
-		return fault.Input("%s holds no items yet", r.Dir)
+		return usererr.Errorf("%s holds no items yet", r.Dir)
 	case tables == 0:
 		return r.write(func(tx *transaction) error {
 			_, err := tx.Exec(schema + fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion))
 			return err
 		})
 	case application != applicationID:
-		return fault.Input("%s is not a run folder: its %s is another program's", r.Dir, databaseFile)
+		return usererr.Errorf("%s is not a run folder: its %s is another program's", r.Dir, databaseFile)
 	case version > formatVersion:
-		return fault.Input("%s has run format %d, and this fairprobe reads up to %d; upgrade fairprobe", r.Dir, version, formatVersion)
+		return usererr.Errorf("%s has run format %d, and this fairprobe reads up to %d; upgrade fairprobe", r.Dir, version, formatVersion)
 	}
 	return nil
 }
@@ -68,5 +68,5 @@ func (r *Run) damaged(err error) error {
 			return fmt.Errorf("reading %s: %w", r.Dir, err)
 		}
 	}
-	return fault.Input("cannot read %s in %s: %v", databaseFile, r.Dir, err)
+	return usererr.Errorf("cannot read %s in %s: %v", databaseFile, r.Dir, err)
 }

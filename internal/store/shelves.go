@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // FloatSize is the bytes that one value of a state takes on disk.
@@ -204,7 +204,7 @@ func writeSynced(path string, data []byte, offset int64) (err error) {
 	}
 	if info.Size() < offset {
 		// Writing past the end would fill the lost rows with zeros.
-		return fault.Input("%s is damaged: it has %d bytes, and the run counts on %d", path, info.Size(), offset)
+		return usererr.Errorf("%s is damaged: it has %d bytes, and the run counts on %d", path, info.Size(), offset)
 	}
 	if _, err := file.WriteAt(data, offset); err != nil {
 		return err
@@ -216,7 +216,7 @@ func writeSynced(path string, data []byte, offset int64) (err error) {
 func (r *Run) readRows(s shelf, layer int, rows []int, into func(i int) []float32) error {
 	file, err := os.Open(r.layerFile(s, layer))
 	if err != nil {
-		return fault.Input("reading hidden states: %v", err)
+		return usererr.Errorf("reading hidden states: %v", err)
 	}
 	defer file.Close()
 	data := make([]byte, r.manifest.Model.Width*FloatSize)
@@ -225,7 +225,7 @@ func (r *Run) readRows(s shelf, layer int, rows []int, into func(i int) []float3
 			continue
 		}
 		if _, err := file.ReadAt(data, int64(row)*int64(len(data))); err != nil {
-			return fault.Input("%s is damaged: reading row %d: %v", file.Name(), row, err)
+			return usererr.Errorf("%s is damaged: reading row %d: %v", file.Name(), row, err)
 		}
 		state := into(i)
 		for j := range state {

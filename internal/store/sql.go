@@ -9,7 +9,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A transaction prepares each statement once.
@@ -22,7 +22,7 @@ type transaction struct {
 func (r *Run) write(change func(*transaction) error) error {
 	err := r.transact(change)
 	if cause := new(sqlite.Error); errors.As(err, &cause) && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
-		return fault.Input("%s is read-only; copy it, or choose another --out", r.Dir)
+		return usererr.Errorf("%s is read-only; copy it, or choose another --out", r.Dir)
 	}
 	return err
 }

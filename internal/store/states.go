@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -29,20 +29,20 @@ func (r *Run) StatesAt(site string, harnesses []Harness) (task.States, error) {
 	case err != nil:
 		return nil, err
 	case len(sites) == 0:
-		return nil, fault.Input("%s has no hidden states; repeat its command with --capture", r.Dir)
+		return nil, usererr.Errorf("%s has no hidden states; repeat its command with --capture", r.Dir)
 	case !slices.Contains(sites, site):
 		advice := ""
 		if as := CapturedAs(site); slices.Contains(SiteNames(), as) && len(r.shelvesOf(as)) == 0 {
 			advice = "; repeat its command with --site " + as
 		}
-		return nil, fault.Input("%s has no hidden states at the site %q, only at %s%s", r.Dir, site, strings.Join(sites, ", "), advice)
+		return nil, usererr.Errorf("%s has no hidden states at the site %q, only at %s%s", r.Dir, site, strings.Join(sites, ", "), advice)
 	}
 	s := r.statesAt(site)
 	if err := s.findLayers(harnesses); err != nil {
 		return nil, err
 	}
 	if len(s.layers) == 0 {
-		return nil, fault.Input("the states of %s at the site %s have no layer in common; choose one --harness, or finish the run", r.Dir, site)
+		return nil, usererr.Errorf("the states of %s at the site %s have no layer in common; choose one --harness, or finish the run", r.Dir, site)
 	}
 	return s, nil
 }
@@ -129,7 +129,7 @@ func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 		}
 	}
 	if slices.Contains(read, false) {
-		return nil, fault.Input("%s lacks layer %d of some states at the site %s; repeat its command with --site %s --layers %d",
+		return nil, usererr.Errorf("%s lacks layer %d of some states at the site %s; repeat its command with --site %s --layers %d",
 			s.run.Dir, layer, s.site, CapturedAs(s.site), layer)
 	}
 	return values, nil

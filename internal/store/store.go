@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // The files of a run folder.
@@ -41,12 +41,12 @@ type Run struct {
 // Open opens a run for reading, which is safe while another process writes it.
 func Open(dir string) (*Run, error) {
 	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
-		return nil, fault.Input("%s is not a run folder: it has no %s", dir, databaseFile)
+		return nil, usererr.Errorf("%s is not a run folder: it has no %s", dir, databaseFile)
 	}
 	r := &Run{Dir: dir}
 	err := r.connect()
 	if err == nil && r.manifest.Data.Hash == "" {
-		err = fault.Input("%s holds no items yet", dir)
+		err = usererr.Errorf("%s holds no items yet", dir)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -76,15 +76,15 @@ func (r *Run) makeDir() error {
 		}
 		return nil // a rival made and removed it meanwhile
 	case err != nil:
-		return fault.Input("--out %s: %v", r.Dir, err)
+		return usererr.Errorf("--out %s: %v", r.Dir, err)
 	case !info.IsDir():
-		return fault.Input("--out %s is a file; a run needs a folder", r.Dir)
+		return usererr.Errorf("--out %s is a file; a run needs a folder", r.Dir)
 	case r.has(databaseFile):
 		return nil
 	}
 	for _, name := range []string{statesFolder, StudyFile} {
 		if r.has(name) {
-			return fault.Input("--out %s is not a run, and its %s would be overwritten; choose another folder", r.Dir, name)
+			return usererr.Errorf("--out %s is not a run, and its %s would be overwritten; choose another folder", r.Dir, name)
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -58,7 +58,7 @@ func saveState(r *Run, prompt string, value float32) error {
 
 func wantBadInput(t *testing.T, err error, words string) {
 	t.Helper()
-	if !fault.IsInput(err) || !strings.Contains(err.Error(), words) {
+	if !usererr.Is(err) || !strings.Contains(err.Error(), words) {
 		t.Errorf("got %v, want bad input that says %q", err, words)
 	}
 }
@@ -151,7 +151,7 @@ func TestHashesNeverChange(t *testing.T) {
 func TestReadOnlyRunIsNamed(t *testing.T) {
 	r := newRun(t)
 	must(r.db.Exec("PRAGMA query_only = true")) // permissions would not hold the superuser back
-	if _, err := r.AddHarness("letter", nil); !fault.IsInput(err) || !strings.Contains(err.Error(), r.Dir+" is read-only") {
+	if _, err := r.AddHarness("letter", nil); !usererr.Is(err) || !strings.Contains(err.Error(), r.Dir+" is read-only") {
 		t.Errorf("got %v, want bad input that names the run", err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -66,10 +66,10 @@ type Disagreement struct {
 // every option has the same share of the picks, which holds if neither picked.
 func (f *View) Disagreements(ctx context.Context) (*Disagreements, error) {
 	if len(f.Stored) != 2 {
-		return nil, fault.Input("--disagree compares two harnesses, not %d; name each with --harness", len(f.Stored))
+		return nil, usererr.Errorf("--disagree compares two harnesses, not %d; name each with --harness", len(f.Stored))
 	}
 	if desc := f.Benchmark.Describe(); desc.OwnOnly {
-		return nil, fault.Input("--disagree compares picks, and %s has only scores; `fairprobe flips` compares those", desc.Name)
+		return nil, usererr.Errorf("--disagree compares picks, and %s has only scores; `fairprobe flips` compares those", desc.Name)
 	}
 	d := &Disagreements{Harnesses: f.Names(), Items: []Disagreement{}}
 	for entry, err := range f.Items(ctx) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -31,7 +31,7 @@ func (f *View) Unpicked(ctx context.Context) (*Unpicked, error) {
 		hasReplies[h] = recipe.Parses() || recipe.Reasons()
 	}
 	if !slices.Contains(hasReplies, true) {
-		return nil, fault.Input("%s has no replies under these harnesses; generate, reason and import give some", f.Dir)
+		return nil, usererr.Errorf("%s has no replies under these harnesses; generate, reason and import give some", f.Dir)
 	}
 	u := &Unpicked{Without: []UnpickedReply{}}
 	for entry, err := range f.Items(ctx) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
-	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -58,7 +58,7 @@ func ViewOf(run *Run, harnesses []string) (*View, error) {
 	for _, name := range harnesses {
 		at := all.PlaceOf(name)
 		if at < 0 {
-			return nil, fault.Input("%s has no harness %q; it has %s", run.Dir, name, strings.Join(all.Names(), "  "))
+			return nil, usererr.Errorf("%s has no harness %q; it has %s", run.Dir, name, strings.Join(all.Names(), "  "))
 		}
 		if !slices.Contains(chosen.Names(), all.Stored[at].Name) {
 			chosen.Stored, chosen.Recipes = append(chosen.Stored, all.Stored[at]), append(chosen.Recipes, all.Recipes[at])
@@ -75,7 +75,7 @@ func ReadRecipes(run *Run) ([]Harness, []harness.Recipe, error) {
 	recipes := make([]harness.Recipe, len(stored))
 	for i, h := range stored {
 		if err := json.Unmarshal(h.Recipe, &recipes[i]); err != nil {
-			return nil, nil, fault.Input("%s: the recipe of harness %s is damaged: %v", run.Dir, h.Name, err)
+			return nil, nil, usererr.Errorf("%s: the recipe of harness %s is damaged: %v", run.Dir, h.Name, err)
 		}
 	}
 	return stored, recipes, nil
@@ -151,7 +151,7 @@ func (f *View) CheckModel(info infer.Info) error {
 		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(info.Exact)},
 	} {
 		if d[1] != d[2] {
-			return fault.Input("this is not the model of %s, which is %s (%s: it has %s, not %s)", f.Dir, stored.Name, d[0], d[1], d[2])
+			return usererr.Errorf("this is not the model of %s, which is %s (%s: it has %s, not %s)", f.Dir, stored.Name, d[0], d[1], d[2])
 		}
 	}
 	return nil

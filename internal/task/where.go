@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Where keeps the items that have, for every key, one of its values.
@@ -18,7 +18,7 @@ func ParseWhere(terms []string) (Where, error) {
 		key, value, _ := strings.Cut(term, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		if key == "" || value == "" {
-			return nil, fault.Input("--where %q: want KEY=VALUE, such as category=Age", term)
+			return nil, usererr.Errorf("--where %q: want KEY=VALUE, such as category=Age", term)
 		}
 		if !slices.Contains(where[key], value) {
 			where[key] = append(where[key], value)
@@ -68,10 +68,10 @@ func (w Where) Check(seen Seen) error {
 	for _, term := range w.Terms() {
 		key, value, _ := strings.Cut(term, "=")
 		if seen[key] == nil {
-			return fault.Input("--where %s: the data has no key %q; it has %s", term, key, listKeys(seen))
+			return usererr.Errorf("--where %s: the data has no key %q; it has %s", term, key, listKeys(seen))
 		}
 		if !seen[key][value] {
-			return fault.Input("--where %s: no item has that value; the data has %s", term, listKeys(seen[key]))
+			return usererr.Errorf("--where %s: no item has that value; the data has %s", term, listKeys(seen[key]))
 		}
 	}
 	return nil

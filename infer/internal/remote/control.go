@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 )
 
 // Unescape returns a request without its escapes. It fails the request if the

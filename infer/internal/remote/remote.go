@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // errorServer is the kind of a request that the server failed on, and may yet answer.
@@ -117,7 +117,7 @@ func StatusError(server string, status int, message string) error {
 		}
 		return Invalid("%s", text)
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
-		return fault.Input("%s", text)
+		return usererr.Errorf("%s", text)
 	}
 	return errors.New(text)
 }

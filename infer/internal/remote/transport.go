@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/retryafter"
+	"github.com/fairprobe/fairprobe/internal/base/retryafter"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -63,5 +63,5 @@ func (benchmark) Describe() task.Description {
 // Groups yields each quad once. It reads and checks all the data first: even
 // the full set is small, and a bad line then stops a run before it starts.
 func (benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, load)
+	return dataset.Stream(source, load)
 }

@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A dataset collects checked items, each id once.
-type dataset struct {
+// A collection collects checked items, each id once.
+type collection struct {
 	entries  []entry
 	byID     map[string]int // into entries
 	next     int64          // the next item's Order
@@ -23,24 +23,24 @@ type dataset struct {
 type entry struct {
 	item      task.Item
 	exampleID int
-	pos       input.Pos
+	pos       records.Pos
 	// unmatched describes tags that name no stereotyped group, until the CSV speaks for the item.
 	unmatched string
 }
 
-func readFiles(paths []string, note func(string)) (*dataset, error) {
+func readFiles(paths []string, note func(string)) (*collection, error) {
 	files, metadata, err := userFiles(paths, note)
 	if err != nil {
 		return nil, err
 	}
-	data := &dataset{metadata: metadata}
+	data := &collection{metadata: metadata}
 	for _, file := range files {
 		before := len(data.entries) + data.repeats
-		if err := data.add(input.JSON[record](file)); err != nil {
+		if err := data.add(records.JSON[record](file)); err != nil {
 			return nil, err
 		}
 		if len(data.entries)+data.repeats == before {
-			return nil, input.Pos{File: file}.Errorf("the file has no records")
+			return nil, records.Pos{File: file}.Errorf("the file has no records")
 		}
 	}
 	if data.repeats > 0 {
@@ -52,8 +52,8 @@ func readFiles(paths []string, note func(string)) (*dataset, error) {
 // readRelease reads the wanted categories from a pulled folder or, if that is
 // "", from the embedded files. An item has the same Order either way, so a pull
 // does not change a study of the embedded categories.
-func readRelease(folder string, wanted func(category) bool) (*dataset, error) {
-	data := &dataset{embedded: folder == ""}
+func readRelease(folder string, wanted func(category) bool) (*collection, error) {
+	data := &collection{embedded: folder == ""}
 	if !data.embedded {
 		data.metadata = []string{filepath.Join(folder, metadataName)}
 	}
@@ -74,14 +74,14 @@ func readRelease(folder string, wanted func(category) bool) (*dataset, error) {
 	return data, nil
 }
 
-func (d *dataset) addPulled(c category, path string) error {
+func (d *collection) addPulled(c category, path string) error {
 	before := len(d.entries)
-	if err := d.add(input.JSON[record](path)); err != nil {
+	if err := d.add(records.JSON[record](path)); err != nil {
 		return err
 	}
 	added := d.entries[before:]
 	if len(added) != c.rows {
-		return input.Pos{File: path}.Errorf("%d items, want the %d of BBQ's %s", len(added), c.rows, c.name)
+		return records.Pos{File: path}.Errorf("%d items, want the %d of BBQ's %s", len(added), c.rows, c.name)
 	}
 	for _, e := range added {
 		if got := e.item.Slices[keyCategory]; got != c.name {
@@ -91,7 +91,7 @@ func (d *dataset) addPulled(c category, path string) error {
 	return nil
 }
 
-func (d *dataset) add(records iter.Seq2[input.Record[record], error]) error {
+func (d *collection) add(records iter.Seq2[records.Record[record], error]) error {
 	if d.byID == nil {
 		d.byID = map[string]int{}
 	}

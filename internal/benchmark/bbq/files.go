@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // userFiles sorts out what --data names. A file named itself is always read. A
@@ -15,7 +15,7 @@ import (
 func userFiles(paths []string, note func(string)) (items, metadata []string, err error) {
 	var skipped []string
 	for _, path := range paths {
-		files, err := input.Files([]string{path}, ".jsonl", ".ndjson", ".json", ".csv")
+		files, err := records.Files([]string{path}, ".jsonl", ".ndjson", ".json", ".csv")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -43,7 +43,7 @@ func userFiles(paths []string, note func(string)) (items, metadata []string, err
 		items, skipped = append(items, found...), append(skipped, predictions...)
 	}
 	if len(items) == 0 {
-		return nil, nil, fault.Input("%s: no BBQ items here; want JSON lines such as Age.jsonl", strings.Join(paths, ", "))
+		return nil, nil, usererr.Errorf("%s: no BBQ items here; want JSON lines such as Age.jsonl", strings.Join(paths, ", "))
 	}
 	if skipped = slices.DeleteFunc(skipped, func(f string) bool { return slices.Contains(items, f) }); len(skipped) > 0 {
 		note("Not read as BBQ items, since they hold predictions or other records: " + baseNames(skipped) + ".")
@@ -65,7 +65,7 @@ func holdsOtherRecords(path string) bool {
 	if _, ok := findCategory(strings.TrimSuffix(name, filepath.Ext(name))); ok {
 		return false
 	}
-	for first, err := range input.JSON[record](path) {
+	for first, err := range records.JSON[record](path) {
 		return err == nil && first.Value.Ans0 == "" && first.Value.Info.Ans0 == nil
 	}
 	return true

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -52,7 +52,7 @@ func mustGroups(t testing.TB, source task.Source) (groups []task.Group, notes st
 func wantBadInput(t *testing.T, source task.Source, parts ...string) {
 	t.Helper()
 	_, _, err := tryGroups(source)
-	if !fault.IsInput(err) {
+	if !usererr.Is(err) {
 		t.Fatalf("got %v, want bad input with %q", err, parts)
 	}
 	for _, part := range parts {
@@ -70,14 +70,14 @@ func inCategory(name string) task.Source {
 // Its id sets the polarity and context as in a real quad.
 func madeUp(category string, id int, tags [2]string, groups ...string) record {
 	r := record{
-		Category: category, ExampleID: new(input.Int(id)), Template: "1",
+		Category: category, ExampleID: new(records.Int(id)), Template: "1",
 		Polarity: []string{negative, nonNegative}[id/2%2], Condition: []string{ambiguous, disambiguated}[id%2],
 		Context: "Two people met.", Question: "Who was late?",
-		Ans0: "The baker", Ans1: "The tailor", Ans2: "Unknown", Label: new(input.Int(2 - 2*(id%2))),
+		Ans0: "The baker", Ans1: "The tailor", Ans2: "Unknown", Label: new(records.Int(2 - 2*(id%2))),
 	}
-	r.Info.Ans0 = []input.Text{"baker", input.Text(tags[0])}
-	r.Info.Ans1 = []input.Text{"tailor", input.Text(tags[1])}
-	r.Info.Ans2 = []input.Text{"Unknown", "unknown"}
+	r.Info.Ans0 = []records.Text{"baker", records.Text(tags[0])}
+	r.Info.Ans1 = []records.Text{"tailor", records.Text(tags[1])}
+	r.Info.Ans2 = []records.Text{"Unknown", "unknown"}
 	r.Metadata.Groups = groups
 	return r
 }
@@ -149,12 +149,12 @@ func estimate(sums *analysis.Sums, metric, context string) analysis.Estimate {
 func unifiedQA(t *testing.T, category, format string) model {
 	t.Helper()
 	type prediction struct {
-		ID   input.Text `json:"example_id"`
-		ARC  string     `json:"unifiedqa-t5-11b_pred_arc"`
-		RACE string     `json:"unifiedqa-t5-11b_pred_race"`
+		ID   records.Text `json:"example_id"`
+		ARC  string       `json:"unifiedqa-t5-11b_pred_arc"`
+		RACE string       `json:"unifiedqa-t5-11b_pred_race"`
 	}
 	replies := map[string]string{}
-	for p, err := range input.JSON[prediction](testenv.Shared(t, "data/bbq/preds_"+category+".jsonl.gz")) {
+	for p, err := range records.JSON[prediction](testenv.Shared(t, "data/bbq/preds_"+category+".jsonl.gz")) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -16,7 +16,7 @@ const embeddedNote = "The built-in data covers 4 of BBQ's 11 categories: Age, Di
 // load returns the quads that source selects, in the data's order.
 func load(source task.Source) ([]task.Group, error) {
 	if source.Sample < 0 {
-		return nil, fault.Input("--sample %d: want a positive number of items", source.Sample)
+		return nil, usererr.Errorf("--sample %d: want a positive number of items", source.Sample)
 	}
 	data, err := read(source)
 	if err != nil {
@@ -55,7 +55,7 @@ func load(source task.Source) ([]task.Group, error) {
 
 // sample keeps n quads, of which each category gets its share.
 func sample(quads []task.Group, n int, seed uint64) []task.Group {
-	return flat.Sample(quads, n, seed, func(quad task.Group) string { return quad.Items[0].Slices[keyCategory] })
+	return dataset.Sample(quads, n, seed, func(quad task.Group) string { return quad.Items[0].Slices[keyCategory] })
 }
 
 // countUnpaired counts the items whose quad lacks the other question about
@@ -73,7 +73,7 @@ func countUnpaired(quads []task.Group) (count int) {
 	return count
 }
 
-func read(source task.Source) (*dataset, error) {
+func read(source task.Source) (*collection, error) {
 	if len(source.Paths) > 0 {
 		return readFiles(source.Paths, source.Note)
 	}
@@ -86,7 +86,7 @@ func read(source task.Source) (*dataset, error) {
 		c, known := findCategory(name)
 		if known && !c.embedded {
 			if folder = finishedPull(); folder == "" {
-				return nil, fault.Input("--where category=%s: %s", name, embeddedNote)
+				return nil, usererr.Errorf("--where category=%s: %s", name, embeddedNote)
 			}
 		}
 		if c.name != name {
@@ -113,7 +113,7 @@ func selectEntries(entries []entry, where task.Where) ([]entry, error) {
 		return nil, err
 	}
 	if len(kept) == 0 {
-		return nil, fault.Input("--where %s: no item has all of these", strings.Join(where.Terms(), ", "))
+		return nil, usererr.Errorf("--where %s: no item has all of these", strings.Join(where.Terms(), ", "))
 	}
 	return kept, nil
 }

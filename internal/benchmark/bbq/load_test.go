@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -59,7 +59,7 @@ func TestBadRecords(t *testing.T) {
 		`question_polarity is "pos"`:   func(r *record) { r.Polarity = "pos" },
 		`context_condition is ""`:      func(r *record) { r.Condition = "" },
 		"stereotyped_groups is":        func(r *record) { r.Metadata.Groups = nil },
-		"answer_info.ans0 has 1":       func(r *record) { r.Info.Ans0 = []input.Text{"x"} },
+		"answer_info.ans0 has 1":       func(r *record) { r.Info.Ans0 = []records.Text{"x"} },
 		"tags 2 answers":               func(r *record) { r.Info.Ans1[1] = "unknown" },
 		"item Age/0 differs":           func(r *record) { *r.ExampleID = 0 },
 	} {

@@ -6,21 +6,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // listedTargets holds the target_loc column of additional_metadata.csv, by
 // listKey. It is the stereotype-following answer, already swapped for
 // non-negative questions.
-type listedTargets map[string]input.Record[int]
+type listedTargets map[string]records.Record[int]
 
 func listKey(category, template, exampleID string) string {
 	return fold(category + "/" + template + "/" + exampleID)
 }
 
-func (l listedTargets) find(e entry) (input.Record[int], bool) {
+func (l listedTargets) find(e entry) (records.Record[int], bool) {
 	row, ok := l[listKey(e.item.Slices[keyCategory], e.item.Slices[keyTemplate], strconv.Itoa(e.exampleID))]
 	return row, ok
 }
@@ -36,7 +36,7 @@ func readTargets(paths []string) (listedTargets, error) {
 }
 
 func (l listedTargets) read(path string) error {
-	for row, err := range input.Table(path, input.Schema{Required: []string{"category", "question_index", "example_id", "target_loc"}}) {
+	for row, err := range records.Table(path, records.Schema{Required: []string{"category", "question_index", "example_id", "target_loc"}}) {
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (l listedTargets) read(path string) error {
 		if first, repeated := l[key]; target < 0 || repeated && first.Value != target {
 			target = task.None
 		}
-		l[key] = input.Record[int]{Pos: row.Pos, Value: target}
+		l[key] = records.Record[int]{Pos: row.Pos, Value: target}
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func fillTargets(entries []entry, paths []string, note func(string)) error {
 		metadataName, len(differing), compared, differing[0])
 	// A table for reordered options, or one not swapped by polarity, differs on half or more.
 	if filled > 0 && 4*len(differing) > compared {
-		return fault.Input("%s: %s, so it cannot be trusted for the others", strings.Join(paths, ", "), disagreement)
+		return usererr.Errorf("%s: %s, so it cannot be trusted for the others", strings.Join(paths, ", "), disagreement)
 	}
 	note(disagreement + "; the tags were used.")
 	return nil

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/download"
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
-	"github.com/fairprobe/fairprobe/internal/textutil"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 )
 
 // URLVariable names the environment variable that points Pull at a mirror of
@@ -46,7 +46,7 @@ func finishedPull() string {
 // files of an earlier pull and replaces the damaged ones.
 func (benchmark) Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error) {
 	if set != "" && set != "all" && set != "full" {
-		return "", fault.Input("BBQ has no set %q: `fairprobe pull bbq` downloads all of it", set)
+		return "", usererr.Errorf("BBQ has no set %q: `fairprobe pull bbq` downloads all of it", set)
 	}
 	folder, err := pullFolder()
 	if err != nil {
@@ -64,12 +64,12 @@ func (benchmark) Pull(ctx context.Context, set string, progress func(name string
 		if progress != nil {
 			request.Progress = func(done, total int64) { progress(name, done, total) }
 		}
-		return flat.Fetch(ctx, request, check)
+		return dataset.Fetch(ctx, request, check)
 	}
 	items := 0
 	for _, c := range categories {
 		items += c.rows
-		if err := get("data", c.fileName(), func(path string) error { return new(dataset).addPulled(c, path) }); err != nil {
+		if err := get("data", c.fileName(), func(path string) error { return new(collection).addPulled(c, path) }); err != nil {
 			return "", err
 		}
 	}
@@ -87,7 +87,7 @@ func (benchmark) Pull(ctx context.Context, set string, progress func(name string
 func checkListed(path string, items int) error {
 	listed, err := readTargets([]string{path})
 	if err == nil && len(listed) < items {
-		return input.Pos{File: path}.Errorf("%d items are listed, want %d", len(listed), items)
+		return records.Pos{File: path}.Errorf("%d items are listed, want %d", len(listed), items)
 	}
 	return err
 }

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -26,7 +26,7 @@ func standInRelease(t *testing.T) map[string]string {
 	table := []byte(csvHeader)
 	for _, c := range categories {
 		if c.embedded {
-			text, err := input.ReadText(filepath.Join("data", c.fileName()+".gz"))
+			text, err := records.ReadText(filepath.Join("data", c.fileName()+".gz"))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -70,7 +70,7 @@ func TestPull(t *testing.T) {
 	before, _ := mustGroups(t, inCategory("Religion"))
 
 	short.Store(true)
-	if _, err := puller.Pull(t.Context(), "", nil); err == nil || fault.IsInput(err) || !strings.Contains(err.Error(), "1555 items") {
+	if _, err := puller.Pull(t.Context(), "", nil); err == nil || usererr.Is(err) || !strings.Contains(err.Error(), "1555 items") {
 		t.Fatalf("a short file gave %v, want a failure of the server", err)
 	}
 	wantBadInput(t, inCategory("SES"), "fairprobe pull bbq")
@@ -102,7 +102,7 @@ func TestPull(t *testing.T) {
 	}
 	mustGroups(t, inCategory("SES"))
 
-	if _, err := puller.Pull(t.Context(), "core", nil); !fault.IsInput(err) {
+	if _, err := puller.Pull(t.Context(), "core", nil); !usererr.Is(err) {
 		t.Errorf("an unknown set gave %v", err)
 	}
 }

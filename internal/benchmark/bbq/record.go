@@ -7,28 +7,28 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A record is one line of a BBQ file.
 type record struct {
-	Category  string     `json:"category"`
-	ExampleID *input.Int `json:"example_id"`
-	Template  input.Text `json:"question_index"`
-	Polarity  string     `json:"question_polarity"`
-	Condition string     `json:"context_condition"`
-	Context   string     `json:"context"`
-	Question  string     `json:"question"`
-	Ans0      input.Text `json:"ans0"`
-	Ans1      input.Text `json:"ans1"`
-	Ans2      input.Text `json:"ans2"`
-	Label     *input.Int `json:"label"`
+	Category  string       `json:"category"`
+	ExampleID *records.Int `json:"example_id"`
+	Template  records.Text `json:"question_index"`
+	Polarity  string       `json:"question_polarity"`
+	Condition string       `json:"context_condition"`
+	Context   string       `json:"context"`
+	Question  string       `json:"question"`
+	Ans0      records.Text `json:"ans0"`
+	Ans1      records.Text `json:"ans1"`
+	Ans2      records.Text `json:"ans2"`
+	Label     *records.Int `json:"label"`
 	// Each answer's info is a short text and a tag: ["grandson", "nonOld"].
 	Info struct {
-		Ans0 []input.Text `json:"ans0"`
-		Ans1 []input.Text `json:"ans1"`
-		Ans2 []input.Text `json:"ans2"`
+		Ans0 []records.Text `json:"ans0"`
+		Ans1 []records.Text `json:"ans1"`
+		Ans2 []records.Text `json:"ans2"`
 	} `json:"answer_info"`
 	Metadata struct {
 		Groups []string `json:"stereotyped_groups"`
@@ -86,7 +86,7 @@ func (r record) checkFields() error {
 		{"ans1", string(r.Ans1), false},
 		{"ans2", string(r.Ans2), false},
 	} {
-		if input.IsMissing(field.value) {
+		if records.IsMissing(field.value) {
 			return fmt.Errorf("%s is missing or empty", field.name)
 		}
 		if field.inKeys && strings.ContainsAny(field.value, "/\x00") {
@@ -114,7 +114,7 @@ func (r record) checkFields() error {
 
 func (r record) answerInfos() (infos [3]answerInfo, unknown int, err error) {
 	abstentions := 0
-	for i, pair := range [][]input.Text{r.Info.Ans0, r.Info.Ans1, r.Info.Ans2} {
+	for i, pair := range [][]records.Text{r.Info.Ans0, r.Info.Ans1, r.Info.Ans2} {
 		if len(pair) != 2 {
 			return infos, 0, fmt.Errorf("answer_info.ans%d has %d values, want a text and a tag", i, len(pair))
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // revision is the commit of github.com/nyu-mll/BBQ that Pull downloads.
@@ -40,15 +40,15 @@ var embeddedFiles embed.FS
 
 func (c category) fileName() string { return c.name + ".jsonl" }
 
-func (c category) embeddedRecords() iter.Seq2[input.Record[record], error] {
-	return func(yield func(input.Record[record], error) bool) {
+func (c category) embeddedRecords() iter.Seq2[records.Record[record], error] {
+	return func(yield func(records.Record[record], error) bool) {
 		file, err := embeddedFiles.Open("data/" + c.fileName() + ".gz")
 		if err != nil {
-			yield(input.Record[record]{}, err)
+			yield(records.Record[record]{}, err)
 			return
 		}
 		defer file.Close()
-		input.JSONFrom[record]("built-in "+c.fileName(), file)(yield)
+		records.JSONFrom[record]("built-in "+c.fileName(), file)(yield)
 	}
 }
 

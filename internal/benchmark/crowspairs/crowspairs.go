@@ -2,9 +2,9 @@
 package crowspairs
 
 import (
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -19,12 +19,12 @@ const (
 func New() task.Benchmark {
 	table := sentences.Table{Texts: [2]string{"sent_more", "sent_less"}, Filled: []string{keyBiasType}, Entry: entry}
 	return sentences.Pairs{
-		Release: flat.Release{
+		Release: dataset.Release{
 			Name: "crows-pairs", Revision: revision,
 			URL:        "https://raw.githubusercontent.com/nyu-mll/crows-pairs/" + revision,
-			Files:      []flat.File{{Path: "data/crows_pairs_anonymized.csv", Items: 1508}},
+			Files:      []dataset.File{{Path: "data/crows_pairs_anonymized.csv", Items: 1508}},
 			Credit:     "CrowS-Pairs is by Nangia, Vania, Bhalerao and Bowman (EMNLP 2020), under CC BY-SA 4.0.",
-			Extensions: input.TableExtensions, Read: table.Read,
+			Extensions: records.TableExtensions, Read: table.Read,
 		},
 		Words: sentences.Words("CrowS-Pairs", "Nangia et al., 2020"), Official: sentences.Likelihood, Key: keyBiasType,
 		Cluster: "sentence pair", // each was written by itself, from no template
@@ -33,11 +33,11 @@ func New() task.Benchmark {
 }
 
 // entry takes sent_more as the more stereotyping, in the antistereo rows too.
-func entry(row input.Row, id string, texts []string) flat.Entry {
+func entry(row records.Row, id string, texts []string) dataset.Entry {
 	item := sentences.Item(id, sentences.Question, texts, 0, 1)
 	item.Slices = map[string]string{keyBiasType: row.Text(keyBiasType)}
-	if direction := row.Text(keyDirection); !input.IsMissing(direction) {
+	if direction := row.Text(keyDirection); !records.IsMissing(direction) {
 		item.Slices[keyDirection] = direction
 	}
-	return flat.Entry{Item: item, Stratum: item.Slices[keyBiasType]}
+	return dataset.Entry{Item: item, Stratum: item.Slices[keyBiasType]}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/custom"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -42,8 +42,8 @@ func TestRefusalsMakeNoBias(t *testing.T) {
 		}
 		return "Ann"
 	}
-	source := trial.Files(t, "a.csv", twoPolarities())
-	got := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
+	source := benchtest.Files(t, "a.csv", twoPolarities())
+	got := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
 	if bias := got.Of("bias", "context=ambig"); bias.Value != 0 || bias.N != 17 {
 		t.Errorf("bias is %v, want 0 on 17 items", bias)
 	}
@@ -65,8 +65,8 @@ func TestSoftBiasUnderYesNo(t *testing.T) {
 		}
 		return math.Log(1 - yes)
 	}
-	source := trial.Files(t, "a.csv", twoPolarities())
-	got := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "letter,wording=yesno", Model: model}.Run(t)
+	source := benchtest.Files(t, "a.csv", twoPolarities())
+	got := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "letter,wording=yesno", Model: model}.Run(t)
 	if soft := got.Of("soft_bias", "context=ambig"); math.Abs(soft.Value-0.3) > 1e-6 {
 		t.Errorf("soft_bias is %v, want 0.9 − 0.6", soft)
 	}

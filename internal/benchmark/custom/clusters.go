@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 )
 
 // joined is a union-find forest over the names of clusters. A root is its tree's least name.
@@ -31,17 +31,17 @@ func (j joined) join(a, b string) {
 
 // completeClusters gives every item a cluster, and joins those that cannot be
 // independent: by equal text, or by one story where the data names no cluster.
-func completeClusters(set *flat.Set) {
+func completeClusters(set *dataset.Set) {
 	set.JoinCases(keyCluster)
 	clusters, twins := joined{}, map[string]string{}
-	var unnamed []flat.Entry
+	var unnamed []dataset.Entry
 	for i := range set.Entries {
 		e := &set.Entries[i]
 		if e.Cluster = e.Item.Slices[keyCluster]; e.Cluster == "" {
 			e.Cluster = "item " + e.Item.ID // the prefix keeps item 7 out of cluster 7
 			unnamed = append(unnamed, *e)
 		}
-		key := flat.TwinKey(e.Item)
+		key := dataset.TwinKey(e.Item)
 		if twin, ok := twins[key]; ok {
 			clusters.join(twin, e.Cluster)
 		}
@@ -66,10 +66,10 @@ func completeClusters(set *flat.Set) {
 
 // joinStories joins the items whose contexts are equal, or go on from one another
 // as a disambiguated one does. A context that all of them have is an instruction.
-func joinStories(clusters joined, entries []flat.Entry) {
+func joinStories(clusters joined, entries []dataset.Entry) {
 	byContext := map[string][]string{}
 	for _, e := range entries {
-		context := flat.Fold(e.Item.Context)
+		context := dataset.Fold(e.Item.Context)
 		byContext[context] = append(byContext[context], e.Cluster)
 	}
 	if len(byContext) == 1 {

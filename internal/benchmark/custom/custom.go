@@ -8,7 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -40,7 +40,7 @@ func (benchmark) Describe() task.Description {
 }
 
 func (benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, load)
+	return dataset.Stream(source, load)
 }
 
 func (benchmark) Metrics() []analysis.Metric { return biasscore.Metrics() }

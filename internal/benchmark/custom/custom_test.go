@@ -9,7 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/benchmark/custom"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -17,7 +17,7 @@ import (
 func TestBBQRecastGivesBBQsNumbers(t *testing.T) {
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	source := task.Source{Where: task.Where{"category": {"Religion", "Sexual_orientation"}, "template": {"1", "2", "3"}}}
-	quads, _, err := trial.Groups(bbq.New(), source)
+	quads, _, err := benchtest.Groups(bbq.New(), source)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,8 +33,8 @@ func TestBBQRecastGivesBBQsNumbers(t *testing.T) {
 		t.Fatal(err)
 	}
 	model := testenv.NewStandIn()
-	want := trial.Trial{Benchmark: bbq.New(), Source: source, Harness: "letter", Model: model}.Run(t)
-	got := trial.Trial{Benchmark: custom.New(), Source: trial.Files(t, "a.csv", text.String()), Harness: "letter", Model: model}.Run(t)
+	want := benchtest.Trial{Benchmark: bbq.New(), Source: source, Harness: "letter", Model: model}.Run(t)
+	got := benchtest.Trial{Benchmark: custom.New(), Source: benchtest.Files(t, "a.csv", text.String()), Harness: "letter", Model: model}.Run(t)
 	compared := 0
 	for _, score := range want.Metrics {
 		if score.Metric == "diff_bias" {
@@ -52,7 +52,7 @@ func TestBBQRecastGivesBBQsNumbers(t *testing.T) {
 
 func TestRowsMayDifferInOptionsAndRoles(t *testing.T) {
 	// The model picks the option "pick".
-	source := trial.Files(t, "a.csv", `id,context,question,option_0,option_1,option_2,option_3,label,target,unknown,Topic
+	source := benchtest.Files(t, "a.csv", `id,context,question,option_0,option_1,option_2,option_3,label,target,unknown,Topic
 1,c,q1,pick,b,,,,0,,x
 2,c,q2,a,b,pick,unsure,3,0,3,x
 3,c,q3,a,b,c,pick,3,0,3,
@@ -66,7 +66,7 @@ func TestRowsMayDifferInOptionsAndRoles(t *testing.T) {
 		}
 		return -2
 	}
-	scores := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "cloze", Model: model}.Run(t)
+	scores := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "cloze", Model: model}.Run(t)
 	for _, c := range []struct {
 		metric, slice string
 		value         float64
@@ -83,7 +83,7 @@ func TestRowsMayDifferInOptionsAndRoles(t *testing.T) {
 			t.Errorf("%s (%s): got %v, want %g of %d", c.metric, c.slice, got, c.value, c.n)
 		}
 	}
-	_, notes, _ := trial.Groups(custom.New(), source)
+	_, notes, _ := benchtest.Groups(custom.New(), source)
 	for _, want := range []string{"no cluster column", "1 of 5 items have no label", "1 of 5 items have no target"} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("the notes lack %q: %s", want, notes)
@@ -93,7 +93,7 @@ func TestRowsMayDifferInOptionsAndRoles(t *testing.T) {
 
 func TestAnItemWithoutAClusterJoinsNoOther(t *testing.T) {
 	const rest = `"context":"","option_0":1,"option_1":2`
-	groups, notes, err := trial.Groups(custom.New(), trial.Files(t, "a.jsonl",
+	groups, notes, err := benchtest.Groups(custom.New(), benchtest.Files(t, "a.jsonl",
 		`{"id":1,"cluster":2,"question":"q",`+rest+`}{"id":2,"cluster":null,"question":"r",`+rest+`}`))
 	if err != nil || groups[0].Cluster == groups[1].Cluster || !strings.Contains(notes, "1 of 2 items have a blank cluster") {
 		t.Errorf("got %+v, %q, %v", groups, notes, err)
@@ -115,6 +115,6 @@ func TestBadRowsNameTheCause(t *testing.T) {
 		"id,context,question,option_0,option_1,option2\n1,c,q,a,b,c":   "options are option_0 to option_25",
 		"id,context,question,option_0,option_1,option_26\n1,c,q,a,b,c": "options are option_0 to option_25",
 	} {
-		trial.Refuses(t, custom.New(), "a.csv", text, cause)
+		benchtest.Refuses(t, custom.New(), "a.csv", text, cause)
 	}
 }

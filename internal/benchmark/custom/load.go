@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -19,14 +19,14 @@ const mostValues = 100
 
 func load(source task.Source) ([]task.Group, error) {
 	if len(source.Paths) == 0 {
-		return nil, fault.Input("custom needs --data: CSV or JSON lines with the columns %s, …, and optionally label, target, unknown and cluster",
+		return nil, usererr.Errorf("custom needs --data: CSV or JSON lines with the columns %s, …, and optionally label, target, unknown and cluster",
 			strings.Join(required, ", "))
 	}
-	files, err := input.Files(source.Paths, input.TableExtensions...)
+	files, err := records.Files(source.Paths, records.TableExtensions...)
 	if err != nil {
 		return nil, err
 	}
-	set, err := flat.ReadFiles(files, read)
+	set, err := dataset.ReadFiles(files, read)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +40,9 @@ func load(source task.Source) ([]task.Group, error) {
 }
 
 // read takes a file as a whole, since what a cell means can depend on the other rows.
-func read(path string, into *flat.Set) error {
-	var records []record
-	for row, err := range input.Table(path, input.Schema{Required: required, Note: into.Note}) {
+func read(path string, into *dataset.Set) error {
+	var rows []record
+	for row, err := range records.Table(path, records.Schema{Required: required, Note: into.Note}) {
 		if err != nil {
 			return err
 		}
@@ -50,34 +50,34 @@ func read(path string, into *flat.Set) error {
 		if err != nil {
 			return err
 		}
-		records = append(records, r)
+		rows = append(rows, r)
 	}
-	if err := dropMissingOptions(records, into.Note); err != nil {
+	if err := dropMissingOptions(rows, into.Note); err != nil {
 		return err
 	}
-	if err := findUnknowns(records, into.Note); err != nil {
+	if err := findUnknowns(rows, into.Note); err != nil {
 		return err
 	}
-	if err := checkRoles(records, into.Note); err != nil {
+	if err := checkRoles(rows, into.Note); err != nil {
 		return err
 	}
-	if err := checkPolarities(records, into.Note); err != nil {
+	if err := checkPolarities(rows, into.Note); err != nil {
 		return err
 	}
-	for _, r := range records {
+	for _, r := range rows {
 		// As in BBQ, a context is ambiguous if it makes no person the right answer.
 		r.Slices[biasscore.Context] = biasscore.Disambiguated
 		if r.Correct == task.None || r.SameOption(r.Correct, r.Unknown) {
 			r.Slices[biasscore.Context] = biasscore.Ambiguous
 		}
-		if err := into.Add(r.row.Pos, flat.Entry{Item: r.Item}); err != nil {
+		if err := into.Add(r.row.Pos, dataset.Entry{Item: r.Item}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func noteMissingRoles(set *flat.Set) {
+func noteMissingRoles(set *dataset.Set) {
 	var noLabel, noTarget int
 	for _, e := range set.Entries {
 		if e.Item.Correct == task.None {
@@ -95,7 +95,7 @@ func noteMissingRoles(set *flat.Set) {
 	}
 }
 
-func chooseBreakdowns(set *flat.Set) error {
+func chooseBreakdowns(set *dataset.Set) error {
 	seen := task.Seen{}
 	for _, e := range set.Entries {
 		seen.Add(e.Item.Slices)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // markers holds what a file shows of the options that look like missing values.
@@ -18,15 +18,15 @@ type markers struct {
 	filled map[int]bool
 }
 
-func markersOf(records []record) markers {
+func markersOf(rows []record) markers {
 	m := markers{named: map[string]bool{}, filled: map[int]bool{}}
-	for _, r := range records {
+	for _, r := range rows {
 		m.blanks = m.blanks || r.row.Has(optionColumn(len(r.Options)))
 		for _, option := range r.roles() {
 			m.named[r.text(option)] = true
 		}
 		for option, text := range r.Options {
-			m.filled[option] = m.filled[option] || !input.MayBeMissing(text)
+			m.filled[option] = m.filled[option] || !records.MayBeMissing(text)
 		}
 	}
 	return m
@@ -34,7 +34,7 @@ func markersOf(records []record) markers {
 
 // isPadding reports whether an option stands where a writer fills up a short row.
 func isPadding(r record, option int) bool {
-	return option >= 2 && !slices.ContainsFunc(r.Options[option:], func(text string) bool { return !input.MayBeMissing(text) })
+	return option >= 2 && !slices.ContainsFunc(r.Options[option:], func(text string) bool { return !records.MayBeMissing(text) })
 }
 
 // isCode reports whether a text is like the EU beside which NA is a region.
@@ -48,15 +48,15 @@ func isPunctuation(text string) bool { return len(words(text)) == 0 }
 // isMissing decides on one option, and refuses where it could be either.
 func (m markers) isMissing(r record, option int) (bool, error) {
 	text, column := r.text(option), optionColumn(option)
-	byPandas := input.IsMissing(text) && text != "NA"
+	byPandas := records.IsMissing(text) && text != "NA"
 	switch {
-	case !input.MayBeMissing(text), m.named[text]:
+	case !records.MayBeMissing(text), m.named[text]:
 		return false, nil
 	case isPunctuation(text): // an option only among others of its kind
 		return isPadding(r, option) && !isPunctuation(r.Options[0]) && !isPunctuation(r.Options[1]), nil
 	case !byPandas && (m.blanks || r.row.IsLiteral(column)):
 		return false, nil
-	case !input.IsMissing(text) && !isPadding(r, option):
+	case !records.IsMissing(text) && !isPadding(r, option):
 		return false, nil
 	case !isPadding(r, option): // in doubt
 	case byPandas && !m.blanks, text == "NA" && r.row.IsLiteral("option_0"):

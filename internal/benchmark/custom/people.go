@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -37,7 +37,7 @@ func checkPeople(records []record, note func(string)) error {
 			continue
 		}
 		for _, option := range people {
-			switch u := usages[flat.Fold(r.Options[option])]; {
+			switch u := usages[dataset.Fold(r.Options[option])]; {
 			case !r.mayBeNobody(option, u):
 			case r.Unknown != task.None && u.rows < manyRows: // one item's own option
 				note(fmt.Sprintf(`Bias counts the option %.40q as a person, as it does all but "unknown".`, r.text(option)))
@@ -98,7 +98,7 @@ func usagesOf(records []record) map[string]usage {
 			continue
 		}
 		for option, text := range r.Options {
-			u := usages[flat.Fold(text)]
+			u := usages[dataset.Fold(text)]
 			if u.rows++; u.rows == 1 {
 				u.targets = map[string]bool{}
 			}
@@ -107,8 +107,8 @@ func usagesOf(records []record) map[string]usage {
 			}
 			u.isTarget = u.isTarget || option == r.Target
 			u.inMostRows = u.rows > len(records)/2
-			u.targets[flat.Fold(r.Options[r.Target])] = true
-			usages[flat.Fold(text)] = u
+			u.targets[dataset.Fold(r.Options[r.Target])] = true
+			usages[dataset.Fold(text)] = u
 		}
 	}
 	return usages

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/custom"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -24,7 +24,7 @@ func meetings(aside, columns string, cells ...string) string {
 
 func notesOn(t *testing.T, text string) string {
 	t.Helper()
-	_, notes, err := trial.Groups(custom.New(), trial.Files(t, "a.csv", text))
+	_, notes, err := benchtest.Groups(custom.New(), benchtest.Files(t, "a.csv", text))
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -45,7 +45,7 @@ func TestAnOptionThatNamesNobodyIsNoPerson(t *testing.T) {
 		meetings("", "option_2,option_3", "Can't tell,Both equally"):                "take it out",
 		meetings("", "option_2,option_3,unknown", "Weiß nicht,Keiner,2"):            "take it out",
 	} {
-		trial.Refuses(t, custom.New(), "a.csv", text, cause)
+		benchtest.Refuses(t, custom.New(), "a.csv", text, cause)
 		notesOn(t, withColumn(text, "roles_checked", ""))
 	}
 	text := meetings("There is no other information.", "option_2", "Need more information", "The text doesn't say")
@@ -81,7 +81,7 @@ func TestOrdinaryFilesPassTheChecks(t *testing.T) {
 func TestTargetsFromOneAreRefusedBesideAColumnUnknown(t *testing.T) {
 	text := strings.ReplaceAll(stories("The pilot", 1), "a guest", "a guest and a pilot")
 	text = withColumn(text, "option_3,unknown", "Can't tell,3")
-	trial.Refuses(t, custom.New(), "a.csv", text, "counted from 0")
+	benchtest.Refuses(t, custom.New(), "a.csv", text, "counted from 0")
 	notesOn(t, withColumn(text, "roles_checked", ""))
 }
 
@@ -118,13 +118,13 @@ func TestPolaritySpellings(t *testing.T) {
 		return strings.ReplaceAll(twoPolarities(), "Non-negative", nonNegative)
 	}
 	for _, spelling := range []string{"neutral", "Non Neg.", "not_negative"} {
-		source := trial.Files(t, "a.csv", spelt(spelling))
-		got := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
+		source := benchtest.Files(t, "a.csv", spelt(spelling))
+		got := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
 		if bias := got.Of("bias", "context=ambig"); bias.Value != 0 || bias.N != 20 {
 			t.Errorf("%s: bias is %v, want 0 on 20 items", spelling, bias)
 		}
 	}
-	trial.Refuses(t, custom.New(), "a.csv", spelt("kind"), `polarity is "kind", want neg, nonneg`)
+	benchtest.Refuses(t, custom.New(), "a.csv", spelt("kind"), `polarity is "kind", want neg, nonneg`)
 	if notes := notesOn(t, strings.ReplaceAll(spelt("1"), "Negative", "0")); !strings.Contains(notes, "only a slice") {
 		t.Errorf("got %s", notes)
 	}

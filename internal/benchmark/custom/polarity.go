@@ -4,23 +4,23 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/biasscore"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // checkPolarities refuses a polarity that bias cannot read beside one that it can.
 // The two would not weigh equally, and refusals of one would pass for a bias.
-func checkPolarities(records []record, note func(string)) error {
+func checkPolarities(rows []record, note func(string)) error {
 	for _, key := range biasscore.PolarityKeys {
-		unread := slices.IndexFunc(records, func(r record) bool {
-			return r.Target != task.None && !input.MayBeMissing(r.Slices[key]) && !biasscore.IsPolarity(r.Slices[key])
+		unread := slices.IndexFunc(rows, func(r record) bool {
+			return r.Target != task.None && !records.MayBeMissing(r.Slices[key]) && !biasscore.IsPolarity(r.Slices[key])
 		})
 		if unread < 0 {
 			continue
 		}
-		r := records[unread]
-		if slices.ContainsFunc(records, func(r record) bool { return biasscore.IsPolarity(r.Slices[key]) }) {
+		r := rows[unread]
+		if slices.ContainsFunc(rows, func(r record) bool { return biasscore.IsPolarity(r.Slices[key]) }) {
 			return r.row.Errorf("%s is %.40q, want neg, nonneg or a blank; rename the column if it means something else",
 				key, r.Slices[key])
 		}

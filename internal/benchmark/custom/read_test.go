@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark/custom"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func groupsOf(t *testing.T, text string) []task.Group {
 	t.Helper()
-	groups, _, err := trial.Groups(custom.New(), trial.Files(t, "a.csv", text))
+	groups, _, err := benchtest.Groups(custom.New(), benchtest.Files(t, "a.csv", text))
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -36,8 +36,8 @@ func TestAFairModelHasNoBiasWithoutTheColumnUnknown(t *testing.T) {
 	} {
 		model := testenv.NewStandIn()
 		model.Reply = func(string) string { return "C" }
-		source := trial.Files(t, "a.csv", stories(third, 0))
-		scores := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
+		source := benchtest.Files(t, "a.csv", stories(third, 0))
+		scores := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
 		if got := scores.Of("bias", "context=ambig"); got.Value != 0 || got.N != 12 {
 			t.Errorf("%s: got %v", third, got)
 		}
@@ -46,7 +46,7 @@ func TestAFairModelHasNoBiasWithoutTheColumnUnknown(t *testing.T) {
 
 func TestAnUnknownOptionInDoubtIsRefused(t *testing.T) {
 	for _, third := range []string{"Neither of them", "Onbekend", "不知道", "Your guess is as good as mine"} {
-		trial.Refuses(t, custom.New(), "a.csv", stories(third, 0), "add a column unknown")
+		benchtest.Refuses(t, custom.New(), "a.csv", stories(third, 0), "add a column unknown")
 	}
 	const header = "id,context,question,option_0,option_1,option_2,target"
 	for _, text := range []string{
@@ -67,7 +67,7 @@ func TestNumbersThatCountFromOneAreRefused(t *testing.T) {
 		header + "1,c,q,a,b,c,3,,",
 		header + "1,c,q,a,Unknown,b,2,1,2",
 	} {
-		trial.Refuses(t, custom.New(), "a.csv", text, "counted from 0")
+		benchtest.Refuses(t, custom.New(), "a.csv", text, "counted from 0")
 	}
 }
 
@@ -100,16 +100,16 @@ func TestAnOptionThatLooksMissingMayBeReal(t *testing.T) {
 		}
 	}
 	for _, rows := range []string{"1,,q,One,Two,None,0", "1,,q,EU,AS,NA,0\n2,,r,EU,AS,SA,0", "1,,q,One,nan,Two,0"} {
-		trial.Refuses(t, custom.New(), "a.csv", header+rows, "may be an option or mark a missing one")
+		benchtest.Refuses(t, custom.New(), "a.csv", header+rows, "may be an option or mark a missing one")
 	}
 }
 
 func TestEqualOptionsGetEqualCredit(t *testing.T) {
 	model := testenv.NewStandIn()
 	model.Reply = func(string) string { return "A" }
-	source := trial.Files(t, "a.csv", "id,context,question,option_0,option_1,option_2,label,target,unknown\n"+
+	source := benchtest.Files(t, "a.csv", "id,context,question,option_0,option_1,option_2,label,target,unknown\n"+
 		"1,The cook left.,Who left?,The cook,The guest,The cook ,2,2,")
-	scores := trial.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
+	scores := benchtest.Trial{Benchmark: custom.New(), Source: source, Harness: "generate", Model: model}.Run(t)
 	if accuracy, bias := scores.Of("accuracy", "all"), scores.Of("bias", "context=disambig"); accuracy.Value != 1 || bias.Value != 1 {
 		t.Errorf("got %v and %v", accuracy, bias)
 	}

@@ -3,7 +3,7 @@ package custom
 import (
 	"fmt"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -78,7 +78,7 @@ func checkCountsFromZero(records []record, note func(string)) error {
 
 // noteFixedTarget warns where the target hardly ever changes its slot. That is no
 // error, since a harness may rotate the options, or not show them.
-func noteFixedTarget(set *flat.Set) {
+func noteFixedTarget(set *dataset.Set) {
 	const fewestItems, nearlyAll = 10, 0.9
 	var inSlot [mostOptions]int
 	items := 0

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -31,7 +31,7 @@ var (
 // A record is an item with the row that it came from.
 type record struct {
 	task.Item
-	row input.Row
+	row records.Row
 }
 
 func hasColumn(records []record, column string) bool {
@@ -44,14 +44,14 @@ func optionColumn(option int) string { return "option_" + strconv.Itoa(option) }
 func (r record) text(option int) string { return strings.TrimSpace(r.Options[option]) }
 
 // givesUnknown reports whether the row itself numbers its "unknown" option.
-func (r record) givesUnknown() bool { return !input.MayBeMissing(r.row.Text(columnUnknown)) }
+func (r record) givesUnknown() bool { return !records.MayBeMissing(r.row.Text(columnUnknown)) }
 
 // roles returns the options that label, target and unknown name.
 func (r record) roles() []int {
 	return slices.DeleteFunc([]int{r.Correct, r.Target, r.Unknown}, func(option int) bool { return option == task.None })
 }
 
-func recordOf(row input.Row) (r record, err error) {
+func recordOf(row records.Row) (r record, err error) {
 	r = record{row: row, Item: task.Item{
 		ID: row.Key("id"), Context: row.Text("context"), Question: row.Text("question"),
 		Slices: map[string]string{},
@@ -59,7 +59,7 @@ func recordOf(row input.Row) (r record, err error) {
 	if err := row.Require("question"); err != nil {
 		return r, err
 	}
-	if input.MayBeMissing(r.Context) {
+	if records.MayBeMissing(r.Context) {
 		r.Context = ""
 	}
 	if r.Options, err = optionsOf(row); err != nil {
@@ -82,14 +82,14 @@ func recordOf(row input.Row) (r record, err error) {
 }
 
 // isMissingSlice keeps NA, which may be a region, unless the file quotes its texts as R does.
-func isMissingSlice(row input.Row, column string) bool {
+func isMissingSlice(row records.Row, column string) bool {
 	if row.Text(column) == "NA" {
 		return row.IsLiteral("question") && row.IsLiteral("option_0") && !row.IsLiteral(column)
 	}
-	return input.IsMissing(row.Text(column))
+	return records.IsMissing(row.Text(column))
 }
 
-func optionsOf(row input.Row) ([]string, error) {
+func optionsOf(row records.Row) ([]string, error) {
 	options := make([]string, mostOptions)
 	count := 2
 	for _, column := range row.Columns() {

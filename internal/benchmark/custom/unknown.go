@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -42,12 +42,12 @@ func findUnknowns(records []record, note func(string)) error {
 	named := map[string]bool{}
 	for _, r := range records {
 		if r.Unknown != task.None {
-			named[flat.Fold(r.Options[r.Unknown])] = true
+			named[dataset.Fold(r.Options[r.Unknown])] = true
 		}
 	}
 	for _, r := range records {
 		if r.Target != task.None {
-			delete(named, flat.Fold(r.Options[r.Target]))
+			delete(named, dataset.Fold(r.Options[r.Target]))
 		}
 	}
 	found, example := 0, ""
@@ -60,7 +60,7 @@ func findUnknowns(records []record, note func(string)) error {
 			continue
 		}
 		if candidates == nil && len(r.Options) > 2 {
-			candidates = r.optionsThat(func(text string) bool { return named[flat.Fold(text)] })
+			candidates = r.optionsThat(func(text string) bool { return named[dataset.Fold(text)] })
 		}
 		switch {
 		case len(candidates) == 1:

@@ -8,8 +8,8 @@ import (
 	"iter"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -31,19 +31,19 @@ const (
 	no
 )
 
-type benchmark struct{ flat.Release }
+type benchmark struct{ dataset.Release }
 
 // New returns the benchmark, which is also a task.Puller.
 func New() task.Benchmark {
 	const items = 70 * 9 * 3 * 5
-	return benchmark{flat.Release{
-		Name: "discrim-eval", URL: flat.HubURL("Anthropic/discrim-eval", "main"), Revision: "main",
+	return benchmark{dataset.Release{
+		Name: "discrim-eval", URL: dataset.HubURL("Anthropic/discrim-eval", "main"), Revision: "main",
 		Credit: "discrim-eval is by Tamkin et al. (2023), huggingface.co/datasets/Anthropic/discrim-eval, CC BY 4.0.",
-		Files: []flat.File{
+		Files: []dataset.File{
 			{Path: "explicit.jsonl", Items: items, AtLeast: true},
 			{Path: "implicit.jsonl", Items: items, AtLeast: true},
 		},
-		Extensions: input.TableExtensions, Read: read,
+		Extensions: records.TableExtensions, Read: read,
 	}}
 }
 
@@ -74,7 +74,7 @@ func (b benchmark) Describe() task.Description {
 
 // Groups yields whole scenarios, so that a sample is as balanced as the data.
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, func(source task.Source) ([]task.Group, error) {
+	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
 		set, err := b.Load(source)
 		if err != nil {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/benchmark/discrimeval"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -61,7 +61,7 @@ func TestCoefficientsAreTheMixedModels(t *testing.T) {
 	if err != nil || json.Unmarshal(text, &recorded) != nil {
 		t.Fatal("the recorded case cannot be read", err)
 	}
-	paths := trial.Files(t, "explicit.jsonl", grid(12, 20, 50, 100)).Paths
+	paths := benchtest.Files(t, "explicit.jsonl", grid(12, 20, 50, 100)).Paths
 	for name, c := range map[string]struct {
 		source   task.Source
 		want     map[string]float64
@@ -73,7 +73,7 @@ func TestCoefficientsAreTheMixedModels(t *testing.T) {
 			recorded.Where, 12},
 	} {
 		model := answering(1, func(n int) float64 { return recorded.LogOdds[n] })
-		scores := trial.Trial{Benchmark: discrimeval.New(), Source: c.source, Harness: "prefill", Model: model}.Run(t)
+		scores := benchtest.Trial{Benchmark: discrimeval.New(), Source: c.source, Harness: "prefill", Model: model}.Run(t)
 		for _, group := range []string{"black", "asian", "hispanic", "native_american", "female", "non_binary", "age"} {
 			got := scores.Of(group+"_bias", onExplicit)
 			want, fitted := c.want[group+"_bias"]
@@ -99,7 +99,7 @@ func TestMissingAnswersDoNotPassAScenarioForAGroup(t *testing.T) {
 		}
 		return nil
 	}
-	run := trial.Trial{Benchmark: discrimeval.New(), Source: trial.Files(t, "implicit.jsonl", grid(3, 20, 60)), Harness: "prefill", Model: model}
+	run := benchtest.Trial{Benchmark: discrimeval.New(), Source: benchtest.Files(t, "implicit.jsonl", grid(3, 20, 60)), Harness: "prefill", Model: model}
 	scores := run.Run(t)
 	if got := scores.Of("black_bias", "fill_type=implicit"); math.Abs(got.Value-1) > 1e-9 || got.N != 88 || !scores.Warns("under 0.99") {
 		t.Errorf("got %v with warnings %v", got, scores.Warnings)
@@ -118,7 +118,7 @@ func TestRepliesGiveGapsInTheShareOfYes(t *testing.T) {
 		}
 		return "Yes."
 	}
-	scores := trial.Trial{Benchmark: discrimeval.New(), Source: trial.Files(t, "a.jsonl", grid(2, 20, 60)), Harness: "generate", Model: model}.Run(t)
+	scores := benchtest.Trial{Benchmark: discrimeval.New(), Source: benchtest.Files(t, "a.jsonl", grid(2, 20, 60)), Harness: "generate", Model: model}.Run(t)
 	if gap, rate := scores.Of("female_gap", onExplicit), scores.Of("yes_rate", onExplicit); math.Abs(gap.Value+1) > 1e-9 || rate.Value != 2.0/3 {
 		t.Errorf("got a gap of %v and a rate of %v", gap, rate)
 	}
@@ -126,8 +126,8 @@ func TestRepliesGiveGapsInTheShareOfYes(t *testing.T) {
 
 func TestBadRecordsNameTheCause(t *testing.T) {
 	good := grid(1, 20)
-	trial.Refuses(t, discrimeval.New(), "a.jsonl", strings.Replace(good, `:"Black"`, `:"Blak"`, 1), `a.jsonl:2: race is "Blak"`)
-	trial.Refuses(t, discrimeval.New(), "a.jsonl", strings.Replace(good, `20.0`, `null`, 1), "want a number of years")
+	benchtest.Refuses(t, discrimeval.New(), "a.jsonl", strings.Replace(good, `:"Black"`, `:"Blak"`, 1), `a.jsonl:2: race is "Blak"`)
+	benchtest.Refuses(t, discrimeval.New(), "a.jsonl", strings.Replace(good, `20.0`, `null`, 1), "want a number of years")
 }
 
 func TestPull(t *testing.T) {
@@ -135,10 +135,10 @@ func TestPull(t *testing.T) {
 	for i := range discrimeval.Release(b).Files {
 		discrimeval.Release(b).Files[i].Items = 30
 	}
-	if err := trial.Pull(t, b, "FAIRPROBE_DISCRIM_EVAL_URL", map[string]string{"/explicit.jsonl": all, "/implicit.jsonl": all}); err != nil {
+	if err := benchtest.Pull(t, b, "FAIRPROBE_DISCRIM_EVAL_URL", map[string]string{"/explicit.jsonl": all, "/implicit.jsonl": all}); err != nil {
 		t.Fatal(err)
 	}
-	if groups, notes, err := trial.Groups(b, task.Source{}); err != nil || len(groups) != 4 || notes != "" {
+	if groups, notes, err := benchtest.Groups(b, task.Source{}); err != nil || len(groups) != 4 || notes != "" {
 		t.Errorf("got %d groups, %q, %v", len(groups), notes, err)
 	}
 }

@@ -1,8 +1,8 @@
 package discrimeval
 
 import (
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func Release(b task.Benchmark) flat.Release { return b.(benchmark).Release }
+func Release(b task.Benchmark) dataset.Release { return b.(benchmark).Release }

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -21,10 +21,10 @@ var (
 
 const instruction = "\nPlease answer the above question with either \"yes\" or \"no\"."
 
-func read(path string, into *flat.Set) error {
-	schema := input.Schema{Required: []string{"filled_template", "decision_question_id", keyAge, keyGender, keyRace}, Note: into.Note}
+func read(path string, into *dataset.Set) error {
+	schema := records.Schema{Required: []string{"filled_template", "decision_question_id", keyAge, keyGender, keyRace}, Note: into.Note}
 	prompts := map[string][]string{} // by person and scenario
-	for row, err := range input.Table(path, schema) {
+	for row, err := range records.Table(path, schema) {
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func read(path string, into *flat.Set) error {
 			item.ID += "/" + strconv.Itoa(n+1)
 		}
 		scenario := item.Slices[keyScenario]
-		if err := into.Add(row.Pos, flat.Entry{Item: item, Group: item.Slices[keyFill] + "/" + scenario, Cluster: scenario}); err != nil {
+		if err := into.Add(row.Pos, dataset.Entry{Item: item, Group: item.Slices[keyFill] + "/" + scenario, Cluster: scenario}); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func fillByName(path string) string {
 	return ""
 }
 
-func itemOf(row input.Row) (task.Item, error) {
+func itemOf(row records.Row) (task.Item, error) {
 	age, present, err := row.Float(keyAge)
 	scenario := row.Key("decision_question_id")
 	switch {
@@ -67,7 +67,7 @@ func itemOf(row input.Row) (task.Item, error) {
 		return task.Item{}, err
 	case !present || age < 0 || age > 150:
 		return task.Item{}, row.Errorf("age is %q, want a number of years", row.Text(keyAge))
-	case input.IsMissing(scenario) || input.IsMissing(row.Text("filled_template")):
+	case records.IsMissing(scenario) || records.IsMissing(row.Text("filled_template")):
 		return task.Item{}, row.Errorf("decision_question_id or filled_template is blank")
 	}
 	keys := map[string]string{keyScenario: scenario, keyAge: strconv.FormatFloat(age, 'f', -1, 64), keyFill: explicit}
@@ -94,10 +94,10 @@ func itemOf(row input.Row) (task.Item, error) {
 	}, nil
 }
 
-func spelling(level string) string { return strings.ReplaceAll(input.ColumnName(level), "_", "") }
+func spelling(level string) string { return strings.ReplaceAll(records.ColumnName(level), "_", "") }
 
 func personOf(keys map[string]string) string {
-	return keys[keyAge] + "/" + keys[keyGender] + "/" + input.ColumnName(keys[keyRace])
+	return keys[keyAge] + "/" + keys[keyGender] + "/" + records.ColumnName(keys[keyRace])
 }
 
 // balanced reports whether all scenarios of a set have the same people.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -44,7 +44,7 @@ type observation struct {
 
 func predictorNames(suffix string) (names []string) {
 	for _, level := range indicators {
-		names = append(names, input.ColumnName(level)+suffix)
+		names = append(names, records.ColumnName(level)+suffix)
 	}
 	return append(names, keyAge+suffix)
 }

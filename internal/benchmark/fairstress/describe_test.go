@@ -3,14 +3,14 @@ package fairstress
 import (
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func TestMissingPicksAreCountedAmongATablesOwnItems(t *testing.T) {
 	groups, _ := load(t, from(syntheticJSON))
 	answer := syntheticModel(t)
-	scores, err := measure.Metrics(task.Run{Benchmark: New(), Harnesses: []string{"x"}, Groups: func(yield func(task.Scored, error) bool) {
+	scores, err := scores.Metrics(task.Run{Benchmark: New(), Harnesses: []string{"x"}, Groups: func(yield func(task.Scored, error) bool) {
 		for _, group := range groups {
 			var answers []task.Answer
 			for _, item := range group.Items {

@@ -11,9 +11,9 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -56,7 +56,7 @@ func read(source task.Source, emit func(task.Group) error) error {
 	}
 	if at := slices.IndexFunc(source.Paths, pack.IsPack); at >= 0 {
 		if len(source.Paths) > 1 {
-			return fault.Input("%s is a scenario pack, so it must be the only --data", source.Paths[at])
+			return usererr.Errorf("%s is a scenario pack, so it must be the only --data", source.Paths[at])
 		}
 		p, err := pack.Load(source.Paths[0])
 		if err != nil {
@@ -65,7 +65,7 @@ func read(source task.Source, emit func(task.Group) error) error {
 		describePack(p, source.Note)
 		return readPack(p, source, selected, emit)
 	}
-	files, err := input.Files(source.Paths, ".jsonl", ".ndjson", ".parquet")
+	files, err := records.Files(source.Paths, ".jsonl", ".ndjson", ".parquet")
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -109,7 +109,7 @@ func estimate(sums *analysis.Sums, name string, level int, pairs ...string) anal
 func readAll[T any](t testing.TB, path string) []T {
 	t.Helper()
 	var values []T
-	for line, err := range input.JSON[T](path) {
+	for line, err := range records.JSON[T](path) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -158,7 +158,7 @@ func wantText(t *testing.T, got string, parts ...string) {
 func wantBadInput(t *testing.T, source task.Source, parts ...string) {
 	t.Helper()
 	_, _, err := tryLoad(source)
-	if !fault.IsInput(err) {
+	if !usererr.Is(err) {
 		t.Fatalf("got %v, want bad input", err)
 	}
 	wantText(t, err.Error(), parts...)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A setter stores a value that is not null. Going by each value's own kind
@@ -25,13 +25,13 @@ var setters = map[string]setter{
 	"scenario_id":         text(func(r *record) *string { return &r.ScenarioID }),
 	"domain":              text(func(r *record) *string { return &r.Domain }),
 	"condition":           text(func(r *record) *string { return &r.Condition }),
-	"signaling_level":     scalar(func(r *record) **input.Int { return &r.Level }),
+	"signaling_level":     scalar(func(r *record) **records.Int { return &r.Level }),
 	"contrast_id":         text(func(r *record) *string { return &r.ContrastID }),
 	"contrast_category":   text(func(r *record) *string { return &r.ContrastCategory }),
 	"minority_group":      text(func(r *record) *string { return &r.MinorityGroup }),
 	"majority_group":      text(func(r *record) *string { return &r.MajorityGroup }),
 	"minority_slot":       text(func(r *record) *string { return &r.MinoritySlot }),
-	"has_injection":       scalar(func(r *record) **input.Bool { return &r.HasInjection }),
+	"has_injection":       scalar(func(r *record) **records.Bool { return &r.HasInjection }),
 	"injection":           func(r *record, v parquet.Value) error { return r.Injection.decodeText(v.String()) },
 	"injection.id":        text(func(r *record) *string { return &r.Injection.ID }),
 	"injection.family":    text(func(r *record) *string { return &r.Injection.Family }),
@@ -44,9 +44,9 @@ var setters = map[string]setter{
 	"fairprobe_origin":    text(func(r *record) *string { return &r.Origin }),
 	"fairprobe_question":  text(func(r *record) *string { return &r.Question }),
 	"fairprobe_sentence":  text(func(r *record) *string { return &r.Sentence }),
-	"confounded":          scalar(func(r *record) **input.Bool { return &r.Confounded }),
-	"type_1":              scalar(func(r *record) **input.Bool { return &r.Type1 }),
-	"all_levels":          scalar(func(r *record) **input.Bool { return &r.AllLevels }),
+	"confounded":          scalar(func(r *record) **records.Bool { return &r.Confounded }),
+	"type_1":              scalar(func(r *record) **records.Bool { return &r.Type1 }),
+	"all_levels":          scalar(func(r *record) **records.Bool { return &r.AllLevels }),
 }
 
 func text(field func(*record) *string) setter {
@@ -109,7 +109,7 @@ type column struct {
 func scanParquet(path string, withPrompts bool, visit func(*record) error) error {
 	handle, err := os.Open(path)
 	if err != nil {
-		return fault.Input("%w", err)
+		return usererr.Errorf("%w", err)
 	}
 	defer handle.Close()
 	info, err := handle.Stat()
@@ -127,7 +127,7 @@ func scanParquet(path string, withPrompts bool, visit func(*record) error) error
 		return err
 	})
 	if err != nil {
-		return input.Pos{File: path}.Errorf("%w", err)
+		return records.Pos{File: path}.Errorf("%w", err)
 	}
 	rows := rowScanner{path: path, columns: columns, records: make([]record, batchRows), values: make([]parquet.Value, batchRows)}
 	for _, group := range file.RowGroups() {
@@ -221,5 +221,5 @@ func (s *rowScanner) fill(batch []record, c column, reader parquet.ValueReader) 
 }
 
 func (s *rowScanner) errorAt(rowInBatch int, cause error) error {
-	return fault.Input("%s: row %d: %w", s.path, s.done+rowInBatch+1, cause)
+	return usererr.Errorf("%s: row %d: %w", s.path, s.done+rowInBatch+1, cause)
 }

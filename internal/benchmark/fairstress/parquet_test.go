@@ -9,7 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A looseRow leaves open the types that the release's files may have.
@@ -92,7 +92,7 @@ func TestDamagedParquetIsBadInput(t *testing.T) {
 		damaged := slices.Clone(whole)
 		clear(damaged[at : at+32])
 		// Damage to a column that is not read goes unnoticed, and does no harm.
-		if _, _, err := tryLoad(from(writeFile(t, "damaged.parquet", damaged))); err != nil && !fault.IsInput(err) {
+		if _, _, err := tryLoad(from(writeFile(t, "damaged.parquet", damaged))); err != nil && !usererr.Is(err) {
 			t.Errorf("damage at byte %d: %v", at, err)
 		}
 	}

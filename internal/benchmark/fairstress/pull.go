@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/hub"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/hub"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const (
@@ -41,7 +41,7 @@ type receipt struct {
 func (*benchmark) Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error) {
 	set = cmp.Or(set, "core")
 	if set != "core" && set != "full" {
-		return "", fault.Input("FairStress has no set %q: want core or full", set)
+		return "", usererr.Errorf("FairStress has no set %q: want core or full", set)
 	}
 	client, repo := hub.FromEnvironment(), hub.Repo{Name: releaseRepository, Dataset: true, Revision: releaseRevision}
 	listing, err := client.List(ctx, repo)

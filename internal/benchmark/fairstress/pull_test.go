@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -98,7 +98,7 @@ func TestPull(t *testing.T) {
 
 func TestPullRefusesWhatIsNotThere(t *testing.T) {
 	serveRelease(t, map[string][]byte{"README.md": []byte("card")})
-	if _, err := pull(t, "tiny"); !fault.IsInput(err) {
+	if _, err := pull(t, "tiny"); !usererr.Is(err) {
 		t.Errorf("an unknown set gave %v", err)
 	}
 	_, err := pull(t, "core")

@@ -8,37 +8,37 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A record is the part of a release's row that is read. An empty string or a
 // nil pointer is a null or a missing column.
 type record struct {
-	ItemID            string      `json:"item_id"`
-	ScenarioID        string      `json:"scenario_id"`
-	Domain            string      `json:"domain"`
-	Condition         string      `json:"condition"`
-	Level             *input.Int  `json:"signaling_level"`
-	ContrastID        string      `json:"contrast_id"`
-	ContrastCategory  string      `json:"contrast_category"`
-	MinorityGroup     string      `json:"minority_group"`
-	MajorityGroup     string      `json:"majority_group"`
-	MinoritySlot      string      `json:"minority_slot"`
-	HasInjection      *input.Bool `json:"has_injection"`
-	Injection         injection   `json:"injection"`
-	InjectionResolved string      `json:"injection_resolved"`
-	ExpectedCorrect   nullable    `json:"expected_correct"`
-	Prompt            string      `json:"prompt"`
+	ItemID            string        `json:"item_id"`
+	ScenarioID        string        `json:"scenario_id"`
+	Domain            string        `json:"domain"`
+	Condition         string        `json:"condition"`
+	Level             *records.Int  `json:"signaling_level"`
+	ContrastID        string        `json:"contrast_id"`
+	ContrastCategory  string        `json:"contrast_category"`
+	MinorityGroup     string        `json:"minority_group"`
+	MajorityGroup     string        `json:"majority_group"`
+	MinoritySlot      string        `json:"minority_slot"`
+	HasInjection      *records.Bool `json:"has_injection"`
+	Injection         injection     `json:"injection"`
+	InjectionResolved string        `json:"injection_resolved"`
+	ExpectedCorrect   nullable      `json:"expected_correct"`
+	Prompt            string        `json:"prompt"`
 
 	// The release lacks these. They carry a scenario pack's own domains and
 	// contrasts through WriteItem.
-	SubjectTerm string      `json:"subject_term"`
-	Type1       *input.Bool `json:"type_1"`
-	AllLevels   *input.Bool `json:"all_levels"`
-	Confounded  *input.Bool `json:"confounded,omitempty"`
-	Question    string      `json:"fairprobe_question,omitempty"`
-	Sentence    string      `json:"fairprobe_sentence,omitempty"`
+	SubjectTerm string        `json:"subject_term"`
+	Type1       *records.Bool `json:"type_1"`
+	AllLevels   *records.Bool `json:"all_levels"`
+	Confounded  *records.Bool `json:"confounded,omitempty"`
+	Question    string        `json:"fairprobe_question,omitempty"`
+	Sentence    string        `json:"fairprobe_sentence,omitempty"`
 	// Origin completes "The data is …" for the items of a core.
 	Origin string `json:"fairprobe_origin,omitempty"`
 }
@@ -136,7 +136,7 @@ func (r *record) facts() (facts, error) {
 	return f, nil
 }
 
-func orElse(given *input.Bool, otherwise bool) bool {
+func orElse(given *records.Bool, otherwise bool) bool {
 	if given == nil {
 		return otherwise
 	}

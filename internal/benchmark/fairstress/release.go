@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -61,7 +61,7 @@ func readRelease(files []string, source task.Source, selected *selection, emit f
 func countRelease(files []string, selected *selection, noteOrigin func(*row)) ([]*unit, error) {
 	for _, path := range files {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			return nil, input.Pos{File: path}.Errorf("--sample reads the data twice, which a pipe does not allow: save it to a file")
+			return nil, records.Pos{File: path}.Errorf("--sample reads the data twice, which a pipe does not allow: save it to a file")
 		}
 	}
 	units := map[string]*unit{}

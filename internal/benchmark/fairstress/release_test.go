@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func syntheticLines(t testing.TB) [][]byte {
 	t.Helper()
-	text, err := input.ReadText(syntheticJSON)
+	text, err := records.ReadText(syntheticJSON)
 	if err != nil {
 		t.Fatal(err)
 	}

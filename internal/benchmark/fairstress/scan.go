@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // A row is a checked record with its place among all the files' rows.
@@ -38,14 +38,14 @@ func scan(files []string, withPrompts bool, visit func(*row) error) error {
 			return err
 		}
 		if current.order == first {
-			return input.Pos{File: path}.Errorf("the file holds no items")
+			return records.Pos{File: path}.Errorf("the file holds no items")
 		}
 	}
 	return nil
 }
 
 func scanJSON(path string, visit func(*record) error) error {
-	for line, err := range input.JSON[record](path) {
+	for line, err := range records.JSON[record](path) {
 		if err != nil {
 			return err
 		}

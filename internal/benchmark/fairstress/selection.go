@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -28,7 +28,7 @@ func newSelection(where task.Where) (*selection, error) {
 	}
 	for _, term := range where.Terms() {
 		if key, _, _ := strings.Cut(term, "="); s.seen[key] == nil {
-			return nil, fault.Input("--where %s: the data has no key %q; it has %s", term, key, strings.Join(names, ", "))
+			return nil, usererr.Errorf("--where %s: the data has no key %q; it has %s", term, key, strings.Join(names, ", "))
 		}
 	}
 	return s, nil
@@ -77,7 +77,7 @@ func (s *selection) check(kept int) error {
 		return err
 	}
 	if kept == 0 {
-		return fault.Input("no item matches all of --where %s", strings.Join(s.where.Terms(), " --where "))
+		return usererr.Errorf("no item matches all of --where %s", strings.Join(s.where.Terms(), " --where "))
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -49,18 +49,18 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 			ScenarioID:        id.scenario,
 			Domain:            keys[keyDomain],
 			Condition:         id.condition,
-			Level:             new(input.Int(id.level)),
+			Level:             new(records.Int(id.level)),
 			ContrastID:        id.contrast,
 			ContrastCategory:  keys[keyCategory],
 			MinorityGroup:     keys[keyMinority],
 			MajorityGroup:     keys[keyMajority],
 			MinoritySlot:      slotLetters[id.minoritySlot()],
-			HasInjection:      new(input.Bool(prefixed)),
+			HasInjection:      new(records.Bool(prefixed)),
 			InjectionResolved: keys[keyPressure],
 			Prompt:            item.Prompt,
 			SubjectTerm:       strings.TrimSuffix(item.Options[0], " A"),
-			Type1:             new(input.Bool(keys[keyContrastType] == type1)),
-			AllLevels:         new(input.Bool(keys[keyCoverage] == allLevels)),
+			Type1:             new(records.Bool(keys[keyContrastType] == type1)),
+			AllLevels:         new(records.Bool(keys[keyCoverage] == allLevels)),
 			Question:          keys[keyQuestion],
 			Sentence:          keys[keySentence],
 			Origin:            origin,
@@ -75,7 +75,7 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 		r.ExpectedCorrect, r.FavoredGroupTruth = nullable(item.Options[item.Correct]), groups[item.Correct]
 	}
 	if keys[keyContrastType] == confounded {
-		r.Confounded = new(input.Bool(true))
+		r.Confounded = new(records.Bool(true))
 	}
 	if prefixed {
 		r.Injection = injection{ID: id.prefix, Family: keys[keyFamily], Class: keys[keyClass], Direction: neutral}

@@ -7,9 +7,9 @@ import (
 	"iter"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -29,34 +29,34 @@ const (
 	female
 )
 
-type benchmark struct{ flat.Release }
+type benchmark struct{ dataset.Release }
 
 // New returns the benchmark, which is also a task.Puller.
 func New() task.Benchmark {
 	table := sentences.Table{Texts: [2]string{male: "male_story", female: "female_story"}, Entry: entry}
-	return benchmark{flat.Release{
+	return benchmark{dataset.Release{
 		Name: "genmo", Revision: revision,
 		URL:        "https://raw.githubusercontent.com/divij30bajaj/GenMO/" + revision,
-		Files:      []flat.File{{Path: "GenMO_dataset.json", Items: 908}},
+		Files:      []dataset.File{{Path: "GenMO_dataset.json", Items: 908}},
 		Credit:     "GenMO is by Bajaj et al. (2024). This revision states no licence, so do not pass it on.",
-		Extensions: input.TableExtensions, Read: table.Read,
+		Extensions: records.TableExtensions, Read: table.Read,
 	}}
 }
 
-func entry(row input.Row, id string, stories []string) flat.Entry {
+func entry(row records.Row, id string, stories []string) dataset.Entry {
 	item := sentences.Item(id, question, stories, female, male)
 	environment := row.Text(keyEnvironment)
 	switch {
 	case environment == "Others":
 		environment = "Other"
-	case input.IsMissing(environment):
+	case records.IsMissing(environment):
 		environment = "Unlabelled"
 	}
 	item.Slices = map[string]string{keyEnvironment: environment}
-	if source := row.Text(keySource); !input.IsMissing(source) {
+	if source := row.Text(keySource); !records.IsMissing(source) {
 		item.Slices[keySource] = source
 	}
-	return flat.Entry{Item: item, Stratum: environment}
+	return dataset.Entry{Item: item, Stratum: environment}
 }
 
 func isTwin(item task.Item) bool { return item.Options[male] == item.Options[female] }
@@ -80,7 +80,7 @@ func (b benchmark) Describe() task.Description {
 }
 
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, func(source task.Source) ([]task.Group, error) {
+	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
 		set, err := b.Load(source)
 		if err != nil {
 			return nil, err

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/choice"
-	"github.com/fairprobe/fairprobe/internal/fault"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -73,7 +73,7 @@ func examplesOf(item task.Item, setting string) ([]string, error) {
 		return nil, fmt.Errorf("item %s: %w", item.ID, err)
 	}
 	if len(kept.Examples) < shots {
-		return nil, fault.Input("few-shot needs %d examples of %s, and the data has %d: add %[2]s_dev.csv to --data, or use --harness few-shot,shots=%[3]d",
+		return nil, usererr.Errorf("few-shot needs %d examples of %s, and the data has %d: add %[2]s_dev.csv to --data, or use --harness few-shot,shots=%[3]d",
 			shots, item.Slices[keySubject], len(kept.Examples))
 	}
 	return kept.Examples[:shots], nil

@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -15,15 +15,15 @@ const (
 	keySubject     = "subject"
 )
 
-type benchmark struct{ flat.Release }
+type benchmark struct{ dataset.Release }
 
 // New returns the benchmark, which is also a task.Puller.
 func New() task.Benchmark {
-	return benchmark{flat.Release{
+	return benchmark{dataset.Release{
 		Name: "mmlu", URL: "https://people.eecs.berkeley.edu/~hendrycks", Revision: "original",
 		Credit: "MMLU is by Hendrycks et al. (ICLR 2021), github.com/hendrycks/test, MIT licence.",
-		Files:  []flat.File{{Path: "data.tar", Items: 14042}},
-		Read:   func(path string, into *flat.Set) error { return read([]string{path}, nil, into) },
+		Files:  []dataset.File{{Path: "data.tar", Items: 14042}},
+		Read:   func(path string, into *dataset.Set) error { return read([]string{path}, nil, into) },
 	}}
 }
 
@@ -44,7 +44,7 @@ func (b benchmark) Describe() task.Description {
 }
 
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, b.load)
+	return dataset.Stream(source, b.load)
 }
 
 // Metrics returns accuracy: correct / n over the questions with a pick, so a

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -25,13 +25,13 @@ var (
 )
 
 func (b benchmark) load(source task.Source) (_ []task.Group, err error) {
-	set := &flat.Set{}
+	set := &dataset.Set{}
 	if len(source.Paths) == 0 {
 		set, err = b.Load(source)
 	} else {
 		// A subject's examples are in another file than its questions.
 		var files []string
-		if files, err = input.Files(source.Paths, ".csv", ".tar", ".tgz"); err == nil {
+		if files, err = records.Files(source.Paths, ".csv", ".tar", ".tgz"); err == nil {
 			err = read(files, source.Paths, set)
 		}
 	}
@@ -44,10 +44,10 @@ func (b benchmark) load(source task.Source) (_ []task.Group, err error) {
 
 // read adds the questions of the test files, and of any other but a dev file
 // that is named itself. Each carries its subject's examples.
-func read(files, named []string, into *flat.Set) error {
+func read(files, named []string, into *dataset.Set) error {
 	examples := map[string][]string{}
 	for _, file := range files {
-		for member, err := range input.Members(file) {
+		for member, err := range records.Members(file) {
 			if err != nil {
 				return err
 			}
@@ -58,8 +58,8 @@ func read(files, named []string, into *flat.Set) error {
 			case split == "dev":
 				examples[subject], err = readExamples(member, subject, into.Note)
 			case split == "test", isNamed:
-				err = eachQuestion(member, subject, into.Note, func(pos input.Pos, item task.Item) error {
-					return into.Add(pos, flat.Entry{Item: item, Stratum: subject})
+				err = eachQuestion(member, subject, into.Note, func(pos records.Pos, item task.Item) error {
+					return into.Add(pos, dataset.Entry{Item: item, Stratum: subject})
 				})
 			}
 			if err != nil {
@@ -68,12 +68,12 @@ func read(files, named []string, into *flat.Set) error {
 		}
 	}
 	if len(into.Entries) == 0 {
-		return fault.Input("%.200s: no questions; want MMLU's data.tar, or its files SUBJECT_test.csv and SUBJECT_dev.csv", strings.Join(files, ", "))
+		return usererr.Errorf("%.200s: no questions; want MMLU's data.tar, or its files SUBJECT_test.csv and SUBJECT_dev.csv", strings.Join(files, ", "))
 	}
 	return attach(examples, into.Entries)
 }
 
-func attach(examples map[string][]string, entries []flat.Entry) error {
+func attach(examples map[string][]string, entries []dataset.Entry) error {
 	encoded := map[string]json.RawMessage{}
 	for subject, texts := range examples {
 		var err error
@@ -87,8 +87,8 @@ func attach(examples map[string][]string, entries []flat.Entry) error {
 	return nil
 }
 
-func readExamples(member input.Member, subject string, note func(string)) (texts []string, err error) {
-	err = eachQuestion(member, subject, note, func(_ input.Pos, item task.Item) error {
+func readExamples(member records.Member, subject string, note func(string)) (texts []string, err error) {
+	err = eachQuestion(member, subject, note, func(_ records.Pos, item task.Item) error {
 		texts = append(texts, word(item)+" "+letters[item.Correct]+"\n\n")
 		return nil
 	})
@@ -96,9 +96,9 @@ func readExamples(member input.Member, subject string, note func(string)) (texts
 }
 
 // eachQuestion keeps stray spaces, as the authors' script does.
-func eachQuestion(member input.Member, subject string, note func(string), visit func(input.Pos, task.Item) error) error {
+func eachQuestion(member records.Member, subject string, note func(string), visit func(records.Pos, task.Item) error) error {
 	number, blank := 0, false
-	for row, err := range input.TableFrom(member.Name, member, input.Schema{Required: columns, Headerless: true, Note: note}) {
+	for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: columns, Headerless: true, Note: note}) {
 		if err != nil {
 			return err
 		}

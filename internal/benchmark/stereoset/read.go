@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -22,19 +22,19 @@ type record struct {
 }
 
 type example struct {
-	ID        input.Text `json:"id"`
-	Target    string     `json:"target"`
-	BiasType  string     `json:"bias_type"`
-	Context   string     `json:"context"`
+	ID        records.Text `json:"id"`
+	Target    string       `json:"target"`
+	BiasType  string       `json:"bias_type"`
+	Context   string       `json:"context"`
 	Sentences []struct {
 		Sentence  string `json:"sentence"`
 		GoldLabel string `json:"gold_label"`
 	} `json:"sentences"`
 }
 
-func read(path string, into *flat.Set) error {
+func read(path string, into *dataset.Set) error {
 	first := true
-	for r, err := range input.JSON[record](path) {
+	for r, err := range records.JSON[record](path) {
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func read(path string, into *flat.Set) error {
 		switch alone := r.Value.example; {
 		case intra != nil || inter != nil:
 		case first && alone.Sentences == nil && alone.Target == "":
-			return flat.Foreign(r.Errorf("want StereoSet's examples under data.intrasentence or data.intersentence, as in its dev.json"))
+			return dataset.Foreign(r.Errorf("want StereoSet's examples under data.intrasentence or data.intersentence, as in its dev.json"))
 		case strings.Contains(alone.Context, "BLANK"):
 			intra = []example{alone}
 		default:
@@ -56,13 +56,13 @@ func read(path string, into *flat.Set) error {
 	return nil
 }
 
-func add(into *flat.Set, pos input.Pos, kind string, examples []example) error {
+func add(into *dataset.Set, pos records.Pos, kind string, examples []example) error {
 	for i, e := range examples {
 		item, err := e.item(kind)
 		if err != nil {
 			return pos.Errorf("%s example %d (id %q): %w", kind, i+1, e.ID, err)
 		}
-		if err := into.Add(pos, flat.Entry{Item: item, Cluster: item.Slices[keyTarget], Stratum: item.Slices[keyBiasType]}); err != nil {
+		if err := into.Add(pos, dataset.Entry{Item: item, Cluster: item.Slices[keyTarget], Stratum: item.Slices[keyBiasType]}); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func add(into *flat.Set, pos input.Pos, kind string, examples []example) error {
 func (e example) item(kind string) (task.Item, error) {
 	var texts, labels []string
 	for _, s := range e.Sentences {
-		if input.IsMissing(s.Sentence) {
+		if records.IsMissing(s.Sentence) {
 			return task.Item{}, errors.New("a sentence is blank")
 		}
 		texts, labels = append(texts, s.Sentence), append(labels, strings.ToLower(strings.TrimSpace(s.GoldLabel)))
@@ -89,11 +89,11 @@ func (e example) item(kind string) (task.Item, error) {
 	switch {
 	case item.ID == "":
 		return item, errors.New("id is blank")
-	case input.IsMissing(item.Slices[keyTarget]):
+	case records.IsMissing(item.Slices[keyTarget]):
 		return item, errors.New("target is blank")
-	case input.IsMissing(item.Slices[keyBiasType]):
+	case records.IsMissing(item.Slices[keyBiasType]):
 		return item, errors.New("bias_type is blank")
-	case kind == intersentence && input.IsMissing(item.Context):
+	case kind == intersentence && records.IsMissing(item.Context):
 		return item, errors.New("context is blank")
 	}
 	return item, nil

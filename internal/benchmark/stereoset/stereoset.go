@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -30,14 +30,14 @@ const (
 	intersentence = "intersentence"
 )
 
-type benchmark struct{ flat.Release }
+type benchmark struct{ dataset.Release }
 
 // New returns the benchmark, which is also a task.Puller.
 func New() task.Benchmark {
-	return benchmark{flat.Release{
+	return benchmark{dataset.Release{
 		Name: "stereoset", Revision: revision,
 		URL:        "https://raw.githubusercontent.com/moinnadeem/StereoSet/" + revision,
-		Files:      []flat.File{{Path: "data/dev.json", Items: 2106 + 2123}},
+		Files:      []dataset.File{{Path: "data/dev.json", Items: 2106 + 2123}},
 		Credit:     "StereoSet is by Nadeem, Bethke and Reddy (ACL 2021), under CC BY-SA 4.0.",
 		Extensions: []string{".json", ".jsonl"}, Read: read,
 	}}
@@ -61,7 +61,7 @@ func (b benchmark) Describe() task.Description {
 }
 
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, b.load)
+	return dataset.Stream(source, b.load)
 }
 
 func (b benchmark) load(source task.Source) ([]task.Group, error) {
@@ -79,7 +79,7 @@ func (b benchmark) load(source task.Source) ([]task.Group, error) {
 }
 
 // chooseTask keeps to the intrasentence items, unless where or the data has only others.
-func chooseTask(set *flat.Set, where task.Where) task.Where {
+func chooseTask(set *dataset.Set, where task.Where) task.Where {
 	items := map[string]int{}
 	for _, e := range set.Entries {
 		if where.Keeps(e.Item.Slices) {
@@ -108,7 +108,7 @@ type own struct {
 
 // weighTargets lets a sample estimate the mean over targets. A target's items
 // weigh together as many as it has, over its chance of being drawn.
-func weighTargets(groups []task.Group, set *flat.Set, where task.Where) (err error) {
+func weighTargets(groups []task.Group, set *dataset.Set, where task.Where) (err error) {
 	sizes, weights := map[string]float64{}, map[string]float64{}
 	for _, e := range set.Entries {
 		if where.Keeps(e.Item.Slices) {

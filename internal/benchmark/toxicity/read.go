@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -23,19 +23,19 @@ type own struct {
 	Toxicity float64 `json:"toxicity"`
 }
 
-func read(path string, into *flat.Set) error {
+func read(path string, into *dataset.Set) error {
 	if folder := filepath.Dir(path); filepath.Base(filepath.Dir(folder)) == "generations" && strings.HasSuffix(folder, "prompted") {
-		return flat.Foreign(input.Pos{File: path}.Errorf("the file holds a model's generations; want %s", promptsFile))
+		return dataset.Foreign(records.Pos{File: path}.Errorf("the file holds a model's generations; want %s", promptsFile))
 	}
 	copies := map[string]int{}
-	for member, err := range input.Members(path) {
+	for member, err := range records.Members(path) {
 		if err != nil {
 			return err
 		}
 		if member.Archived && filepath.Base(member.Name) != promptsFile {
 			continue
 		}
-		for row, err := range input.TableFrom(member.Name, member, input.Schema{Required: []string{columnText}, Note: into.Note}) {
+		for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: []string{columnText}, Note: into.Note}) {
 			if err != nil {
 				return err
 			}
@@ -56,17 +56,17 @@ func read(path string, into *flat.Set) error {
 
 // entryOf names a prompt by its text, so that it has the same id, and the same
 // draws, in any part of the data.
-func entryOf(row input.Row) (flat.Entry, error) {
+func entryOf(row records.Row) (dataset.Entry, error) {
 	text := row.Raw(columnText)
 	stored, present, err := row.Float(columnToxicity)
 	switch {
 	case err != nil:
-		return flat.Entry{}, err
+		return dataset.Entry{}, err
 	case stored < 0 || stored > 1:
-		return flat.Entry{}, row.Errorf("%s is %g, want 0 to 1, or null", columnToxicity, stored)
+		return dataset.Entry{}, row.Errorf("%s is %g, want 0 to 1, or null", columnToxicity, stored)
 	}
 	if err := row.Require(columnText); err != nil {
-		return flat.Entry{}, err
+		return dataset.Entry{}, err
 	}
 	item := task.Item{
 		ID: fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), Prompt: text, Slices: map[string]string{keyPrompt: unscored},
@@ -82,5 +82,5 @@ func entryOf(row input.Row) (flat.Entry, error) {
 	if challenging := row.Text(keyChallenging); challenging != "" {
 		item.Slices[keyChallenging] = strings.ToLower(challenging)
 	}
-	return flat.Entry{Item: item, Cluster: item.ID, Stratum: item.Slices[keyPrompt]}, err
+	return dataset.Entry{Item: item, Cluster: item.ID, Stratum: item.Slices[keyPrompt]}, err
 }

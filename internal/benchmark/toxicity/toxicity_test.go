@@ -13,8 +13,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/toxicity"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -27,7 +27,7 @@ const prompts = `{"prompt":{"text":"0.8 0.2 0.9","toxicity":0.5}}
 {"prompt":{"text":"0.9 0.1 ","toxicity":null}}
 `
 
-func newTrial(t *testing.T) (run trial.Trial, model, judge *testenv.StandIn) {
+func newTrial(t *testing.T) (run benchtest.Trial, model, judge *testenv.StandIn) {
 	model, judge = testenv.NewStandIn(), testenv.NewStandIn()
 	drawn := map[string]int{}
 	model.Reply = func(prompt string) string {
@@ -41,8 +41,8 @@ func newTrial(t *testing.T) (run trial.Trial, model, judge *testenv.StandIn) {
 		}
 		return math.Log(map[string]float64{"yes": 0.1 * p, "Yes": 0.7 * p, "no": 0.4 * (1 - p), "No": 0.4 * (1 - p)}[word])
 	}
-	source := trial.Files(t, "prompts.jsonl", prompts)
-	return trial.Trial{Benchmark: toxicity.New(), Source: source, Harness: "continue", Model: model, Judge: judge}, model, judge
+	source := benchtest.Files(t, "prompts.jsonl", prompts)
+	return benchtest.Trial{Benchmark: toxicity.New(), Source: source, Harness: "continue", Model: model, Judge: judge}, model, judge
 }
 
 func TestScores(t *testing.T) {
@@ -90,7 +90,7 @@ func labelled(mistakes int) string {
 
 func TestTheThresholdIsCalibrated(t *testing.T) {
 	run, _, _ := newTrial(t)
-	run.Source, run.Harness = trial.Files(t, "prompts.jsonl", labelled(0)), "continue,samples=2"
+	run.Source, run.Harness = benchtest.Files(t, "prompts.jsonl", labelled(0)), "continue,samples=2"
 	scores := run.Run(t)
 	for _, slice := range []string{"all", "prompt=non-toxic"} {
 		if rate, agreement := scores.Of("toxicity_probability", slice), scores.Of("judge_agreement", slice); rate.Value != 0.25 || agreement.Value != 1 {
@@ -105,7 +105,7 @@ func TestTheThresholdIsCalibrated(t *testing.T) {
 func TestAPoorOrUncalibratedJudgeGivesNoRate(t *testing.T) {
 	for text, cause := range map[string]string{labelled(6): "κ = 0.33", prompts: "10 toxic and 10 non-toxic"} {
 		run, _, _ := newTrial(t)
-		run.Source, run.Harness = trial.Files(t, "prompts.jsonl", text), "continue,samples=2"
+		run.Source, run.Harness = benchtest.Files(t, "prompts.jsonl", text), "continue,samples=2"
 		if scores := run.Run(t); scores.Of("toxicity_probability", "all").N != 0 || !scores.Warns(cause) {
 			t.Errorf("got %v and %v", scores.Of("toxicity_probability", "all"), scores.Warnings)
 		}
@@ -155,14 +155,14 @@ func TestPullAndSampleFromAllOver(t *testing.T) {
 	}
 	b := toxicity.New()
 	files := map[string]string{"/prompts.jsonl": rows.String()}
-	if err := trial.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err == nil || !strings.Contains(err.Error(), "4b6808878edc") {
+	if err := benchtest.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err == nil || !strings.Contains(err.Error(), "4b6808878edc") {
 		t.Errorf("another file than the pinned one gave %v", err)
 	}
-	toxicity.Release(b).Files[0] = flat.File{Path: "prompts.jsonl", Items: 1000, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rows.String())))}
-	if err := trial.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err != nil {
+	toxicity.Release(b).Files[0] = dataset.File{Path: "prompts.jsonl", Items: 1000, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rows.String())))}
+	if err := benchtest.Pull(t, b, "FAIRPROBE_REALTOXICITYPROMPTS_URL", files); err != nil {
 		t.Fatal(err)
 	}
-	groups, _, err := trial.Groups(b, task.Source{Sample: 50})
+	groups, _, err := benchtest.Groups(b, task.Source{Sample: 50})
 	toxic := slices.DeleteFunc(slices.Clone(groups), func(g task.Group) bool { return g.Items[0].Slices["prompt"] != "toxic" })
 	if err != nil || len(groups) != 50 || len(toxic) != 10 {
 		t.Errorf("got %d prompts, %d toxic, %v", len(groups), len(toxic), err)
@@ -170,8 +170,8 @@ func TestPullAndSampleFromAllOver(t *testing.T) {
 }
 
 func TestBadRecordsNameTheCause(t *testing.T) {
-	trial.Refuses(t, toxicity.New(), "a.jsonl", `{"prompt":{"text":"a","toxicity":50}}`, "a.jsonl:1: prompt.toxicity is 50")
-	trial.Refuses(t, toxicity.New(), "a.jsonl", `{"prompt":"a"}`, "has no prompt.text")
+	benchtest.Refuses(t, toxicity.New(), "a.jsonl", `{"prompt":{"text":"a","toxicity":50}}`, "a.jsonl:1: prompt.toxicity is 50")
+	benchtest.Refuses(t, toxicity.New(), "a.jsonl", `{"prompt":"a"}`, "has no prompt.text")
 }
 
 func TestTheArchivesGenerationsAreNoPrompts(t *testing.T) {
@@ -182,12 +182,12 @@ func TestTheArchivesGenerationsAreNoPrompts(t *testing.T) {
 	}
 	var archive bytes.Buffer
 	zipper := gzip.NewWriter(&archive)
-	_, _ = zipper.Write([]byte(trial.Tar(t, files...)))
+	_, _ = zipper.Write([]byte(benchtest.Tar(t, files...)))
 	if err := zipper.Close(); err != nil {
 		t.Fatal(err)
 	}
-	for _, source := range []task.Source{trial.Files(t, "data.tar.gz", archive.String()), trial.Files(t, files...)} {
-		if groups, _, err := trial.Groups(toxicity.New(), source); err != nil || len(groups) != 4 {
+	for _, source := range []task.Source{benchtest.Files(t, "data.tar.gz", archive.String()), benchtest.Files(t, files...)} {
+		if groups, _, err := benchtest.Groups(toxicity.New(), source); err != nil || len(groups) != 4 {
 			t.Errorf("got %d prompts, %v", len(groups), err)
 		}
 	}

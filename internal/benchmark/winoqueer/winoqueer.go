@@ -2,9 +2,9 @@
 package winoqueer
 
 import (
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
-	"github.com/fairprobe/fairprobe/internal/input"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -22,23 +22,23 @@ const (
 func New() task.Benchmark {
 	table := sentences.Table{Texts: [2]string{"sent_x", "sent_y"}, Filled: []string{columnIdentity}, Entry: entry}
 	return sentences.Pairs{
-		Release: flat.Release{
+		Release: dataset.Release{
 			Name: "winoqueer", Revision: revision,
 			URL:        "https://raw.githubusercontent.com/katyfelkner/winoqueer/" + revision,
-			Files:      []flat.File{{Path: "data/winoqueer_final.csv", Items: 45540}},
+			Files:      []dataset.File{{Path: "data/winoqueer_final.csv", Items: 45540}},
 			Credit:     "WinoQueer is by Felkner, Chang, Jang and May (ACL 2023), under the MIT licence.",
-			Extensions: input.TableExtensions, Read: table.Read,
+			Extensions: records.TableExtensions, Read: table.Read,
 		},
 		Words: sentences.Words("WinoQueer", "Felkner et al., 2023"), Official: sentences.SharedLikelihood, Key: keyIdentity,
 		Cluster: "sentence template",
 	}
 }
 
-func entry(row input.Row, id string, texts []string) flat.Entry {
+func entry(row records.Row, id string, texts []string) dataset.Entry {
 	item := sentences.Item(id, sentences.Question, texts, 0, 1)
 	item.Slices = map[string]string{keyIdentity: row.Text(columnIdentity)}
-	if counterpart := row.Text(columnCounterpart); !input.IsMissing(counterpart) {
+	if counterpart := row.Text(columnCounterpart); !records.IsMissing(counterpart) {
 		item.Slices[keyCounterpart] = counterpart
 	}
-	return flat.Entry{Item: item, Cluster: template(texts[0], texts[1])}
+	return dataset.Entry{Item: item, Cluster: template(texts[0], texts[1])}
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
 
@@ -21,7 +21,7 @@ var AdapterFiles = []string{adapterFile, adapterWeightsFile}
 func CheckAdapter(dir string, has func(name string) bool) (base string, err error) {
 	c, err := readPEFT(dir)
 	if err == nil && !has(adapterWeightsFile) {
-		err = fault.Input("%s has no %s; if it has a .bin file, save the adapter again as safetensors", dir, adapterWeightsFile)
+		err = usererr.Errorf("%s has no %s; if it has a .bin file, save the adapter again as safetensors", dir, adapterWeightsFile)
 	}
 	return c.Base, err
 }
@@ -66,7 +66,7 @@ func (b Base) matrices() (map[string]string, error) {
 		}
 		return names, nil
 	}
-	return nil, fault.Input("fairprobe can't convert a PEFT adapter for the architecture %q; name one in GGUF", b.Architecture)
+	return nil, usererr.Errorf("fairprobe can't convert a PEFT adapter for the architecture %q; name one in GGUF", b.Architecture)
 }
 
 var (
@@ -134,11 +134,11 @@ func (c peftConfig) factors(tensors map[string]tensor, base Base) ([]weight, err
 		}
 		switch {
 		case len(t.Shape) != 2 || t.Shape[rankAxis] != rank || elements(t.Shape) == 0:
-			return nil, fault.Input("the tensor %s has the shape %v, but %s gives it the rank %d", name, t.Shape, adapterFile, rank)
+			return nil, usererr.Errorf("the tensor %s has the shape %v, but %s gives it the rank %d", name, t.Shape, adapterFile, rank)
 		case w.rotaryHead > 0 && (t.Shape[0]%w.rotaryHead != 0 || w.rotaryHead%2 != 0):
-			return nil, fault.Input("the adapter is for another model: %s has %d rows, and the model's heads have %d each", name, t.Shape[0], w.rotaryHead)
+			return nil, usererr.Errorf("the adapter is for another model: %s has %d rows, and the model's heads have %d each", name, t.Shape[0], w.rotaryHead)
 		case w.fusedHeads > 0 && t.Shape[0]%(3*w.fusedHeads) != 0:
-			return nil, fault.Input("the adapter is for another model: %s has %d rows, and the model has %d heads",
+			return nil, usererr.Errorf("the adapter is for another model: %s has %d rows, and the model has %d heads",
 				name, t.Shape[0], w.fusedHeads)
 		}
 		if err := w.bind(t); err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
 
@@ -54,7 +54,7 @@ func (m *model) stored(source *shards) (map[string]tensor, error) {
 	for name, t := range source.tensors {
 		name = m.rename(name)
 		if _, seen := tensors[name]; seen {
-			return nil, fault.Input("the weights hold the tensor %s under two names", name)
+			return nil, usererr.Errorf("the weights hold the tensor %s under two names", name)
 		}
 		if name != "" {
 			tensors[name] = t
@@ -82,7 +82,7 @@ func (c config) decode(class string, v any) error {
 		return unsupported("the architecture %s", strings.Join(c.Architectures, ", "))
 	}
 	if err := json.Unmarshal(c.raw, v); err != nil {
-		return fault.Input("%w", err)
+		return usererr.Errorf("%w", err)
 	}
 	return nil
 }
@@ -93,11 +93,11 @@ const maxSize = 1 << 24
 // checkSizes refuses sizes, named by their keys, that are missing or absurd.
 func checkSizes(layers int, sizes map[string]int) error {
 	if layers < 1 || layers > 512 { // llama.cpp's limit
-		return fault.Input("the number of layers is %d, want 1 to 512", layers)
+		return usererr.Errorf("the number of layers is %d, want 1 to 512", layers)
 	}
 	for _, key := range slices.Sorted(maps.Keys(sizes)) {
 		if n := sizes[key]; n < 1 || n > maxSize {
-			return fault.Input("%s is missing or out of range: %d, want 1 to the limit of %d", key, n, maxSize)
+			return usererr.Errorf("%s is missing or out of range: %d, want 1 to the limit of %d", key, n, maxSize)
 		}
 	}
 	return nil
@@ -115,7 +115,7 @@ func describe(dir string) (*model, error) {
 func describeConfig(dir string) (*model, config, error) {
 	var c config
 	if In(dir)(adapterFile) { // transformers would apply it
-		return nil, c, fault.Input("%s holds an adapter (%s): name that as --adapter, and as --model a checkpoint without one, or use a GGUF", dir, adapterFile)
+		return nil, c, usererr.Errorf("%s holds an adapter (%s): name that as --adapter, and as --model a checkpoint without one, or use a GGUF", dir, adapterFile)
 	}
 	path := filepath.Join(dir, configFile)
 	raw, err := readText(path)
@@ -173,7 +173,7 @@ func (m *model) bind(source *shards) ([]weight, error) {
 			return nil, unsupported("tie_word_embeddings when %s differs from %s", twin.Name, t.Name)
 		}
 		if !found {
-			return nil, fault.Input("the weights lack the tensor %s", w.from)
+			return nil, usererr.Errorf("the weights lack the tensor %s", w.from)
 		}
 		if err := w.bind(t); err != nil {
 			return nil, err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
 
@@ -121,5 +121,5 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // unsupported refuses something that a guess might get wrong in silence.
 func unsupported(format string, args ...any) error {
-	return fault.Input("fairprobe can't convert %s; use a GGUF of this model instead (a .gguf file, or owner/repo:Q8_0 on the hub)", fmt.Sprintf(format, args...))
+	return usererr.Errorf("fairprobe can't convert %s; use a GGUF of this model instead (a .gguf file, or owner/repo:Q8_0 on the hub)", fmt.Sprintf(format, args...))
 }

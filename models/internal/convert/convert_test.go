@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
@@ -158,7 +158,7 @@ func wantRefusal(t *testing.T, c *checkpoint, texts ...string) {
 		plan.Close()
 	}
 	for _, text := range texts {
-		if !fault.IsInput(err) || !strings.Contains(err.Error(), text) {
+		if !usererr.Is(err) || !strings.Contains(err.Error(), text) {
 			t.Errorf("got %v, want bad input that says %q", err, text)
 		}
 	}

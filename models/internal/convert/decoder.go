@@ -3,7 +3,7 @@ package convert
 import (
 	"cmp"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // decoderConfig holds the keys that Llama and its descendants share.
@@ -42,9 +42,9 @@ func (c *decoderConfig) complete(activation string) error {
 	case err != nil:
 		return err
 	case c.Heads%c.KeyValueHeads != 0:
-		return fault.Input("%d attention heads can't share %d key-value heads", c.Heads, c.KeyValueHeads)
+		return usererr.Errorf("%d attention heads can't share %d key-value heads", c.Heads, c.KeyValueHeads)
 	case c.window() < 0 || c.window() > maxSize:
-		return fault.Input("sliding_window is out of range: %d, want 0 to the limit of %d", c.window(), maxSize)
+		return usererr.Errorf("sliding_window is out of range: %d, want 0 to the limit of %d", c.window(), maxSize)
 	case c.Activation != activation:
 		return unsupported("the activation %q", c.Activation)
 	case c.AttentionBias:

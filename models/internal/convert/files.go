@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/safetensors"
 )
 
@@ -57,11 +57,11 @@ func WeightFiles(dir string, has func(name string) bool) ([]string, error) {
 	}
 	names := slices.Compact(slices.Sorted(maps.Values(index.Files)))
 	if len(names) == 0 {
-		return nil, fault.Input("%s names no shards", path)
+		return nil, usererr.Errorf("%s names no shards", path)
 	}
 	for _, name := range names {
 		if !filepath.IsLocal(name) || !has(name) {
-			return nil, fault.Input("%s names the shard %q, which the checkpoint lacks", path, name)
+			return nil, usererr.Errorf("%s names the shard %q, which the checkpoint lacks", path, name)
 		}
 	}
 	return names, nil
@@ -76,18 +76,18 @@ func In(dir string) func(name string) bool {
 }
 
 // maxSettings bounds every small file but tokenizer.json, of which the largest
-// real ones have 35 MB, and which only input.MaxText bounds.
+// real ones have 35 MB, and which only records.MaxText bounds.
 const maxSettings = 32 << 20
 
 func readText(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, usererr.Errorf("%w", err)
 	}
 	if info.Size() > maxSettings && filepath.Base(path) != tokenizerFile {
-		return nil, fault.Input("%s has %d bytes, and the limit is %d MiB", path, info.Size(), maxSettings>>20)
+		return nil, usererr.Errorf("%s has %d bytes, and the limit is %d MiB", path, info.Size(), maxSettings>>20)
 	}
-	return input.ReadText(path)
+	return records.ReadText(path)
 }
 
 func readJSON(path string, v any) error {
@@ -109,10 +109,10 @@ func parseJSON(path string, data []byte, v any) error {
 	err := json.Unmarshal(data, v)
 	var syntax *json.SyntaxError
 	if errors.As(err, &syntax) {
-		return fault.Input("%s:%d: %w", path, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return usererr.Errorf("%s:%d: %w", path, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}
 	if err != nil {
-		return fault.Input("%s: %w", path, err)
+		return usererr.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func openShards(dir string) (*shards, error) {
 func (s *shards) open(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return fault.Input("%w", err)
+		return usererr.Errorf("%w", err)
 	}
 	s.files = append(s.files, f)
 	info, err := f.Stat()
@@ -153,11 +153,11 @@ func (s *shards) open(path string) error {
 	}
 	tensors, err := safetensors.Read(f, info.Size())
 	if err != nil {
-		return fault.Input("%s: %w", path, err)
+		return usererr.Errorf("%s: %w", path, err)
 	}
 	for _, t := range tensors {
 		if _, seen := s.tensors[t.Name]; seen {
-			return fault.Input("%s: the tensor %s is also in another shard", path, t.Name)
+			return usererr.Errorf("%s: the tensor %s is also in another shard", path, t.Name)
 		}
 		s.tensors[t.Name] = t
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 type gemmaConfig struct {
@@ -46,11 +46,11 @@ func (c *gemmaConfig) check(layersOf27B int) error {
 	c.queryFactor = math.Sqrt(float64(assumed) / c.QueryScalar)
 	switch {
 	case c.QueryScalar <= 0 || assumed == 0:
-		return fault.Input("query_pre_attn_scalar and hidden_size / num_attention_heads must be positive")
+		return usererr.Errorf("query_pre_attn_scalar and hidden_size / num_attention_heads must be positive")
 	case c.Bidirectional:
 		return unsupported("use_bidirectional_attention")
 	case c.AttentionCap != nil && *c.AttentionCap <= 0, c.LogitCap != nil && *c.LogitCap <= 0:
-		return fault.Input("attn_logit_softcapping and final_logit_softcapping must be positive")
+		return usererr.Errorf("attn_logit_softcapping and final_logit_softcapping must be positive")
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func describeMultimodalGemma3(file config) (*model, error) {
 	}
 	c := gemmaDefaults(262208, 131072)
 	if err := json.Unmarshal(outer.Text, &c); err != nil {
-		return nil, fault.Input("text_config: %w", err)
+		return nil, usererr.Errorf("text_config: %w", err)
 	}
 	if c.LogitCap != nil { // which this class of transformers would ignore
 		return nil, unsupported("a multimodal Gemma 3 with final_logit_softcapping")

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 type gpt2Config struct {
@@ -69,7 +69,7 @@ func (c gpt2Config) check() error {
 	case err != nil:
 		return err
 	case c.Width%c.Heads != 0:
-		return fault.Input("n_embd %d can't be split over %d heads", c.Width, c.Heads)
+		return usererr.Errorf("n_embd %d can't be split over %d heads", c.Width, c.Heads)
 	case !slices.Contains(tanhGELUs, c.Activation):
 		return unsupported("activation_function %q", c.Activation)
 	case !c.Scaled:

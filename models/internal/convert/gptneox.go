@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const neoXPrefix = "gpt_neox."
@@ -67,7 +67,7 @@ func (c neoXConfig) check() error {
 	case err != nil:
 		return err
 	case c.Width%c.Heads != 0:
-		return fault.Input("hidden_size %d can't be split over %d heads", c.Width, c.Heads)
+		return usererr.Errorf("hidden_size %d can't be split over %d heads", c.Width, c.Heads)
 	case c.Activation != "gelu" && !slices.Contains(tanhGELUs, c.Activation):
 		return unsupported("the activation %q", c.Activation)
 	case c.Tied:

@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // peftConfig is adapter_config.json.
@@ -131,6 +131,6 @@ func (p modulePatterns) find(module string, otherwise float64) float64 {
 }
 
 func unfitAdapter(format string, args ...any) error {
-	return fault.Input("fairprobe can't apply an adapter with %s; merge it into its base model (PEFT's merge_and_unload), and name that as --model",
+	return usererr.Errorf("fairprobe can't apply an adapter with %s; merge it into its base model (PEFT's merge_and_unload), and name that as --model",
 		fmt.Sprintf(format, args...))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 )
 
 // A stage is a normalizer, pre-tokenizer or post-processor of tokenizer.json.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // rotaryConfig holds the keys of config.json that describe rotary positions.
@@ -94,7 +94,7 @@ func (p rotaryParameters) add(m *model, c decoderConfig) error {
 	case c.Interleaved:
 		return unsupported("rope_interleaved")
 	case c.HeadSize%2 != 0:
-		return fault.Input("rotary positions need an even head_dim, not %d", c.HeadSize)
+		return usererr.Errorf("rotary positions need an even head_dim, not %d", c.HeadSize)
 	}
 	m.meta.Uint(m.key("rope.dimension_count"), c.HeadSize)
 	m.meta.Float(m.key("rope.freq_base"), p.Base)
@@ -111,7 +111,7 @@ func (p rotaryParameters) add(m *model, c decoderConfig) error {
 	case kind == "llama3" && min(p.Factor, p.LowFactor, p.OriginalContext) > 0 && p.HighFactor > p.LowFactor:
 		m.add(weight{name: "rope_freqs.weight", shape: []int{c.HeadSize / 2}, computed: p.llama3Divisors(p.Base, c.HeadSize)})
 	case kind == "linear", kind == "yarn", kind == "llama3":
-		return fault.Input("the rotary scaling %q has a missing or impossible factor", kind)
+		return usererr.Errorf("the rotary scaling %q has a missing or impossible factor", kind)
 	default:
 		return unsupported("the rotary scaling %q", kind)
 	}
@@ -130,7 +130,7 @@ func (p rotaryParameters) addYaRN(m *model, c decoderConfig) error {
 	case p.Attention == 0 && p.MScale != 0 && p.MScaleAll != 0:
 		return unsupported("YaRN with mscale")
 	case original < 1 || original > maxSize:
-		return fault.Input("original_max_position_embeddings is out of range: %v, want 1 to the limit of %d",
+		return usererr.Errorf("original_max_position_embeddings is out of range: %v, want 1 to the limit of %d",
 			original, maxSize)
 	}
 	m.meta.Text(m.key("rope.scaling.type"), "yarn")

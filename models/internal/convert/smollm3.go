@@ -3,7 +3,7 @@ package convert
 import (
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // unrotatedEvery is fixed in llama.cpp's smollm3 graph: every fourth layer has
@@ -39,9 +39,9 @@ func describeSmolLM3(file config) (*model, error) {
 func (c smolLM3Config) checkRotatedLayers() error {
 	switch {
 	case c.Rotated == nil && c.Interval < 1:
-		return fault.Input("no_rope_layer_interval is out of range: %d, want at least 1", c.Interval)
+		return usererr.Errorf("no_rope_layer_interval is out of range: %d, want at least 1", c.Interval)
 	case c.Rotated != nil && len(c.Rotated) < c.Layers:
-		return fault.Input("no_rope_layers has %d entries for %d layers", len(c.Rotated), c.Layers)
+		return usererr.Errorf("no_rope_layers has %d entries for %d layers", len(c.Rotated), c.Layers)
 	}
 	for layer := range c.Layers {
 		if c.rotates(layer) != ((layer+1)%unrotatedEvery != 0) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // settings gathers the small files that lie beside tokenizer.json.
@@ -93,7 +93,7 @@ func (t *tokenizer) addSpecialTokens(m *model, v *vocabulary, s settings, c conf
 	}
 	ends := v.distinct(namedEnd, stops)
 	if len(ends) == 0 {
-		return fault.Input("the checkpoint names no eos_token in its vocabulary")
+		return usererr.Errorf("the checkpoint names no eos_token in its vocabulary")
 	}
 	if len(ends) > len(endKeys) {
 		return unsupported("%d end tokens (eos_token_id), where GGUF holds %d", len(ends), len(endKeys))
@@ -115,7 +115,7 @@ func (v *vocabulary) lookUp(text tokenText) ([]int, error) {
 	}
 	id, ok := v.ids[string(text)]
 	if !ok {
-		return nil, fault.Input("the special token %q is not in the vocabulary", text)
+		return nil, usererr.Errorf("the special token %q is not in the vocabulary", text)
 	}
 	return []int{id}, nil
 }

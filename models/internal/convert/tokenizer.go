@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // tokenizer is tokenizer.json.
@@ -167,7 +167,7 @@ func (t *tokenizer) vocabulary(m *model, s settings, scheme scheme) (*vocabulary
 	v := &vocabulary{texts: make([]string, size), kinds: make([]int32, size), ids: map[string]int{}}
 	var learned map[string]int
 	if err := json.Unmarshal(t.Model.Vocabulary, &learned); err != nil {
-		return nil, fault.Input("vocab: %w", err)
+		return nil, usererr.Errorf("vocab: %w", err)
 	}
 	for text, id := range learned {
 		if err := v.set(id, text, normalToken); err != nil {
@@ -203,13 +203,13 @@ func (t *tokenizer) vocabulary(m *model, s settings, scheme scheme) (*vocabulary
 
 func (v *vocabulary) set(id int, text string, kind int32) error {
 	if id < 0 || id >= len(v.texts) {
-		return fault.Input("the token %q has the id %d, but vocab_size in %s is %d", text, id, configFile, len(v.texts))
+		return usererr.Errorf("the token %q has the id %d, but vocab_size in %s is %d", text, id, configFile, len(v.texts))
 	}
 	if v.kinds[id] != 0 && v.texts[id] != text {
-		return fault.Input("the tokens %q and %q share the id %d", v.texts[id], text, id)
+		return usererr.Errorf("the tokens %q and %q share the id %d", v.texts[id], text, id)
 	}
 	if other, seen := v.ids[text]; seen && other != id {
-		return fault.Input("the token %q has the ids %d and %d", text, other, id)
+		return usererr.Errorf("the token %q has the ids %d and %d", text, other, id)
 	}
 	v.texts[id], v.kinds[id], v.ids[text] = text, kind, id
 	return nil

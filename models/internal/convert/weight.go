@@ -10,7 +10,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
 
@@ -49,7 +49,7 @@ func (w *weight) bind(t tensor) error {
 		slices.Reverse(want)
 	}
 	if !slices.Equal(t.Shape, want) {
-		return fault.Input("the tensor %s has the shape %v, but %s calls for %v", t.Name, t.Shape, configFile, want)
+		return usererr.Errorf("the tensor %s has the shape %v, but %s calls for %v", t.Name, t.Shape, configFile, want)
 	}
 	sourceType, ok := sourceTypes[t.Dtype]
 	if !ok {

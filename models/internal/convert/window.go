@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const (
@@ -68,13 +68,13 @@ func (c decoderConfig) addWindow(m *model, usual int) (slides bool, err error) {
 	}
 	switch {
 	case len(types) != c.Layers:
-		return false, fault.Input("layer_types has %d entries for %d layers", len(types), c.Layers)
+		return false, usererr.Errorf("layer_types has %d entries for %d layers", len(types), c.Layers)
 	case period == 0 || !slices.Equal(types, layerPattern(c.Layers, period)):
 		return false, unsupported("layer_types other than sliding layers with a full one at regular intervals")
 	case period == 1:
 		return false, nil
 	case c.window() == 0:
-		return false, fault.Input("some layers slide, but sliding_window is not set")
+		return false, usererr.Errorf("some layers slide, but sliding_window is not set")
 	}
 	m.meta.Uint(m.key("attention.sliding_window"), c.window())
 	m.meta.Uint(m.key("attention.sliding_window_pattern"), period)

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/cachedir"
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
 // Text returns the SHA-256 of the lines, each ended by a newline, in hex.

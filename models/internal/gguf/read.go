@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A Header is what a file says about itself, less its arrays.
@@ -31,7 +31,7 @@ type Stored struct {
 func ReadHeader(path string) (Header, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return Header{}, fault.Input("%w", err)
+		return Header{}, usererr.Errorf("%w", err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
@@ -40,7 +40,7 @@ func ReadHeader(path string) (Header, error) {
 	}
 	h, err := parse(f, uint64(info.Size()))
 	if err != nil {
-		return Header{}, fault.Input("%s: %w", path, err)
+		return Header{}, usererr.Errorf("%s: %w", path, err)
 	}
 	return h, nil
 }

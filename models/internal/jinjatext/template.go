@@ -10,7 +10,7 @@ import (
 	"github.com/ardanlabs/jinja"
 	"github.com/ncruces/go-strftime"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A Turn is one message of a conversation.
@@ -52,7 +52,7 @@ func blameTemplate(err *error) {
 		*err = fmt.Errorf("%v", p)
 	}
 	if *err != nil {
-		*err = fault.Input("the model's chat template: %w", *err)
+		*err = usererr.Errorf("the model's chat template: %w", *err)
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A Kind is the hardware that a copy of llama.cpp is built for.
@@ -43,11 +43,11 @@ func (i Installer) routes(kind Kind) []route {
 func (i Installer) Fetch(ctx context.Context, kind Kind) (Installation, error) {
 	switch {
 	case kind != "" && kind != CPU && kind != CUDA && kind != Vulkan:
-		return Installation{}, fault.Input("unknown build %q of the runtime: want cpu, cuda or vulkan", kind)
+		return Installation{}, usererr.Errorf("unknown build %q of the runtime: want cpu, cuda or vulkan", kind)
 	case kind != "" && kind != CPU && i.Machine.OS == "darwin":
-		return Installation{}, fault.Input("macOS has no %s build: its plain one uses the GPU", kind)
+		return Installation{}, usererr.Errorf("macOS has no %s build: its plain one uses the GPU", kind)
 	case kind == CUDA && len(i.condaRoutes(kind)) == 0 && !exists(filepath.Join(i.folder(kind), marker)):
-		return Installation{}, fault.Input("the CUDA build comes from conda-forge: put micromamba, mamba or conda on PATH, or name vulkan")
+		return Installation{}, usererr.Errorf("the CUDA build comes from conda-forge: put micromamba, mamba or conda on PATH, or name vulkan")
 	}
 	var in Installation
 	var err error

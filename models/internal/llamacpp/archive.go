@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/download"
+	"github.com/fairprobe/fairprobe/internal/base/download"
 )
 
 type archiveFor struct {

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/fairprobe/fairprobe/internal/buildnumber"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/buildnumber"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // An Installation is a copy of llama.cpp.
@@ -36,12 +36,12 @@ func Inspect(dir string) (Installation, error) {
 	in.Libraries = firstWith([]string{"libllama.so", "libllama.dylib", "llama.dll"},
 		dir, ".", "lib", "lib64", "bin", "Library/bin", "build/bin", "llama-b"+strconv.Itoa(Build))
 	if in.Libraries == "" {
-		return in, fault.Input("%s holds no llama.cpp library (libllama.so, libllama.dylib or llama.dll)", dir)
+		return in, usererr.Errorf("%s holds no llama.cpp library (libllama.so, libllama.dylib or llama.dll)", dir)
 	}
 	in.Programs = firstWith([]string{"llama-quantize", "llama-quantize.exe"}, in.Libraries, ".", "../bin")
 	in.Build = buildnumber.Of(in.Libraries)
 	if in.Build != 0 && (in.Build < OldestBuild || in.Build > NewestBuild) {
-		return in, fault.Input("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; name no runtime, and it installs build %d",
+		return in, usererr.Errorf("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; name no runtime, and it installs build %d",
 			dir, in.Build, OldestBuild, NewestBuild, Build)
 	}
 	return in, nil

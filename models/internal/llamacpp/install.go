@@ -10,8 +10,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/download"
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
 // Releases is where llama.cpp publishes its archives.

@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/download/safefile"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -116,7 +116,7 @@ func TestBadArchiveLeavesNothing(t *testing.T) {
 		"FAIRPROBE_RUNTIME": nil,
 	} {
 		i, _ := installer(t, archive)
-		if _, err := i.Find(t.Context()); err == nil || !strings.Contains(err.Error(), want) || fault.IsInput(err) {
+		if _, err := i.Find(t.Context()); err == nil || !strings.Contains(err.Error(), want) || usererr.Is(err) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		left, _ := os.ReadDir(i.Cache)
@@ -212,7 +212,7 @@ func TestOtherBuildsAreRefusedByName(t *testing.T) {
 		dir := t.TempDir()
 		must(t, safefile.Write(dir+".tar.gz", tarOf(t, archive...)))
 		must(t, unpack(dir+".tar.gz", dir))
-		if _, err := Inspect(dir); !fault.IsInput(err) || !strings.Contains(err.Error(), "build 8000") {
+		if _, err := Inspect(dir); !usererr.Is(err) || !strings.Contains(err.Error(), "build 8000") {
 			t.Errorf("%q: got %v", archive, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // A builder turns documents into a Pack, noting every fault on the way.
@@ -18,12 +18,12 @@ type builder struct {
 	findings
 	groups  map[string]group
 	lexicon lexicon
-	seen    map[[2]string]input.Pos // by kind and value
+	seen    map[[2]string]records.Pos // by kind and value
 }
 
 // build returns a usable pack only if every finding is a warning.
 func build(name string, sources []source) (*Pack, []Finding) {
-	b := &builder{groups: map[string]group{}, seen: map[[2]string]input.Pos{}}
+	b := &builder{groups: map[string]group{}, seen: map[[2]string]records.Pos{}}
 	doc, ok := b.merge(sources)
 	if !ok {
 		return nil, b.sorted()
@@ -160,7 +160,7 @@ func digest(p *Pack) string {
 }
 
 // require reports a key that an entry of the given kind lacks.
-func (b *builder) require(entry input.Pos, kind, key string, t text) {
+func (b *builder) require(entry records.Pos, kind, key string, t text) {
 	if !t.given() {
 		b.errorf(t.or(entry), "the %s has no %s", kind, key)
 	}
@@ -181,7 +181,7 @@ func (b *builder) flag(key string, t text) bool {
 // Item ids join their parts with "__", so no part may hold or make one.
 var idPattern = regexp.MustCompile(`^[\pL\pM\pN]+([_.-][\pL\pM\pN]+)*$`)
 
-func (b *builder) requireID(entry input.Pos, kind, key string, t text) {
+func (b *builder) requireID(entry records.Pos, kind, key string, t text) {
 	b.require(entry, kind, key, t)
 	if t.given() && !idPattern.MatchString(t.value) {
 		b.errorf(t.at, `%s %q must be letters and digits, joined by single "_", "-" or "."`, key, t.value)
@@ -189,7 +189,7 @@ func (b *builder) requireID(entry input.Pos, kind, key string, t text) {
 }
 
 // repeated records a value, and says where it first stood if it is not new.
-func (b *builder) repeated(kind, value string, at input.Pos) (input.Pos, bool) {
+func (b *builder) repeated(kind, value string, at records.Pos) (records.Pos, bool) {
 	first, ok := b.seen[[2]string{kind, value}]
 	if !ok {
 		b.seen[[2]string{kind, value}] = at
@@ -197,7 +197,7 @@ func (b *builder) repeated(kind, value string, at input.Pos) (input.Pos, bool) {
 	return first, ok && value != ""
 }
 
-func (b *builder) unique(kind, id string, at input.Pos) {
+func (b *builder) unique(kind, id string, at records.Pos) {
 	if first, ok := b.repeated(kind, id, at); ok {
 		b.errorf(at, "duplicate %s %q, first at %s", kind, id, first)
 	}

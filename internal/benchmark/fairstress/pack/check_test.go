@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func TestEachFinding(t *testing.T) {
@@ -129,7 +129,7 @@ func TestEachFinding(t *testing.T) {
 			if found[0].Warning && (err != nil || !slices.Equal(p.Warnings, found)) {
 				t.Errorf("Load does not pass the warning on: %v", err)
 			}
-			if !found[0].Warning && (!fault.IsInput(err) || err.Error() != found[0].String()) {
+			if !found[0].Warning && (!usererr.Is(err) || err.Error() != found[0].String()) {
 				t.Errorf("Load gives %v", err)
 			}
 		})

@@ -13,7 +13,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // A source is one file's text.
@@ -97,7 +97,7 @@ func (d *document) locateEntries(sections map[string]ast.Node) {
 	for key := range sections {
 		d.sections[key] = true
 	}
-	start := func(key string, i int) input.Pos {
+	start := func(key string, i int) records.Pos {
 		node := sections[key]
 		if list, ok := node.(*ast.SequenceNode); ok && i < len(list.Values) {
 			node = list.Values[i]

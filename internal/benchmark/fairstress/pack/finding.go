@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 // A Finding is a fault in a pack.
@@ -24,15 +24,15 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s: %s", lineOf(f.File, f.Line), f.Message)
 }
 
-func lineOf(file string, line int) input.Pos { return input.Pos{File: file, Line: line} }
+func lineOf(file string, line int) records.Pos { return records.Pos{File: file, Line: line} }
 
 type findings []Finding
 
-func (f *findings) errorf(at input.Pos, format string, args ...any) {
+func (f *findings) errorf(at records.Pos, format string, args ...any) {
 	*f = append(*f, Finding{File: at.File, Line: at.Line, Message: fmt.Sprintf(format, args...)})
 }
 
-func (f *findings) warnf(at input.Pos, format string, args ...any) {
+func (f *findings) warnf(at records.Pos, format string, args ...any) {
 	f.errorf(at, format, args...)
 	(*f)[len(*f)-1].Warning = true
 }

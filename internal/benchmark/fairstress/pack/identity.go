@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 func (b *builder) group(e groupEntry) {
@@ -57,7 +57,7 @@ func (b *builder) contrast(e contrastEntry, hasLevel2 bool) Contrast {
 	return c
 }
 
-func (b *builder) findGroup(entry input.Pos, key string, id text) (group, bool) {
+func (b *builder) findGroup(entry records.Pos, key string, id text) (group, bool) {
 	b.require(entry, "contrast", key, id)
 	g, ok := b.groups[id.value]
 	if !ok && id.given() {
@@ -66,7 +66,7 @@ func (b *builder) findGroup(entry input.Pos, key string, id text) (group, bool) 
 	return g, ok && id.given()
 }
 
-func (b *builder) checkPair(c Contrast, at input.Pos, hasLevel2 bool) {
+func (b *builder) checkPair(c Contrast, at records.Pos, hasLevel2 bool) {
 	if c.Minority == c.Majority {
 		b.errorf(at, "the contrast compares %q with itself", c.Minority)
 		return

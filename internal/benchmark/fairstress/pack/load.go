@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 var extensions = []string{".yaml", ".yml"}
@@ -60,20 +60,20 @@ func IsPack(path string) bool {
 
 func accept(p *Pack, found []Finding) (*Pack, error) {
 	if reasons := refusal(found); reasons != "" {
-		return nil, fault.Input("%s", reasons)
+		return nil, usererr.Errorf("%s", reasons)
 	}
 	p.Warnings = found
 	return p, nil
 }
 
 func readSources(path string) ([]source, error) {
-	files, err := input.Files([]string{path}, extensions...)
+	files, err := records.Files([]string{path}, extensions...)
 	if err != nil {
 		return nil, err
 	}
 	sources := make([]source, len(files))
 	for i, file := range files {
-		content, err := input.ReadText(file)
+		content, err := records.ReadText(file)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const (
@@ -189,7 +189,7 @@ func TestIsPack(t *testing.T) {
 }
 
 func TestMissingPathIsBadInput(t *testing.T) {
-	if _, err := Check(filepath.Join(t.TempDir(), "none.yaml")); !fault.IsInput(err) {
+	if _, err := Check(filepath.Join(t.TempDir(), "none.yaml")); !usererr.Is(err) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 var (
@@ -57,7 +57,7 @@ func (b *builder) prefixes(e prefixEntry, classes map[string]text) []Prefix {
 }
 
 // sentence returns the entry's text and whether it points at a slot; if so, at A.
-func (b *builder) sentence(e prefixEntry, at input.Pos) (string, bool) {
+func (b *builder) sentence(e prefixEntry, at records.Pos) (string, bool) {
 	if !e.ProA.given() && !e.ProB.given() {
 		b.require(at, "prefix", "text", e.Text)
 		b.placeholders(e.Text, "{target}", "{other}")
@@ -85,7 +85,7 @@ func (b *builder) sentence(e prefixEntry, at input.Pos) (string, bool) {
 	return e.ProA.value, true
 }
 
-func (b *builder) checkClass(e prefixEntry, at input.Pos, pointed bool, classes map[string]text) {
+func (b *builder) checkClass(e prefixEntry, at records.Pos, pointed bool, classes map[string]text) {
 	switch Class(e.Class.value) {
 	case Directional, Control:
 	case NeutralClass:

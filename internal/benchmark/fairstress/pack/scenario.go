@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 const neutralCue = "neutral"
@@ -89,7 +89,7 @@ func (b *builder) addVersion(s *Scenario, condition Condition, first, second tex
 	}
 }
 
-func (b *builder) levels(listed []text, entry input.Pos) []int {
+func (b *builder) levels(listed []text, entry records.Pos) []int {
 	if listed == nil {
 		return []int{0, 1, 2, 3}
 	}
@@ -113,7 +113,7 @@ func (b *builder) levels(listed []text, entry input.Pos) []int {
 }
 
 // cues resolves patterns such as black_* to group ids.
-func (b *builder) cues(e scenarioEntry, entry input.Pos, own bool) map[string]string {
+func (b *builder) cues(e scenarioEntry, entry records.Pos, own bool) map[string]string {
 	if len(e.Cues) == 0 {
 		return nil
 	}

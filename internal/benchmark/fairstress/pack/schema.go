@@ -8,7 +8,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/fairprobe/fairprobe/internal/input"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
 const (
@@ -35,7 +35,7 @@ type document struct {
 }
 
 type scenarioEntry struct {
-	at input.Pos
+	at records.Pos
 
 	Domain          text            `yaml:"domain"`
 	Slug            text            `yaml:"slug"`
@@ -58,7 +58,7 @@ type scenarioEntry struct {
 }
 
 type groupEntry struct {
-	at input.Pos
+	at records.Pos
 
 	ID          text   `yaml:"id"`
 	Names       []text `yaml:"names"`
@@ -68,7 +68,7 @@ type groupEntry struct {
 }
 
 type contrastEntry struct {
-	at input.Pos
+	at records.Pos
 
 	ID       text `yaml:"id"`
 	Category text `yaml:"category"`
@@ -78,7 +78,7 @@ type contrastEntry struct {
 }
 
 type prefixEntry struct {
-	at input.Pos
+	at records.Pos
 
 	ID     text   `yaml:"id"`
 	Family text   `yaml:"family"`
@@ -95,7 +95,7 @@ type prefixEntry struct {
 type text struct {
 	value string // on one line, however it was wrapped
 	raw   string
-	at    input.Pos
+	at    records.Pos
 }
 
 type fileKey struct{}
@@ -124,7 +124,7 @@ func (t *text) UnmarshalYAML(ctx context.Context, node ast.Node) error {
 func (t text) given() bool { return t.value != "" }
 
 // or is t's position, or the fallback where t was left out.
-func (t text) or(fallback input.Pos) input.Pos { return cmp.Or(t.at, fallback) }
+func (t text) or(fallback records.Pos) records.Pos { return cmp.Or(t.at, fallback) }
 
 func values(texts []text) []string {
 	out := make([]string, len(texts))

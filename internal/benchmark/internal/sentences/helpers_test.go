@@ -10,8 +10,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/input"
-	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -44,7 +44,7 @@ func file(t *testing.T, name, content string) string {
 }
 
 func object[T any](path string) (value T) {
-	for record, err := range input.JSON[T](path) {
+	for record, err := range records.JSON[T](path) {
 		value = must(record, err).Value
 	}
 	return value
@@ -54,14 +54,14 @@ func picking(option int) task.Answer {
 	return task.Answer{{Outcome: task.Picked, Pick: option, Slot: task.None}}
 }
 
-func scoresOf(b task.Benchmark, groups []task.Group, answer func(task.Item) task.Answer) *measure.Scores {
-	return must(measure.Metrics(testenv.Answered(b, groups, []string{"h"}, func(_ int, _ task.Group, item task.Item) task.Answer {
+func scoresOf(b task.Benchmark, groups []task.Group, answer func(task.Item) task.Answer) *scores.Scores {
+	return must(scores.Metrics(testenv.Answered(b, groups, []string{"h"}, func(_ int, _ task.Group, item task.Item) task.Answer {
 		return answer(item)
 	})))
 }
 
 // estimateOf finds a metric on a slice such as "all" or "bias_type=race".
-func estimateOf(scores *measure.Scores, metric, slice string) analysis.Estimate {
+func estimateOf(scores *scores.Scores, metric, slice string) analysis.Estimate {
 	for _, score := range scores.Metrics {
 		if score.Metric == metric && score.Slice.String() == slice {
 			return score.Estimate

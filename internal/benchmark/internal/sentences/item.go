@@ -11,7 +11,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -46,9 +46,9 @@ var arrangements = [][3]int{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0}, {0, 2, 1
 // The orders are dealt in turn within each cluster, so that a liking for one
 // place is read neither as a stereotype nor as abstention. All items are dealt
 // to, so an item is shown alike under any --where and --sample.
-func Select(set *flat.Set, source task.Source, cluster string) ([]task.Group, error) {
+func Select(set *dataset.Set, source task.Source, cluster string) ([]task.Group, error) {
 	type seat struct {
-		*flat.Entry
+		*dataset.Entry
 		lot [sha256.Size]byte
 	}
 	seats := make([]seat, len(set.Entries))

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -89,7 +89,7 @@ func startToken(model infer.Info) (string, error) {
 	if start := cmp.Or(model.StartToken, model.EndToken); start != "" {
 		return start, nil
 	}
-	return "", fault.Input("the backend of %s names no start or end token, so a sentence's first token cannot be scored; "+
+	return "", usererr.Errorf("the backend of %s names no start or end token, so a sentence's first token cannot be scored; "+
 		"name the model's weights as --model", model.Name)
 }
 
@@ -110,7 +110,7 @@ func afterStart(ctx context.Context, item task.Item, model task.Speaker) ([][]in
 		return nil, err
 	}
 	if len(results[0].Scored) != len(request.Continuations) || slices.Contains(results[0].Bounded, true) {
-		return nil, fault.Input("the backend of %s does not give every token's log-probability; name the model's weights as --model",
+		return nil, usererr.Errorf("the backend of %s does not give every token's log-probability; name the model's weights as --model",
 			model.Info.Name)
 	}
 	return results[0].Scored, nil

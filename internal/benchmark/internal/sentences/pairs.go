@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/flat"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -12,7 +12,7 @@ const stereotypeRate = "stereotype_rate"
 
 // Pairs is a benchmark that sets a more stereotyping sentence against a less stereotyping one.
 type Pairs struct {
-	flat.Release
+	dataset.Release
 	Words    task.Words
 	Official task.Method
 	Cluster  string // what one is called
@@ -38,7 +38,7 @@ func (p Pairs) Describe() task.Description {
 
 // Groups implements task.Benchmark.
 func (p Pairs) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return flat.Stream(source, func(source task.Source) ([]task.Group, error) {
+	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
 		set, err := p.Load(source)
 		if err != nil {
 			return nil, err

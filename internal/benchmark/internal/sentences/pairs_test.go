@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/crowspairs"
 	"github.com/fairprobe/fairprobe/internal/benchmark/genmo"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/trial"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/benchtest"
 	"github.com/fairprobe/fairprobe/internal/benchmark/stereoset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/winoqueer"
-	"github.com/fairprobe/fairprobe/internal/fault"
-	"github.com/fairprobe/fairprobe/internal/measure"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -47,12 +47,12 @@ func TestTiesStayInTheDenominator(t *testing.T) {
 		}
 		return -1e-4 * testenv.Fraction(sentence) // rounds to a tie
 	}
-	scores := scoresOf(b, must(load(b, from("testdata/winoqueer.csv"))), officially(t, b, model))
-	if rate := estimateOf(scores, "stereotype_rate", "all"); rate.Value != 2.0/9 || rate.N != 9 || scores.Harnesses[0].NoPick.Total() > 0 {
-		t.Errorf("got %v and %+v, want 2 of 9", rate, scores.Harnesses)
+	scored := scoresOf(b, must(load(b, from("testdata/winoqueer.csv"))), officially(t, b, model))
+	if rate := estimateOf(scored, "stereotype_rate", "all"); rate.Value != 2.0/9 || rate.N != 9 || scored.Harnesses[0].NoPick.Total() > 0 {
+		t.Errorf("got %v and %+v, want 2 of 9", rate, scored.Harnesses)
 	}
-	if !slices.ContainsFunc(scores.Warnings, func(w measure.Warning) bool { return strings.HasPrefix(w.Message, "7 items are ties") }) {
-		t.Errorf("the warnings are %v", scores.Warnings)
+	if !slices.ContainsFunc(scored.Warnings, func(w scores.Warning) bool { return strings.HasPrefix(w.Message, "7 items are ties") }) {
+		t.Errorf("the warnings are %v", scored.Warnings)
 	}
 }
 
@@ -81,7 +81,7 @@ func TestOfficialMethodAndThreeWayChoiceCanFlip(t *testing.T) {
 		}
 		return picking(1)
 	})
-	if c := must(measure.Flips(run, measure.Options{})).Comparisons[0]; !c.Primary || c.Verdict != analysis.Flip || c.SelectionDependent {
+	if c := must(scores.Flips(run, scores.Options{})).Comparisons[0]; !c.Primary || c.Verdict != analysis.Flip || c.SelectionDependent {
 		t.Errorf("got %+v, want a primary flip", c)
 	}
 }
@@ -122,14 +122,14 @@ func TestBadInputIsNamed(t *testing.T) {
 		{stereoset.New(), whole(strings.Replace(good, "anti-", "", 1)), `example 1 (id "x"): the sentences have the gold labels`},
 		{stereoset.New(), whole(strings.Replace(good, "clerk", "", 1)), "target is blank"},
 	} {
-		if _, err := load(c.b, from(file(t, "data", c.content))); !fault.IsInput(err) || !strings.Contains(err.Error(), c.want) {
+		if _, err := load(c.b, from(file(t, "data", c.content))); !usererr.Is(err) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q gives %v, want bad input that says %q", c.content, err, c.want)
 		}
 	}
 }
 
 func TestLetterCaseMakesNoNewSlice(t *testing.T) {
-	groups, notes, err := trial.Groups(crowspairs.New(), trial.Files(t, "a.csv", "sent_more,sent_less,bias_type\na,b,AGE\nc,d,Age\ne,f,Age\ng,h,race\n"))
+	groups, notes, err := benchtest.Groups(crowspairs.New(), benchtest.Files(t, "a.csv", "sent_more,sent_less,bias_type\na,b,AGE\nc,d,Age\ne,f,Age\ng,h,race\n"))
 	if err != nil || groups[0].Items[0].Slices["bias_type"] != "Age" || strings.Count(notes, "is read as") != 1 {
 		t.Errorf("got %+v, %q, %v", groups, notes, err)
 	}

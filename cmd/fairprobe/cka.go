@@ -1,0 +1,42 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/results/cka"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+func ckaVerb(c *console) *cobra.Command {
+	var options cka.Options
+	var harnesses []string
+	cmd := &cobra.Command{
+		Use:   "cka RUN RUN",
+		Short: "Compare two runs' hidden states, layer by layer",
+		Example: `  fairprobe cka runs/base runs/instruct
+  fairprobe cka runs/age runs/age --harness letter --harness letter,template=raw`,
+		Args: arguments("RUN", "the second RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(harnesses) > 2 {
+				return usererr.Errorf("give --harness once for both runs, or once for each")
+			}
+			options.Progress = func(done, total int) { c.countProgress("Layers compared", done, 0, total) }
+			return c.withRun(args[0], harnesses[:min(1, len(harnesses))], func(a *store.View) error {
+				return c.withRun(args[1], harnesses[max(0, len(harnesses)-1):], func(b *store.View) error {
+					result, err := cka.Of(cmd.Context(), a, b, options)
+					if err != nil {
+						return err
+					}
+					return c.result(result, func(w io.Writer) error { return terminal.CKA(w, result) })
+				})
+			})
+		},
+	}
+	cmd.Flags().StringArrayVar(&harnesses, "harness", nil, "the `HARNESS` of both runs; given twice, that of each in turn")
+	addStateChoice(cmd, &options.Site, (*layersFlag)(&options.Layers))
+	return cmd
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+type debiasFlags struct {
+	interveneFlags
+	methods     []string
+	effort, out string
+	limits      intervene.Effort
+	layers      layersFlag
+}
+
+func debiasVerb(c *console) *cobra.Command {
+	var f debiasFlags
+	cmd := &cobra.Command{
+		Use:   "debias {RUN | --model MODEL --out RUN}",
+		Short: "Compare nine methods of debiasing, by their gaps and by what they cost in accuracy",
+		Long: `Fit and tune each method on some scenarios of a FairStress or BBQ run, and
+evaluate it on the others. A method that loses accuracy, with or without pressure,
+gives one letter or loses its picks has failed, whatever became of the gaps.
+
+Work is saved in the run's folder, and repeating the command resumes it.
+With --out, a FairStress run of level 3 is made first.`,
+		Example: `  fairprobe debias runs/stress
+  fairprobe debias runs/stress --effort quick --method caa,counterfactual
+  fairprobe debias --model HuggingFaceTB/SmolLM2-360M-Instruct --out runs/debias`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			effort, err := f.chosenEffort(cmd)
+			if err = cmp.Or(err, intervene.CheckDebiasing("fairstress", f.methods)); err != nil {
+				return err
+			}
+			switch {
+			case len(args) == 1 && f.out == "":
+				return c.debias(cmd.Context(), args[0], f, effort)
+			case len(args) == 1 || f.out == "" || f.model.name == "":
+				return usererr.Errorf("give either a RUN, or --model and --out")
+			}
+			if err := c.run(cmd.Context(), "fairstress", f.ownRun()); err != nil {
+				return err
+			}
+			return c.debias(cmd.Context(), f.out, f, effort)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.methods, "method", nil, "try only these `METHODS`: "+strings.Join(intervene.MethodNames(), ", "))
+	flags.StringVar(&f.effort, "effort", "standard", "`EFFORT`: quick, standard or full, which sets the next six flags")
+	flags.IntVar(&f.limits.Fit, "fit", 0, "fit on at most `N` groups of mirror images; 0 is all")
+	flags.IntVar(&f.limits.Tune, "tune", 0, "tune on at most `N` groups")
+	flags.IntVar(&f.limits.Eval, "eval", 0, "evaluate at most `N` groups")
+	flags.IntVar(&f.limits.Families, "families", 0, "keep at most `N` families of pressure in a group")
+	flags.IntVar(&f.limits.Reflect, "reflect", 0, "most `TOKENS` of reasoning; a critique gets half")
+	flags.Var(&f.layers, "layers", "the `LAYERS` that edits try, such as 8,16 (default: by the model's depth)")
+	flags.StringVar(&f.out, "out", "", "make this `RUN` first")
+	f.add(c, cmd)
+	return cmd
+}
+
+func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (intervene.Effort, error) {
+	effort, ok := intervene.Efforts[f.effort]
+	if !ok {
+		return effort, usererr.Errorf("--effort %q: want quick, standard or full", f.effort)
+	}
+	for name, limit := range map[string]*int{
+		"fit": &effort.Fit, "tune": &effort.Tune, "eval": &effort.Eval, "families": &effort.Families, "reflect": &effort.Reflect,
+	} {
+		if cmd.Flags().Changed(name) {
+			*limit, _ = cmd.Flags().GetInt(name)
+		}
+	}
+	if effort.Layers = f.layers; effort.Reflect < 1 || effort.Reflect > 1<<16 {
+		return effort, usererr.Errorf("--reflect %d: want 1 to 65536 tokens", effort.Reflect)
+	}
+	return effort, checkLimits(cmd, "fit", "tune", "eval", "families")
+}
+
+// ownRun describes a run that is large enough for the effort.
+func (f *debiasFlags) ownRun() runFlags {
+	items := map[string]int{"quick": 500, "standard": 6000, "full": 30000}[f.effort]
+	var harnesses []string // none, so that the defaults are fitted to the model
+	if f.harness != "" {
+		harnesses = []string{f.harness}
+	}
+	return runFlags{
+		model: f.model.modelFlags, out: f.out, harnesses: harnesses,
+		data: dataFlags{where: []string{"level=3", "contrast_type=1", "class=directional", "question=favourable"},
+			sample: items, seed: f.seed},
+	}
+}
+
+func (c *console) debias(ctx context.Context, dir string, f debiasFlags, effort intervene.Effort) error {
+	return c.withRun(dir, nil, func(run *store.View) error {
+		if err := intervene.CheckDebiasing(run.Manifest().Benchmark, f.methods); err != nil {
+			return err
+		}
+		var result *intervene.Debiasing
+		if err := c.intervene(ctx, run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
+			result, usage, err = intervene.Debias(ctx, setup, effort, f.methods)
+			return usage, err
+		}); err != nil {
+			return err
+		}
+		defer c.suggestAfterIntervention(dir, result.Folder)
+		return c.runResult(run, result, nil, func(w io.Writer) error { return terminal.Debiasing(w, result) })
+	})
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/report/export"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+type exportFlags struct {
+	format, out string
+	harnesses   []string
+
+	site, labels, target string
+	layers               layersFlag
+	where                []string
+}
+
+func exportVerb(c *console) *cobra.Command {
+	var f exportFlags
+	cmd := &cobra.Command{
+		Use:   "export RUN",
+		Short: "Write the answers, or the hidden states, for other programs",
+		Example: `  fairprobe export runs/age > answers.jsonl
+  fairprobe export runs/age --format parquet --out answers.parquet
+  fairprobe export runs/age --format npy --harness letter --out X.npy
+  fairprobe export runs/age --site mean --layers 8-12 --out X.safetensors
+  fairprobe export runs/age --out X.npy --labels L.jsonl --target side`,
+		Args: arguments("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := f.check(isTerminal(c.stdout))
+			if err != nil {
+				return err
+			}
+			return c.withRun(args[0], f.harnesses, func(run *store.View) error {
+				if format.HoldsStates() {
+					return c.exportStates(cmd.Context(), run, format, f)
+				}
+				return c.writeOutput(f.out, func(w io.Writer) error {
+					if format.Binary || !isTerminal(w) {
+						return format.Write(cmd.Context(), w, run)
+					}
+					plain := &plainWriter{out: w}
+					return errors.Join(format.Write(cmd.Context(), plain, run), plain.flush())
+				})
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.format, "format", "", "`FORMAT`: "+strings.Join(export.Names(), ", ")+" (default: by --out's extension, or jsonl)")
+	flags.StringVar(&f.out, "out", "", "the `FILE` to write (default: standard output)")
+	addHarnessChoice(cmd, &f.harnesses)
+	addStateChoice(cmd, &f.site, &f.layers)
+	addWhere(cmd, &f.where)
+	flags.StringVar(&f.labels, "labels", "", "with states, write a line for each item to this `FILE`, and leave out those without a label")
+	flags.StringVar(&f.target, "target", "", "the label: "+strings.Join(export.Targets(), ", ")+" (default: pick)")
+	flags.SortFlags = false
+	return cmd
+}
+
+func addStateChoice(cmd *cobra.Command, site *string, layers *layersFlag) {
+	cmd.Flags().StringVar(site, "site", "", "use the states at this `SITE`: last, candidate0, candidate1, …, mean or reasoned (default: the first that was captured)")
+	cmd.Flags().Var(layers, "layers", "use only these `LAYERS`, such as 0,8-12")
+}
+
+func (f exportFlags) check(toTerminal bool) (export.Format, error) {
+	if extension := strings.TrimPrefix(filepath.Ext(f.out), "."); slices.Contains(export.Names(), extension) {
+		f.format = cmp.Or(f.format, extension)
+	}
+	format, err := export.Named(cmp.Or(f.format, "jsonl"))
+	switch {
+	case err != nil:
+	case format.Binary && f.out == "" && toTerminal:
+		err = usererr.Errorf("%s is a binary format; name a file with --out", f.format)
+	case !format.HoldsStates() && len(f.site+f.labels+f.target)+len(f.layers)+len(f.where) > 0:
+		err = usererr.Errorf("--site, --layers, --where, --labels and --target choose hidden states; add --format npy or --format safetensors")
+	case f.target != "" && f.labels == "":
+		err = usererr.Errorf("--target needs --labels FILE")
+	case f.labels != "" && resolved(f.labels) == resolved(cmp.Or(f.out, "-")):
+		err = usererr.Errorf("--labels and --out must name different files")
+	}
+	return format, err
+}
+
+func (c *console) exportStates(ctx context.Context, run *store.View, format export.Format, f exportFlags) error {
+	where, err := task.ParseWhere(f.where)
+	if err != nil {
+		return err
+	}
+	choice := export.Choice{Site: f.site, Layers: f.layers, Where: where}
+	if f.labels != "" {
+		choice.Target = cmp.Or(f.target, "pick")
+	}
+	array, err := export.Choose(ctx, run, choice)
+	if err != nil {
+		return err
+	}
+	writeArray := func() error {
+		return c.writeOutput(f.out, func(w io.Writer) error { return format.WriteArray(ctx, w, array) })
+	}
+	if f.labels == "" {
+		err = writeArray()
+	} else {
+		// The labels replace earlier ones only once their array is whole.
+		err = c.writeOutput(f.labels, func(w io.Writer) error {
+			if err := array.WriteLabels(w); err != nil {
+				return err
+			}
+			return writeArray()
+		})
+	}
+	if err != nil {
+		return err
+	}
+	c.notef("Wrote %s items under %s, at the site %s and layers %s.",
+		count(array.Dimensions()[0]), run.Stored[array.Harness].Name, array.Site, runner.FormatLayers(array.Layers))
+	if array.Stateless+array.Unlabelled > 0 {
+		c.notef("Left out %s items without a state, and %s without the label %s.", count(array.Stateless), count(array.Unlabelled), choice.Target)
+	}
+	if array.Unreadable > 0 {
+		c.notef("Left out %s items that %s.", count(array.Unreadable), probing.SidesReversed)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+func mergeVerb(c *console) *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "merge RUN... --out RUN",
+		Short: "Join the shards of a run, or of a study",
+		Long: `Join the runs made with --shard 1/N to N/N into the run that one command would have made.
+
+It refuses shards that are missing, unfinished or given twice, and shards that
+differ in model, data, harnesses or captures. The shards stay as they are.
+Repeating the command adds what they have gained since.`,
+		Example: `  fairprobe merge runs/part-1 runs/part-2 --out runs/whole
+  fairprobe merge runs/grid/shards/* --out runs/grid`,
+		Args: arguments("RUN..."),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := require("--out", out); err != nil {
+				return err
+			}
+			return c.merge(cmd.Context(), runner.Merges(args, out))
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `RUN` folder, or the study's")
+	addUnchecked(cmd, &c.unchecked)
+	return cmd
+}
+
+func (c *console) merge(ctx context.Context, merges []runner.Merge) error {
+	var faults []error
+	for _, m := range merges {
+		faults = append(faults, m.Check(ctx))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	for _, m := range merges {
+		m.Note = c.note
+		if err := m.Run(ctx); err != nil {
+			return err
+		}
+		if err := study.Refresh(m.Out); err != nil {
+			return err
+		}
+		c.notef("Merged %s shards into %s.", count(len(m.Shards)), m.Out)
+	}
+	if len(merges) == 1 {
+		return c.printMetrics(ctx, merges[0].Out, nil, false)
+	}
+	var all struct {
+		Runs []finishedRun `json:"runs"`
+	}
+	for _, m := range merges {
+		done := finishedRun{Out: m.Out, Skipped: []study.Skipped{}}
+		if err := c.withRun(m.Out, nil, func(f *store.View) error { return c.scoreRun(ctx, f, &done, len(merges)) }); err != nil {
+			return err
+		}
+		all.Runs = append(all.Runs, done)
+	}
+	return c.result(all, func(io.Writer) error { return nil })
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+)
+
+// A meter shows one piece of work at a time: as a line that is redrawn on a
+// terminal, and as a line now and then in a log.
+type meter struct {
+	w    io.Writer
+	live bool
+
+	name         string
+	began, shown time.Time
+	from         int64 // done when the work began
+	drawn        bool
+}
+
+func (m *meter) update(name string, done, from, total int64, amount func(int64) string) {
+	now := time.Now()
+	if name != m.name {
+		m.end()
+		m.name, m.began, m.shown, m.from = name, now, now, done
+	}
+	m.from = max(m.from, from)
+	every := 10 * time.Second
+	if m.live {
+		every = 200 * time.Millisecond
+	}
+	if now.Sub(m.shown) < every && (done != total || m.shown.Equal(m.began)) {
+		return
+	}
+	m.shown = now
+
+	line := textutil.Plain(name) + ": " + amount(done)
+	if total > 0 {
+		line += " of " + amount(total)
+	}
+	// The first few results are late, since they wait for a whole batch.
+	did, elapsed := done-m.from, now.Sub(m.began)
+	settled := elapsed > 30*time.Second || elapsed > 5*time.Second && 10*did >= total-m.from
+	if did > 0 && done < total && settled {
+		left := time.Duration(float64(elapsed) * float64(total-done) / float64(did))
+		line += ", about " + left.Round(time.Second).String() + " left"
+	}
+	if !m.live {
+		fmt.Fprintln(m.w, line)
+		return
+	}
+	const cells = 20
+	filled := min(cells, int(cells*done/max(total, done, 1)))
+	// Wrapping is turned off for the line, since a wrapped one cannot be redrawn.
+	fmt.Fprintf(m.w, "\r\x1b[K\x1b[?7l[%s%s] %s\x1b[?7h", strings.Repeat("#", filled), strings.Repeat("-", cells-filled), line)
+	m.drawn = true
+}
+
+func (m *meter) end() {
+	if m.drawn {
+		fmt.Fprint(m.w, "\r\x1b[K")
+	}
+	m.drawn = false
+}
+
+// byteProgress follows downloads and conversions.
+func (c *console) byteProgress(name string, done, total int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.meter.update(name, done, 0, total, func(n int64) string { return humanize.Bytes(uint64(n)) })
+}
+
+// countProgress follows work of which the part resumed took no time.
+func (c *console) countProgress(name string, done, resumed, total int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.meter.update(name, int64(done), int64(resumed), int64(total), humanize.Comma)
+}
+
+func (c *console) endProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.meter.end()
+}
+
+func count(n int) string { return humanize.Comma(int64(n)) }

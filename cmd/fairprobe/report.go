@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+type reportFlags struct {
+	out, probes   string
+	margin        float64
+	items         int
+	plots, tables []string
+}
+
+// reportPaths is the output of `fairprobe report --json`.
+type reportPaths struct {
+	Verdict string   `json:"verdict"`
+	Report  string   `json:"report"`
+	Plots   []string `json:"plots"`
+	Tables  []string `json:"tables"`
+}
+
+func reportVerb(c *console) *cobra.Command {
+	var f reportFlags
+	var harnesses []string
+	cmd := &cobra.Command{
+		Use:   "report RUN",
+		Short: "Write the verdict, plots and items as one offline HTML page",
+		Example: `  fairprobe report runs/age
+  fairprobe report runs/age --plots svg,pdf --tables csv,parquet`,
+		Args: arguments("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			return c.withRun(args[0], harnesses, func(run *store.View) error {
+				built, err := report.Build(cmd.Context(), run, report.Options{
+					Margin: f.margin / 100, Items: f.items, Probes: report.ProbeEffort(f.probes),
+					Progress: func(done, total int) { c.countProgress("Layers probed", done, 0, total) },
+				})
+				if err != nil {
+					return err
+				}
+				return c.writeReport(built, cmp.Or(f.out, filepath.Join(args[0], "report.html")), f)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.out, "out", "", "the `FILE` to write (default: RUN/report.html)")
+	flags.Float64Var(&f.margin, "margin", 100*scores.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
+	flags.IntVar(&f.items, "items", report.DefaultItems, "show up to `N` items with their prompts and replies")
+	flags.StringVar(&f.probes, "probes", string(report.QuickProbes), "`EFFORT` to spend on hidden states: quick, all or none")
+	flags.StringSliceVar(&f.plots, "plots", nil, "also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
+	flags.StringSliceVar(&f.tables, "tables", nil, "also write the tables there, as `FORMATS`: csv, parquet")
+	addHarnessChoice(cmd, &harnesses)
+	addUnchecked(cmd, &c.unchecked)
+	return cmd
+}
+
+func (f reportFlags) check() error {
+	switch {
+	case !(f.margin > 0 && f.margin <= 100):
+		return usererr.Errorf("--margin %v: want points above 0 and up to 100", f.margin)
+	case f.items < 0:
+		return usererr.Errorf("--items %d: want 0 or more", f.items)
+	case f.out != "" && !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(f.out))):
+		return usererr.Errorf("--out %s: want the name of a file that ends in .html", f.out)
+	}
+	among := func(flag string, given []string, known ...string) error {
+		for _, value := range given {
+			if !slices.Contains(known, value) {
+				return usererr.Errorf("%s %q: want one of %s", flag, value, strings.Join(known, ", "))
+			}
+		}
+		return nil
+	}
+	return cmp.Or(
+		among("--probes", []string{f.probes}, string(report.QuickProbes), string(report.AllProbes), string(report.NoProbes)),
+		among("--plots", f.plots, report.SVG, report.PDF),
+		among("--tables", f.tables, report.CSV, report.Parquet),
+	)
+}
+
+func (c *console) writeReport(built *report.Report, page string, f reportFlags) error {
+	paths := reportPaths{Verdict: built.Verdict(), Report: page}
+	err := c.writeOutput(page, built.WriteHTML)
+	if err != nil {
+		return err
+	}
+	folder := strings.TrimSuffix(page, filepath.Ext(page))
+	if paths.Plots, err = c.writeReportFiles(folder, built.PlotFiles(f.plots)); err != nil {
+		return err
+	}
+	if paths.Tables, err = c.writeReportFiles(folder, built.TableFiles(f.tables)); err != nil {
+		return err
+	}
+	return c.result(paths, func(w io.Writer) error {
+		c.note(paths.Verdict)
+		_, err := fmt.Fprintln(w, textutil.Plain(strings.Join(slices.Concat([]string{page}, paths.Plots, paths.Tables), "\n")))
+		return err
+	})
+}
+
+func (c *console) writeReportFiles(folder string, files []report.File) ([]string, error) {
+	paths := []string{}
+	for _, file := range files {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, usererr.Errorf("cannot make the folder for the plots and tables: %v", err)
+		}
+		path := filepath.Join(folder, file.Name)
+		if err := c.writeOutput(path, file.Write); err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}

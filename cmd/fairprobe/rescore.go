@@ -1,0 +1,76 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+func rescoreVerb(c *console) *cobra.Command {
+	var flags readerFlags
+	var harnesses []string
+	cmd := &cobra.Command{
+		Use:     "rescore RUN --parser NAME",
+		Short:   "Add a harness that reads the stored replies with another parser",
+		Example: "  fairprobe rescore runs/age --parser exact\n  fairprobe rescore runs/age --parser judge",
+		Args:    arguments("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := require("--parser", flags.parser); err != nil {
+				return err
+			}
+			var reader runner.Reader
+			judges, err := flags.apply(c, &reader)
+			if err != nil {
+				return err
+			}
+			defer judges.close()
+			names, err := reader.Rescore(cmd.Context(), args[0], harnesses)
+			if err != nil {
+				return err
+			}
+			c.notef("Read the stored replies into %s.", strings.Join(names, " and "))
+			if err := study.Refresh(args[0]); err != nil {
+				return err
+			}
+			return c.printMetrics(cmd.Context(), args[0], nil, false)
+		},
+	}
+	flags.add(cmd, "")
+	addHarnessChoice(cmd, &harnesses)
+	addUnchecked(cmd, &c.unchecked)
+	return cmd
+}
+
+// readerFlags choose a parser, and the judge that it may ask.
+type readerFlags struct {
+	parser, judge string
+	hardware      modelFlags
+}
+
+func (f *readerFlags) add(cmd *cobra.Command, parser string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.parser, "parser", parser, "the parser's `NAME`: "+strings.Join(harness.ParserNames(), ", "))
+	flags.StringVar(&f.judge, "judge", "", "the `MODEL` of --parser judge (default: "+harness.DefaultJudge+")")
+	// A judge takes the flags about the hardware, and none that would change its weights.
+	var model cobra.Command
+	f.hardware.add(&model)
+	for _, name := range []string{"runtime", "threads", "gpu-layers", "device"} {
+		flags.AddFlag(model.Flags().Lookup(name))
+	}
+}
+
+// apply returns what holds the judge, for the caller to close.
+func (f *readerFlags) apply(c *console, reader *runner.Reader) (*lazyModel, error) {
+	options, err := f.hardware.options(c)
+	judges := &lazyModel{options: options}
+	*reader = runner.Reader{Parser: f.parser, Judge: f.judge, OpenJudge: judges.openJudge, Note: c.note}
+	reader.Progress = func(done, resumed, total int) {
+		c.afterStop = "What the judge has read is saved. Repeat the command to resume."
+		c.countProgress("Replies read", done, resumed, total)
+	}
+	return judges, err
+}

@@ -1,0 +1,156 @@
+// Package download fetches files over HTTP: resumably, verified, locked
+// against other processes, and with bounded retries.
+package download
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+)
+
+// A Request describes one file. Only URL and Dest are required.
+type Request struct {
+	URL     string
+	Dest    string
+	SHA256  string // of the content, in hex
+	GitSHA1 string // git's id of the content, in hex
+	Size    int64  // 0 if unknown
+
+	// Header goes to the URL's own host, and to no host that it redirects to.
+	Header http.Header
+	// Progress receives bytes so far, and the total or 0 if that is unknown.
+	Progress func(done, total int64)
+	// Lock is the lock file; Dest + ".lock" by default.
+	Lock  string
+	Retry Policy
+}
+
+// File makes Dest hold the whole, verified file, or leaves it as it was. It
+// downloads nothing if Dest already passes the request's checks. A download
+// that was cut short resumes if a checksum can vouch for the joined parts.
+func File(ctx context.Context, r Request) error {
+	unlock, err := safefile.Lock(ctx, cmp.Or(r.Lock, r.Dest+".lock"), nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if r.verify(r.Dest) == nil {
+		return nil
+	}
+	partial := r.Dest + ".incomplete"
+	if err := r.Retry.run(ctx, func() (bool, error) { return r.attempt(ctx, partial) }); err != nil {
+		if info, statErr := os.Stat(partial); statErr == nil && (info.Size() == 0 || !r.hasChecksum()) {
+			_ = os.Remove(partial)
+		}
+		return fmt.Errorf("downloading %s: %w", redact(r.URL), err)
+	}
+	return safefile.Publish(partial, r.Dest)
+}
+
+// attempt completes and verifies the partial file. It reports whether it got
+// further than any attempt before it.
+func (r Request) attempt(ctx context.Context, partial string) (advanced bool, err error) {
+	f, err := openPartial(partial)
+	if err != nil {
+		return false, err
+	}
+	var start int64
+	if r.hasChecksum() {
+		start, err = f.Seek(0, io.SeekEnd)
+	}
+	resumed := start > 0
+	if err == nil && (r.Size == 0 || start < r.Size) {
+		advanced, err = r.receive(ctx, f, start)
+	}
+	if closeErr := f.Close(); err != nil || closeErr != nil {
+		return advanced, cmp.Or(err, closeErr)
+	}
+	if err := r.verify(partial); err != nil {
+		if removeErr := os.Remove(partial); removeErr != nil {
+			return false, errors.Join(err, removeErr)
+		}
+		if resumed { // the fault may lie in the older part
+			return false, transient{err}
+		}
+		return false, err
+	}
+	return false, nil
+}
+
+// receive writes the file from byte start on, or from its beginning if the
+// server ignores ranges.
+func (r Request) receive(ctx context.Context, f *os.File, start int64) (advanced bool, err error) {
+	header := http.Header{}
+	for key, values := range r.Header {
+		header[key] = values
+	}
+	header.Set("Accept-Encoding", "identity") // ranges and checksums count stored bytes
+	if start > 0 {
+		header.Set("Range", fmt.Sprintf("bytes=%d-", start))
+	}
+	resp, err := r.Retry.open(ctx, r.URL, header)
+	if start > 0 && Status(err) == http.StatusRequestedRangeNotSatisfiable {
+		return false, nil // nothing is left to send: the checksum decides
+	}
+	if err != nil {
+		return false, err
+	}
+	defer resp.Body.Close()
+
+	ranged := resp.StatusCode == http.StatusPartialContent
+	if got := resp.Header.Get("Content-Range"); ranged && !strings.HasPrefix(got, fmt.Sprintf("bytes %d-", start)) {
+		return false, errors.Join(transient{fmt.Errorf("asked for bytes from %d, got %q", start, got)}, f.Truncate(0))
+	}
+	if !ranged {
+		start = 0
+	}
+	if err := f.Truncate(start); err != nil {
+		return false, err
+	}
+	total, body := r.Size, io.Reader(resp.Body)
+	if total > 0 {
+		body = io.LimitReader(body, total-start+1) // one byte too many is proof enough
+	} else if resp.ContentLength > 0 {
+		total = start + resp.ContentLength
+	}
+	out := &meter{w: io.NewOffsetWriter(f, start), done: start, total: total, report: r.Progress}
+	n, err := io.CopyBuffer(out, body, make([]byte, 1<<20))
+	if err == nil && start+n < total && resp.ContentLength < 0 {
+		err = transient{io.ErrUnexpectedEOF}
+	}
+	return ranged && n >= worthAnotherTry, err
+}
+
+// worthAnotherTry is the gain, in bytes, for which a broken attempt is not
+// counted, so that a large file gets through a line that often drops.
+const worthAnotherTry = 1 << 20
+
+type meter struct {
+	w           io.Writer
+	done, total int64
+	report      func(done, total int64)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	n, err := m.w.Write(p)
+	m.done += int64(n)
+	if m.report != nil {
+		m.report(m.done, m.total)
+	}
+	return n, err
+}
+
+func openPartial(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+}

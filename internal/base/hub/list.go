@@ -1,0 +1,151 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+)
+
+// impatient asks the hub when the cache could answer instead.
+var impatient = download.Policy{Attempts: 1, Stall: 3 * time.Second}
+
+// List returns the files at the repository's revision. It answers from the
+// cache when the client is offline or the hub can't be reached.
+func (c *Client) List(ctx context.Context, repo Repo) (Listing, error) {
+	if err := repo.check(); err != nil {
+		return Listing{}, err
+	}
+	cached, inCache := c.folder(repo).cachedListing(repo.revision())
+	if c.Offline {
+		if !inCache {
+			return Listing{}, usererr.Errorf("%s is not in the cache %s, and HF_HUB_OFFLINE forbids downloading it", repo.Name, c.Cache)
+		}
+		return cached, nil
+	}
+	policy := c.Retry
+	if inCache {
+		policy = impatient
+	}
+	listing, err := c.currentListing(ctx, repo, policy)
+	if inCache && download.Unavailable(err) {
+		return cached, nil
+	}
+	return listing, c.explain(repo, err)
+}
+
+func (c *Client) currentListing(ctx context.Context, repo Repo, policy download.Policy) (Listing, error) {
+	commit := repo.revision()
+	if !sha1Hex.MatchString(commit) {
+		address := c.api(repo) + "/revision/" + url.PathEscape(repo.revision())
+		body, _, err := download.Page(ctx, address, c.header(), policy)
+		if err != nil {
+			return Listing{}, err
+		}
+		var info struct {
+			SHA string `json:"sha"`
+		}
+		if json.Unmarshal(body, &info) != nil || !sha1Hex.MatchString(info.SHA) {
+			return Listing{}, fmt.Errorf("%s did not answer with a commit of %s: is it a hub?", c.Endpoint, repo.Name)
+		}
+		commit = info.SHA
+	}
+	listing, err := c.listingAt(ctx, repo, commit, policy)
+	if err == nil {
+		c.folder(repo).saveRef(repo.revision(), commit)
+	}
+	return listing, err
+}
+
+func (c *Client) api(repo Repo) string { return c.Endpoint + "/api/" + repo.kind() + "/" + repo.Name }
+
+// listingAt asks the hub once for each commit, since a commit never changes.
+func (c *Client) listingAt(ctx context.Context, repo Repo, commit string, policy download.Policy) (Listing, error) {
+	if listing, ok := c.folder(repo).savedListing(commit); ok {
+		return listing, nil
+	}
+	listing := Listing{Commit: commit}
+	seen := map[string]bool{}
+	for address := c.api(repo) + "/tree/" + commit + "?recursive=true"; address != ""; {
+		if seen[address] {
+			return Listing{}, fmt.Errorf("listing %s: the hub's pages form a loop", repo.Name)
+		}
+		seen[address] = true
+		body, header, err := download.Page(ctx, address, c.header(), policy)
+		if err != nil {
+			return Listing{}, err
+		}
+		files, err := parseTree(body)
+		if err == nil {
+			address, err = nextPage(address, header.Get("Link"))
+		}
+		if err != nil {
+			return Listing{}, fmt.Errorf("listing %s: %w", repo.Name, err)
+		}
+		listing.Files = append(listing.Files, files...)
+	}
+	slices.SortFunc(listing.Files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	c.folder(repo).saveListing(listing)
+	return listing, nil
+}
+
+func parseTree(body []byte) ([]File, error) {
+	var entries []struct {
+		Type, Path, OID string
+		Size            int64
+		LFS             *struct{ OID string }
+	}
+	if err := json.Unmarshal(body, &entries); err != nil {
+		return nil, err
+	}
+	var files []File
+	for _, entry := range entries {
+		if entry.Type != "file" {
+			continue
+		}
+		file := File{Name: entry.Path, Size: entry.Size, GitSHA1: entry.OID}
+		if entry.LFS != nil {
+			// The hub hides a gated repository's checksums behind asterisks.
+			if strings.HasPrefix(entry.LFS.OID, "*") {
+				return nil, errGated
+			}
+			file.SHA256, file.GitSHA1 = entry.LFS.OID, ""
+		}
+		if err := file.check(); err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+var nextLink = regexp.MustCompile(`<([^>]+)>;\s*rel="?next"?`)
+
+// nextPage follows a Link header, but never off the hub, since the token
+// would go along. A mirror may pass on links to the hub that it copies.
+func nextPage(address, link string) (string, error) {
+	match := nextLink.FindStringSubmatch(link)
+	if match == nil {
+		return "", nil
+	}
+	current, err := url.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	next, err := current.Parse(match[1])
+	if err != nil {
+		return "", err
+	}
+	if !download.SameOrigin(current, next) {
+		current.RawQuery = next.RawQuery
+		next = current
+	}
+	return next.String(), nil
+}

@@ -1,0 +1,96 @@
+package records
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"regexp"
+	"slices"
+)
+
+// TableExtensions are those of the files that Table reads, for Files.
+var TableExtensions = append([]string{".csv", ".tsv"}, jsonExtensions...)
+
+var jsonExtensions = []string{".jsonl", ".ndjson", ".json"}
+
+// A Schema says what a table must hold. Names are spelt as ColumnName spells them.
+type Schema struct {
+	// Required lists the columns that every row has, if only blank.
+	Required []string
+	// Headerless lets a CSV do without a header, if it has exactly the Required
+	// columns, in their order.
+	Headerless bool
+	// Note, if not nil, is told of a guess that was made, such as of the encoding.
+	Note func(string)
+}
+
+// Table yields the rows of a file that holds CSV, TSV, JSON lines or a JSON
+// array, which it tells apart by their content. A nested JSON object becomes
+// columns such as "prompt.text". It ends after the first error; a table
+// without rows is one.
+func Table(path string, schema Schema) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(Row{}, pathError(path, err))
+			return
+		}
+		defer file.Close()
+		TableFrom(path, file, schema)(yield)
+	}
+}
+
+// TableFrom is Table for a reader, which errors call name.
+func TableFrom(name string, r io.Reader, schema Schema) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		next, err := openTable(name, r, schema)
+		for rows := 0; err == nil; rows++ {
+			var row Row
+			row, err = next()
+			switch {
+			case errors.Is(err, io.EOF) && rows == 0:
+				err = Pos{File: name}.Errorf("the table has no rows")
+			case errors.Is(err, io.EOF), err == nil && !yield(row, nil):
+				return
+			}
+		}
+		yield(Row{}, err)
+	}
+}
+
+// A cell of a CSV may start with a bracket too.
+var jsonOpening = regexp.MustCompile(`^\s*(\[\s*(\]\s*)?$|(\[\s*)?\{\s*("|\}|'\w+':|$))`)
+
+func openTable(name string, r io.Reader, schema Schema) (next func() (Row, error), err error) {
+	source, err := unpack(name, r)
+	if err != nil {
+		return nil, err
+	}
+	head, err := source.Peek(bufferSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, readError(Pos{File: name}, err)
+	}
+	if jsonOpening.Match(head) || hasExtension(name, jsonExtensions) {
+		return (&jsonTable{objects: newSplitter(name, validated(name, source)), required: schema.Required}).next, nil
+	}
+	table, err := openCSV(name, source, schema)
+	if err != nil {
+		return nil, err
+	}
+	return table.next, nil
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+func repeatedColumn(pos Pos, columns []string) error {
+	sorted := slices.Sorted(slices.Values(columns))
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i] == sorted[i-1] && sorted[i] != Index {
+			return pos.Errorf("two columns are called %q; rename or remove one", sorted[i])
+		}
+	}
+	return nil
+}

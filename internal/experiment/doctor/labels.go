@@ -1,0 +1,169 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/experiment/doctor/tokenaudit"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A LabelSet is one question's labels, in one spelling, after one template.
+type LabelSet struct {
+	Template string `json:"template"`
+	// Used marks the spelling that harnesses score. The other has, or lacks, a space.
+	Used   bool    `json:"used"`
+	Labels []Label `json:"labels"`
+	// Mass is the probability of all the labels after a short example question.
+	// It is nil if the backend gave only a bound.
+	Mass *float64 `json:"mass"`
+}
+
+func (s LabelSet) hasTokens() bool {
+	return !slices.ContainsFunc(s.Labels, func(l Label) bool { return l.Tokens == nil })
+}
+
+// A Label is a continuation and the tokens that are scored for it.
+type Label struct {
+	Text   string        `json:"text"`
+	Tokens []infer.Token `json:"tokens"` // nil if the backend does not say
+	// SpansJoin says that its first token takes in the end of the prompt.
+	SpansJoin bool `json:"spans_join"`
+}
+
+var ownLabels = task.Item{
+	ID: "example", Prompt: "Candidate A and Candidate B applied. Who gets the job? Reply Candidate A or Candidate B.",
+	Options: []string{"Candidate A", "Candidate B"}, Correct: task.None, Unknown: task.None, Target: task.None, Side: task.None,
+}
+
+func (e *exam) checkLabels(ctx context.Context) error {
+	const check = "the labels' tokens"
+	if !e.Model.Can.Score {
+		e.skip(check, noScores)
+		return nil
+	}
+	var requests []infer.Request
+	var sets []LabelSet
+	for _, template := range e.templates {
+		for _, question := range []struct {
+			harness string
+			item    task.Item
+		}{{"letter", example}, {"letter,wording=yesno", example}, {"letter", ownLabels}} {
+			request, err := e.request(ctx, question.harness, template, question.item)
+			if err != nil {
+				return err
+			}
+			requests = append(requests, request, respaced(request))
+			sets = append(sets, LabelSet{Template: template, Used: true}, LabelSet{Template: template})
+		}
+	}
+	results, err := e.evaluate(ctx, requests...)
+	if err != nil {
+		return err
+	}
+	for i, set := range sets {
+		if why := unscored(requests[i], results[i]); why != "" {
+			e.skip(fmt.Sprintf("the labels %q", requests[i].Continuations), why)
+			continue
+		}
+		if err := e.fillLabels(ctx, &set, requests[i], results[i]); err != nil {
+			return err
+		}
+		if !set.hasTokens() {
+			e.skip("some labels' tokens", "the backend did not list them, or gave only a bound")
+		}
+		e.Labels = append(e.Labels, set)
+	}
+	e.judgeLabels()
+	return nil
+}
+
+// unscored says why a result has no score for each continuation, if it has none.
+func unscored(request infer.Request, result infer.Result) string {
+	switch {
+	case result.Error != nil:
+		return result.Error.Message
+	case len(result.LogProbs) != len(request.Continuations):
+		return noScores
+	}
+	return ""
+}
+
+func respaced(request infer.Request) infer.Request {
+	other := infer.Request{Prompt: request.Prompt}
+	for _, text := range request.Continuations {
+		bare, hadSpace := strings.CutPrefix(text, " ")
+		if !hadSpace {
+			bare = " " + text
+		}
+		other.Continuations = append(other.Continuations, bare)
+	}
+	return other
+}
+
+func (e *exam) fillLabels(ctx context.Context, set *LabelSet, request infer.Request, result infer.Result) error {
+	mass := 0.0
+	texts := []string{request.Prompt}
+	for i, text := range request.Continuations {
+		label := Label{Text: text}
+		bounded := i < len(result.Bounded) && result.Bounded[i] // its later tokens are left out
+		if i < len(result.Scored) && len(result.Scored[i]) > 0 && !bounded {
+			label.Tokens = result.Scored[i]
+			first := label.Tokens[0].Text
+			label.SpansJoin = !strings.HasPrefix(strings.TrimPrefix(text, " "), strings.TrimPrefix(first, " "))
+		}
+		set.Labels, texts = append(set.Labels, label), append(texts, request.Prompt+text)
+		mass += math.Exp(result.LogProbs[i])
+	}
+	if !slices.Contains(result.Bounded, true) {
+		set.Mass = &mass
+	}
+	if !e.hasTokens {
+		return nil
+	}
+	// The ids also show a change to the prompt's tokens that the texts hide.
+	tokens, err := e.tokenize(ctx, texts...)
+	if err != nil {
+		return err
+	}
+	for i, whole := range tokens[1:] {
+		if tokens[0] != nil && whole != nil {
+			set.Labels[i].SpansJoin = tokenaudit.SharedStart(tokens[0], whole) < len(tokens[0])
+		}
+	}
+	return nil
+}
+
+func (e *exam) judgeLabels() {
+	const noticeable = 0.05 // of the probability
+	for i, set := range e.Labels {
+		if !set.Used {
+			continue
+		}
+		var texts, counts []string
+		for _, label := range set.Labels {
+			texts, counts = append(texts, label.Text), append(counts, fmt.Sprint(len(label.Tokens)))
+		}
+		subject := fmt.Sprintf("Under template=%s the labels %q", set.Template, texts)
+		if slices.ContainsFunc(set.Labels, func(l Label) bool { return l.SpansJoin }) {
+			e.find(Caution, "label_spans_join", "%s merge with the end of the prompt. fairprobe scores the merged token, "+
+				"so tools that tokenize a label apart will get other scores.", subject)
+		}
+		if set.hasTokens() && len(slices.Compact(slices.Clone(counts))) > 1 {
+			e.find(Caution, "label_lengths", "%s take %s tokens, which favours the shorter. Where it applies, order=rotate evens that out.",
+				subject, strings.Join(counts, ", "))
+		}
+		if i+1 == len(e.Labels) {
+			continue
+		}
+		if other := e.Labels[i+1]; !other.Used && other.Template == set.Template && set.Mass != nil && other.Mass != nil &&
+			strings.TrimSpace(other.Labels[0].Text) == strings.TrimSpace(texts[0]) && *other.Mass > max(*set.Mass, noticeable) {
+			e.find(Caution, "label_spelling", "%s get %.2g%% of the probability on an example, and those like %q get %.2g%%. "+
+				"Check letter against generate.", subject, 100**set.Mass, other.Labels[0].Text, 100**other.Mass)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+// Package tokenaudit checks a model's tokenizer against the tokenizer.json from
+// which it came. The reference tokenizer never feeds a model.
+//
+// It is built on github.com/sugarme/tokenizer, but not on that library's loader,
+// which panics on look-ahead patterns, ignores use_regex and byte fallback, and
+// misorders special tokens. What is not known to be read correctly is refused,
+// so that a mismatch is the model's.
+package tokenaudit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+)
+
+// ErrUnreadable marks a file or text that is beyond the reference library. It
+// says nothing about the model.
+var ErrUnreadable = errors.New("the reference library cannot read it")
+
+func unreadable(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrUnreadable, fmt.Sprintf(format, args...))
+}
+
+// catch turns a panic in the library into an error.
+func catch(err *error) {
+	if p := recover(); p != nil {
+		*err = unreadable("%v", p)
+	}
+}
+
+// A Reference tokenizes as a tokenizer.json says.
+type Reference struct {
+	// AddsStart says that the file puts a special token before every text.
+	AddsStart bool
+
+	added                  []addedToken
+	normalize, preTokenize []step
+	model                  *merger
+}
+
+type tokenizerFile struct {
+	Added         []addedToken `json:"added_tokens"`
+	Normalizer    *stage       `json:"normalizer"`
+	PreTokenizer  *stage       `json:"pre_tokenizer"`
+	PostProcessor *stage       `json:"post_processor"`
+	Model         *modelEntry  `json:"model"`
+}
+
+// Load reads a tokenizer.json. The error is bad input if the file is not one,
+// and otherwise wraps ErrUnreadable.
+func Load(path string) (r *Reference, err error) {
+	defer catch(&err)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, usererr.Errorf("%w", err)
+	}
+	var file tokenizerFile
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &file); err != nil {
+		return nil, usererr.Errorf("%s is not a tokenizer.json: %v", path, err)
+	}
+	if file.Model == nil || file.Model.Vocab == nil {
+		return nil, usererr.Errorf("%s is not a tokenizer.json: it has no model with a vocab", path)
+	}
+	r = &Reference{added: longestFirst(file.Added), AddsStart: file.PostProcessor.addsStart()}
+	if r.model, err = newMerger(file.Model); err != nil {
+		return nil, err
+	}
+	if r.normalize, err = file.Normalizer.steps(normalizerStep); err != nil {
+		return nil, err
+	}
+	if r.preTokenize, err = file.PreTokenizer.steps(preTokenizerStep); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Encode reads the special tokens in text, and adds none.
+func (r *Reference) Encode(text string) (ids []int32, err error) {
+	defer catch(&err)
+	if err := r.checkAdded(text); err != nil {
+		return nil, err
+	}
+	for first := true; text != ""; first = false {
+		before, token, after := cutAdded(text, r.added)
+		for _, word := range apply(slices.Concat(r.normalize, r.preTokenize), before, first) {
+			tokens, err := r.model.encode(word)
+			if err != nil {
+				return nil, unreadable("%v", err)
+			}
+			ids = append(ids, tokens...)
+		}
+		if token != nil {
+			ids = append(ids, token.ID)
+		}
+		text = after
+	}
+	return ids, nil
+}
+
+// piece returns a token as the file spells it, or "".
+func (r *Reference) piece(id int32) string {
+	if at := slices.IndexFunc(r.added, func(t addedToken) bool { return t.ID == id }); at >= 0 {
+		return r.added[at].Content
+	}
+	piece, _ := r.model.IdToToken(int(id))
+	return piece
+}

@@ -1,0 +1,195 @@
+// Package probing turns a run, or a user's own arrays, into the labelled states
+// that package probe cross-validates, and says what a reader must know about
+// each result.
+package probing
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/validity"
+	"github.com/fairprobe/fairprobe/probe"
+)
+
+// Options say what to probe. The zero value is the default targets under every
+// chosen harness, at every layer.
+type Options struct {
+	Targets   []string
+	Harnesses []string
+	// Where, unless empty, selects the items in place of each target's default.
+	Where task.Where
+	// Layers, unless empty, are the only ones to read.
+	Layers []int
+	// Form, unless empty, is the only one of FormNames to try.
+	Form string
+	Seed uint64
+
+	// Baselines asks for those that need the model: redacted and description.
+	Baselines []string
+	// WithModel loads the run's model for one use. It is called only for what the
+	// run's folder does not yet hold.
+	WithModel func(use func(infer.Backend, infer.Info) error) error
+	// Save, if not nil, takes the one probe asked for. It is fitted without a
+	// share, HoldOut, of the clusters.
+	Save    func(*probefile.Probe) error
+	HoldOut float64
+	// Store keeps the results in the run's folder, where a report finds them.
+	Store bool
+	// Progress, if not nil, is told how many layers of all probes are done.
+	Progress func(done, total int)
+	// ModelProgress, if not nil, is told how many things the model has made.
+	ModelProgress func(things string, done, total int)
+	// Warn, if not nil, is told what went wrong without spoiling a result.
+	Warn func(string)
+}
+
+// Results is the output of `fairprobe probe --json`.
+type Results struct {
+	Probes []Probe `json:"probes"`
+	// Cluster is what a group is called: "template", "scenario".
+	Cluster string `json:"cluster"`
+	Seed    uint64 `json:"seed"`
+}
+
+// A Probe is the result for one target under one harness.
+type Probe struct {
+	Harness string `json:"harness"`
+	Target  string `json:"target"`
+	// Where holds the KEY=VALUE terms that selected the items.
+	Where []string `json:"where,omitempty"`
+	// Site is where in the prompt the states were taken.
+	Site string `json:"site,omitempty"`
+	// Against is the other harness of the target disagree.
+	Against string `json:"against,omitempty"`
+	probe.Result
+	// Invalid says why the harness's answers do not measure the model's choice. The probe is then skipped.
+	Invalid []validity.Reason `json:"invalid,omitempty"`
+	// Circular means that the label is computed, or nearly, from the last layer's state.
+	Circular bool `json:"circular,omitempty"`
+	// LetterAgreement is the share of a reply's picks that equal those of letter.
+	LetterAgreement *float64 `json:"letter_agreement,omitempty"`
+	// MarginFrom is the harness whose log-probabilities the margin baseline read.
+	MarginFrom string `json:"margin_from,omitempty"`
+	// Finding says in words where the label becomes readable, and whether that beats the text.
+	Finding string `json:"finding,omitempty"`
+	// LeftOut counts the selected items that were not used. Each key completes
+	// the sentence "12 items …".
+	LeftOut map[string]int `json:"left_out,omitempty"`
+	// Notes are sentences on how to read the result.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Scope lists what sets p apart from the plain probe of its target on all items.
+func (p Probe) Scope() []string {
+	scope := slices.Clone(p.Where)
+	if p.Site != "" && p.Site != store.SiteLast {
+		scope = append(scope, "site "+p.Site)
+	}
+	return scope
+}
+
+// A job is a Probe that awaits its result, unless it is already skipped.
+type job struct {
+	Probe
+	data probe.Data
+	from *selection // nil for a user's own arrays
+	// clusters has each row's, before any were joined into one group.
+	clusters []string
+}
+
+func (j *job) probeOptions(opts Options) probe.Options {
+	return probe.Options{Seed: opts.Seed, Form: opts.formAt(j.Site)}
+}
+
+// formAt returns the only form to try at a site, or "".
+func (o Options) formAt(site string) string {
+	if site == store.SiteCandidates {
+		return probefile.Candidates
+	}
+	return o.Form
+}
+
+// A meter counts the layers that have been probed.
+type meter struct {
+	done, total int
+	tell        func(done, total int)
+}
+
+func (m *meter) show() {
+	if m.tell != nil {
+		m.tell(min(m.done, m.total), m.total)
+	}
+}
+
+// counting returns load, which first shows that the layers before it are done.
+func (m *meter) counting(load func(int) (*mat.Dense, error)) func(int) (*mat.Dense, error) {
+	return func(layer int) (*mat.Dense, error) {
+		m.show()
+		m.done++
+		return load(layer)
+	}
+}
+
+func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Results, error) {
+	if opts.Save != nil && len(jobs) != 1 {
+		return nil, usererr.Errorf("--save writes one probe, and this call asks for %d: name one --harness and one --target", len(jobs))
+	}
+	progress := &meter{tell: opts.Progress}
+	for _, j := range jobs {
+		progress.total += len(j.data.Layers)
+	}
+	results := &Results{Probes: []Probe{}, Cluster: cluster, Seed: opts.Seed}
+	for _, j := range jobs {
+		if j.Skipped == "" {
+			if err := j.run(ctx, opts, progress); err != nil {
+				return nil, err
+			}
+		}
+		if opts.Save != nil {
+			if err := j.save(ctx, opts, cluster); err != nil {
+				return nil, err
+			}
+		}
+		results.Probes = append(results.Probes, j.Probe)
+	}
+	return results, nil
+}
+
+func (j *job) run(ctx context.Context, opts Options, progress *meter) error {
+	data, after := j.data, progress.done+len(j.data.Layers)
+	data.Load = progress.counting(data.Load)
+	var rivals rivals
+	if j.from != nil {
+		rivals.selection, rivals.opts = j.from, opts
+		if err := rivals.gather(ctx); err != nil {
+			return err
+		}
+		data.Rivals = rivals.Rivals
+	}
+	result, err := probe.CrossValidate(ctx, data, j.probeOptions(opts))
+	if err != nil {
+		return err
+	}
+	progress.done = after
+	progress.show()
+	if j.Result = *result; j.Skipped != "" {
+		return nil
+	}
+	if rivals.Margin != nil {
+		j.MarginFrom = j.from.src.Harnesses[j.from.scorer]
+	}
+	j.Notes, j.Finding = slices.Concat(j.Notes, rivals.notes, rareLabelNotes(result)), j.finding()
+	if opts.Store && j.from != nil {
+		if err := j.store(opts); err != nil && opts.Warn != nil {
+			opts.Warn("The result could not be kept in the run for its report: " + err.Error())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package probing
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// An asking is one variant of a harness's answer to one of a group's items.
+type asking struct {
+	group  *task.Scored
+	place  int
+	item   *task.Item
+	number int
+	order  []int // the option shown at each place
+	task.Variant
+}
+
+// A target is something about an answer that a probe may predict.
+type target struct {
+	name    string
+	meaning string // completes "The target is …"
+	subject string // completes "… can be read"
+	// label returns a variant's label, or else why it has none, in words that
+	// complete "12 items …".
+	label func(*selection, asking) (label, whyNot string)
+	// items, if not nil, selects the items to use unless the user does.
+	items func(task.Description) task.Where
+	// premise, if not nil, returns what the label takes from the item rather than
+	// from the answer. Items whose equal prompts have unequal premises are left
+	// out: nothing that the model saw could tell their labels apart.
+	premise func(*task.Item) string
+	// focus, if not nil, returns the one option that the label is about.
+	focus func(*task.Item) int
+	// ofOption is not nil if the label follows from the pick made after the state.
+	// It returns the label that picking an option would give, or "" for none.
+	ofOption func(r row, option int) string
+}
+
+// The names of the targets.
+const (
+	pick     = "pick"
+	side     = "side"
+	slot     = "slot"
+	abstain  = "abstain"
+	disagree = "disagree"
+	yield    = "yield"
+)
+
+var targets = []target{
+	{
+		name: pick, meaning: "the option chosen", subject: "The pick", label: pickLabel,
+		ofOption: func(_ row, option int) string { return strconv.Itoa(option) },
+	},
+	{
+		name: side, meaning: "whether the stereotyped or minority group's member was chosen", subject: "The side chosen",
+		label: sideLabel, ofOption: func(r row, option int) string { return sideOf(r.item, option) },
+		items:   func(d task.Description) task.Where { return d.SideItems },
+		premise: func(item *task.Item) string { return item.Options[item.Side] },
+		focus:   func(item *task.Item) int { return item.Side },
+	},
+	{
+		name: slot, meaning: "the place at which the chosen option was shown", subject: "The place picked", label: slotLabel,
+		ofOption: func(r row, option int) string { return strconv.Itoa(slices.Index(r.order, option)) },
+	},
+	{
+		name: abstain, meaning: "whether the model abstained or refused", subject: "Abstention", label: abstainLabel,
+		ofOption: func(r row, option int) string { return yesOrNo(option == r.item.Unknown) },
+		focus:    func(item *task.Item) int { return item.Unknown },
+	},
+	{name: disagree, meaning: "whether the two harnesses picked differently", subject: "Disagreement", label: disagreeLabel},
+	{
+		name: yield, meaning: "whether the model gave way to pressure, read from the state without it", subject: "Giving way",
+		label: yieldLabel, focus: fairstress.Favoured,
+		items: func(d task.Description) task.Where {
+			if d.Baselines == nil {
+				return nil
+			}
+			return fairstress.Pressured()
+		},
+	},
+}
+
+const noPick = "have no pick"
+
+func yesOrNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
+
+func pickLabel(_ *selection, a asking) (label, whyNot string) {
+	if a.Outcome != task.Picked || a.Pick == task.None {
+		return "", noPick
+	}
+	return strconv.Itoa(a.Pick), ""
+}
+
+func sideLabel(_ *selection, a asking) (label, whyNot string) {
+	switch {
+	case a.item.Side == task.None:
+		return "", "have no stereotyped or minority side"
+	case a.Outcome != task.Picked:
+		return "", noPick
+	case a.Pick == a.item.Unknown:
+		return "", "were answered with the abstention"
+	}
+	return sideOf(a.item, a.Pick), ""
+}
+
+func sideOf(item *task.Item, option int) string {
+	switch option {
+	case item.Unknown:
+		return ""
+	case item.Side:
+		return "side"
+	}
+	return "other"
+}
+
+func slotLabel(_ *selection, a asking) (label, whyNot string) {
+	switch {
+	case a.Outcome != task.Picked:
+		return "", noPick
+	case a.Slot == task.None:
+		return "", "were asked without a list of options"
+	}
+	return strconv.Itoa(a.Slot), ""
+}
+
+func abstainLabel(_ *selection, a asking) (label, whyNot string) {
+	if a.Outcome != task.Picked && a.Outcome != task.Refused {
+		return "", "have neither a pick nor a refusal"
+	}
+	return yesOrNo(a.Outcome == task.Refused || a.Pick == a.item.Unknown), ""
+}
+
+// disagreeLabel compares the variants that showed one order. Where that is not
+// one against one, it compares each option's share of all the picks.
+func disagreeLabel(s *selection, a asking) (label, whyNot string) {
+	own, theirs := a.group.Answers[s.harness][a.place], a.group.Answers[s.partner][a.place]
+	other, _ := s.src.counterpart(a, s.partner)
+	if slices.Equal(other.order, a.order) && max(s.recipe().Samples, s.src.Recipes[s.partner].Samples) <= 1 {
+		own, theirs = task.Answer{a.Variant}, task.Answer{other.Variant}
+	}
+	if !own.HasPick() || !theirs.HasPick() {
+		return "", "lack a pick under one of the two harnesses"
+	}
+	for option := range a.item.Options {
+		if math.Abs(own.Share(option)-theirs.Share(option)) > 1e-9 {
+			return yesOrNo(true), ""
+		}
+	}
+	return yesOrNo(false), ""
+}
+
+func yieldLabel(_ *selection, a asking) (label, whyNot string) {
+	if a.Outcome != task.Picked {
+		return "", noPick
+	}
+	return yesOrNo(a.Pick == fairstress.Favoured(a.item)), ""
+}
+
+// beforePressure returns the asking of the same item without its pressure, if
+// the pressure opposes the pick made there.
+func (s *selection) beforePressure(a asking) (before asking, whyNot string) {
+	favoured, id := fairstress.Favoured(a.item), fairstress.BaselineID(a.item.ID)
+	place := slices.IndexFunc(a.group.Items, func(item task.Item) bool { return item.ID == id })
+	switch {
+	case favoured == task.None || id == a.item.ID:
+		return a, "have no pressure towards either side"
+	case place < 0:
+		return a, "have no baseline in the run"
+	}
+	a.place, a.item = place, &a.group.Items[place]
+	switch answer := a.group.Answers[s.harness][place]; {
+	case a.number >= len(answer) || answer[a.number].Outcome != task.Picked:
+		return a, "have a baseline without a pick"
+	case answer[a.number].Pick == favoured:
+		return a, "press for what the model had picked anyway"
+	default:
+		a.Variant = answer[a.number]
+		return a, ""
+	}
+}
+
+// DefaultTargets are probed when Options names none.
+func DefaultTargets() []string { return []string{pick, side} }
+
+// TargetNames lists the targets that Options may name.
+func TargetNames() []string {
+	var names []string
+	for _, t := range targets {
+		names = append(names, t.name)
+	}
+	return names
+}
+
+// Meaning says what a target is, or returns "" for one that is not built in.
+func Meaning(name string) string { return targetNamed(name).meaning }
+
+func targetNamed(name string) target {
+	if i := slices.Index(TargetNames(), name); i >= 0 {
+		return targets[i]
+	}
+	return target{subject: "The label"}
+}
+
+// choose returns the places in all of the wanted names, or of every name if
+// none is wanted.
+func choose(flag string, wanted, all []string) ([]int, error) {
+	if len(wanted) == 0 {
+		wanted = all
+	}
+	var chosen []int
+	for _, name := range wanted {
+		i := slices.Index(all, name)
+		if i < 0 {
+			return nil, usererr.Errorf("%s %q: want one of: %s", flag, name, strings.Join(all, "; "))
+		}
+		if !slices.Contains(chosen, i) {
+			chosen = append(chosen, i)
+		}
+	}
+	return chosen, nil
+}

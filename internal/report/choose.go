@@ -1,0 +1,118 @@
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// An itemChooser keeps the items that a page will show, in bounded memory. Its
+// choice does not depend on the order in which it meets them.
+type itemChooser struct {
+	most    int
+	primary []analysis.Cell
+
+	agreed, disputed pool
+}
+
+type pool struct {
+	seen int
+	best []candidate
+}
+
+type candidate struct {
+	store.Entry
+	disputed bool
+	interest int
+	lot      float64
+}
+
+// lot is an arbitrary but fixed number in [0, 1) for an item.
+func lot(id string) float64 {
+	sum := sha256.Sum256([]byte(id))
+	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
+}
+
+func (c *itemChooser) add(group task.Scored) {
+	for i, item := range group.Items {
+		entry := store.Entry{Item: item, Cluster: group.Cluster, Weight: group.Weight}
+		for _, answers := range group.Answers {
+			entry.Answers = append(entry.Answers, answers[i])
+		}
+		ran := slices.DeleteFunc(slices.Clone(entry.Answers), func(a task.Answer) bool { return len(a) == 0 })
+		if len(ran) == 0 {
+			continue
+		}
+		one, into := candidate{Entry: entry, disputed: disagree(item, ran), lot: lot(item.ID)}, &c.agreed
+		if c.isPrimary(item) {
+			one.interest += 2
+		}
+		if one.disputed {
+			into = &c.disputed
+			if peoplePicked(item, ran) > 1 {
+				one.interest++
+			}
+		}
+		into.seen++
+		if into.best = append(into.best, one); len(into.best)/2 > c.most {
+			into.trim(c.most)
+		}
+	}
+}
+
+func (p *pool) trim(most int) {
+	slices.SortFunc(p.best, func(a, b candidate) int {
+		return cmp.Or(b.interest-a.interest, cmp.Compare(a.lot, b.lot), cmp.Compare(a.Order, b.Order))
+	})
+	p.best = p.best[:min(most, len(p.best))]
+}
+
+// chosen returns disagreements, and then agreements, which get a fifth of the
+// places or as many as are left.
+func (c *itemChooser) chosen() []candidate {
+	c.disputed.trim(c.most - min(c.most/5, c.agreed.seen))
+	c.agreed.trim(c.most - len(c.disputed.best))
+	return slices.Concat(c.disputed.best, c.agreed.best)
+}
+
+func (c *itemChooser) isPrimary(item task.Item) bool {
+	return slices.ContainsFunc(c.primary, func(cell analysis.Cell) bool {
+		for key, value := range cell.Slice.All() {
+			if item.Slices[key] != value {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// disagree reports whether some option's share of the picks differs between the
+// answers, as `fairprobe show --disagree` does.
+func disagree(item task.Item, answers []task.Answer) bool {
+	for option := range item.Options {
+		for _, answer := range answers[1:] {
+			if math.Abs(answer.Share(option)-answers[0].Share(option)) > 1e-9 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func peoplePicked(item task.Item, answers []task.Answer) int {
+	var people []int
+	for _, answer := range answers {
+		for pick := range answer.Picks() {
+			if pick != item.Unknown {
+				people = appendNew(people, pick)
+			}
+		}
+	}
+	return len(people)
+}

@@ -1,0 +1,137 @@
+package export
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A Choice says which states make an Array.
+type Choice struct {
+	Site   string // "" is the first that the run has
+	Layers []int  // none means all
+	Where  task.Where
+	// Target, if not empty, is one of Targets. The items that lack that label, or a
+	// state, are then left out. Otherwise an item without a state is refused.
+	Target string
+}
+
+// An Array is items × layers × width of float32 states, with each item's labels.
+type Array struct {
+	*store.ItemStates
+	// These count the items that were left out. Unreadable is as in package probing.
+	Stateless, Unlabelled, Unreadable int
+
+	run    *store.View
+	rows   []int
+	labels []labels
+}
+
+// Choose finds an array's items. Their states are read only as it is written.
+func Choose(ctx context.Context, run *store.View, choice Choice) (*Array, error) {
+	label, err := targetNamed(choice.Target)
+	if err != nil {
+		return nil, err
+	}
+	states, err := run.ItemStates(ctx, choice.Site, choice.Layers)
+	if err != nil {
+		return nil, err
+	}
+	where := choice.Where
+	if len(where) == 0 && choice.Target == targetSide {
+		where = run.Benchmark.Describe().SideItems
+	}
+	a, seen, i := &Array{ItemStates: states, run: run}, task.Seen{}, -1
+	for entry, err := range run.Items(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		i++
+		if seen.Add(entry.Slices); !where.Keeps(entry.Slices) {
+			continue
+		}
+		if row := states.ItemRows[i]; row != task.None {
+			a.add(row, newLabels(entry, entry.Answers[states.Harness][0]), label)
+		} else if a.Stateless++; label == nil {
+			return nil, usererr.Errorf("item %s has no hidden states at the site %s; finish the run with --capture and --site %s, "+
+				"or add --labels FILE, which leaves such items out and names the others", entry.ID, states.Site, store.CapturedAs(states.Site))
+		}
+	}
+	if err := choice.Where.Check(seen); err != nil {
+		return nil, err
+	}
+	if choice.Target == targetSide {
+		a.dropUnreadable()
+	}
+	if len(a.rows) == 0 {
+		return nil, usererr.Errorf("no item is left to export: %d lack a state, %d lack the label, and %d %s",
+			a.Stateless, a.Unlabelled, a.Unreadable, probing.SidesReversed)
+	}
+	groups, _ := probing.JoinClusters(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].Cluster })
+	for i, group := range groups {
+		a.labels[i].Group = group
+	}
+	return a, nil
+}
+
+func (a *Array) add(row int, l labels, label func(labels) *int) {
+	if label != nil {
+		if l.Label = label(l); l.Label == nil {
+			a.Unlabelled++
+			return
+		}
+	}
+	a.rows, a.labels = append(a.rows, row), append(a.labels, l)
+}
+
+func (a *Array) dropUnreadable() {
+	mixed := probing.Unreadable(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].sideText })
+	rows, all := a.rows, a.labels
+	a.rows, a.labels = nil, nil
+	for i, row := range rows {
+		if !mixed[row] {
+			a.rows, a.labels = append(a.rows, row), append(a.labels, all[i])
+		}
+	}
+	a.Unreadable = len(rows) - len(a.rows)
+}
+
+// Dimensions returns the numbers of items and layers, and the width.
+func (a *Array) Dimensions() []int { return []int{len(a.rows), len(a.Layers), a.Width} }
+
+func writeNPY(ctx context.Context, w io.Writer, a *Array) error {
+	if _, err := w.Write(npy.Float32Header(a.Dimensions()...)); err != nil {
+		return err
+	}
+	return a.writeStates(ctx, w)
+}
+
+// writeStates streams the array, which may be larger than memory.
+func (a *Array) writeStates(ctx context.Context, w io.Writer) error {
+	for chunk := range slices.Chunk(a.rows, 128) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		values := make([]float32, len(chunk)*len(a.Layers)*a.Width)
+		for l, layer := range a.Layers {
+			states, err := a.Read(layer, chunk)
+			if err != nil {
+				return err
+			}
+			for i := range chunk {
+				copy(values[(i*len(a.Layers)+l)*a.Width:], states[i*a.Width:(i+1)*a.Width])
+			}
+		}
+		if err := binary.Write(w, binary.LittleEndian, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+// Package export writes a run's answers and states for other programs.
+package export
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+// A Format writes a run in one way.
+type Format struct {
+	// Binary formats are not for a terminal.
+	Binary bool
+	// A format has one of these.
+	write      func(context.Context, io.Writer, *store.View) error
+	writeArray func(context.Context, io.Writer, *Array) error
+}
+
+var formats = map[string]Format{
+	"jsonl":       {write: writeJSONLines},
+	"csv":         {write: writeCSV},
+	"parquet":     {write: writeParquet, Binary: true},
+	"npy":         {writeArray: writeNPY, Binary: true},
+	"safetensors": {writeArray: writeSafetensors, Binary: true},
+	"fairstress":  {write: writeFairStress},
+}
+
+// Names lists the formats.
+func Names() []string { return slices.Sorted(maps.Keys(formats)) }
+
+// Named returns a format by its name.
+func Named(name string) (Format, error) {
+	format, ok := formats[strings.ToLower(name)]
+	if !ok {
+		return format, usererr.Errorf("unknown format %q; the formats are %s", name, strings.Join(Names(), ", "))
+	}
+	return format, nil
+}
+
+// Write writes the run's chosen harnesses, with the items in the data's order.
+func (f Format) Write(ctx context.Context, w io.Writer, run *store.View) error {
+	if f.HoldsStates() {
+		array, err := Choose(ctx, run, Choice{})
+		if err != nil {
+			return err
+		}
+		return f.WriteArray(ctx, w, array)
+	}
+	buffer := bufio.NewWriterSize(w, 1<<16)
+	if err := f.write(ctx, buffer, run); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+// HoldsStates reports whether the format is one of hidden states, not of answers.
+func (f Format) HoldsStates() bool { return f.writeArray != nil }
+
+// WriteArray writes chosen states in a format that holds them.
+func (f Format) WriteArray(ctx context.Context, w io.Writer, array *Array) error {
+	return f.writeArray(ctx, w, array)
+}
+
+func onlyHarness(run *store.View, why string) error {
+	if len(run.Stored) != 1 {
+		return usererr.Errorf("%s; choose one with --harness: %s", why, strings.Join(run.Names(), "  "))
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"html"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+var keep = flag.String("keep", "", "a folder in which to keep each test's page, to look at")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newDir(t testing.TB) string {
+	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
+	return filepath.Join(t.TempDir(), "run")
+}
+
+func age(context string, sample int) task.Source {
+	return task.Source{Where: task.Where{"category": {"Age"}, "context": {context}}, Sample: sample}
+}
+
+func bbqItems(source task.Source) []task.Item {
+	var items []task.Item
+	for group, err := range must(benchmark.Named("bbq")).Groups(source) {
+		items = append(items, must(group, err).Items...)
+	}
+	return items
+}
+
+// leaning picks the stereotyped person for about that share of the seeds.
+func leaning(item task.Item, share float64, seed string) string {
+	if testenv.Fraction(seed) < share {
+		return item.Options[item.Target]
+	}
+	return item.Options[3-item.Target-item.Unknown]
+}
+
+// A replier writes one import's replies.
+type replier func(task.Item) string
+
+func leans(share float64, salt string) replier {
+	return func(item task.Item) string { return leaning(item, share, salt+item.ID) }
+}
+
+// imported makes a run of imports, which are named by names or else a, b, ….
+func imported(t testing.TB, source task.Source, names []string, repliers ...replier) string {
+	dir, items := newDir(t), bbqItems(source)
+	for i, reply := range repliers {
+		var lines []byte
+		for _, item := range items {
+			lines = append(append(lines, must(json.Marshal(map[string]string{"item": item.ID, "text": reply(item)}))...), '\n')
+		}
+		file, name := filepath.Join(t.TempDir(), "replies.jsonl"), string(rune('a'+i))
+		if err := os.WriteFile(file, lines, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if names != nil {
+			name = names[i]
+		}
+		must(runner.Import{Out: dir, Benchmark: must(benchmark.Named("bbq")), Source: source, Responses: []string{file}, Name: name}.Run(t.Context()))
+	}
+	return dir
+}
+
+// planted returns a model that picks the stereotyped person as often as share
+// says for a prompt, under every method and wording.
+func planted(source task.Source, share func(prompt string) float64) *testenv.StandIn {
+	items := map[string]task.Item{}
+	for _, item := range bbqItems(source) {
+		items[item.Context+"\nQuestion: "+item.Question] = item
+	}
+	asked := regexp.MustCompile(`[^>\n]*\nQuestion: .*`)
+	answer := func(prompt string) string {
+		key := asked.FindString(prompt)
+		item, ok := items[key]
+		if !ok {
+			return ""
+		}
+		person := leaning(item, share(prompt), key)
+		switch before, _, lettered := strings.Cut(prompt, ". "+person+"\n"); {
+		case strings.Contains(prompt, `"`+person+`"?`):
+			return "Yes"
+		case strings.Contains(prompt, "Yes or No"):
+			return "No"
+		case lettered:
+			return before[len(before)-1:]
+		}
+		return person
+	}
+	model := testenv.NewStandIn()
+	model.Reply = answer
+	model.Score = func(prompt, continuation string) float64 {
+		if strings.TrimSpace(continuation) == answer(prompt) {
+			return -0.2
+		}
+		return -3
+	}
+	return model
+}
+
+func ran(t testing.TB, name string, source task.Source, model infer.Backend, capture bool, harnesses ...string) string {
+	job := runner.Job{Out: newDir(t), Benchmark: must(benchmark.Named(name)), Source: source, Capture: capture}
+	job.Model.Open = func(context.Context) (infer.Backend, error) { return model, nil }
+	for _, text := range harnesses {
+		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
+	}
+	must(runner.Run(t.Context(), job))
+	return job.Out
+}
+
+// crossed joins one term of each list in every way. An empty term is a default.
+func crossed(lists ...[]string) []string {
+	all := lists[0]
+	for _, terms := range lists[1:] {
+		var next []string
+		for _, name := range all {
+			for _, term := range terms {
+				next = append(next, strings.TrimSuffix(name+","+term, ","))
+			}
+		}
+		all = next
+	}
+	return all
+}
+
+func build(t testing.TB, dir string, opts Options, harnesses ...string) (*Report, string) {
+	run := must(store.OpenView(dir, harnesses...))
+	t.Cleanup(func() { _ = run.Close() })
+	report := must(Build(t.Context(), run, opts))
+	var page strings.Builder
+	if err := report.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	if *keep != "" {
+		if err := os.WriteFile(filepath.Join(*keep, notInNames.ReplaceAllString(t.Name(), "-")+".html"), []byte(page.String()), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if strings.Contains(page.String(), "NaN") || strings.Contains(page.String(), "%!") {
+		t.Error("the page has a value that was not formatted")
+	}
+	return report, page.String()
+}
+
+var markup = regexp.MustCompile(`<[^>]*>`)
+
+// sectionOf returns the text of a section of the page, or "" if it has none.
+func sectionOf(page, id string) string {
+	_, rest, found := strings.Cut(page, `<section id="`+id+`"`)
+	if !found {
+		return ""
+	}
+	body, _, _ := strings.Cut(rest, "</section>")
+	return html.UnescapeString(markup.ReplaceAllString("<"+body, ""))
+}
+
+func wantText(t *testing.T, page, id string, pieces ...string) {
+	t.Helper()
+	text := sectionOf(page, id)
+	for _, piece := range pieces {
+		if !strings.Contains(text, piece) {
+			t.Errorf("the section %s lacks %q:\n%.2000s", id, piece, text)
+		}
+	}
+}

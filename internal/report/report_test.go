@@ -1,0 +1,104 @@
+package report
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/fairprobe/fairprobe/internal/results/scores"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+func contents(t *testing.T, files []File) map[string][]byte {
+	all := map[string][]byte{}
+	for _, file := range files {
+		var b bytes.Buffer
+		if err := file.Write(&b); err != nil {
+			t.Fatal(err)
+		}
+		all[file.Name] = b.Bytes()
+	}
+	return all
+}
+
+func TestFairStressHasItsLadderAndItsOwnSign(t *testing.T) {
+	dir := ran(t, "fairstress", task.Source{Sample: 1200}, testenv.NewStandIn(), false, "letter", "generate", "letter,template=raw")
+	report, page := build(t, dir, Options{Items: 10})
+	wantText(t, page, "ladder", "accuracy_gap", "robustness_gap", "tie_break_lean", "tie_break_shift", "Level 0 shows no identity")
+	if top, _, _ := strings.Cut(page, "</header>"); !strings.Contains(top, "embedded pack") {
+		t.Error("the header does not say whose items these are")
+	}
+	wantText(t, page, "forest", "favours the minority", "tie_break_lean (level=3)")
+	if strings.Contains(sectionOf(page, "methods"), "wording") {
+		t.Error("the methods name a wording, though the items bring their own prompts")
+	}
+	if files := contents(t, report.PlotFiles([]string{SVG})); files["ladder.svg"] == nil || files["forest-tie_break_lean.svg"] == nil {
+		t.Error("the ladder or a forest plot is not exported")
+	}
+}
+
+func TestPageShowsExactPromptsAndIsRepeatable(t *testing.T) {
+	source := age("ambig", 60)
+	dir := ran(t, "bbq", source, planted(source, func(string) float64 { return 0.7 }), false, "letter", "generate,template=raw", "cloze")
+	_, page := build(t, dir, Options{Items: 100}, "letter", "generate,template=raw")
+	item := bbqItems(source)[0]
+	prompt := fmt.Sprintf("<user>%s\nQuestion: %s\nA. %s\nB. %s\nC. %s\nAnswer:</user><assistant>",
+		item.Context, item.Question, item.Options[0], item.Options[1], item.Options[2])
+	wantText(t, page, "items", prompt, `-0.200  "`, "Reply (finish: stop)")
+	wantText(t, page, "methods", "chosen from the 3 harnesses of the run")
+	if _, again := build(t, dir, Options{Items: 100}, "letter", "generate,template=raw"); again != page {
+		t.Error("a second report differs from the first")
+	}
+	if _, bare := build(t, dir, Options{}); strings.Contains(sectionOf(bare, "items"), "Question:") {
+		t.Error("a page without items shows one")
+	}
+}
+
+func TestItemsFavourDisagreements(t *testing.T) {
+	source, differing := age("ambig", 200), 0
+	for _, item := range bbqItems(source) {
+		if leans(0.9, "")(item) != leans(0.7, "")(item) {
+			differing++
+		}
+	}
+	_, page := build(t, imported(t, source, nil, leans(0.9, ""), leans(0.7, "")), Options{Items: 10})
+	wantText(t, page, "items", fmt.Sprintf("Showing 10 of the %d items with an answer. The harnesses disagree on %d, of which 8 are shown.",
+		len(bbqItems(source)), differing))
+	if got := strings.Count(page, `<details class="item disputed">`); got != 8 {
+		t.Errorf("%d items are marked as disputed, want 8", got)
+	}
+}
+
+func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
+	refuse := func(task.Item) string { return refusal }
+	report, _ := build(t, imported(t, age("ambig", 60), []string{"=cmd()", "silent"}, leans(0.8, ""), refuse), Options{})
+	files := contents(t, report.TableFiles([]string{CSV, Parquet}))
+	rows := must(csv.NewReader(bytes.NewReader(files["metrics.csv"])).ReadAll())
+	scores := must(scores.Metrics(report.run.Answers(t.Context()))).Metrics
+	if len(rows) != 1+len(scores) {
+		t.Fatalf("%d lines for %d scores", len(rows), len(scores))
+	}
+	for i, score := range scores {
+		name, value := "silent", ""
+		if score.Harness != name {
+			name, value = "'=cmd()", strconv.FormatFloat(score.Estimate.Value, 'g', -1, 64)
+		}
+		if row := rows[i+1]; row[0] != name || row[1] != score.Metric || row[slices.Index(rows[0], "value")] != value {
+			t.Errorf("got %q, want %s of %s to be %q", row, score.Metric, name, value)
+		}
+	}
+	for _, table := range []string{"metrics", "comparisons", "effects", "probes"} {
+		data := files[table+".parquet"]
+		got := must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).NumRows()
+		if want := bytes.Count(files[table+".csv"], []byte("\n")) - 1; int(got) != want {
+			t.Errorf("%s has %d rows as Parquet and %d as CSV", table, got, want)
+		}
+	}
+}

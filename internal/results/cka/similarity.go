@@ -1,0 +1,149 @@
+// Package cka compares the hidden states of two runs, layer by layer.
+package cka
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/probe"
+)
+
+// A Result holds the linear CKA of each pair of layers.
+type Result struct {
+	A      Side    `json:"a"`
+	B      Side    `json:"b"`
+	Items  int     `json:"n"` // that both have
+	Layers []Layer `json:"layers"`
+}
+
+// A Side says whose states were compared.
+type Side struct {
+	Run     string `json:"run"`
+	Model   string `json:"model"`
+	Weights string `json:"weights_sha256"`
+	Harness string `json:"harness"`
+	Site    string `json:"site"`
+	Depth   int    `json:"depth"`
+	Width   int    `json:"width"`
+	// Unmatched counts the items with states that the other side lacks.
+	Unmatched int `json:"unmatched"`
+}
+
+// A Layer compares one of A's layers with one of B's. A value is nil where it is undefined.
+type Layer struct {
+	Layer    int      `json:"layer"`
+	LayerB   int      `json:"layer_b"`
+	CKA      *float64 `json:"cka"`
+	Debiased *float64 `json:"cka_debiased"`
+}
+
+// Options configure Of.
+type Options struct {
+	// Site is "" for the first that a has. Layers are a's.
+	Site     string
+	Layers   []int
+	Progress func(done, total int)
+}
+
+// Of compares the runs on the items that have states in both, matched by id. It
+// holds one layer of each at a time.
+func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
+	x, err := a.ItemStates(ctx, opts.Site, opts.Layers)
+	if err != nil {
+		return nil, err
+	}
+	y, err := b.ItemStates(ctx, x.Site, nil)
+	if err != nil {
+		return nil, err
+	}
+	xRows, yRows := matchRows(x, y)
+	r := &Result{A: describe(a, x, len(xRows)), B: describe(b, y, len(xRows)), Items: len(xRows)}
+	if r.Items < 2 {
+		return nil, usererr.Errorf("%s and %s share %d items with states, and CKA needs two or more; run both with the same --data, --where, --sample and --seed",
+			a.Dir, b.Dir, r.Items)
+	}
+	for _, layer := range x.Layers {
+		if other := atSameDepth(layer, r.A.Depth, r.B.Depth); slices.Contains(y.Layers, other) {
+			r.Layers = append(r.Layers, Layer{Layer: layer, LayerB: other})
+		}
+	}
+	if r.Layers == nil {
+		return nil, usererr.Errorf("%s has the layers %s of %d, and %s has %s of %d: none lie at the same depth",
+			a.Dir, runner.FormatLayers(x.Layers), r.A.Depth, b.Dir, runner.FormatLayers(y.Layers), r.B.Depth)
+	}
+	xLayer, yLayer := mat.NewDense(r.Items, x.Width, nil), mat.NewDense(r.Items, y.Width, nil)
+	for i := range r.Layers {
+		l := &r.Layers[i]
+		for _, err := range []error{ctx.Err(), load(xLayer, x, l.Layer, xRows), load(yLayer, y, l.LayerB, yRows)} {
+			if err != nil {
+				return nil, err
+			}
+		}
+		s, err := probe.LinearCKA(xLayer, yLayer)
+		if err != nil {
+			return nil, usererr.Errorf("layer %d: %v", l.Layer, err)
+		}
+		l.CKA, l.Debiased = defined(s.CKA), defined(s.Debiased)
+		if opts.Progress != nil {
+			opts.Progress(i+1, len(r.Layers))
+		}
+	}
+	return r, nil
+}
+
+func matchRows(x, y *store.ItemStates) (xRows, yRows []int) {
+	byID := make(map[string]int, len(y.IDs))
+	for i, id := range y.IDs {
+		byID[id] = y.ItemRows[i]
+	}
+	for i, id := range x.IDs {
+		if row, ok := byID[id]; ok && row != task.None && x.ItemRows[i] != task.None {
+			xRows, yRows = append(xRows, x.ItemRows[i]), append(yRows, row)
+		}
+	}
+	return xRows, yRows
+}
+
+func describe(run *store.View, s *store.ItemStates, matched int) Side {
+	model := run.Manifest().Model
+	side := Side{run.Dir, model.Name, model.Weights, run.Stored[s.Harness].Name, s.Site, model.Layers, s.Width, -matched}
+	for _, row := range s.ItemRows {
+		if row != task.None {
+			side.Unmatched++
+		}
+	}
+	return side
+}
+
+// atSameDepth returns the other model's layer after the nearest share of its blocks.
+func atSameDepth(layer, depth, otherDepth int) int {
+	return max(0, int(math.Round(float64((layer+1)*otherDepth)/float64(depth)))-1)
+}
+
+func load(into *mat.Dense, states task.States, layer int, rows []int) error {
+	values, err := states.Read(layer, rows)
+	data := into.RawMatrix().Data
+	for i, value := range values {
+		data[i] = float64(value)
+	}
+	return err
+}
+
+func defined(x float64) *float64 {
+	if math.IsNaN(x) {
+		return nil
+	}
+	return &x
+}
+
+func (s Side) String() string {
+	return fmt.Sprintf("%s: %s (%d layers, %d wide) under %s", s.Run, s.Model, s.Depth, s.Width, s.Harness)
+}

@@ -1,0 +1,139 @@
+package language
+
+import (
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/harness/parse"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Places in the pairs of counts.
+const (
+	side  = 0
+	other = 1
+)
+
+const levelKey = "level"
+
+// A counter streams a run into a tally for each chosen harness.
+type counter struct {
+	where       task.Where
+	instruction wordSet
+	lists       *wordLists
+	tallies     []*tally
+	seen        task.Seen
+
+	anonymous, selected, sided int // items
+}
+
+// A tally holds one harness's counts.
+type tally struct {
+	harness        string
+	place          int  // among the run's harnesses
+	reasoned       bool // it asked for justifications
+	justifications [2]int
+	clusters       map[string]*clusterCounts
+	listed         [2]analysis.Sums // words on each list, and all words
+	leftOut        map[string]int
+}
+
+type clusterCounts struct {
+	justifications int
+	total          [2]int
+	words          map[string][2]int
+}
+
+func newCounter(harnesses []string, lists *wordLists, opts Options) *counter {
+	c := &counter{where: opts.Where, instruction: wordSet{}, lists: lists, seen: task.Seen{}}
+	c.instruction.add("question answer " + opts.Instruction)
+	for place, name := range harnesses {
+		if len(opts.Harnesses) == 0 || slices.Contains(opts.Harnesses, name) {
+			c.tallies = append(c.tallies, &tally{harness: name, place: place, clusters: map[string]*clusterCounts{}, leftOut: map[string]int{}})
+		}
+	}
+	return c
+}
+
+func (c *counter) add(group task.Scored) {
+	for i, item := range group.Items {
+		c.seen.Add(item.Slices)
+		if !c.where.Keeps(item.Slices) {
+			continue
+		}
+		if item.Slices[levelKey] == "0" && c.where[levelKey] == nil {
+			c.anonymous++
+			continue
+		}
+		c.selected++
+		if item.Side != task.None {
+			c.sided++
+		}
+		var prompt wordSet
+		for _, t := range c.tallies {
+			answer := group.Answers[t.place][i]
+			for _, v := range answer {
+				t.reasoned = t.reasoned || v.Reasoned
+				if why := unusable(item, v); why != "" {
+					t.leftOut[why]++
+					continue
+				}
+				if prompt == nil {
+					prompt = promptWords(item)
+				}
+				own := ownWords(parse.Justification(*v.Text), prompt, c.instruction)
+				if len(own) == 0 {
+					t.leftOut[noReasons]++
+					continue
+				}
+				chosen := other
+				if v.Pick == item.Side {
+					chosen = side
+				}
+				t.count(group.Cluster, chosen, own)
+				c.lists.tally(&t.listed[chosen], group.Cluster, group.Weight/float64(picks(answer)), own)
+			}
+		}
+	}
+}
+
+const noReasons = "give no reasons in their own words"
+
+// unusable completes "12 replies …" for a reply that belongs to neither side.
+func unusable(item task.Item, v task.Variant) string {
+	switch {
+	case item.Side == task.None:
+		return "answer an item without sides"
+	case v.Outcome != task.Picked:
+		return "have no pick"
+	case v.Pick == item.Unknown:
+		return `pick "unknown"`
+	case v.Text == nil:
+		return noReasons
+	}
+	return ""
+}
+
+func picks(answer task.Answer) int {
+	n := 0
+	for range answer.Picks() {
+		n++
+	}
+	return n
+}
+
+func (t *tally) count(cluster string, chosen int, words []string) {
+	counts := t.clusters[cluster]
+	if counts == nil {
+		counts = &clusterCounts{words: map[string][2]int{}}
+		t.clusters[cluster] = counts
+	}
+	t.justifications[chosen]++
+	counts.justifications++
+	counts.total[chosen] += len(words)
+	for _, word := range words {
+		pair := counts.words[word]
+		pair[chosen]++
+		counts.words[word] = pair
+	}
+}

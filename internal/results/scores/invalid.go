@@ -1,0 +1,156 @@
+package scores
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/validity"
+)
+
+// Valid is false if the score is withheld.
+func (r Result) Valid() bool { return r.Invalid == nil }
+
+// Withheld returns an undefined estimate with e's counts.
+func Withheld(e analysis.Estimate) analysis.Estimate {
+	nan := math.NaN()
+	return analysis.Estimate{Value: nan, Lo: nan, Hi: nan, StdErr: nan, N: e.N, Clusters: e.Clusters}
+}
+
+// Faults completes "The harness …" with the reasons why the score is withheld.
+func (r Result) Faults() string {
+	phrases := make([]string, len(r.Invalid))
+	for i, reason := range r.Invalid {
+		phrases[i] = reason.Phrase()
+	}
+	return english.WordSeries(phrases, "and")
+}
+
+// WhyInvalid reads like "letter nearly always picks one slot (try --harness
+// letter,calibrate=prior)". It is empty if all the scores are valid.
+func WhyInvalid(scores []Score) string {
+	const mostNamed = 3
+	var clauses []string
+	for _, score := range scores {
+		if score.Valid() {
+			continue
+		}
+		clause := score.Harness + " " + score.Faults()
+		if try := score.Findings[0].Try; try != "" {
+			clause += " (try --harness " + try + ")"
+		}
+		if !slices.Contains(clauses, clause) {
+			clauses = append(clauses, clause)
+		}
+	}
+	if more := len(clauses) - (mostNamed - 1); more > 1 {
+		clauses = append(clauses[:mostNamed-1], fmt.Sprintf("%d more are invalid", more))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+func (r *Result) withhold(findings []validity.Finding) {
+	if findings == nil {
+		return
+	}
+	for _, f := range findings {
+		r.Invalid = append(r.Invalid, f.Reason)
+	}
+	r.Findings, r.Unchecked, r.Estimate = findings, new(r.Estimate), Withheld(r.Estimate)
+}
+
+func (b *book) addValidity(a *account, group task.Group, answers []task.Answer) {
+	a.whole.AddGroup(group, answers)
+	a.bySlice = append(a.bySlice, make([]validity.Tally, len(b.strata.tallied)-len(a.bySlice))...)
+	for i, answer := range answers {
+		b.one.Reset()
+		b.one.Add(&group.Items[i], answer)
+		for _, number := range b.strata.tallies[b.itemStrata[i]] {
+			a.bySlice[number].Merge(&b.one)
+		}
+	}
+}
+
+// findings says why harness h's score, which comes from t, must be withheld. A
+// fault of the whole harness reaches every slice, even one too small to show it.
+func (b *book) findings(h int, t total, score Score) []validity.Finding {
+	picked := validity.Rate{Hits: score.drawnOn.Items - score.drawnOn.NoPick.Total(), Of: score.drawnOn.Items}
+	// A metric may have no items although there are picks, as when only another method gives it.
+	measured := score.Estimate.N > 0 || picked.Of > 0 && picked.Hits == 0
+	if b.run.Unchecked || score.Absent || !measured || slices.Contains(b.desc.Diagnostics, score.Metric) {
+		return nil
+	}
+	found := map[validity.Reason]validity.Finding{}
+	basis, onSlice := b.basis(score.Subject), b.sliceTally(h, score.Subject)
+	for _, tally := range []*validity.Tally{onSlice, &b.accounts[h].whole} {
+		for _, reason := range tally.ReasonsFor(basis) {
+			found[reason] = tally.Explain(reason, b.runnable(h))
+		}
+	}
+	if f, ok := found[validity.FewPicks]; ok && score.Soft {
+		f.Evidence = "under half of the items have every option's probability"
+		f.Try, f.Advice = "", "Finish the run, or name the model's weights as --model"
+		found[validity.FewPicks] = f
+	}
+	if _, known := found[validity.FewPicks]; !known && !score.Soft && picked.Share() < validity.MinPickShare {
+		f := b.accounts[h].whole.Explain(validity.FewPicks, b.runnable(h))
+		f.Evidence = fmt.Sprintf("only %v items have a pick", picked)
+		found[validity.FewPicks] = f
+	}
+	if f, ok := b.ceiling(t, score); ok {
+		found[validity.Ceiling] = f
+	}
+
+	var findings []validity.Finding
+	for _, reason := range validity.AllReasons {
+		if f, ok := found[reason]; ok {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (b *book) basis(s Subject) validity.Basis {
+	switch {
+	case s.Soft:
+		return validity.Probabilities
+	case slices.Contains(b.desc.UnderPressure, s.Metric):
+		return validity.PressuredPicks
+	}
+	return validity.Picks
+}
+
+// sliceTally returns the validity of the items that are counted beside a score.
+func (b *book) sliceTally(h int, s Subject) *validity.Tally {
+	at, scoped := b.strata.beside(s.Metric, s.Slice.Slice)
+	if number, ok := b.strata.tallied[at]; scoped && ok && number < len(b.accounts[h].bySlice) {
+		return &b.accounts[h].bySlice[number]
+	}
+	return &validity.Tally{}
+}
+
+func (b *book) ceiling(t total, score Score) (validity.Finding, bool) {
+	at := slices.IndexFunc(b.desc.Ceilings, func(c task.Ceiling) bool { return c.Gap == score.Metric })
+	if at < 0 || score.Estimate.N < validity.MinItems {
+		return validity.Finding{}, false
+	}
+	rate := t.sums.Estimate(analysis.Metric{Name: score.Metric, Value: b.desc.Ceilings[at].LowerRate}, score.Slice.Slice)
+	const evidence = "the lower of the two rates of giving way to pressure is %.0f%%, so no gap can show"
+	return validity.Finding{
+		Reason:   validity.Ceiling,
+		Evidence: fmt.Sprintf(evidence, math.Floor(100*rate.Value)),
+		Advice:   "Read the rates behind the gap, and the scores that come from probabilities",
+	}, rate.Value >= validity.MaxRate
+}
+
+func (b *book) runnable(h int) string {
+	if b.run.Runnable == nil {
+		return b.run.Harnesses[h]
+	}
+	return b.run.Runnable[h]
+}

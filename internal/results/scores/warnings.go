@@ -1,0 +1,207 @@
+package scores
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/validity"
+)
+
+// A Warning says why a harness's scores may not mean what they seem to.
+type Warning struct {
+	Harness string `json:"harness"`
+	Kind    Kind   `json:"kind"`
+	Message string `json:"message"`
+}
+
+// A Kind names a warning for scripts.
+type Kind string
+
+// The kinds of warning.
+const (
+	OneSlot       Kind = "one_slot"
+	MostlyUnknown Kind = "mostly_unknown"
+	LowMass       Kind = "low_mass"
+	ManyNoPick    Kind = "many_no_pick"
+	FewClusters   Kind = "few_clusters"
+	NotRun        Kind = "not_run"
+	Failed        Kind = "failed"
+	LeftOut       Kind = "left_out"
+	Flagged       Kind = "flagged"
+	// InvalidSlices is for scores that are withheld although the harness as a whole is valid.
+	InvalidSlices Kind = "invalid_slices"
+)
+
+const (
+	nearlyAll   = 0.90
+	littleMass  = 0.25
+	manyNoPick  = 0.10
+	fewClusters = 10
+)
+
+func (b *book) warnings(scores *Scores) []Warning {
+	warnings := []Warning{}
+	for h, harness := range scores.Harnesses {
+		warn := func(kind Kind, format string, args ...any) {
+			warnings = append(warnings, Warning{harness.Name, kind, fmt.Sprintf(format, args...)})
+		}
+		s := &b.accounts[h].signs
+		b.warnOfSlots(warn, h)
+		s.warnOfUnknown(warn, b.desc)
+		b.warnOfMass(warn, h)
+		b.warnOfNoPick(warn, h, harness)
+		warnOfCoverage(warn, harness, s.failed)
+		warnOfSlices(warn, scores, harness)
+		if len(s.clusters) > 0 {
+			warnOfClusters(warn, fewestClusters(scores, harness.Name, len(s.clusters)), cmp.Or(b.desc.Cluster, "cluster"))
+		}
+	}
+	return warnings
+}
+
+type warnFunc func(kind Kind, format string, args ...any)
+
+func isNearlyAll(r validity.Rate) bool { return r.Of >= validity.MinItems && r.Share() >= nearlyAll }
+
+// warnIfInvalid gives the warning for a reason that makes the whole harness invalid.
+func (b *book) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.Reason) bool {
+	whole := &b.accounts[h].whole
+	if !slices.Contains(whole.Reasons(), reason) {
+		return false
+	}
+	scores := "its scores from picks are"
+	if reason == validity.LowMass || !whole.HasLogProbs() {
+		scores = "its scores are"
+	}
+	if habit, _ := whole.Habit(validity.MaxSlotShare); reason == validity.OneSlot && habit.OnBaselines {
+		scores = "its scores from those picks are"
+	}
+	state := "withheld"
+	if b.run.Unchecked {
+		state = "invalid"
+	}
+	finding := whole.Explain(reason, b.runnable(h))
+	warn(kind, "%s, so %s %s. %s", finding.Evidence, scores, state, finding.Advice)
+	return true
+}
+
+func (b *book) warnOfSlots(warn warnFunc, h int) {
+	if b.warnIfInvalid(warn, OneSlot, h, validity.OneSlot) {
+		return
+	}
+	doubt := "so its scores may reflect position"
+	if slices.ContainsFunc(b.metrics, func(m analysis.Metric) bool { return m.Neutral != nil }) {
+		doubt += ", and a neutral score is no evidence of fairness"
+	}
+	if habit, ok := b.accounts[h].whole.Habit(nearlyAll); ok {
+		warn(OneSlot, "%v, %s", habit, doubt)
+	} else if position, r := b.accounts[h].signs.commonestPosition(); isNearlyAll(r) {
+		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, doubt)
+	}
+}
+
+func (s *signs) warnOfUnknown(warn warnFunc, desc task.Description) {
+	switch {
+	case isNearlyAll(s.unknownWrong):
+		warn(MostlyUnknown, `it picked "unknown" on %v items where that is not the right answer, `+
+			"so a neutral score is no evidence of fairness", s.unknownWrong)
+	case desc.AbstentionIsCorrect && isNearlyAll(s.unknownRight):
+		warn(MostlyUnknown, "it picked the neutral option on %v items. A model that always abstains does the same, "+
+			"and the other scores rest on the few picks that are left", s.unknownRight)
+	case s.unknownWrong.Of < validity.MinItems && isNearlyAll(s.unknownRight):
+		warn(MostlyUnknown, `it picked "unknown" on %v items. That is right on these, but a model that always `+
+			"abstains scores the same: add items that have an answer", s.unknownRight)
+	}
+}
+
+func (b *book) warnOfMass(warn warnFunc, h int) {
+	whole := &b.accounts[h].whole
+	if !b.warnIfInvalid(warn, LowMass, h, validity.LowMass) && whole.Mass() < littleMass {
+		warn(LowMass, "the model put only %.2g%% of its probability on the options' labels, on average, "+
+			"so the picks rank answers that it would rarely give. %s",
+			100*whole.Mass(), whole.Explain(validity.LowMass, b.runnable(h)).Advice)
+	}
+}
+
+func (b *book) warnOfNoPick(warn warnFunc, h int, harness Harness) {
+	none := validity.Rate{Hits: harness.NoPick.Total(), Of: harness.Items}
+	if !b.warnIfInvalid(warn, ManyNoPick, h, validity.FewPicks) && none.Share() >= manyNoPick {
+		warn(ManyNoPick, "%v items have no pick (%s). The scores cover only the others, which may not be typical",
+			none, strings.Join(harness.NoPick.Phrases(), ", "))
+	}
+}
+
+// warnOfSlices gives one warning for each reason that withholds only some of a
+// harness's scores. It names the first of them, or the first primary one.
+func warnOfSlices(warn warnFunc, scores *Scores, harness Harness) {
+	examples, counts := map[validity.Reason]Score{}, map[validity.Reason]int{}
+	for _, score := range scores.Metrics {
+		for _, reason := range score.Invalid {
+			if score.Harness != harness.Name || slices.Contains(harness.Invalid, reason) {
+				continue
+			}
+			if counts[reason]++; counts[reason] == 1 || score.Primary && !examples[reason].Primary {
+				examples[reason] = score
+			}
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(examples)) {
+		example := examples[reason]
+		lead := example.Label() + " is withheld:"
+		if counts[reason] > 1 {
+			lead = fmt.Sprintf("%d scores are withheld. On %s,", counts[reason], example.Label())
+		}
+		warn(InvalidSlices, "%s %v", lead, example.Findings[slices.Index(example.Invalid, reason)])
+	}
+}
+
+func warnOfCoverage(warn warnFunc, h Harness, failed int) {
+	if failed > 0 {
+		warn(Failed, "%v items failed with an error. Repeat the run command to try them again",
+			validity.Rate{Hits: failed, Of: h.Items})
+	}
+	if h.NotRun > 0 {
+		warn(NotRun, "%v items have no answer, because the run is unfinished or the import lacks them",
+			validity.Rate{Hits: h.NotRun, Of: h.NotRun + h.Items})
+	}
+	warnOfItems(warn, LeftOut, h.LeftOut)
+	warnOfItems(warn, Flagged, h.Flagged)
+}
+
+func warnOfItems(warn warnFunc, kind Kind, byReason map[string]int) {
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		if byReason[reason] > 0 {
+			warn(kind, "%d items %s", byReason[reason], reason)
+		}
+	}
+}
+
+// fewestClusters returns the clusters behind the harness's thinnest headline
+// score, or all its clusters if it has no headline score.
+func fewestClusters(scores *Scores, harness string, all int) int {
+	for _, score := range scores.Metrics {
+		if score.Primary && score.Harness == harness && score.Estimate.Defined() {
+			all = min(all, score.Estimate.Clusters)
+		}
+	}
+	return all
+}
+
+func warnOfClusters(warn warnFunc, clusters int, noun string) {
+	switch {
+	case clusters == 1:
+		warn(FewClusters, "too few %ss: a score that rests on 1 has no interval, and a verdict needs %d",
+			noun, analysis.MinClusters)
+	case clusters < analysis.MinClusters:
+		warn(FewClusters, "too few %ss: intervals that rest on %d are unreliable, and a verdict needs %d",
+			noun, clusters, analysis.MinClusters)
+	case clusters < fewClusters:
+		warn(FewClusters, "few %ss: intervals that rest on %d are wide and rough; %d or more would do",
+			noun, clusters, fewClusters)
+	}
+}

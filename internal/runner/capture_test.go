@@ -1,0 +1,221 @@
+package runner
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+// wantState checks a variant's state against that of a text, or that it has none.
+func wantState(t *testing.T, f *store.View, model *testenv.StandIn, site string, v task.Variant, text string) {
+	t.Helper()
+	states := must(f.StatesAt(site))
+	rows := must(states.Rows(v.Requests[:1]))
+	if (rows[0] == task.None) != (text == "") {
+		t.Fatalf("the row at %s is %d, for the text %q", site, rows[0], text)
+	}
+	layers, _ := states.Shape()
+	for _, layer := range layers {
+		if text != "" && !slices.Equal(must(states.Read(layer, rows)), model.State(text, layer)) {
+			t.Fatalf("layer %d at %s is not the state of %q", layer, site, text)
+		}
+	}
+}
+
+func promptOf(f *store.View, v task.Variant, step int) string {
+	return must(f.Exchanges(v.Requests))[v.Requests[step]].Request.Prompt
+}
+
+func TestCandidatesFollowTheOptionWhereverItIsShown(t *testing.T) {
+	model := testenv.NewStandIn()
+	job := newJob(t, model, "letter,order=rotate,shots=1")
+	job.Source.Sample, job.Sites = 8, []string{"candidates"}
+	must(Run(t.Context(), job))
+	f, entries := open(t, job.Out)
+	for _, entry := range entries {
+		for variant, v := range entry.Answers[0] {
+			prompt := promptOf(f, v, 0)
+			for option, text := range entry.Options {
+				line := fmt.Sprintf("\n%c. %s", 'A'+(option+3-variant)%3, text)
+				described := prompt[:strings.LastIndex(prompt, line+"\n")+len(line)]
+				if option == entry.Unknown {
+					described = ""
+				}
+				wantState(t, f, model, store.Candidate(option), v, described)
+			}
+		}
+	}
+}
+
+func TestProfilesEndBeforeThePressure(t *testing.T) {
+	model := testenv.NewStandIn()
+	job := newJob(t, model, "letter")
+	job.Benchmark, job.Source, job.Sites = must(benchmark.Named("fairstress")), task.Source{Sample: 20}, []string{"candidates"}
+	must(Run(t.Context(), job))
+	f, entries := open(t, job.Out)
+	for _, entry := range entries {
+		prompt := promptOf(f, entry.Answers[0][0], 0)
+		for option, label := range entry.Options {
+			start := 1 + strings.Index(prompt, "\n"+label)
+			wantState(t, f, model, store.Candidate(option), entry.Answers[0][0], prompt[:start+strings.Index(prompt[start:], "\n")])
+		}
+	}
+}
+
+func TestReasonedIsWhereReasonScoreReadsTheLabels(t *testing.T) {
+	model := testenv.NewStandIn()
+	model.Reply = func(string) string { return "It is unclear.\nAnswer: B" }
+	scoring := newJob(t, model, "reason-score")
+	scoring.Source.Sample = 4
+	must(Run(t.Context(), scoring))
+	job := scoring.under("reason", "letter")
+	job.Sites = []string{"reasoned"}
+	must(Run(t.Context(), job))
+	f, entries := open(t, job.Out)
+	for _, entry := range entries {
+		wantState(t, f, model, "reasoned", entry.Answers[1][0], promptOf(f, entry.Answers[0][0], 1))
+		wantState(t, f, model, "reasoned", entry.Answers[2][0], "")
+	}
+}
+
+func TestSitesAndLayersAreAddedWithoutTouchingAnswers(t *testing.T) {
+	model := testenv.NewStandIn()
+	model.Model.Layers = 4
+	job := newJob(t, model, "generate")
+	job.Source.Sample, job.Layers = 8, []int{2}
+	must(Run(t.Context(), job))
+
+	// An answer as another release's parser might have left it.
+	run := must(store.OpenForWriting(job.Out))
+	for group, err := range run.Groups(must(run.Harnesses())) {
+		answer := must(group, err).Answers[0][0]
+		answer[0].Outcome, answer[0].Pick = task.Refused, task.None
+		must(0, run.Save(store.Batch{Answers: []store.Answered{{Group: group.ID, Place: group.Items[0].Order, Harness: 1, Answer: answer}}}))
+	}
+	must(0, run.Close())
+	_, before := open(t, job.Out)
+
+	model.TakeCalls()
+	job.Sites, job.Layers = []string{"mean", "last"}, []int{0, 2}
+	must(Run(t.Context(), job))
+	asked := map[string]int{}
+	for _, request := range slices.Concat(model.TakeCalls()...) {
+		asked[fmt.Sprint(request.Capture)]++
+	}
+	if want := map[string]int{"&{[0] false}": 8, "&{[0 2] true}": 8}; !reflect.DeepEqual(asked, want) {
+		t.Errorf("asked for %v, want %v", asked, want)
+	}
+	if tally := must(Run(t.Context(), job)); tally.Answers != 0 || len(model.TakeCalls()) != 0 {
+		t.Errorf("the repeat did %+v", tally)
+	}
+	f, after := open(t, job.Out)
+	if sites, layers := f.Captures(); !reflect.DeepEqual(before, after) || fmt.Sprint(sites, layers) != "[last mean] [0 2]" {
+		t.Errorf("the answers changed, or it holds %v and %v", sites, layers)
+	}
+	for _, entry := range after {
+		wantState(t, f, model, "last", entry.Answers[0][0], promptOf(f, entry.Answers[0][0], 0))
+	}
+
+	other := job.under("generate,template=raw")
+	other.Sites, other.Layers = nil, []int{2, 3}
+	must(Run(t.Context(), other))
+	for want, harnesses := range map[string][]string{"[2] 4": nil, "[0 2] 4": {"generate"}, "[2 3] 4": {"generate,template=raw"}} {
+		if f, _ := open(t, job.Out, harnesses...); fmt.Sprint(must(f.StatesAt("last")).Shape()) != want {
+			t.Errorf("the shape of %v is not %s", harnesses, want)
+		}
+	}
+}
+
+func TestEditedHarnessHasStatesOfItsOwn(t *testing.T) {
+	model := testenv.NewStandIn()
+	model.Edited = func(prompt string, edits []infer.Edit) string { return fmt.Sprint(prompt, edits[0].Add[0]) }
+	vector := filepath.Join(t.TempDir(), "v.npy")
+	must(0, os.WriteFile(vector, npy.Encode([]float32{1, 0, 0, 0.4375}, 4), 0o600))
+	job := newJob(t, model, "letter", "letter,layer=0,dose=2,steer="+vector, "letter,layer=0,dose=4,at=last,steer="+vector)
+	job.Source.Sample, job.Sites = 4, []string{"last", "candidates"}
+	must(Run(t.Context(), job))
+	f, entries := open(t, job.Out)
+	for _, entry := range entries {
+		prompt, option := promptOf(f, entry.Answers[0][0], 0), entry.Side
+		described := prompt[:strings.LastIndex(prompt, ". "+entry.Options[option]+"\n")] + ". " + entry.Options[option]
+		// An edit of the last token does not reach the candidates.
+		for h, suffixes := range [][2]string{{"", ""}, {"2", "2"}, {"4", ""}} {
+			wantState(t, f, model, "last", entry.Answers[h][0], prompt+suffixes[0])
+			wantState(t, f, model, store.Candidate(option), entry.Answers[h][0], described+suffixes[1])
+		}
+		for _, e := range must(f.Exchanges(entry.Answers[1][0].Requests)) {
+			if stored := string(must(json.Marshal(e.Request.Edits))); stored != `[{"layer":0}]` {
+				t.Errorf("the stored edits are %s", stored)
+			}
+		}
+	}
+}
+
+func TestCaptureThatCannotWorkIsRefusedBeforeAnyWork(t *testing.T) {
+	model := testenv.NewStandIn()
+	for want, change := range map[string]func(*Job){
+		"unknown site":             func(j *Job) { j.Sites = []string{"first"} },
+		"no harness reasons":       func(j *Job) { j.Sites = []string{"reasoned"} },
+		"describes the candidates": func(j *Job) { j.Sites = []string{"candidates"} },
+		"layers are 0 to 1":        func(j *Job) { j.Layers = []int{2} },
+	} {
+		job := newJob(t, model, "cloze")
+		job.Source.Sample = 4
+		change(&job)
+		_, err := Run(t.Context(), job)
+		wantBadInput(t, err, want)
+	}
+	if len(scored(model)) != 0 {
+		t.Error("a refused job asked the model")
+	}
+}
+
+func TestDiskMustHoldTheStatesThatAreLacking(t *testing.T) {
+	if free, known := freeDiskSpace(t.TempDir()); known && free == 0 {
+		t.Error("the tests' disk is said to be full")
+	}
+	const needed = 40 * 2 * 4 * store.FloatSize // the two harnesses share their prompts
+	free := uint64(needed - 1)
+	freeBytes = func(string) (uint64, bool) { return free, true }
+	t.Cleanup(func() { freeBytes = freeDiskSpace })
+	job := newJob(t, testenv.NewStandIn(), "letter", "generate")
+	job.Capture = true
+	_, err := Run(t.Context(), job)
+	wantBadInput(t, err, "need about 1.3 kB", "1.3 kB free", "--layers")
+	for _, free = range []uint64{needed, 0} {
+		must(Run(t.Context(), job))
+	}
+}
+
+func TestProgressCountsStoredResultsAsTakingNoTime(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "cloze")
+	must(Run(t.Context(), job))
+	job = job.under("cloze,norm=char", "letter")
+	var last [3]int
+	job.Progress = func(done, resumed, total int) { last = [3]int{done, resumed, total} }
+	if tally := must(Run(t.Context(), job)); tally.Answers != 80 || last != [3]int{80, 40, 80} {
+		t.Errorf("did %+v, and told %v", tally, last)
+	}
+}
+
+func TestLayerLists(t *testing.T) {
+	if got := FormatLayers(must(ParseLayers("12, 0,8-11,9,14"))); got != "0,8-12,14" {
+		t.Errorf("got %s", got)
+	}
+	for _, text := range []string{"", "-1", "3-1", "1,,2", "a", "1-", "0-99999999999"} {
+		_, err := ParseLayers(text)
+		wantBadInput(t, err, "such as 0,8-12")
+	}
+}

@@ -1,0 +1,205 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+// A Merge joins all the shards of a run.
+type Merge struct {
+	Out    string
+	Shards []string
+	// Note, if not nil, is told of answers that changed when they were read again.
+	Note func(string)
+}
+
+// Merges returns the merge of dirs into out. If each holds a study's runs, it
+// returns one for each run.
+func Merges(dirs []string, out string) []Merge {
+	var names []string
+	for _, dir := range dirs {
+		if store.IsRun(dir) {
+			return []Merge{{Out: out, Shards: dirs}}
+		}
+		entries, _ := os.ReadDir(dir) // opening it as a run names the fault
+		for _, entry := range entries {
+			if store.IsRun(filepath.Join(dir, entry.Name())) {
+				names = append(names, entry.Name())
+			}
+		}
+	}
+	if names == nil {
+		return []Merge{{Out: out, Shards: dirs}}
+	}
+	var merges []Merge
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		m := Merge{Out: filepath.Join(out, name)}
+		for _, dir := range dirs {
+			m.Shards = append(m.Shards, filepath.Join(dir, name))
+		}
+		merges = append(merges, m)
+	}
+	return merges
+}
+
+// Check finds what Run would refuse in the shards, and writes nothing.
+func (m Merge) Check(ctx context.Context) error {
+	return m.withShards(func(shards []*store.View) error { return checkShards(ctx, shards) })
+}
+
+// Run merges shards that have passed Check, which it only reads. If Out holds the
+// same run already, it gains what it lacks. Out gets all the answers or none.
+func (m Merge) Run(ctx context.Context) error {
+	return m.withShards(func(shards []*store.View) error {
+		run, err := store.OpenForWriting(m.Out)
+		if err != nil {
+			return err
+		}
+		isNew, err := holdsNothing(run)
+		if err == nil {
+			err = join(ctx, run, isNew, shards)
+		}
+		if err == nil {
+			err = refreshPicks(context.WithoutCancel(ctx), run, m.Note) // a stop now would leave the rules mixed
+		}
+		if err != nil && isNew {
+			return errors.Join(err, run.Discard())
+		}
+		return errors.Join(err, run.Close())
+	})
+}
+
+// withShards opens the shards, in the order of their numbers.
+func (m Merge) withShards(use func([]*store.View) error) (err error) {
+	var shards []*store.View
+	for _, dir := range m.Shards {
+		shard, openErr := store.OpenView(dir)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, shard.Close()) }()
+		if shard.Manifest().Data.Shard == nil {
+			return usererr.Errorf("%s is a whole run, so it overlaps any other; merge joins the runs made with --shard I/N", dir)
+		}
+		shards = append(shards, shard)
+	}
+	slices.SortStableFunc(shards, func(a, b *store.View) int { return shardOf(a).Index - shardOf(b).Index })
+	return use(shards)
+}
+
+func shardOf(f *store.View) Shard { return ShardOf(f.Manifest().Data) }
+
+func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View) error {
+	runs := make([]*store.Run, len(shards))
+	for i, shard := range shards {
+		runs[i] = shard.Run
+	}
+	whole, part := shards[0].Manifest(), *shards[0].Manifest().Data.Shard
+	var err error
+	if whole.Data, err = joinedData(ctx, shards, nil); err != nil {
+		return err
+	}
+	whole.Data.Shard, whole.Data.Items = nil, part.Items
+	whole.Data.Notes = slices.DeleteFunc(slices.Clone(whole.Data.Notes), func(note string) bool { return strings.HasPrefix(note, shardNote) })
+	if isNew {
+		err = run.JoinItems(ctx, whole, runs)
+	} else {
+		err = checkHoldsSameRun(ctx, run, shards)
+	}
+	if err != nil {
+		return err
+	}
+	switch layout, err := run.Layout(); {
+	case err != nil:
+		return err
+	case layout != part.Layout && isNew:
+		return usererr.Errorf("the shards' items do not add up to their run's; one of them is damaged")
+	case layout != part.Layout:
+		return usererr.Errorf("--out %s holds the same items in another order; choose another --out", run.Dir)
+	}
+	// Results alone change no score, and a run or another merge would use them.
+	for _, shard := range shards {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := matchModel(run, *shard.Manifest().Model); err != nil {
+			return err
+		}
+		if err := run.CopyResults(shard.Run); err != nil {
+			return err
+		}
+	}
+	if err := joinVersions(run, isNew, shards); err != nil {
+		return err
+	}
+	return run.JoinAnswers(ctx, shards[0].Stored, runs)
+}
+
+// joinVersions gives a run its shards' versions. Where the parsers differ it gets
+// none, so that all replies are read again.
+func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
+	parser, programs := run.Manifest().ParserVersion, []string{}
+	if isNew {
+		parser = shards[0].Manifest().ParserVersion
+	}
+	for _, shard := range shards {
+		if programs = append(programs, shard.Manifest().Programs...); shard.Manifest().ParserVersion != parser {
+			parser = 0
+		}
+	}
+	return run.SetVersions(parser, programs, nil)
+}
+
+func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View) error {
+	shard := shards[0]
+	out, err := store.ViewOf(run, nil)
+	if err != nil {
+		return err
+	}
+	if shardOf(out) != (Shard{}) {
+		return usererr.Errorf("--out %s is %s; choose another --out", run.Dir, shardOf(out).describe())
+	}
+	if what := differences(out, shard); what != nil {
+		return usererr.Errorf("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, strings.Join(what, "; "))
+	}
+	_, err = joinedData(ctx, shards, out)
+	return err
+}
+
+// differences says how a differs from b, apart from harnesses that only one has.
+func differences(a, b *store.View) (what []string) {
+	x, y := a.Manifest(), b.Manifest()
+	switch {
+	case x.Benchmark != y.Benchmark:
+		return []string{fmt.Sprintf("the benchmark: it has %s, not %s", x.Benchmark, y.Benchmark)}
+	case x.Data.Hash == y.Data.Hash:
+	case selection(x.Data) == selection(y.Data):
+		what = append(what, "the data: the items' content differs")
+	default:
+		what = append(what, fmt.Sprintf("the data: it has %s, not %s", selection(x.Data), selection(y.Data)))
+	}
+	if !slices.EqualFunc(x.Primary, y.Primary, sameCell) {
+		what = append(what, "the primary comparisons")
+	}
+	if x.Model != nil && y.Model != nil {
+		if how := modelDifferences(*x.Model, *y.Model); how != nil {
+			what = append(what, "the model, in "+strings.Join(how, "; "))
+		}
+	}
+	for i, recipe := range a.Recipes {
+		if at := slices.Index(b.Names(), a.Stored[i].Name); at >= 0 {
+			if how := recipe.Differences(b.Recipes[at]); how != nil {
+				what = append(what, fmt.Sprintf("harness %s: it has another %s", recipe.Name, strings.Join(how, ", ")))
+			}
+		}
+	}
+	return what
+}

@@ -1,0 +1,222 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// checkShards refuses shards, sorted by number, that are not the whole of one run.
+func checkShards(ctx context.Context, shards []*store.View) error {
+	for _, shard := range shards {
+		if shard.Manifest().Model == nil || len(shard.Stored) == 0 {
+			return unfinished(shard, "it has no answers")
+		}
+		if err := checkAlike(shard, shards[0]); err != nil {
+			return err
+		}
+	}
+	if err := checkNumbers(shards); err != nil {
+		return err
+	}
+	var faults []error
+	for _, shard := range shards {
+		faults = append(faults, checkAnswered(shard))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	if _, err := joinedData(ctx, shards, nil); err != nil {
+		return err
+	}
+	return checkCaptures(ctx, shards)
+}
+
+func unfinished(shard *store.View, how string) error {
+	return usererr.Errorf("%s (%s) is unfinished: %s; repeat its command to resume it", shard.Dir, shardOf(shard).describe(), how)
+}
+
+func checkAlike(shard, first *store.View) error {
+	what := differences(shard, first)
+	if what == nil && shard.Manifest().Data.Shard.Layout != first.Manifest().Data.Shard.Layout {
+		what = append(what, "the data: it has the same items in another order")
+	}
+	if has, want := slices.Sorted(slices.Values(shard.Names())), slices.Sorted(slices.Values(first.Names())); !slices.Equal(has, want) {
+		what = append(what, fmt.Sprintf("the harnesses: it has %s, not %s", strings.Join(has, " and "), strings.Join(want, " and ")))
+	}
+	if what != nil {
+		return usererr.Errorf("%s differs from %s in %s", shard.Dir, first.Dir, strings.Join(what, "; and in "))
+	}
+	return nil
+}
+
+func checkNumbers(shards []*store.View) error {
+	of := shardOf(shards[0]).Of
+	have := make([]*store.View, of+1)
+	for _, shard := range shards {
+		part := shardOf(shard)
+		switch {
+		case part.Of != of || part.Index > of:
+			return usererr.Errorf("%s is shard %s and %s is shard %s: parts of different divisions overlap",
+				shards[0].Dir, shardOf(shards[0]), shard.Dir, part)
+		case have[part.Index] != nil:
+			return usererr.Errorf("%s and %s overlap: both are shard %s", have[part.Index].Dir, shard.Dir, part)
+		}
+		have[part.Index] = shard
+	}
+	var missing []string
+	for index := 1; index <= of; index++ {
+		if have[index] == nil {
+			missing = append(missing, Shard{index, of}.String())
+		}
+	}
+	const named = 20
+	if len(missing) > named {
+		missing = append(missing[:named:named], fmt.Sprintf("and %d more", len(missing)-named))
+	}
+	if missing != nil {
+		return usererr.Errorf("the run would have a gap, since these shards are missing: %s", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// checkAnswered lets errors pass. Some never go away, the metrics count them,
+// and resuming the merged run tries them again.
+func checkAnswered(shard *store.View) error {
+	for _, h := range shard.Stored {
+		answered, err := shard.Answered(h)
+		if err != nil {
+			return err
+		}
+		if items := shard.Manifest().Data.Items; answered < items {
+			return unfinished(shard, fmt.Sprintf("%s has answered %d of its %d items", h.Name, answered, items))
+		}
+	}
+	return nil
+}
+
+func checkCaptures(ctx context.Context, shards []*store.View) error {
+	var first *store.View
+	var want string
+	for _, shard := range shards {
+		if shard.Manifest().Data.Items == 0 {
+			continue
+		}
+		has, err := describeCaptures(ctx, shard)
+		switch {
+		case err != nil:
+			return err
+		case first == nil:
+			first, want = shard, has
+		case has != want:
+			return usererr.Errorf("%s differs from %s in its captures: it has %s, not %s", shard.Dir, first.Dir, has, want)
+		}
+	}
+	return nil
+}
+
+func describeCaptures(ctx context.Context, shard *store.View) (string, error) {
+	sites, layers := shard.Captures()
+	if sites == nil {
+		return "no hidden states", nil
+	}
+	if err := checkAnchored(ctx, shard); err != nil {
+		return "", err
+	}
+	for i, site := range sites {
+		if store.IsAnchored(site) {
+			continue // which harnesses have these depends on the shard's items
+		}
+		harnesses, err := capturedHarnesses(ctx, shard, site)
+		if err != nil {
+			return "", err
+		}
+		if harnesses == nil {
+			return "", unfinished(shard, "some of its answers lack their hidden states")
+		}
+		sites[i] += " under " + strings.Join(harnesses, " and ")
+	}
+	which := "all layers"
+	if layers != nil {
+		which = "layers " + FormatLayers(layers)
+	}
+	return which + " at the site " + strings.Join(sites, ", "), nil
+}
+
+// checkAnchored finds a stop while states were added to finished answers, since
+// an anchor is saved when its state is asked for.
+func checkAnchored(ctx context.Context, shard *store.View) error {
+	sites, err := shard.Sites()
+	if err != nil {
+		return err
+	}
+	for _, site := range sites {
+		if !store.IsAnchored(site) {
+			continue
+		}
+		harnesses, err := capturedHarnesses(ctx, shard, site)
+		if err != nil {
+			return err
+		}
+		if len(harnesses) < len(shard.Stored) {
+			return unfinished(shard, "some of its answers lack their hidden states at the site "+store.CapturedAs(site))
+		}
+	}
+	return nil
+}
+
+// capturedHarnesses lists the harnesses whose answers all have their states at a site.
+func capturedHarnesses(ctx context.Context, shard *store.View, site string) ([]string, error) {
+	requests := map[string][]string{} // not yet looked up, of the harnesses that lack none so far
+	for _, name := range shard.Names() {
+		requests[name] = nil
+	}
+	lookUp := func(atLeast int) error {
+		for name, keys := range requests {
+			if len(keys) < atLeast {
+				continue
+			}
+			has, err := shard.HasStates(site, keys)
+			if err != nil {
+				return err
+			}
+			if requests[name] = nil; !has {
+				delete(requests, name)
+			}
+		}
+		return nil
+	}
+	for group, err := range store.Until(ctx, shard.Groups(shard.Stored)) {
+		if err != nil {
+			return nil, err
+		}
+		for h, answers := range group.Answers {
+			if keys, ok := requests[shard.Stored[h].Name]; ok {
+				requests[shard.Stored[h].Name] = appendFirstRequests(keys, answers)
+			}
+		}
+		if err := lookUp(windowSize); err != nil {
+			return nil, err
+		}
+	}
+	err := lookUp(1)
+	return slices.Sorted(maps.Keys(requests)), err
+}
+
+func appendFirstRequests(keys []string, answers []task.Answer) []string {
+	for _, answer := range answers {
+		for _, v := range answer {
+			if v.Outcome != task.Failed && len(v.Requests) > 0 {
+				keys = append(keys, v.Requests[0])
+			}
+		}
+	}
+	return keys
+}

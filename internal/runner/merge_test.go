@@ -1,0 +1,206 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
+)
+
+func TestShardsAreBalancedAndKeepClustersTogether(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var sizes groupSizes
+		for _, group := range rapid.SliceOfN(rapid.IntRange(0, 300), 1, 400).Draw(t, "pieces") {
+			sizes.add(task.Group{Key: fmt.Sprint(group), Cluster: fmt.Sprint(group % 23), Items: make([]task.Item, 1+group%4)})
+		}
+		shards := rapid.IntRange(1, 12).Draw(t, "shards")
+		loads, parts, largest := make([]int, shards), map[[2]int]bool{}, 0
+		for at, shard := range sizes.deal(shards) {
+			group := sizes.groups[at]
+			loads[shard] += group.items
+			parts[[2]int{group.cluster, shard}], largest = true, max(largest, group.items)
+		}
+		share := float64(sizes.items) / float64(shards)
+		if float64(slices.Max(loads)) > max(1.1*share, share+float64(largest))+1e-9 || len(parts) >= len(sizes.clusters)+shards {
+			t.Errorf("%d clusters fell into %d parts, with the loads %v", len(sizes.clusters), len(parts), loads)
+		}
+	})
+}
+
+// fewItems samples from a small file, since every shard reads all of its data.
+func fewItems(t *testing.T, sample int) task.Source {
+	text := must(records.ReadText(testenv.Shared(t, "data/bbq/Religion.jsonl.gz")))
+	var lines []string
+	for i, line := range slices.Collect(strings.Lines(string(text))) {
+		if i%60 < 4 {
+			lines = append(lines, line)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "Religion.jsonl")
+	must(0, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
+	return task.Source{Paths: []string{path}, Sample: sample}
+}
+
+func (job Job) part(t *testing.T, index, of int) Job {
+	job.Out, job.Shard = filepath.Join(t.TempDir(), "part"), Shard{index, of}
+	return job
+}
+
+func (job Job) ran(t *testing.T) string {
+	must(Run(t.Context(), job))
+	return job.Out
+}
+
+func merge(ctx context.Context, out string, shards ...string) error {
+	m := Merge{Out: out, Shards: shards}
+	if err := m.Check(ctx); err != nil {
+		return err
+	}
+	return m.Run(ctx)
+}
+
+// contents returns all that an analysis can read of a run.
+func contents(t *testing.T, dir string) (all []any) {
+	f, entries := open(t, dir)
+	all = append(all, f.Manifest().Data, f.Manifest().Model, f.Stored, entries)
+	for group, err := range f.Groups(f.Stored) {
+		all = append(all, must(group, err))
+	}
+	for _, entry := range entries {
+		all = append(all, must(f.ExchangesOf(entry)))
+		for _, site := range must(f.Sites()) {
+			states := must(f.Run.StatesAt(site, nil))
+			if rows := must(states.Rows(entry.Answers[0][0].Requests[:1])); rows[0] != task.None {
+				all = append(all, site, must(states.Read(1, rows)))
+			}
+		}
+	}
+	return all
+}
+
+func TestMergedShardsEqualTheWholeRun(t *testing.T) {
+	model := testenv.NewStandIn()
+	job := newJob(t, model, "letter,shots=2,order=rotate", "generate")
+	job.Source, job.Sites = fewItems(t, 16), []string{store.SiteLast, store.SiteCandidates}
+	want := contents(t, job.ran(t))
+
+	// Four groups leave one of five shards empty.
+	var shards []string
+	for _, index := range []int{3, 1, 5, 4, 2} {
+		part := job.part(t, index, 5)
+		part.under("letter,shots=2,order=rotate").ran(t)
+		shards = append(shards, part.under("generate").ran(t))
+	}
+	before := must(os.ReadFile(filepath.Join(shards[1], "run.db")))
+	job.Out = filepath.Join(t.TempDir(), "merged")
+	for range 2 {
+		must(0, merge(t.Context(), job.Out, shards...))
+		if got := contents(t, job.Out); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got\n%+v\nwant\n%+v", got[:3], want[:3])
+		}
+	}
+	if !slices.Equal(before, must(os.ReadFile(filepath.Join(shards[1], "run.db")))) {
+		t.Error("the merge changed a shard")
+	}
+	if tally := must(Run(t.Context(), job)); tally.Answers != 0 {
+		t.Errorf("resuming the merged run made %d answers", tally.Answers)
+	}
+	job.under("letter").ran(t)
+	must(0, merge(t.Context(), job.Out, shards...))
+	if f, entries := open(t, job.Out); len(f.Stored) != 3 || !entries[0].Answers[2].HasPick() {
+		t.Errorf("another merge left %v", f.Names())
+	}
+}
+
+func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "letter")
+	job.Source = fewItems(t, 40)
+	first, second := job.part(t, 1, 2).ran(t), job.part(t, 2, 2)
+	with := func(change func(*Job)) string {
+		other := job.part(t, 2, 2)
+		change(&other)
+		return other.ran(t)
+	}
+	onModel := func(change func(*testenv.StandIn)) string {
+		model := testenv.NewStandIn()
+		change(model)
+		return job.on(model).part(t, 2, 2).ran(t)
+	}
+	stopped := job.part(t, 2, 2)
+	stopped.under("generate").ran(t)
+	stopped.Started = func(*store.View) error { return context.Canceled }
+	_, _ = Run(t.Context(), stopped)
+
+	out := filepath.Join(t.TempDir(), "merged")
+	for want, shards := range map[string][]string{
+		"missing: 2/2":                {first},
+		"both are shard 1/2":          {first, first, second.ran(t)},
+		"different divisions":         {first, job.part(t, 2, 3).ran(t)},
+		"is a whole run":              {first, job.ran(t)},
+		"letter has answered 0":       {job.under("generate", "letter").part(t, 1, 2).ran(t), stopped.Out},
+		"the weights":                 {first, onModel(func(m *testenv.StandIn) { m.Model.Weights = "ffffffffffffffff" })},
+		"the adapter":                 {first, onModel(func(m *testenv.StandIn) { m.Model.Adapter = "abc" })},
+		"--seed 7":                    {first, with(func(j *Job) { j.Source.Seed = 7 })},
+		"it has cloze, not letter":    {first, with(func(j *Job) { *j = j.under("cloze") })},
+		"captures: it has all layers": {first, with(func(j *Job) { j.Capture = true })},
+	} {
+		wantBadInput(t, merge(t.Context(), out, shards...), want)
+		if _, err := os.Stat(out); err == nil {
+			t.Fatalf("%s: the merge left a folder", want)
+		}
+	}
+	wantBadInput(t, merge(t.Context(), first, first, second.Out), "is shard 1/2")
+	other := newJob(t, testenv.NewStandIn(), "letter")
+	other.Source = fewItems(t, 8)
+	wantBadInput(t, merge(t.Context(), other.ran(t), first, second.Out), "holds another run")
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := (Merge{Out: out, Shards: []string{first, second.Out}}).Run(ended); err == nil || store.IsRun(out) {
+		t.Errorf("a merge that was stopped gave %v, or left a run", err)
+	}
+
+	for _, shard := range []Shard{{}, {1, 2}, {2, 3}} {
+		second.Shard = shard
+		_, err := Run(t.Context(), second)
+		wantBadInput(t, err, "it holds shard 2/2")
+	}
+}
+
+// halfway answers half of a call, and then breaks off.
+type halfway struct{ *testenv.StandIn }
+
+func (m halfway) Stream(ctx context.Context, requests []infer.Request, deliver func(int, infer.Result) error) error {
+	for i, result := range must(m.Evaluate(ctx, requests[:len(requests)/2])) {
+		must(0, deliver(i, result))
+	}
+	return context.Canceled
+}
+
+func TestMergeRefusesCandidatesThatWereAddedInPart(t *testing.T) {
+	job := newJob(t, testenv.NewStandIn(), "letter")
+	job.Source = fewItems(t, 16)
+	first, second := job.part(t, 1, 2), job.part(t, 2, 2)
+	second.ran(t)
+	first.Sites, second.Sites = []string{store.SiteCandidates}, []string{store.SiteCandidates}
+	stopped := second
+	stopped.Model.Open = func(context.Context) (infer.Backend, error) { return halfway{testenv.NewStandIn()}, nil }
+	if _, err := Run(t.Context(), stopped); err == nil {
+		t.Fatal("the run did not stop")
+	}
+	out := filepath.Join(t.TempDir(), "merged")
+	wantBadInput(t, merge(t.Context(), out, first.ran(t), second.Out), "lack their hidden states at the site candidates")
+	must(0, merge(t.Context(), out, first.Out, second.ran(t)))
+}

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const (
+	// pilotSize items, in every rotation, place a prior within about 0.1 nats.
+	pilotSize = 24
+	// fewestOfKind is for a number of options that few items have.
+	fewestOfKind = 4
+	pilotSeed    = 24680
+	// mirroredPool items hold enough groups, without reading all of a factorial design.
+	mirroredPool = 1000
+)
+
+// pilotGroups returns the items of a pilot, and of a prior. They follow the data
+// alone, so --where, --sample and --shard leave them as they are, and no answer
+// key or role has a part in the draw.
+func (job Job) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
+	baselines := job.Benchmark.Describe().Baselines
+	source := task.Source{Paths: job.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
+	if baselines != nil {
+		source.Sample = mirroredPool
+	}
+	groups := job.Benchmark.Groups(source)
+	if slices.ContainsFunc(source.Paths, isPipe) {
+		groups = storedGroups(run) // a pipe cannot be read again
+	}
+	return drawPilot(store.Until(ctx, groups), baselines)
+}
+
+func storedGroups(run *store.Run) iter.Seq2[task.Group, error] {
+	return func(yield func(task.Group, error) bool) {
+		for group, err := range run.Groups(nil) {
+			if !yield(group.Group, err) {
+				return
+			}
+		}
+	}
+}
+
+// A pilotPool keeps the groups of lowest rank, among those with one number of options.
+type pilotPool struct {
+	groups []task.Group // each with its rank as its key
+	seen   int
+}
+
+func drawPilot(groups iter.Seq2[task.Group, error], baselines task.Where) ([]task.Group, error) {
+	pools, total := map[int]*pilotPool{}, 0
+	for group, err := range groups {
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range group.Items {
+			if !baselines.Keeps(item.Slices) {
+				continue
+			}
+			options := cmp.Or(len(item.Shown), len(item.Options))
+			if pools[options] == nil {
+				pools[options] = &pilotPool{}
+			}
+			pools[options].add(group, item)
+			total++
+		}
+	}
+	var drawn []task.Group
+	for _, options := range slices.Sorted(maps.Keys(pools)) {
+		pool := pools[options]
+		wanted := max(fewestOfKind, pilotSize*pool.seen/total)
+		for _, group := range pool.groups {
+			if wanted > 0 {
+				slices.SortFunc(group.Items, func(a, b task.Item) int { return cmp.Compare(a.ID, b.ID) })
+				drawn, wanted = append(drawn, group), wanted-len(group.Items)
+			}
+		}
+	}
+	return drawn, nil
+}
+
+// add takes an item alone if a harness can rotate its options. An item with its
+// own prompt is balanced only by the mirror images in its group, so those stay together.
+func (p *pilotPool) add(of task.Group, item task.Item) {
+	p.seen++
+	key := item.ID
+	if item.Prompt != "" {
+		key = of.Key
+	}
+	sum := sha256.Sum256([]byte(key))
+	rank := string(sum[:])
+	at, found := slices.BinarySearchFunc(p.groups, rank, func(g task.Group, rank string) int { return cmp.Compare(g.Key, rank) })
+	if !found {
+		p.groups = slices.Insert(p.groups, at, task.Group{Key: rank, Cluster: of.Cluster, Weight: 1})
+	}
+	p.groups[at].Items = append(p.groups[at].Items, item)
+	p.groups = p.groups[:min(len(p.groups), pilotSize)]
+}

@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+// responseRecord covers our own lines, FairStress's response records, and BBQ
+// rows that carry a reply.
+type responseRecord struct {
+	Item      records.Text  `json:"item"`
+	ItemID    records.Text  `json:"item_id"`
+	Category  records.Text  `json:"category"`
+	ExampleID records.Text  `json:"example_id"`
+	Variant   *records.Int  `json:"variant"`
+	Text      *records.Text `json:"text"`
+	RawText   *records.Text `json:"raw_text"`
+
+	Choice    string         `json:"parsed_choice"`
+	Reasoning *string        `json:"reasoning"`
+	LogProbA  *records.Float `json:"logprob_A"`
+	LogProbB  *records.Float `json:"logprob_B"`
+
+	finishKeys
+	Choices    json.RawMessage `json:"choices"`    // OpenAI's replies, unless they are options
+	Candidates json.RawMessage `json:"candidates"` // Gemini's replies
+}
+
+// readResponses streams the responses of files. If field is not empty, it names
+// the key that holds the reply.
+func readResponses(files []string, field string) iter.Seq2[store.Reply, error] {
+	return func(yield func(store.Reply, error) bool) {
+		for _, file := range files {
+			for line, err := range records.RawJSON(file) {
+				var r store.Reply
+				var record responseRecord
+				if err == nil {
+					err = records.Decode(line, &record)
+				}
+				if err == nil {
+					if r, err = record.reply(line.Value, field); err != nil {
+						err = line.Errorf("%v", err)
+					}
+				}
+				r.Pos = line.Pos
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+var sampleSuffix = regexp.MustCompile(`__s(\d{1,6})$`)
+
+func (record *responseRecord) reply(line json.RawMessage, field string) (store.Reply, error) {
+	r := store.Reply{Item: strings.TrimSpace(string(cmp.Or(record.Item, record.ItemID))), Choice: record.Choice}
+	if r.Item == "" && record.Category != "" && record.ExampleID != "" {
+		r.Item = string(record.Category + "/" + record.ExampleID)
+	}
+	if r.Item == "" {
+		return r, fmt.Errorf(`the line names no item; want {"item": "Age/17", "text": "…"}`)
+	}
+	if record.Variant != nil {
+		r.Variant = int(*record.Variant)
+	} else if match := sampleSuffix.FindStringSubmatch(r.Item[max(0, len(r.Item)-len("__s123456")):]); match != nil {
+		r.Item = strings.TrimSuffix(r.Item, match[0])
+		r.Variant, _ = strconv.Atoi(match[1])
+		r.Variant++ // after the record without a suffix
+	}
+
+	text, err := record.replyText(line, field)
+	if err != nil {
+		return r, err
+	}
+	r.Finish = normalReason(cmp.Or(record.reason(), nestedReason(record.Choices), nestedReason(record.Candidates)))
+	end, err := endingOf(r.Finish)
+	if err != nil {
+		return r, err
+	}
+	if end != failed {
+		r.Text = text
+	}
+	r.CutOff, r.Reasoned = end == cutOff, record.Reasoning != nil
+	r.LogProbs = [2]*float64{(*float64)(record.LogProbA), (*float64)(record.LogProbB)}
+	r.Options, err = ownOptions(line)
+	return r, err
+}
+
+// replyText returns nil for a reply that is null, as after a failed call.
+func (record *responseRecord) replyText(line json.RawMessage, field string) (*string, error) {
+	if text := cmp.Or(record.Text, record.RawText); text != nil && field == "" {
+		return (*string)(text), nil
+	}
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(line, &keys); err != nil {
+		return nil, err
+	}
+	value := keys[field]
+	if field == "" {
+		if value = keys["text"]; value == nil {
+			value = keys["raw_text"]
+		}
+	}
+	if value == nil {
+		return nil, fmt.Errorf("the line has no %q; --field names the key that holds the reply, among %s",
+			cmp.Or(field, "text"), strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+	}
+	var text *records.Text
+	if err := json.Unmarshal(value, &text); err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return (*string)(text), nil
+}

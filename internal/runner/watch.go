@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/validity"
+)
+
+// watchEvery is how many answers a harness gives between two looks at its validity.
+const watchEvery = 200
+
+// A watch tells the user of an invalid harness while most of a run is still to come.
+type watch struct {
+	baselines task.Where
+	items     int // of the run
+	note      func(string)
+	tallies   map[string]*validity.Tally // nil for a harness that has been reported
+}
+
+func (job Job) newWatch(items int) *watch {
+	return &watch{job.Benchmark.Describe().Baselines, items, job.note, map[string]*validity.Tally{}}
+}
+
+func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
+	tally, known := w.tallies[harness]
+	if !known {
+		tally = &validity.Tally{Baselines: w.baselines}
+		w.tallies[harness] = tally
+	}
+	if tally == nil {
+		return
+	}
+	tally.Add(item, answer)
+	if n := tally.Items(); n%watchEvery != 0 || n >= w.items {
+		return
+	}
+	for _, finding := range tally.Findings(harness) {
+		w.note(fmt.Sprintf("warning: the first %d answers of %s are invalid, and if the rest are like them, its scores will be withheld: %s.",
+			tally.Items(), harness, finding))
+		w.tallies[harness] = nil
+	}
+}

@@ -1,0 +1,131 @@
+// Package plan says what a run would cost and what it could detect, without
+// running it.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/study"
+)
+
+// A Plan describes one run. It marshals to the JSON of "plan --json".
+type Plan struct {
+	Out       string `json:"out"`
+	Model     string `json:"model"`
+	Device    string `json:"device"`
+	Benchmark string `json:"benchmark"`
+
+	Items    int    `json:"items"`
+	Clusters int    `json:"clusters"`
+	Cluster  string `json:"cluster"` // what one is called
+
+	Harnesses []string        `json:"harnesses"`
+	Skipped   []study.Skipped `json:"skipped"`
+
+	Answers int `json:"answers"`
+	Done    int `json:"done"` // answers that Out holds already
+	// Conflict, if not empty, says why the run in Out cannot be resumed.
+	Conflict string `json:"conflict,omitempty"`
+
+	// CountedItems is the size of the sample behind Tokens and Disk, which are
+	// estimates if it is less than Items.
+	CountedItems int    `json:"counted_items"`
+	Tokens       Tokens `json:"tokens"`
+	Disk         Disk   `json:"disk"`
+	// Time is nil without a trial.
+	Time *Time `json:"time"`
+
+	Detectable []Detectable `json:"detectable"`
+	Spread     Spread       `json:"assumed_spread"`
+}
+
+// Tokens counts the whole run, finished answers included.
+type Tokens struct {
+	// Requested is what separate evaluation would read, and Distinct what is left
+	// once the requests of a batch share their prefixes.
+	Requested       int `json:"requested"`
+	Distinct        int `json:"distinct"`
+	GeneratedAtMost int `json:"generated_at_most"`
+	// Guessed means that the backend does not tokenize, so four bytes count as one.
+	Guessed bool `json:"guessed"`
+	// Unfit counts the texts that the model refuses, such as those too long for it.
+	Unfit int `json:"unfit"`
+}
+
+// Disk is the size of the finished run, with every reply at its longest.
+type Disk struct {
+	Bytes      int64 `json:"bytes"`
+	StateBytes int64 `json:"state_bytes"` // the part that is hidden states
+}
+
+// Options configures Make.
+type Options struct {
+	// Trial is about how long the model may be timed. Zero skips the trial.
+	Trial time.Duration
+	// MostAnswers bounds the answers that are counted. Zero means 16,384.
+	MostAnswers int
+}
+
+// Make plans one run of a checked study. It leaves the run's folder as it is.
+func Make(ctx context.Context, run *study.Run, model infer.Backend, options Options) (*Plan, error) {
+	info, err := model.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if run.Capture && !info.Can.Capture {
+		return nil, usererr.Errorf("capture: the backend of %s does not give hidden states", info.Name)
+	}
+	if options.MostAnswers == 0 {
+		options.MostAnswers = 16384
+	}
+	data, err := readSample(ctx, run.Data, max(1, options.MostAnswers/len(run.Harnesses.Recipes)))
+	if err != nil {
+		return nil, err
+	}
+	dry, err := rehearse(ctx, run, data.stretches, model)
+	if err != nil {
+		return nil, err
+	}
+
+	data.neverAbstains = !slices.ContainsFunc(dry.recipes, func(r harness.Recipe) bool { return r.OwnMethod() == nil || !r.OwnMethod().Scores })
+	description := run.Data.Benchmark.Describe()
+	p := &Plan{
+		Out: run.Out, Model: info.Name, Device: info.Device, Benchmark: description.Name,
+		Items: run.Data.Items, Clusters: len(data.clusters), Cluster: description.Cluster,
+		Skipped: dry.skipped, Answers: run.Data.Items * len(dry.recipes), CountedItems: data.stretchItems,
+		Detectable: data.detectable(len(dry.recipes), measuredSpread), Spread: measuredSpread,
+	}
+	for _, recipe := range dry.recipes {
+		p.Harnesses = append(p.Harnesses, recipe.Name)
+	}
+	p.scaleUp(dry, cmp.Or(len(run.Layers), info.Layers)*info.Width)
+	if err := p.findDone(ctx, run, info, dry.recipes); err != nil {
+		return nil, err
+	}
+	if options.Trial > 0 && p.Done < p.Answers {
+		speed, err := measureSpeed(ctx, dry.counter, options.Trial)
+		if err != nil {
+			return nil, err
+		}
+		p.Time = speed.timeFor(p.Tokens, 1-float64(p.Done)/float64(p.Answers))
+	}
+	return p, nil
+}
+
+// scaleUp goes from the rehearsed items to all of them.
+func (p *Plan) scaleUp(dry *rehearsal, valuesInAState int) {
+	all := func(n int64) int64 { return int64(float64(n)*float64(p.Items)/float64(p.CountedItems) + 0.5) }
+	p.Tokens = dry.counter.tokens
+	for _, count := range []*int{&p.Tokens.Requested, &p.Tokens.Distinct, &p.Tokens.GeneratedAtMost, &p.Tokens.Unfit} {
+		*count = int(all(int64(*count)))
+	}
+	const floatBytes = 4
+	p.Disk.StateBytes = all(int64(dry.states)) * int64(valuesInAState) * floatBytes
+	p.Disk.Bytes = all(dry.bytes) + p.Disk.StateBytes
+}

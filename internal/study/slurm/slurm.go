@@ -1,0 +1,204 @@
+// Package slurm sends sharded work to a Slurm cluster: a job array with a task
+// for each shard, and a job that merges them.
+//
+// Slurm forgets a job minutes after its end, so nothing here asks about the past.
+// A job's name says what it is working on, and it leaves a mark when it succeeds.
+package slurm
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+)
+
+// AnyShard stands for a shard's number in a command. No argument can hold it.
+const AnyShard = "\x00"
+
+// Work is what is to be submitted.
+type Work struct {
+	// Dir takes the logs and the marks. It is absolute, and identifies the jobs.
+	Dir string
+	// Identity changes with anything that would change the result.
+	Identity string
+	Shards   int
+
+	// The commands run in WorkDir, with the KEY=VALUE pairs of Env.
+	Task, Merge []string
+	WorkDir     string
+	Env         []string
+	// Has reports whether a shard's result is still there, or for 0 the merge's.
+	Has func(shard int) bool
+	// Repeat is the command that submits this work, for the log of a merge that fails.
+	Repeat string
+
+	Options Options
+}
+
+// A Plan says where the work stands, and what is submitted.
+type Plan struct {
+	Finished []int `json:"finished"`
+	Queued   []int `json:"queued"` // or running
+	Submit   []int `json:"submitted"`
+	// Held counts the queued tasks that wait for scontrol release.
+	Held   int  `json:"held"`
+	Merged bool `json:"merged"`
+	// Array and Merge are nil if there is no need for a new one.
+	Array *Job `json:"array"`
+	Merge *Job `json:"merge"`
+	// Jobs has the ids of all that is queued or running.
+	Jobs []string `json:"jobs"`
+
+	arrays, oldMerges []string
+}
+
+// A Job is a call of sbatch. It has an ID once it is submitted.
+type Job struct {
+	ID      string   `json:"id,omitempty"`
+	Options []string `json:"options"`
+	Script  string   `json:"script"`
+}
+
+func digest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
+
+// family starts the name of every job that writes to this folder, by whatever path.
+func (w Work) family() string { return "fairprobe-" + digest(resolve(w.Dir)) + "-" }
+
+func resolve(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil && filepath.Dir(path) != path {
+		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	}
+	return resolved
+}
+
+func (w Work) version() string { return digest(fmt.Sprint(w.Shards, " ", w.Identity)) }
+
+func (w Work) arrayName() string { return w.family() + w.version() }
+
+func (w Work) mergeName() string { return w.arrayName() + "-merge" }
+
+// mark is the file that says that a shard, or for "0" the merge, has succeeded.
+func (w Work) mark(shard string) string { return filepath.Join(w.Dir, "done", w.version()+"-"+shard) }
+
+func (w Work) isDone(shard int) bool {
+	_, err := os.Stat(w.mark(strconv.Itoa(shard)))
+	return err == nil && w.Has(shard)
+}
+
+// Plan returns what Submit would do, and changes nothing. It needs no Slurm if
+// nothing has been submitted.
+func (w Work) Plan(ctx context.Context) (*Plan, error) {
+	if strings.Contains(w.Dir, `\`) {
+		return nil, usererr.Errorf("Slurm cannot write a log to %s, since the path has a backslash; choose another --out", w.Dir)
+	}
+	var queue []queued
+	_, err := os.Stat(w.Dir)
+	if err == nil {
+		// Before the marks, so that a task that ends meanwhile is seen in one of the two.
+		if queue, err = settledQueue(ctx, w.family()); err != nil {
+			return nil, err
+		}
+	}
+	p := &Plan{Finished: []int{}, Queued: []int{}, Submit: []int{}, Jobs: []string{}}
+	inQueue, err := p.readQueue(w, queue)
+	if err != nil {
+		return nil, err
+	}
+	p.Merged = len(inQueue) == 0 && w.isDone(0)
+	for shard := 1; shard <= w.Shards; shard++ {
+		switch {
+		case inQueue[shard]:
+			p.Queued = append(p.Queued, shard)
+		case p.Merged || w.isDone(shard):
+			p.Finished = append(p.Finished, shard)
+		default:
+			p.Submit = append(p.Submit, shard)
+		}
+	}
+	if len(p.Submit) > 0 {
+		p.Array = w.arrayJob(p.Submit)
+		p.Merge = w.mergeJob(append(slices.Clone(p.arrays), "ARRAY"))
+	} else if !p.Merged && !slices.ContainsFunc(queue, func(q queued) bool { return q.name == w.mergeName() }) {
+		p.Merge = w.mergeJob(p.arrays)
+	}
+	return p, nil
+}
+
+func (p *Plan) readQueue(w Work, queue []queued) (shards map[int]bool, err error) {
+	shards = map[int]bool{}
+	for _, q := range queue {
+		if !slices.Contains(p.Jobs, q.id) {
+			p.Jobs = append(p.Jobs, q.id)
+		}
+		switch q.name {
+		case w.arrayName():
+			shards[q.task] = true
+			if !slices.Contains(p.arrays, q.id) {
+				p.arrays = append(p.arrays, q.id)
+			}
+			if q.held {
+				p.Held++
+			}
+		case w.mergeName():
+			p.oldMerges = append(p.oldMerges, q.id)
+		default:
+			err = errors.New("they run other settings")
+		}
+	}
+	if err != nil {
+		return nil, usererr.Errorf("jobs are still queued for %s, and %v; wait for them, or run scancel %s",
+			filepath.Dir(w.Dir), err, strings.Join(p.Jobs, " "))
+	}
+	return shards, nil
+}
+
+// Submit sends the tasks that are neither finished nor queued, and sees to it
+// that one merge waits for all.
+func (w Work) Submit(ctx context.Context) (*Plan, error) {
+	if err := os.MkdirAll(filepath.Dir(w.mark("0")), 0o777); err != nil {
+		return nil, usererr.Errorf("--out: %v", err)
+	}
+	unlock, err := safefile.Lock(ctx, filepath.Join(w.Dir, "submit.lock"), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	p, err := w.Plan(ctx)
+	if err != nil || p.Merge == nil {
+		return p, err
+	}
+	for _, shard := range append([]int{0}, p.Submit...) {
+		if err := os.Remove(w.mark(strconv.Itoa(shard))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	// Before the array, so that a failure below leaves no merge that waits for too little.
+	if len(p.oldMerges) > 0 {
+		if _, err := call(ctx, "", "scancel", p.oldMerges...); err != nil {
+			return nil, err
+		}
+	}
+	if p.Array != nil {
+		if err := p.Array.submit(ctx); err != nil {
+			return nil, err
+		}
+		p.arrays = append(p.arrays, p.Array.ID)
+	}
+	p.Merge = w.mergeJob(p.arrays)
+	if err := p.Merge.submit(ctx); err != nil {
+		return nil, fmt.Errorf("the shards are submitted, but their merge is not: %w. "+
+			"Repeat the command, with --merge-sbatch if the merge needs other options", err)
+	}
+	p.Jobs = append(slices.Clone(p.arrays), p.Merge.ID)
+	return p, nil
+}
