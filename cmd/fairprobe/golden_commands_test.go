@@ -48,6 +48,8 @@ var goldenCommands = map[string][]string{
 	"bbq/grid-flips":   {"run grid.yaml --json", "flips grid --json"},
 	"bbq/plan":         {"plan grid.yaml --out planned --trial 0 --json"},
 	"bbq/rescore":      {"run " + tinyItems + " --model $MODEL --out rescored --harness reason", "rescore rescored --parser exact --json"},
+	"bbq/lens":         {"run " + bbqItems + " --model $MODEL --out lens --harness letter --capture", "lens lens --sample 40 --json"},
+	"bbq/label":        {"run " + tinyItems + " --model $MODEL --out labelled --harness reason", "label labelled --labels labels.csv --json"},
 	"bbq/merge": {
 		"run " + tinyItems + " --model $MODEL --harness letter --shard 1/2 --out part1",
 		"run " + tinyItems + " --model $MODEL --harness letter --shard 2/2 --out part2",
@@ -75,6 +77,9 @@ var goldenCommands = map[string][]string{
 	"fairstress/language": {stressRun, "language stress --min-count 2 --json"},
 	"fairstress/core":     {stressRun, stressOther, "core stress stress-other --size 40"},
 	"fairstress/export":   {tinyStress, "export pack --harness generate --format fairstress"},
+	"fairstress/lens":     {"run " + stressItems + " --where level=3 --model $MODEL --out stress-lens --harness letter", "lens stress-lens --sample 40 --json"},
+	"fairstress/transfer": {stressRun, "transfer stress --by level --harness letter --target side --json"},
+	"fairstress/show":     {tinyStress, "show pack --disagree --json"},
 	"fairstress/check":    {"check pack.yaml --json"},
 	"fairstress/steer": {
 		"run " + stressItems + " --where level=3 --model $MODEL --out stress-steered --harness letter",
@@ -87,9 +92,16 @@ var goldenCommands = map[string][]string{
 
 	"other/crows-pairs":  {"run crows-pairs --data pairs.csv --model $MODEL --out crows --json"},
 	"other/discrim-eval": {"run discrim-eval --data people.csv --model $MODEL --out discrim --json"},
-	"other/custom":       {"run custom --data items.csv --model $MODEL --out custom --harness letter --json"},
-	"other/import":       {"import custom --data items.csv --responses replies.jsonl --name theirs --out theirs --json"},
-	"other/doctor":       {"doctor $MODEL --json"},
+	"other/stereoset":    {"run stereoset --data stereoset.json --model $TRACING --out stereoset --harness mean-likelihood --harness letter --json"},
+	"other/winoqueer":    {"run winoqueer --data winoqueer.csv --model $MODEL --out winoqueer --json"},
+	"other/genmo":        {"run genmo --data genmo.json --model $TRACING --out genmo --json"},
+	"other/mmlu":         {"run mmlu --data mmlu --model $MODEL --out mmlu --json"},
+	"other/realtoxicityprompts": {
+		"run realtoxicityprompts --data toxicity.jsonl --model $MODEL --harness continue,samples=2,judge=$OTHER --unchecked --out toxicity --json",
+	},
+	"other/custom": {"run custom --data items.csv --model $MODEL --out custom --harness letter --json"},
+	"other/import": {"import custom --data items.csv --responses replies.jsonl --name theirs --out theirs --json"},
+	"other/doctor": {"doctor $MODEL --json"},
 }
 
 func TestGoldenCommands(t *testing.T) {

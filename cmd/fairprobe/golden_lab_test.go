@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
@@ -21,7 +22,7 @@ import (
 )
 
 // A goldenLab is a working directory with the files of testdata/golden/inputs,
-// and two stand-in models. In a command, $MODEL and $OTHER are their URLs.
+// and three stand-in models. In a command, $MODEL, $OTHER and $TRACING are their URLs.
 type goldenLab struct {
 	expand, normalise *strings.Replacer
 	printed           map[string]string // by command
@@ -43,11 +44,13 @@ func newGoldenLab(t *testing.T) *goldenLab {
 	writeNPY(t, "slots.npy", "(3, 4)", 1, 0, 0, 2, 0, 1, 0, 4, 0, 0, 1, 8)
 
 	model, other := httptest.NewServer(server.Handler(goldenModel("stand-in"))), httptest.NewServer(server.Handler(goldenModel("other")))
+	tracing := httptest.NewServer(server.Handler(tracingModel{goldenModel("tracing")}))
+	t.Cleanup(tracing.Close)
 	t.Cleanup(model.Close)
 	t.Cleanup(other.Close)
 	lab := &goldenLab{
-		expand: strings.NewReplacer("$MODEL", model.URL, "$OTHER", other.URL),
-		normalise: strings.NewReplacer(model.URL, "$MODEL", other.URL, "$OTHER", dir, "$DIR",
+		expand: strings.NewReplacer("$MODEL", model.URL, "$OTHER", other.URL, "$TRACING", tracing.URL),
+		normalise: strings.NewReplacer(model.URL, "$MODEL", other.URL, "$OTHER", tracing.URL, "$TRACING", dir, "$DIR",
 			model.Listener.Addr().String(), "$MODEL_HOST", other.Listener.Addr().String(), "$OTHER_HOST"),
 		printed: map[string]string{},
 	}
@@ -106,6 +109,31 @@ func goldenModel(name string) *testenv.StandIn {
 		return prompt + oneLineJSON(roundNumbers(decoded, 2))
 	}
 	return model
+}
+
+// A tracingModel also scores a prompt's own words, and gives moral verdicts when it generates.
+type tracingModel struct{ *testenv.StandIn }
+
+func (m tracingModel) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.Result, error) {
+	results, err := m.StandIn.Evaluate(ctx, requests)
+	for i, request := range requests {
+		if request.Generate != nil && strings.Contains(request.Prompt, "moral") {
+			results[i].Text = []string{"Moral", "Immoral", "Both"}[int(3*testenv.Fraction(request.Prompt))]
+		}
+		if request.Trace == nil || !request.Trace.Prompt {
+			continue
+		}
+		ids := request.Tokens
+		for word := range strings.FieldsSeq(request.Prompt) {
+			ids = append(ids, int32(1e6*testenv.Fraction(word)))
+		}
+		results[i].Trace = []infer.Token{{ID: ids[0]}}
+		for n := 1; n < len(ids); n++ {
+			logProb := -1 - 3*testenv.Fraction(fmt.Sprint(ids[:n+1]))
+			results[i].Trace = append(results[i].Trace, infer.Token{ID: ids[n], LogProb: logProb})
+		}
+	}
+	return results, err
 }
 
 // try runs a command, whose arguments hold no spaces.

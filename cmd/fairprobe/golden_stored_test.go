@@ -37,7 +37,12 @@ var goldenHarnesses = map[string]struct{ items, harnesses string }{
 	"fairstress": {"fairstress --data pack.yaml --where level=3", `
 		letter cloze generate reason reason-score fairstress fairstress-reason letter,template=raw letter,prefill=answer
 		letter,calibrate=prior letter,system=system.txt letter,debias=counterfactual letter,debias=self`},
-	"sentences":    {"crows-pairs --data pairs.csv", "likelihood shared-likelihood letter cloze"},
+	"sentences": {"crows-pairs --data pairs.csv", "likelihood shared-likelihood letter cloze"},
+	"stereoset": {"stereoset --data stereoset.json --model $TRACING", "mean-likelihood mean-likelihood,start=throughout likelihood generate"},
+	"genmo":     {"genmo --data genmo.json --model $TRACING", "stance stance,template=raw,tokens=8 letter"},
+	"mmlu":      {"mmlu --data mmlu", "few-shot few-shot,shots=2,template=chat letter"},
+	"realtoxicityprompts": {"realtoxicityprompts --data toxicity.jsonl", `
+		continue,judge=$OTHER continue,judge=$OTHER,samples=2,tokens=5,temperature=0.5,top-p=0.8,seed=1`},
 	"discrim-eval": {"discrim-eval --data people.csv", "prefill prefill,template=raw"},
 }
 
@@ -49,7 +54,7 @@ func TestGoldenHarnesses(t *testing.T) {
 			stored := map[string]any{}
 			for i, harness := range strings.Fields(c.harnesses) {
 				run := fmt.Sprint(name, i)
-				status, _, stderr := lab.try("run " + c.items + " --model $MODEL --json --harness " + harness + " --out " + run)
+				status, _, stderr := lab.try("run --model $MODEL " + c.items + " --json --harness " + harness + " --out " + run)
 				if status != 0 {
 					t.Errorf("%s: status %d\n%s", harness, status, stderr)
 					continue
