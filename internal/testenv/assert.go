@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/fault"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Must returns the value of a call that only prepares a test, and panics if the call failed.
@@ -26,7 +26,7 @@ func NoError(t testing.TB, err error) {
 // WantBadInput checks that err is the user's to fix (exit status 2), and that it says each of parts.
 func WantBadInput(t testing.TB, err error, parts ...string) {
 	t.Helper()
-	if !fault.IsInput(err) {
+	if !usererr.Is(err) {
 		t.Errorf("got %v, want bad input that says %q", err, parts)
 		return
 	}
