@@ -1,0 +1,50 @@
+// Package progress carries reports from long-running work to whatever shows
+// them.
+package progress
+
+import "fmt"
+
+// A Reporter receives progress and notes. The zero Reporter discards both, so
+// code that reports never checks for nil. Either function may be called from
+// several goroutines.
+type Reporter struct {
+	OnStep func(Step)
+	OnNote func(text string)
+}
+
+// A Step says how far one named piece of work has come.
+type Step struct {
+	Name        string
+	Done, Total int64 // Total is 0 if unknown
+	Resumed     int64 // the part of Done that was found finished, and so took no time
+	Bytes       bool  // the numbers are bytes, not a count
+}
+
+// Count reports that done of total things are finished, resumed of them by
+// earlier work.
+func (r Reporter) Count(name string, done, resumed, total int) {
+	r.step(Step{Name: name, Done: int64(done), Resumed: int64(resumed), Total: int64(total)})
+}
+
+// Bytes reports on a download or a conversion.
+func (r Reporter) Bytes(name string, done, total int64) {
+	r.step(Step{Name: name, Done: done, Total: total, Bytes: true})
+}
+
+func (r Reporter) step(s Step) {
+	if r.OnStep != nil {
+		r.OnStep(s)
+	}
+}
+
+// Note reports a sentence that the user should read.
+func (r Reporter) Note(text string) {
+	if r.OnNote != nil {
+		r.OnNote(text)
+	}
+}
+
+// Notef is Note with formatting.
+func (r Reporter) Notef(format string, args ...any) {
+	r.Note(fmt.Sprintf(format, args...))
+}
