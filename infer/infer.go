@@ -87,15 +87,3 @@ type Info struct {
 
 	Can Abilities `json:"can"`
 }
-
-// Abilities lists the parts of a Request that a backend serves.
-type Abilities struct {
-	Score    bool `json:"score"`
-	Generate bool `json:"generate"`
-	Capture  bool `json:"capture"`
-	// Edit covers Request.Edits and Capture.Mean.
-	Edit bool `json:"edit,omitempty"`
-	// Top, if not zero, means that scoring sees only that many of the likeliest
-	// tokens at each position.
-	Top int `json:"top,omitempty"`
-}

@@ -100,7 +100,10 @@ func (m *model) describe(options Options) error {
 		Width:        int(yzma.ModelNEmbd(m.handle)),
 		Context:      int(yzma.ModelNCtxTrain(m.handle)),
 		ChatTemplate: yzma.ModelChatTemplate(m.handle, ""),
-		Can:          infer.Abilities{Score: true, Generate: true, Capture: true, Edit: true},
+		Can: infer.Abilities{
+			Score: true, Generate: true, Capture: true, Edit: true,
+			ScoreAny: true, Stop: true, Trace: true, CaptureMean: true, TokenIDs: true,
+		},
 	}
 	if m.setting("fairprobe.idle_blocks") == "1" { // of zeros, which the converter added
 		m.info.Layers--

@@ -60,6 +60,7 @@ func (c *Client) test(ctx context.Context) error {
 	}
 	err = c.chooseScorer(ctx, p, greedy.Text)
 	c.info.Can.Score = c.scorer != nil
+	c.info.Can.ScoreAny = c.info.Can.Score && c.info.Can.Top == 0
 	return ignoreRefusal(err)
 }
 

@@ -51,7 +51,7 @@ func TestVLLM(t *testing.T) {
 	if err != nil || prompt != "^<user>Who?<assistant>" {
 		t.Fatalf("got the prompt %q, %v", prompt, err)
 	}
-	if i := c.info; i.Runtime != "vLLM 0.11.0" || !i.AddStart || i.StartToken != "^" || i.Can != (infer.Abilities{Score: true, Generate: true}) {
+	if i := c.info; i.Runtime != "vLLM 0.11.0" || !i.AddStart || i.StartToken != "^" || i.Can != (infer.Abilities{Score: true, Generate: true, ScoreAny: true}) {
 		t.Errorf("the model is %+v", i)
 	}
 	got := ask(t, c, infer.Request{Prompt: prompt, Continuations: []string{"A", "d d"}, Generate: &infer.Generate{MaxTokens: 1}})
