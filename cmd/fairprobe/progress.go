@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
 )
 
@@ -68,18 +69,29 @@ func (m *meter) end() {
 	m.drawn = false
 }
 
-// byteProgress follows downloads and conversions.
-func (c *console) byteProgress(name string, done, total int64) {
+// progress returns the reporter that shows steps and notes on standard error.
+func (c *console) progress() progress.Reporter {
+	return progress.Reporter{OnStep: c.showStep, OnNote: c.note}
+}
+
+func (c *console) showStep(step progress.Step) {
+	amount := humanize.Comma
+	if step.Bytes {
+		amount = func(n int64) string { return humanize.Bytes(uint64(n)) }
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.meter.update(name, done, 0, total, func(n int64) string { return humanize.Bytes(uint64(n)) })
+	c.meter.update(step.Name, step.Done, step.Resumed, step.Total, amount)
+}
+
+// byteProgress follows downloads and conversions.
+func (c *console) byteProgress(name string, done, total int64) {
+	c.progress().Bytes(name, done, total)
 }
 
 // countProgress follows work of which the part resumed took no time.
 func (c *console) countProgress(name string, done, resumed, total int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.meter.update(name, int64(done), int64(resumed), int64(total), humanize.Comma)
+	c.progress().Count(name, done, resumed, total)
 }
 
 func (c *console) endProgress() {

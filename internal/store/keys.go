@@ -8,8 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// Key returns the key of a request's result. Capturing changes no answer, so it
-// is no part of the key.
+// Key returns the key of a request's result.
 func Key(request infer.Request) string { return new(Keys).Result(request) }
 
 // Keys makes the keys of many requests. Thousands of them share one slice of
@@ -27,7 +26,7 @@ type storedRequest struct {
 	EditsDigest string `json:"edits_sha256,omitempty"`
 }
 
-// Result returns Key(request).
+// Result returns the key of a request's result.
 func (k *Keys) Result(request infer.Request) string { return k.stored(request).key() }
 
 // Prompt returns the key of all that a hidden state depends on: the prompt and the edits.
@@ -35,7 +34,7 @@ func (k *Keys) Prompt(request infer.Request) string { return k.stored(request).p
 
 func (k *Keys) stored(request infer.Request) storedRequest {
 	s := storedRequest{Request: request}
-	s.Capture, s.Edits = nil, nil
+	s.Edits = nil
 	for _, edit := range request.Edits {
 		s.Edits = append(s.Edits, infer.Edit{Layer: edit.Layer})
 	}
@@ -76,4 +75,11 @@ func (s storedRequest) promptKey() string {
 func shortHash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])
+}
+
+// ForJudge returns a judge's request as a run stores it. The line before its
+// prompt keeps the judge's results apart from the model's, and is part of the key.
+func ForJudge(judge string, request infer.Request) infer.Request {
+	request.Prompt = "[to the judge " + judge + "]\n" + request.Prompt
+	return request
 }

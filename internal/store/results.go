@@ -4,13 +4,15 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// An Exchange is a request and its result, without tokens or states. One that
-// is read from a run has only the layers of its request's edits.
+// An Exchange is a request and its result. The prompt's tokens and the activations
+// are stored only if the request captures. One that is read from a run has only
+// the layers of its request's edits.
 type Exchange struct {
 	Request infer.Request
 	Result  infer.Result
@@ -33,7 +35,69 @@ func (r *Run) Exchanges(keys []string) (map[string]Exchange, error) {
 	}, `SELECT results.key, text, request, result
 		FROM results JOIN prompts ON prompts.key = prompt_key
 		WHERE results.key IN (SELECT value FROM json_each(?))`, list(keys))
-	return exchanges, err
+	if err != nil {
+		return nil, err
+	}
+	return exchanges, r.addStates(exchanges)
+}
+
+// addStates reads the activations of the exchanges that capture.
+func (r *Run) addStates(exchanges map[string]Exchange) error {
+	var keys []string
+	for key, e := range exchanges {
+		if e.Request.Capture != nil && e.Result.Error == nil {
+			e.Result.States = map[int][]float32{}
+			keys, exchanges[key] = append(keys, key), e
+		}
+	}
+	if keys == nil {
+		return nil
+	}
+	_, layers := r.captured()
+	for _, layer := range layers {
+		states, err := r.CapturedLayer(keys, layer)
+		if err != nil {
+			return err
+		}
+		for i, state := range states {
+			if state != nil {
+				exchanges[keys[i]].Result.States[layer] = state
+			}
+		}
+	}
+	return nil
+}
+
+// HasCaptured reports, for each key of a request that captures, whether its activations are stored.
+func (r *Run) HasCaptured(keys []string) ([]bool, error) {
+	held, err := r.LayersHeld(SiteLast, keys)
+	has := make([]bool, len(held))
+	for i := range held {
+		has[i] = held[i] != nil
+	}
+	return has, err
+}
+
+// CapturedLayer returns, for each key of a request that captures, its activations at one layer, or nil.
+func (r *Run) CapturedLayer(keys []string, layer int) ([][]float32, error) {
+	states := make([][]float32, len(keys))
+	for _, s := range r.shelvesOf(SiteLast) {
+		if !slices.Contains(s.layers, layer) {
+			continue
+		}
+		rows := slices.Repeat([]int{task.None}, len(keys))
+		if err := r.find(s, keys, func(i, row int) { rows[i] = row }); err != nil {
+			return nil, err
+		}
+		err := r.readRows(s, layer, rows, func(i int) []float32 {
+			states[i] = make([]float32, r.manifest.Model.Width)
+			return states[i]
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
 }
 
 // An Answered is one harness's answer to the item at Place in Group.
@@ -63,6 +127,12 @@ func (r *Run) Save(batch Batch) error {
 	for i, s := range batch.States {
 		states[i] = keyedState{s.Site, r.Keys.Prompt(s.Request), s.Request.Prompt, s.Layers}
 	}
+	for _, e := range batch.Exchanges {
+		// Under the result's own key, the activations stay with the forward pass that gave them.
+		if e.Request.Capture != nil && e.Result.Error == nil {
+			states = append(states, keyedState{SiteLast, r.Keys.Result(e.Request), "", e.Result.States})
+		}
+	}
 	return r.saveStates(states, func(tx *transaction) error {
 		for _, e := range batch.Exchanges {
 			if err := tx.putExchange(r.Keys.stored(e.Request), e.Result); err != nil {
@@ -85,7 +155,10 @@ func (r *Run) Save(batch Batch) error {
 
 func (tx *transaction) putExchange(request storedRequest, result infer.Result) error {
 	key, promptKey, prompt := request.key(), request.promptKey(), request.Prompt
-	request.Prompt, result.Tokens, result.States = "", nil, nil
+	request.Prompt, result.States = "", nil
+	if request.Capture == nil {
+		result.Tokens = nil
+	}
 	asked, err := json.Marshal(request)
 	if err != nil {
 		return err

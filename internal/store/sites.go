@@ -98,6 +98,14 @@ func (r *Run) Sites() ([]string, error) {
 // Captures returns the sites and the layers that a job must name to capture all
 // that the run holds. Layers are nil where that is every layer.
 func (r *Run) Captures() (sites []string, layers []int) {
+	sites, layers = r.captured()
+	if sites == nil || len(layers) == r.manifest.Model.Layers {
+		return sites, nil
+	}
+	return sites, layers
+}
+
+func (r *Run) captured() (sites []string, layers []int) {
 	for _, site := range SiteNames() {
 		shelves := r.shelvesOf(site)
 		if len(shelves) > 0 {
@@ -107,10 +115,7 @@ func (r *Run) Captures() (sites []string, layers []int) {
 			layers = append(layers, s.layers...)
 		}
 	}
-	if layers = slices.Compact(slices.Sorted(slices.Values(layers))); sites == nil || len(layers) == r.manifest.Model.Layers {
-		return sites, nil
-	}
-	return sites, layers
+	return sites, slices.Compact(slices.Sorted(slices.Values(layers)))
 }
 
 // LayersHeld returns the layers that the run holds of each prompt at a site that is captured.
