@@ -95,6 +95,20 @@ func checkCall(args []string) error {
 	return verb.ValidateArgs(verb.Flags().Args())
 }
 
+// section returns the part of a page under a second-level title, or all of it for no title.
+func section(t *testing.T, page, title string) string {
+	t.Helper()
+	if title == "" {
+		return page
+	}
+	_, rest, found := strings.Cut(page, "\n## "+title+"\n")
+	if !found {
+		t.Fatalf("the manual has no section %q", title)
+	}
+	text, _, _ := strings.Cut(rest, "\n## ")
+	return text
+}
+
 // These pages need no data but what is built in. A stand-in takes the model's place.
 func TestTheManualsCommandsRun(t *testing.T) {
 	texts, model := pages(t), serve(t, testenv.NewStandIn())
@@ -104,8 +118,12 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	}
 	hubName := regexp.MustCompile(`HuggingFaceTB/\S+`)
 	var code string
-	for _, page := range []string{"README.md", "docs/first-study.md", "docs/python.md", "docs/install.md", "docs/shortcut.md"} {
-		code += hubName.ReplaceAllString(codeOf(texts[testenv.Repo(page)]), model) + "\n"
+	for _, page := range []string{
+		"README.md", "docs/getting-started.md", "docs/results.md#Results in Python", "docs/models.md#The cache",
+		"docs/interventions.md#The shortcut test",
+	} {
+		page, title, _ := strings.Cut(page, "#")
+		code += hubName.ReplaceAllString(codeOf(section(t, texts[testenv.Repo(page)], title)), model) + "\n"
 	}
 	t.Chdir(t.TempDir())
 	t.Setenv("FAIRPROBE_CACHE", "cache")
