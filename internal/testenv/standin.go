@@ -28,12 +28,12 @@ type StandIn struct {
 	calls [][]infer.Request
 }
 
-// NewStandIn returns a stand-in for a chat model with two layers of width four.
+// NewStandIn returns a stand-in for a chat model with two layers and a hidden size of four.
 func NewStandIn() *StandIn {
 	return &StandIn{Model: infer.Info{
 		Name: "stand-in", Weights: "0123456789abcdef", Precision: "F32", Runtime: "none", Device: "CPU",
 		Layers: 2, Width: 4, Context: 4096, ChatTemplate: ChatTemplate, StartToken: "<s>", EndToken: "</s>",
-		Can: infer.Abilities{Score: true, Generate: true, Capture: true, Edit: true},
+		Can: infer.Abilities{Score: true, Generate: true, Capture: true, Edit: true}.WithImplied(),
 	}}
 }
 
