@@ -14,7 +14,7 @@ import (
 type pairs struct{ right, all float64 }
 
 // auc returns sums whose mean is Quality.AUC, and whose jackknife is its jackknife.
-func (s *sample) auc(f *forecast, labels []int, folds []fold) *analysis.Sums {
+func (s *sample) auc(f *predictions, labels []int, folds []fold) *analysis.Sums {
 	return s.byGroup(s.pseudoAUCs(f, labels, folds))
 }
 
@@ -29,7 +29,7 @@ func (s *sample) byGroup(values []float64) *analysis.Sums {
 // pseudoAUCs returns each group's jackknife pseudo-value, recentred on the AUC,
 // or nil if there is no pair. Pairs are formed within each fold, since two fits'
 // probabilities are not on one scale.
-func (s *sample) pseudoAUCs(f *forecast, labels []int, folds []fold) []float64 {
+func (s *sample) pseudoAUCs(f *predictions, labels []int, folds []fold) []float64 {
 	groups := len(s.clusters)
 	value, without, classes := 0.0, make([]float64, groups), 0.0
 	for class := range f.classes {
@@ -58,18 +58,18 @@ func (s *sample) pseudoAUCs(f *forecast, labels []int, folds []fold) []float64 {
 }
 
 // countPairs returns all the pairs for one class, and those that each group is part of.
-func (s *sample) countPairs(f *forecast, labels []int, folds []fold, class int) (total pairs, byGroup []pairs) {
+func (s *sample) countPairs(f *predictions, labels []int, folds []fold, class int) (total pairs, byGroup []pairs) {
 	byGroup = make([]pairs, len(s.clusters))
 	for _, fold := range folds {
 		members := map[int][]int{}
-		s.place(f, labels, fold.test, class, func(row int, own pairs) {
+		s.rankPairs(f, labels, fold.test, class, func(row int, own pairs) {
 			g := s.groups[row]
 			members[g] = append(members[g], row)
 			total.right, total.all = total.right+own.right/2, total.all+own.all/2
 			byGroup[g].right, byGroup[g].all = byGroup[g].right+own.right, byGroup[g].all+own.all
 		})
 		for g, inside := range members { // a pair within a group was counted twice
-			s.place(f, labels, inside, class, func(_ int, own pairs) {
+			s.rankPairs(f, labels, inside, class, func(_ int, own pairs) {
 				byGroup[g].right, byGroup[g].all = byGroup[g].right-own.right/2, byGroup[g].all-own.all/2
 			})
 		}
@@ -77,8 +77,8 @@ func (s *sample) countPairs(f *forecast, labels []int, folds []fold, class int) 
 	return total, byGroup
 }
 
-// place gives each of rows the pairs that it forms with the others.
-func (s *sample) place(f *forecast, labels, rows []int, class int, use func(row int, own pairs)) {
+// rankPairs gives each of rows the pairs that it forms with the others.
+func (s *sample) rankPairs(f *predictions, labels, rows []int, class int, use func(row int, own pairs)) {
 	const in, out = 1, 0
 	side := func(row int) int { return int(indicator(labels[row] == class)) }
 	// The log-odds still rank rows whose probabilities have rounded to 1.

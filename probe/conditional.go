@@ -9,7 +9,7 @@ import (
 // Conditional says what the states add to all that is known without them. It is
 // the conditional probing of Hewitt, Ethayarajh, Liang and Manning (2021): a
 // predictor that has the baselines and the states, against the same one without
-// the states. Each is a stack of its parts' forecasts, fitted in the training folds.
+// the states. Each is a stack of its parts' predictions, fitted in the training folds.
 type Conditional struct {
 	// Given names the baselines that both predictors have, of "metadata" and "text".
 	// Without either, they have only how common each label is.
@@ -36,66 +36,66 @@ type Performance struct {
 	LogLoss analysis.Estimate `json:"log_loss"`
 }
 
-// leastGain is in bits. Two predictors that are both always right still differ a
+// minGain is in bits. Two predictors that are both always right still differ a
 // little in confidence, and do so on every item.
-const leastGain = 0.01
+const minGain = 0.01
 
 var bits = analysis.Metric{Name: mean.Name, Unit: "bits", Value: analysis.Ratio}
 
-// A conditioning adds each trial of the states to the stacked baselines, and keeps each fold's best.
-type conditioning struct {
+// A conditionalProbe adds each trial of the states to the stacked baselines, and keeps each fold's best.
+type conditionalProbe struct {
 	*sample
 	without trial
-	with    *contest
+	with    *selector
 }
 
-func newConditioning(s *sample, folds []fold, baselines []trial) *conditioning {
-	c := &conditioning{sample: s, with: newContest(folds, s.labels, byLoss)}
+func newConditionalProbe(s *sample, folds []fold, baselines []trial) *conditionalProbe {
+	c := &conditionalProbe{sample: s, with: newSelector(folds, s.labels, byLogLoss)}
 	c.without, _ = c.stack(baselines...)
 	return c
 }
 
 // stack also returns each fold's weights.
-func (c *conditioning) stack(members ...trial) (trial, [][]float64) {
+func (c *conditionalProbe) stack(members ...trial) (trial, [][]float64) {
 	folds := c.with.folds
 	t, weights := newTrial(len(folds), c.labels), make([][]float64, len(folds))
 	inParallel(len(folds), func(f int) {
-		var inner, outer []*forecast
+		var inner, outer []*predictions
 		for _, member := range members {
-			inner, outer = append(inner, member.inner[f]), append(outer, member.forecast)
+			inner, outer = append(inner, member.inner[f]), append(outer, member.predictions)
 		}
 		s := newStack(inner, folds[f].train, c.labels)
-		t.inner[f], weights[f] = newForecast(c.labels), s.weights
-		t.merits[f] = s.score(inner, folds[f].train, c.labels, t.inner[f])
-		s.score(outer, folds[f].test, c.labels, t.forecast)
+		t.inner[f], weights[f] = newPredictions(c.labels), s.weights
+		t.scores[f] = s.score(inner, folds[f].train, c.labels, t.inner[f])
+		s.score(outer, folds[f].test, c.labels, t.predictions)
 	})
 	return t, weights
 }
 
-func (c *conditioning) enter(states trial) {
+func (c *conditionalProbe) consider(states trial) {
 	t, weights := c.stack(c.without, states)
-	t.source, t.penalties = states.source, states.penalties
+	t.config, t.penalties = states.config, states.penalties
 	for f, fold := range c.with.folds {
 		if weights[f][1] == 0 { // stacking the baselines a second time is no gain from the states
-			t.merits[f] = c.without.merits[f]
-			t.take(c.without.forecast, fold.test)
+			t.scores[f] = c.without.scores[f]
+			t.take(c.without.predictions, fold.test)
 		}
 	}
-	c.with.enter(t)
+	c.with.consider(t)
 }
 
-func (c *conditioning) result(given []string, penalties []float64) *Conditional {
-	score := func(f *forecast) (hits, loss *analysis.Sums, p Performance) {
-		hits = c.tally(f.hits)
-		loss = c.sum(count(len(c.labels)), func(row int) float64 { return -math.Log2(f.at(row)[c.labels[row]]) })
+func (c *conditionalProbe) result(given []string, penalties []float64) *Conditional {
+	score := func(f *predictions) (hits, loss *analysis.Sums, p Performance) {
+		hits = c.hitSums(f.hits)
+		loss = c.sum(indices(len(c.labels)), func(row int) float64 { return -math.Log2(f.at(row)[c.labels[row]]) })
 		return hits, loss, Performance{meanOf(hits), loss.Estimate(bits, analysis.Slice{})}
 	}
-	hitsWithout, lossWithout, without := score(c.without.forecast)
-	hitsWith, lossWith, with := score(c.with.forecast)
+	hitsWithout, lossWithout, without := score(c.without.predictions)
+	hitsWith, lossWith, with := score(c.with.predictions)
 	fall := analysis.Difference(lossWith, lossWithout, bits, analysis.Slice{})
 	return &Conditional{
 		Given: given, Without: without, With: with, AccuracyGain: gain(hitsWithout, hitsWith), LogLossGain: fall,
-		Significant: fall.Lo > 0 && fall.Value >= leastGain && fall.Clusters >= analysis.MinClusters,
+		Significant: fall.Lo > 0 && fall.Value >= minGain && fall.Clusters >= analysis.MinClusters,
 		Choices:     c.with.choices(penalties),
 	}
 }

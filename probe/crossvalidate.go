@@ -21,7 +21,7 @@ func CrossValidate(ctx context.Context, data Data, opts Options) (*Result, error
 		return nil, err
 	}
 	s := newSample(data)
-	r := Skip(s.obstacle())
+	r := Skip(s.whyNot())
 	r.N, r.Groups = len(s.rowsOf), len(s.clusters)
 	for _, label := range data.Labels {
 		r.Classes[label]++
@@ -40,11 +40,11 @@ func CrossValidate(ctx context.Context, data Data, opts Options) (*Result, error
 	if err := e.fitLayers(ctx); err != nil {
 		return nil, err
 	}
-	rivals, err := data.Rivals.run(ctx, e)
+	fromModel, err := data.Rivals.run(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	e.baselines = slices.Concat(e.baselines, rivals)
+	e.baselines = slices.Concat(e.baselines, fromModel)
 	e.fill(r)
 	return r, nil
 }
@@ -52,7 +52,7 @@ func CrossValidate(ctx context.Context, data Data, opts Options) (*Result, error
 // An experiment is the work of one call of CrossValidate.
 type experiment struct {
 	*sample
-	*search
+	*gridSearch
 	data         Data
 	forms, tried []*form
 	shuffled     *form
@@ -61,11 +61,11 @@ type experiment struct {
 	// given names the baselines that the conditional probe has.
 	given         []string
 	withoutStates map[*form]trial
-	conditioning  *conditioning
+	conditional   *conditionalProbe
 
-	probe, control *contest
-	byForm         map[*form]*contest
-	byLayer        map[int]*contest
+	probe, control *selector
+	byForm         map[*form]*selector
+	byLayer        map[int]*selector
 }
 
 func newExperiment(s *sample, data Data, opts Options) *experiment {
@@ -75,16 +75,16 @@ func newExperiment(s *sample, data Data, opts Options) *experiment {
 	rng.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 
 	e := &experiment{
-		sample: s, search: newSearch(folds, opts.Penalties), data: data,
+		sample: s, gridSearch: newGridSearch(folds, opts.Penalties), data: data,
 		forms: newForms(s, data.Forms), shuffled: direct(shuffled), given: []string{},
-		probe: newContest(folds, s.labels, byHits), control: newContest(folds, shuffled, byHits),
-		withoutStates: map[*form]trial{}, byForm: map[*form]*contest{}, byLayer: map[int]*contest{},
+		probe: newSelector(folds, s.labels, byAccuracy), control: newSelector(folds, shuffled, byAccuracy),
+		withoutStates: map[*form]trial{}, byForm: map[*form]*selector{}, byLayer: map[int]*selector{},
 	}
 	for _, f := range e.forms {
-		e.withoutStates[f], e.byForm[f] = f.withoutStates(folds, s), newContest(folds, s.labels, byHits)
+		e.withoutStates[f], e.byForm[f] = f.withoutStates(folds, s), newSelector(folds, s.labels, byAccuracy)
 	}
 	for _, layer := range data.Layers {
-		e.byLayer[layer] = newContest(folds, s.labels, byHits)
+		e.byLayer[layer] = newSelector(folds, s.labels, byAccuracy)
 	}
 	return e
 }
@@ -97,35 +97,35 @@ func (e *experiment) fitBaselines(ctx context.Context) error {
 		known = append(known, e.withoutStates[f])
 	}
 	majority := tableTrial(e.folds, e.sample, make([]int, len(e.labels))) // a table of one cell
-	e.baselines = baselines{{name: "majority", labels: e.labels, forecast: majority.forecast}}
+	e.baselines = baselines{{name: "majority", labels: e.labels, predictions: majority.predictions}}
 
 	if metadata := e.data.Metadata; len(e.forms) > 1 || len(metadata) > 0 && len(metadata[0]) > 0 {
-		accurate, calibrated := newContest(e.folds, e.labels, byHits), newContest(e.folds, e.labels, byLoss)
-		enter := func(t trial) {
-			accurate.enter(t)
-			calibrated.enter(t)
+		accurate, calibrated := newSelector(e.folds, e.labels, byAccuracy), newSelector(e.folds, e.labels, byLogLoss)
+		consider := func(t trial) {
+			accurate.consider(t)
+			calibrated.consider(t)
 		}
-		if err := fromMetadata(ctx, e.search, e.sample, metadata, enter); err != nil {
+		if err := fromMetadata(ctx, e.gridSearch, e.sample, metadata, consider); err != nil {
 			return err
 		}
 		for _, t := range known[1:] {
-			enter(t)
+			consider(t)
 		}
 		known, e.given = append(known, accurate.trial, calibrated.trial), append(e.given, "metadata")
-		e.baselines = append(e.baselines, baseline{name: "metadata", labels: e.labels, forecast: accurate.forecast})
+		e.baselines = append(e.baselines, baseline{name: "metadata", labels: e.labels, predictions: accurate.predictions})
 	}
-	// fitLayers fills this forecast in.
-	e.baselines = append(e.baselines, baseline{name: "shuffled", labels: e.shuffled.labels, forecast: e.control.forecast})
+	// fitLayers fills this predictions in.
+	e.baselines = append(e.baselines, baseline{name: "shuffled", labels: e.shuffled.labels, predictions: e.control.predictions})
 
 	if text := e.data.Rivals.Text; text != nil {
-		trials, err := e.try(ctx, newBag(text, e.groups), e.forms[0])
+		trials, err := e.try(ctx, newBagOfWords(text, e.groups), e.forms[0])
 		if err != nil {
 			return err
 		}
 		known, e.given = append(known, trials[0]), append(e.given, "text")
-		e.baselines = append(e.baselines, baseline{name: "text", labels: e.labels, forecast: trials[0].forecast})
+		e.baselines = append(e.baselines, baseline{name: "text", labels: e.labels, predictions: trials[0].predictions})
 	}
-	e.conditioning = newConditioning(e.sample, e.folds, known)
+	e.conditional = newConditionalProbe(e.sample, e.folds, known)
 	return nil
 }
 
@@ -138,49 +138,49 @@ func (e *experiment) fitLayers(ctx context.Context) error {
 		}
 		for _, t := range trials {
 			if t.layer = layer; t.form == e.shuffled {
-				e.control.enter(t)
+				e.control.consider(t)
 				continue
 			}
-			e.probe.enter(t)
-			e.byForm[t.form].enter(t)
-			e.byLayer[layer].enter(t)
-			e.conditioning.enter(t)
+			e.probe.consider(t)
+			e.byForm[t.form].consider(t)
+			e.byLayer[layer].consider(t)
+			e.conditional.consider(t)
 		}
-		// Only held-out forecasts are read from here on, so memory need not grow with the layers.
+		// Only held-out predictions are read from here on, so memory need not grow with the layers.
 		clear(e.byLayer[layer].inner)
 		return nil
 	})
 }
 
 func (e *experiment) fill(r *Result) {
-	favourite := e.probe.favourite
-	r.BestLayer, r.Form, r.Penalty = new(favourite.layer), favourite.form.name, e.penalties[e.probe.favouritePenalty]
-	r.Choices, r.Conditional = e.probe.choices(e.penalties), e.conditioning.result(e.given, e.penalties)
+	overall := e.probe.overall
+	r.BestLayer, r.Form, r.Penalty = new(overall.layer), overall.form.name, e.penalties[e.probe.overallPenalty]
+	r.Choices, r.Conditional = e.probe.choices(e.penalties), e.conditional.result(e.given, e.penalties)
 	for _, f := range e.tried {
-		r.Forms = append(r.Forms, FormAccuracy{f.name, meanOf(e.tally(e.byForm[f].hits))})
+		r.Forms = append(r.Forms, FormAccuracy{f.name, meanOf(e.hitSums(e.byForm[f].hits))})
 	}
 	var hits [][]bool
 	var aboveChance [][]float64
 	for _, layer := range e.data.Layers {
 		c := e.byLayer[layer]
-		auc, chance := e.pseudoAUCs(c.forecast, e.labels, e.folds), e.pseudoAUCs(e.chanceFor(c), e.labels, e.folds)
-		entry := Layer{Layer: layer, Accuracy: meanOf(e.tally(c.hits)), AUC: meanOf(e.byGroup(auc)), ChanceAUC: 0.5}
+		auc, chance := e.pseudoAUCs(c.predictions, e.labels, e.folds), e.pseudoAUCs(e.chanceFor(c), e.labels, e.folds)
+		entry := Layer{Layer: layer, Accuracy: meanOf(e.hitSums(c.hits)), AUC: meanOf(e.byGroup(auc)), ChanceAUC: 0.5}
 		excess := make([]float64, len(e.clusters))
 		for g := range auc {
 			excess[g], entry.ChanceAUC = auc[g]-chance[g], entry.ChanceAUC+(chance[g]-0.5)/float64(len(auc))
 		}
 		r.Layers, hits, aboveChance = append(r.Layers, entry), append(hits, c.hits), append(aboveChance, excess)
 	}
-	r.compare(e.sample, e.folds, e.probe.forecast, e.baselines)
+	r.compare(e.sample, e.folds, e.probe.predictions, e.baselines)
 	r.findOnsets(e.sample, hits, aboveChance, e.baselines.named("text"))
 	r.Fits, r.Unconverged = int(e.fits.Load()), int(e.unconverged.Load())
 }
 
-// chanceFor returns the forecast that the forms which c chose make without any states.
-func (e *experiment) chanceFor(c *contest) *forecast {
-	chance := newForecast(e.labels)
+// chanceFor returns the predictions that the forms which c chose make without any states.
+func (e *experiment) chanceFor(c *selector) *predictions {
+	chance := newPredictions(e.labels)
 	for f, fold := range e.folds {
-		chance.take(e.withoutStates[c.winners[f].form].forecast, fold.test)
+		chance.take(e.withoutStates[c.chosen[f].form].predictions, fold.test)
 	}
 	return chance
 }

@@ -115,13 +115,13 @@ type sample struct {
 }
 
 func newSample(d Data) *sample {
-	s := &sample{items: count(len(d.Labels))}
-	s.labels, s.classes = number(d.Labels)
-	s.groups, s.clusters = number(d.Groups)
+	s := &sample{items: indices(len(d.Labels))}
+	s.labels, s.classes = encode(d.Labels)
+	s.groups, s.clusters = encode(d.Groups)
 	items := len(d.Labels)
 	if d.Items != nil {
 		var names []string
-		s.items, names = number(d.Items)
+		s.items, names = encode(d.Items)
 		items = len(names)
 	}
 	s.rowsOf = make([]float64, items)
@@ -131,8 +131,8 @@ func newSample(d Data) *sample {
 	return s
 }
 
-// number replaces each value by its place among the sorted distinct values.
-func number(values []string) (numbers []int, names []string) {
+// encode replaces each value by its place among the sorted distinct values.
+func encode(values []string) (numbers []int, names []string) {
 	names = slices.Compact(slices.Sorted(slices.Values(values)))
 	numbers = make([]int, len(values))
 	for i, value := range values {
@@ -148,8 +148,8 @@ const (
 	minItemsPerClass = 5
 )
 
-// obstacle says why s cannot be probed, or returns "".
-func (s *sample) obstacle() string {
+// whyNot says why s cannot be probed, or returns "".
+func (s *sample) whyNot() string {
 	switch items := len(s.rowsOf); {
 	case items < minItems:
 		return fmt.Sprintf("too few items: %d, and a probe needs %d", items, minItems)

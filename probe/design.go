@@ -21,7 +21,7 @@ type design struct {
 	order   []int
 	reduced bool
 	// bag, if not nil, stands in for the states: row i is its row train[i].
-	bag   *bag
+	bag   *bagOfWords
 	train []int
 
 	// energy is the rows' sum of squares along each standardised coordinate,
@@ -43,7 +43,7 @@ func resize(buffer *[]float64, n int) []float64 {
 // newDesign returns the design of the given rows of x. It is valid until s is
 // used again.
 func newDesign(x *mat.Dense, train []int, s *scratch) *design {
-	d := &design{states: make([][]float64, len(train)), order: count(len(train))}
+	d := &design{states: make([][]float64, len(train)), order: indices(len(train))}
 	for i, row := range train {
 		d.states[i] = x.RawRowView(row)
 	}
@@ -174,8 +174,8 @@ func (d *design) addScaled(dst []float64, alpha float64, i int) {
 	vec.AddScaled(dst, alpha, d.rows[i])
 }
 
-// count returns 0, 1, …, n−1.
-func count(n int) []int {
+// indices returns 0, 1, …, n−1.
+func indices(n int) []int {
 	numbers := make([]int, n)
 	for i := range numbers {
 		numbers[i] = i

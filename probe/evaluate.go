@@ -33,7 +33,7 @@ func (m *Model) Evaluate(data Data, names []string) (*Evaluation, error) {
 	if len(names) != len(m.Classes) {
 		return nil, fmt.Errorf("probe: %d names for %d classes", len(names), len(m.Classes))
 	}
-	return m.evaluate(data, count(len(names)), Form{Meanings: slices.Repeat([][]string{names}, len(data.Labels))})
+	return m.evaluate(data, indices(len(names)), Form{Meanings: slices.Repeat([][]string{names}, len(data.Labels))})
 }
 
 // EvaluateForm is Evaluate for a model that was fitted on the Classes of a form,
@@ -65,7 +65,7 @@ func (m *Model) evaluate(data Data, classes []int, read Form) (*Evaluation, erro
 		}
 	}
 	form := read.numbered(s.labels, columns)
-	f := &forecast{make([]bool, len(s.labels)), make([]float64, len(s.labels)*len(columns)), len(columns)}
+	f := &predictions{make([]bool, len(s.labels)), make([]float64, len(s.labels)*len(columns)), len(columns)}
 	err := eachLayer(data.Layers, read.Load, len(s.labels), func(_ int, x dense) error {
 		if _, width := x.Dims(); width != len(m.Mean) {
 			return fmt.Errorf("probe: the states are %d wide, and the model %d", width, len(m.Mean))
@@ -80,8 +80,8 @@ func (m *Model) evaluate(data Data, classes []int, read Form) (*Evaluation, erro
 		return nil, err
 	}
 
-	rows := count(len(s.labels))
-	hits, majority, layout := s.tally(f.hits), s.commonest(rows), s.byLayout(rows, newForms(s, data.Forms))
+	rows := indices(len(s.labels))
+	hits, majority, layout := s.hitSums(f.hits), s.majority(rows), s.byLayout(rows, newForms(s, data.Forms))
 	e := &Evaluation{
 		Classes: map[string]int{}, Accuracy: meanOf(hits),
 		Quality:  s.quality(f, s.labels, s.auc(f, s.labels, []fold{{split: split{test: rows}}})),
@@ -103,17 +103,17 @@ func (m *Model) probabilities(state []float64) []float64 {
 	return p
 }
 
-// commonest tallies the hits of always giving the commonest label of some rows.
-func (s *sample) commonest(rows []int) *analysis.Sums {
+// majority sums the hits of always giving the commonest label of some rows.
+func (s *sample) majority(rows []int) *analysis.Sums {
 	return s.byLayout(rows, []*form{direct(s.labels)})
 }
 
-// byLayout tallies the hits of the form that does best on some rows without their states.
+// byLayout sums the hits of the form that does best on some rows without their states.
 func (s *sample) byLayout(rows []int, forms []*form) (best *analysis.Sums) {
-	out := newForecast(s.labels)
+	out := newPredictions(s.labels)
 	for _, f := range forms {
 		f.scoreWithoutStates(split{rows, rows}, s, out)
-		if hits := s.tallyOn(rows, out.hits); best == nil || meanOf(hits).Value > meanOf(best).Value {
+		if hits := s.hitSumsOn(rows, out.hits); best == nil || meanOf(hits).Value > meanOf(best).Value {
 			best = hits
 		}
 	}

@@ -18,7 +18,7 @@ type fold struct {
 
 func nestedFolds(labels, groups []int, outer, inner int, rng *rand.Rand) []fold {
 	var folds []fold
-	for _, s := range groupSplits(count(len(labels)), labels, groups, outer, rng) {
+	for _, s := range groupSplits(indices(len(labels)), labels, groups, outer, rng) {
 		folds = append(folds, fold{s, groupSplits(s.train, labels, groups, inner, rng)})
 	}
 	return folds
@@ -52,7 +52,7 @@ func groupSplits(rows, labels, groups []int, k int, rng *rand.Rand) []split {
 				crowding[part] += held[part][labels[row]] / totals[labels[row]]
 			}
 		}
-		part := slices.MinFunc(count(k), func(a, b int) int {
+		part := slices.MinFunc(indices(k), func(a, b int) int {
 			return cmp.Or(cmp.Compare(crowding[a], crowding[b]), sizes[a]-sizes[b])
 		})
 		sizes[part] += len(group)

@@ -113,7 +113,7 @@ func (f *form) decode(dst []float64, row int, classes []int, p []float64) {
 
 // scoreWithoutStates predicts from how common each class is in the training
 // rows, as the regression would if every state were zero.
-func (f *form) scoreWithoutStates(on split, s *sample, out *forecast) merit {
+func (f *form) scoreWithoutStates(on split, s *sample, out *predictions) validationScore {
 	shares := make([]float64, slices.Max(f.classes)+1)
 	floats.AddConst(0.5, shares) // so that no class is ruled out
 	for _, row := range on.train {
@@ -121,8 +121,8 @@ func (f *form) scoreWithoutStates(on split, s *sample, out *forecast) merit {
 	}
 	floats.Scale(1/floats.Sum(shares), shares)
 
-	var m merit
-	classes := count(len(shares))
+	var m validationScore
+	classes := indices(len(shares))
 	for _, row := range on.test {
 		f.decode(out.at(row), row, classes, shares)
 		m.add(out.grade(row, f.labels[row]))
@@ -133,7 +133,7 @@ func (f *form) scoreWithoutStates(on split, s *sample, out *forecast) merit {
 // withoutStates cross-validates scoreWithoutStates. Whatever it gets right, the
 // form owes to the items' layout.
 func (f *form) withoutStates(folds []fold, s *sample) trial {
-	return ruleTrial(folds, s.labels, func(on split, out *forecast) merit { return f.scoreWithoutStates(on, s, out) })
+	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore { return f.scoreWithoutStates(on, s, out) })
 }
 
 // eachView calls use with each layer's states and the forms that read them, and

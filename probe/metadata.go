@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
 )
@@ -21,17 +22,17 @@ const (
 // does among layers. A table finds one sharp rule among irrelevant variables, such
 // as "the first option, unless it is the abstention". A regression adds up many
 // weak effects.
-func fromMetadata(ctx context.Context, search *search, s *sample, metadata [][]string, enter func(trial)) error {
+func fromMetadata(ctx context.Context, search *gridSearch, s *sample, metadata [][]string, consider func(trial)) error {
 	var variables [][]int
 	if len(metadata) > 0 {
 		variables = informative(metadata)
 	}
-	if err := regressions(ctx, search, s, variables, enter); err != nil {
+	if err := regressions(ctx, search, s, variables, consider); err != nil {
 		return err
 	}
 	for order := range min(maxTableOrder, len(variables)) + 1 {
-		for codes := range crossings(variables, order, len(s.labels)) {
-			enter(tableTrial(search.folds, s, codes))
+		for codes := range interactions(variables, order, len(s.labels)) {
+			consider(tableTrial(search.folds, s, codes))
 		}
 	}
 	return nil
@@ -39,7 +40,7 @@ func fromMetadata(ctx context.Context, search *search, s *sample, metadata [][]s
 
 // regressions tries a ladder of models: the variables alone, then with their
 // pairs, their triples, and the combination of them all.
-func regressions(ctx context.Context, search *search, s *sample, variables [][]int, enter func(trial)) error {
+func regressions(ctx context.Context, search *gridSearch, s *sample, variables [][]int, consider func(trial)) error {
 	var columns [][]int
 	for order := 1; order <= len(variables); order++ {
 		if order > maxRegressionOrder && order < len(variables) {
@@ -60,14 +61,14 @@ func regressions(ctx context.Context, search *search, s *sample, variables [][]i
 		if err != nil {
 			return err
 		}
-		enter(tried[0])
+		consider(tried[0])
 	}
 	return nil
 }
 
-// crossings yields, for each choice of order variables, a number for each
+// interactions yields, for each choice of order variables, a number for each
 // row's combination of their values.
-func crossings(variables [][]int, order, rows int) iter.Seq[[]int] {
+func interactions(variables [][]int, order, rows int) iter.Seq[[]int] {
 	return func(yield func([]int) bool) {
 		for _, chosen := range combin.Combinations(len(variables), order) {
 			codes := make([]int, rows)
@@ -100,7 +101,7 @@ func informative(metadata [][]string) [][]int {
 // since no fold could both learn from it and be tested on it.
 func cells(variables [][]int, order int, groups []int) [][]int {
 	var found [][]int
-	for codes := range crossings(variables, order, len(groups)) {
+	for codes := range interactions(variables, order, len(groups)) {
 		spread := distinct(codes, groups)
 		rows := make([][]int, len(spread))
 		for row, code := range codes {
@@ -133,4 +134,32 @@ func byFirstUse[T comparable](n int, value func(int) T) []int {
 		codes[i] = seen[v]
 	}
 	return codes
+}
+
+// tableTrial cross-validates the rule "predict the commonest label in this
+// row's cell". cells numbers each row's cell.
+func tableTrial(folds []fold, s *sample, cells []int) trial {
+	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore { return scoreTable(on, s, cells, out) })
+}
+
+// scoreTable counts labels by cell in the training rows, and scores the test
+// rows as classifier.score does. Each cell starts with half an item, shared as
+// the labels are overall, so an unseen cell follows the majority.
+func scoreTable(on split, s *sample, cells []int, out *predictions) validationScore {
+	const prior = 0.5
+	classes := len(s.classes)
+	overall, table := make([]float64, classes), make([]float64, (slices.Max(cells)+1)*classes)
+	for _, row := range on.train {
+		overall[s.labels[row]] += s.share(row)
+		table[cells[row]*classes+s.labels[row]] += s.share(row)
+	}
+	floats.Scale(prior/floats.Sum(overall), overall)
+
+	var m validationScore
+	for _, row := range on.test {
+		p := floats.AddTo(out.at(row), overall, table[cells[row]*classes:][:classes])
+		floats.Scale(1/floats.Sum(p), p)
+		m.add(out.grade(row, s.labels[row]))
+	}
+	return m
 }

@@ -132,34 +132,34 @@ func Skip(reason string) *Result {
 	}
 }
 
-// A baseline has a forecast of labels, which are the sample's unless shuffled.
+// A baseline has a predictions of labels, which are the sample's unless shuffled.
 type baseline struct {
 	name   string
 	labels []int
-	*forecast
+	*predictions
 	byDefinition bool
 }
 
 type baselines []baseline
 
-func (all baselines) named(name string) *forecast {
+func (all baselines) named(name string) *predictions {
 	for _, b := range all {
 		if b.name == name {
-			return b.forecast
+			return b.predictions
 		}
 	}
 	return nil
 }
 
 // compare fills in the scores and the gains.
-func (r *Result) compare(s *sample, folds []fold, probe *forecast, all baselines) {
-	hits, auc := s.tally(probe.hits), s.auc(probe, s.labels, folds)
+func (r *Result) compare(s *sample, folds []fold, probe *predictions, all baselines) {
+	hits, auc := s.hitSums(probe.hits), s.auc(probe, s.labels, folds)
 	r.Accuracy, r.Quality = meanOf(hits), s.quality(probe, s.labels, auc)
 	top := math.Inf(-1)
 	for _, b := range all {
-		ownHits, ownAUC := s.tally(b.hits), s.auc(b.forecast, b.labels, folds)
+		ownHits, ownAUC := s.hitSums(b.hits), s.auc(b.predictions, b.labels, folds)
 		c := Comparison{
-			Baseline: b.name, Accuracy: meanOf(ownHits), Quality: s.quality(b.forecast, b.labels, ownAUC),
+			Baseline: b.name, Accuracy: meanOf(ownHits), Quality: s.quality(b.predictions, b.labels, ownAUC),
 			Gain: gain(ownHits, hits), AUCGain: gain(ownAUC, auc), ByDefinition: b.byDefinition,
 		}
 		r.Comparisons, *r.Baselines.named(b.name) = append(r.Comparisons, c), c.Accuracy

@@ -66,8 +66,8 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 		return nil, fmt.Errorf("probe: %d parts for %d labels", len(parts), len(data.Labels))
 	}
 	t := transfer{sample: newSample(data)}
-	m := &Matrix{Skipped: t.obstacle(), Layers: [][]int{}, Cells: []Cell{}, Within: undefined, Across: undefined, Loss: undefined}
-	if t.parts, m.Parts = number(parts); m.Skipped == "" && len(m.Parts) < 2 {
+	m := &Matrix{Skipped: t.whyNot(), Layers: [][]int{}, Cells: []Cell{}, Within: undefined, Across: undefined, Loss: undefined}
+	if t.parts, m.Parts = encode(parts); m.Skipped == "" && len(m.Parts) < 2 {
 		m.Skipped = fmt.Sprintf("only one part: all items are in %q", m.Parts[0])
 	}
 	if m.Skipped != "" {
@@ -85,7 +85,7 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 		strata = t.parts
 	}
 	rng := rand.New(rand.NewPCG(opts.Seed, 0))
-	t.search = newSearch(nestedFolds(strata, t.groups, opts.Folds, opts.InnerFolds, rng), opts.Penalties)
+	t.gridSearch = newGridSearch(nestedFolds(strata, t.groups, opts.Folds, opts.InnerFolds, rng), opts.Penalties)
 	for part := range m.Parts {
 		t.trainers = append(t.trainers, t.newTrainer(part, opts.InnerFolds, rng))
 	}
@@ -99,8 +99,8 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 	for _, part := range t.trainers {
 		var layers []int
 		var forms []string
-		for _, winner := range part.winners {
-			layers, forms = append(layers, winner.layer), append(forms, winner.form.name)
+		for _, chosen := range part.chosen {
+			layers, forms = append(layers, chosen.layer), append(forms, chosen.form.name)
 		}
 		m.Layers, m.Forms = append(m.Layers, layers), append(m.Forms, forms)
 	}
@@ -110,7 +110,7 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 
 type transfer struct {
 	*sample
-	*search
+	*gridSearch
 	parts    []int // by row
 	trainers []*trainer
 
@@ -119,14 +119,14 @@ type transfer struct {
 
 // A trainer has one part's training rows in each fold, and their probes' predictions.
 type trainer struct {
-	*search
-	*contest
+	*gridSearch
+	*selector
 	small  bool   // it has too few groups for inner folds
 	tested []bool // by row
 }
 
 func (t *transfer) newTrainer(part, inner int, rng *rand.Rand) *trainer {
-	own := &trainer{search: &search{penalties: t.penalties, workers: t.workers}, tested: make([]bool, len(t.parts))}
+	own := &trainer{gridSearch: &gridSearch{penalties: t.penalties, workers: t.workers}, tested: make([]bool, len(t.parts))}
 	for _, all := range t.folds {
 		f := fold{split: split{slices.DeleteFunc(slices.Clone(all.train), func(row int) bool { return t.parts[row] != part }), all.test}}
 		f.inner = groupSplits(f.train, t.labels, t.groups, inner, rng)
@@ -138,20 +138,20 @@ func (t *transfer) newTrainer(part, inner int, rng *rand.Rand) *trainer {
 		for _, row := range f.test {
 			own.tested[row] = len(f.train) > 0
 		}
-		own.search.folds = append(own.search.folds, f)
+		own.gridSearch.folds = append(own.gridSearch.folds, f)
 	}
-	own.contest = newContest(own.search.folds, t.labels, byHits)
+	own.selector = newSelector(own.gridSearch.folds, t.labels, byAccuracy)
 	return own
 }
 
 // chooseLayers trains the parts that are not small. If any is, it returns the
 // choices of all rows together.
-func (t *transfer) chooseLayers(ctx context.Context, data Data) (*contest, error) {
-	var pooled *contest
+func (t *transfer) chooseLayers(ctx context.Context, data Data) (*selector, error) {
+	var pooled *selector
 	choosers := slices.DeleteFunc(slices.Clone(t.trainers), func(part *trainer) bool { return part.small })
 	if len(choosers) < len(t.trainers) {
-		pooled = newContest(t.folds, t.labels, byHits)
-		choosers = append(choosers, &trainer{search: t.search, contest: pooled})
+		pooled = newSelector(t.folds, t.labels, byAccuracy)
+		choosers = append(choosers, &trainer{gridSearch: t.gridSearch, selector: pooled})
 	}
 	return pooled, eachView(data.Layers, data.Load, t.tried, func(layer int, x dense, forms []*form) error {
 		for _, chooser := range choosers {
@@ -161,7 +161,7 @@ func (t *transfer) chooseLayers(ctx context.Context, data Data) (*contest, error
 			}
 			for _, trial := range trials {
 				trial.layer = layer
-				chooser.enter(trial)
+				chooser.consider(trial)
 			}
 		}
 		return nil
@@ -169,22 +169,22 @@ func (t *transfer) chooseLayers(ctx context.Context, data Data) (*contest, error
 }
 
 // trainSmall scales the pooled penalty by a part's share of the rows, since the loss is a sum over them.
-func (t *transfer) trainSmall(ctx context.Context, data Data, pooled *contest) error {
+func (t *transfer) trainSmall(ctx context.Context, data Data, pooled *selector) error {
 	return eachView(pooled.layers(), data.Load, t.tried, func(layer int, x dense, forms []*form) error {
 		inParallel(len(t.trainers), func(p int) {
 			part := t.trainers[p]
-			for f, own := range part.search.folds {
-				winner := pooled.winners[f]
-				if !part.small || winner.layer != layer || !slices.Contains(forms, winner.form) {
+			for f, own := range part.gridSearch.folds {
+				chosen := pooled.chosen[f]
+				if !part.small || chosen.layer != layer || !slices.Contains(forms, chosen.form) {
 					continue
 				}
-				if part.winners[f] = winner; len(own.train) == 0 {
+				if part.chosen[f] = chosen; len(own.train) == 0 {
 					continue
 				}
 				share := float64(len(own.train)) / float64(len(t.folds[f].train))
-				t.train(ctx, x, own.train, []*form{winner.form}, func(_ int, solver *solver) {
+				t.train(ctx, x, own.train, []*form{chosen.form}, func(_ int, solver *solver) {
 					t.solve(solver, share*t.penalties[best(pooled.penalties[f])])
-					solver.classifier().score(x, own.test, winner.form, part.forecast)
+					solver.classifier().score(x, own.test, chosen.form, part.predictions)
 				})
 			}
 		})
@@ -207,14 +207,14 @@ func (t *transfer) fill(m *Matrix) {
 			}
 		}
 		for test, rows := range rowsOf {
-			hits, majority, layout := t.tallyOn(rows, f.hits), t.commonest(rows), t.byLayout(rows, t.forms)
+			hits, majority, layout := t.hitSumsOn(rows, f.hits), t.majority(rows), t.byLayout(rows, t.forms)
 			m.Cells = append(m.Cells, Cell{
 				Train: m.Parts[train], Test: m.Parts[test], Accuracy: meanOf(hits),
 				Majority: meanOf(majority), Gain: gain(majority, hits), Layout: meanOf(layout), LayoutGain: gain(layout, hits),
 			})
 		}
 	}
-	both := slices.DeleteFunc(count(len(t.parts)), func(row int) bool { return others[row] == 0 || !t.trainers[t.parts[row]].tested[row] })
+	both := slices.DeleteFunc(indices(len(t.parts)), func(row int) bool { return others[row] == 0 || !t.trainers[t.parts[row]].tested[row] })
 	within := t.sum(both, func(row int) float64 { return indicator(t.trainers[t.parts[row]].hits[row]) })
 	across := t.sum(both, func(row int) float64 { return right[row] / others[row] })
 	m.Within, m.Across, m.Loss = meanOf(within), meanOf(across), gain(across, within)

@@ -11,7 +11,7 @@ import (
 // findOnsets takes each layer's hits, its pseudo-values of the AUC less chance's,
 // and the text baseline, which may be nil. Readability goes by the AUC, since
 // accuracy hides what is known of a rare label.
-func (r *Result) findOnsets(s *sample, hits [][]bool, aboveChance [][]float64, text *forecast) {
+func (r *Result) findOnsets(s *sample, hits [][]bool, aboveChance [][]float64, text *predictions) {
 	aboveText := make([][]float64, len(hits))
 	for l := range hits {
 		aboveText[l] = make([]float64, len(s.clusters))

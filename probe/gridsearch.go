@@ -12,28 +12,30 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// A merit ranks candidates on held-out rows.
-type merit struct {
+// A validationScore ranks candidates on held-out rows.
+type validationScore struct {
 	hits int
 	loss float64
 }
 
-func (m *merit) add(o merit) { m.hits, m.loss = m.hits+o.hits, m.loss+o.loss }
+func (m *validationScore) add(o validationScore) { m.hits, m.loss = m.hits+o.hits, m.loss+o.loss }
 
-// byHits reports whether a has more hits than b, or as many and a lower log-loss.
-func byHits(a, b merit) bool { return a.hits > b.hits || a.hits == b.hits && byLoss(a, b) }
+// byAccuracy reports whether a has more hits than b, or as many and a lower log-loss.
+func byAccuracy(a, b validationScore) bool {
+	return a.hits > b.hits || a.hits == b.hits && byLogLoss(a, b)
+}
 
-func byLoss(a, b merit) bool { return a.loss < b.loss }
+func byLogLoss(a, b validationScore) bool { return a.loss < b.loss }
 
-// best returns the index of the first merit that no other beats by hits.
-func best(merits []merit) int {
-	winner := 0
-	for i, m := range merits {
-		if byHits(m, merits[winner]) {
-			winner = i
+// best returns the index of the first validationScore that no other beats by hits.
+func best(scores []validationScore) int {
+	chosen := 0
+	for i, m := range scores {
+		if byAccuracy(m, scores[chosen]) {
+			chosen = i
 		}
 	}
-	return winner
+	return chosen
 }
 
 // features are what a regression reads: states, or a bag of terms.
@@ -49,8 +51,8 @@ func (x dense) design(train []int, s *scratch) *design { return newDesign(x.Dens
 
 func (x dense) dot(row int, weights []float64) float64 { return vec.Dot(weights, x.RawRowView(row)) }
 
-// A search cross-validates features that have the same rows.
-type search struct {
+// A gridSearch cross-validates features that have the same rows.
+type gridSearch struct {
 	folds     []fold
 	penalties []float64     // strongest first
 	workers   chan *scratch // taking one is the right to compute
@@ -58,8 +60,8 @@ type search struct {
 	fits, unconverged atomic.Int64
 }
 
-func newSearch(folds []fold, penalties []float64) *search {
-	s := &search{folds: folds, penalties: slices.Sorted(slices.Values(penalties))}
+func newGridSearch(folds []fold, penalties []float64) *gridSearch {
+	s := &gridSearch{folds: folds, penalties: slices.Sorted(slices.Values(penalties))}
 	slices.Reverse(s.penalties)
 	s.workers = make(chan *scratch, runtime.GOMAXPROCS(0))
 	for range cap(s.workers) {
@@ -69,54 +71,54 @@ func newSearch(folds []fold, penalties []float64) *search {
 }
 
 // try returns a trial of x in each form. The forms share each training set's design.
-func (s *search) try(ctx context.Context, x features, forms ...*form) ([]trial, error) {
+func (s *gridSearch) try(ctx context.Context, x features, forms ...*form) ([]trial, error) {
 	trials := make([]trial, len(forms))
 	for k, form := range forms {
 		trials[k] = newTrial(len(s.folds), form.labels)
 		trials[k].form = form
 	}
 	inParallel(len(s.folds), func(f int) {
-		merits, inner := s.rankPenalties(ctx, x, s.folds[f].inner, forms)
+		scores, inner := s.rankPenalties(ctx, x, s.folds[f].inner, forms)
 		s.train(ctx, x, s.folds[f].train, forms, func(k int, solver *solver) {
-			t, chosen := &trials[k], best(merits[k])
+			t, chosen := &trials[k], best(scores[k])
 			for _, penalty := range s.penalties[:chosen+1] {
 				s.solve(solver, penalty)
 			}
-			t.merits[f], t.penalties[f], t.inner[f] = merits[k][chosen], merits[k], inner[k][chosen]
-			solver.classifier().score(x, s.folds[f].test, forms[k], t.forecast)
+			t.scores[f], t.penalties[f], t.inner[f] = scores[k][chosen], scores[k], inner[k][chosen]
+			solver.classifier().score(x, s.folds[f].test, forms[k], t.predictions)
 		})
 	})
 	return trials, ctx.Err()
 }
 
-// rankPenalties returns, by form and penalty, the merit and the forecast over all splits.
-func (s *search) rankPenalties(ctx context.Context, x features, splits []split, forms []*form) ([][]merit, [][]*forecast) {
-	forecasts := make([][]*forecast, len(forms))
+// rankPenalties returns, by form and penalty, the validationScore and the predictions over all splits.
+func (s *gridSearch) rankPenalties(ctx context.Context, x features, splits []split, forms []*form) ([][]validationScore, [][]*predictions) {
+	predicted := make([][]*predictions, len(forms))
 	for k, form := range forms {
 		for range s.penalties {
-			forecasts[k] = append(forecasts[k], newForecast(form.labels))
+			predicted[k] = append(predicted[k], newPredictions(form.labels))
 		}
 	}
 	// Each split has its own entries, so that sums do not depend on timing.
 	size := len(forms) * len(s.penalties)
-	bySplit := make([]merit, len(splits)*size)
+	bySplit := make([]validationScore, len(splits)*size)
 	inParallel(len(splits), func(i int) {
 		s.train(ctx, x, splits[i].train, forms, func(k int, solver *solver) {
 			for p, penalty := range s.penalties {
 				s.solve(solver, penalty)
-				bySplit[i*size+k*len(s.penalties)+p] = solver.classifier().score(x, splits[i].test, forms[k], forecasts[k][p])
+				bySplit[i*size+k*len(s.penalties)+p] = solver.classifier().score(x, splits[i].test, forms[k], predicted[k][p])
 			}
 		})
 	})
-	totals := make([]merit, size)
+	totals := make([]validationScore, size)
 	for i, m := range bySplit {
 		totals[i%size].add(m)
 	}
-	return slices.Collect(slices.Chunk(totals, len(s.penalties))), forecasts
+	return slices.Collect(slices.Chunk(totals, len(s.penalties))), predicted
 }
 
 // train waits for a worker, then calls use with a solver for each form of the given rows.
-func (s *search) train(ctx context.Context, x features, rows []int, forms []*form, use func(int, *solver)) {
+func (s *gridSearch) train(ctx context.Context, x features, rows []int, forms []*form, use func(int, *solver)) {
 	memory := <-s.workers
 	defer func() { s.workers <- memory }()
 	if ctx.Err() != nil || len(forms) == 0 {
@@ -132,16 +134,16 @@ func (s *search) train(ctx context.Context, x features, rows []int, forms []*for
 	}
 }
 
-func (s *search) solve(solver *solver, penalty float64) {
+func (s *gridSearch) solve(solver *solver, penalty float64) {
 	s.fits.Add(1)
 	if !solver.solve(penalty, toleranceForAccuracy) {
 		s.unconverged.Add(1)
 	}
 }
 
-// score records c's forecast of some rows in out, and returns its merit.
-func (c classifier) score(x features, rows []int, f *form, out *forecast) merit {
-	var m merit
+// score records c's predictions of some rows in out, and returns its validationScore.
+func (c classifier) score(x features, rows []int, f *form, out *predictions) validationScore {
+	var m validationScore
 	scores, p := make([]float64, len(c.weights)), make([]float64, len(c.classes))
 	for _, row := range rows {
 		for k, weights := range c.weights {

@@ -10,16 +10,16 @@ import (
 // penalties act as 111, 3.3 and 0.11 would on noughts and ones.
 const termValue = 3
 
-// A bag holds, for each row, the columns of the terms that it has.
-type bag struct {
+// A bagOfWords holds, for each row, the columns of the terms that it has.
+type bagOfWords struct {
 	rows  [][]int32
 	width int
 }
 
-// newBag reads no labels. It leaves out the terms that all rows have, and those
+// newBagOfWords reads no labels. It leaves out the terms that all rows have, and those
 // within one group, which no fold could both learn from and be tested on. Terms
 // with the same rows, as the words of a stock sentence are, share one column.
-func newBag(terms func(row int) []string, groups []int) *bag {
+func newBagOfWords(terms func(row int) []string, groups []int) *bagOfWords {
 	numbers := map[string]int{}
 	var rowsOf [][]int32
 	for row := range groups {
@@ -33,7 +33,7 @@ func newBag(terms func(row int) []string, groups []int) *bag {
 			}
 		}
 	}
-	b, columns := &bag{rows: make([][]int32, len(groups))}, map[string]bool{}
+	b, columns := &bagOfWords{rows: make([][]int32, len(groups))}, map[string]bool{}
 	var key []byte
 	for _, rows := range rowsOf {
 		if len(rows) == len(groups) || !slices.ContainsFunc(rows, func(row int32) bool { return groups[row] != groups[rows[0]] }) {
@@ -55,15 +55,15 @@ func newBag(terms func(row int) []string, groups []int) *bag {
 	return b
 }
 
-func (b *bag) design(train []int, _ *scratch) *design {
-	d := &design{bag: b, train: train, order: count(len(train)), energy: make([]float64, b.width)}
+func (b *bagOfWords) design(train []int, _ *scratch) *design {
+	d := &design{bag: b, train: train, order: indices(len(train)), energy: make([]float64, b.width)}
 	for _, row := range train {
 		b.addScaled(d.energy, termValue, row)
 	}
 	return d
 }
 
-func (b *bag) dot(row int, weights []float64) float64 {
+func (b *bagOfWords) dot(row int, weights []float64) float64 {
 	sum := 0.0
 	for _, column := range b.rows[row] {
 		sum += weights[column]
@@ -71,7 +71,7 @@ func (b *bag) dot(row int, weights []float64) float64 {
 	return termValue * sum
 }
 
-func (b *bag) addScaled(dst []float64, alpha float64, row int) {
+func (b *bagOfWords) addScaled(dst []float64, alpha float64, row int) {
 	alpha *= termValue
 	for _, column := range b.rows[row] {
 		dst[column] += alpha

@@ -43,7 +43,7 @@ func Fit(states *mat.Dense, labels []int, opts FitOptions) (*Model, error) {
 	if err := checkStates(states, len(labels)); err != nil {
 		return nil, fmt.Errorf("probe: %w", err)
 	}
-	s := newSolver(newDesign(states, count(len(labels)), &scratch{}), labels)
+	s := newSolver(newDesign(states, indices(len(labels)), &scratch{}), labels)
 	if len(s.classes) < 2 {
 		return nil, fmt.Errorf("probe: every item has the label %d", labels[0])
 	}

@@ -44,52 +44,52 @@ func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, baseline{"margin", e.labels, trials[0].forecast, r.MarginIsLabel})
+		all = append(all, baseline{"margin", e.labels, trials[0].predictions, r.MarginIsLabel})
 	}
 	if r.Redacted != nil {
-		c := newContest(e.folds, e.labels, byHits)
-		err := eachLayer(e.data.Layers, r.Redacted, len(e.labels), func(_ int, x dense) error { return e.enterForms(ctx, c, x) })
+		c := newSelector(e.folds, e.labels, byAccuracy)
+		err := eachLayer(e.data.Layers, r.Redacted, len(e.labels), func(_ int, x dense) error { return e.considerForms(ctx, c, x) })
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, baseline{name: "redacted", labels: e.labels, forecast: c.forecast})
+		all = append(all, baseline{name: "redacted", labels: e.labels, predictions: c.predictions})
 	}
 	if r.Description != nil {
 		described, err := r.describe(ctx, e)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, baseline{name: "description", labels: e.labels, forecast: described})
+		all = append(all, baseline{name: "description", labels: e.labels, predictions: described})
 	}
 	return all, nil
 }
 
-// enterForms gives a stand-in for the states the same forms as they have.
-func (e *experiment) enterForms(ctx context.Context, c *contest, x features) error {
+// considerForms gives a stand-in for the states the same forms as they have.
+func (e *experiment) considerForms(ctx context.Context, c *selector, x features) error {
 	trials, err := e.try(ctx, x, onSharedStates(e.forms)...)
 	if err != nil {
 		return err
 	}
 	for _, t := range trials {
-		c.enter(t)
+		c.consider(t)
 	}
 	return nil
 }
 
-func (r Rivals) describe(ctx context.Context, e *experiment) (*forecast, error) {
-	described := newForecast(e.labels)
+func (r Rivals) describe(ctx context.Context, e *experiment) (*predictions, error) {
+	described := newPredictions(e.labels)
 	for _, layer := range e.probe.layers() {
 		terms, err := r.Description(layer)
 		if err != nil {
 			return nil, err
 		}
-		c := newContest(e.folds, e.labels, byHits)
-		if err := e.enterForms(ctx, c, newBag(terms, e.groups)); err != nil {
+		c := newSelector(e.folds, e.labels, byAccuracy)
+		if err := e.considerForms(ctx, c, newBagOfWords(terms, e.groups)); err != nil {
 			return nil, err
 		}
 		for f, fold := range e.folds {
-			if e.probe.winners[f].layer == layer {
-				described.take(c.forecast, fold.test)
+			if e.probe.chosen[f].layer == layer {
+				described.take(c.predictions, fold.test)
 			}
 		}
 	}

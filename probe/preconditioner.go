@@ -10,20 +10,20 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// A stretch is the inverse square root of an approximate Hessian. Hidden states
+// A preconditioner is the inverse square root of an approximate Hessian. Hidden states
 // vary thousands of times more along some directions than along others, which
-// slows L-BFGS unless it searches in stretched coordinates. The minimum itself
+// slows L-BFGS unless it searches in preconditioned coordinates. The minimum itself
 // does not move.
-type stretch struct {
+type preconditioner struct {
 	diagonal []float64 // for one block of parameters
 	axes     []axis
 	extra    []float64 // the factor along each axis, less one
 }
 
-func (o *objective) newStretch() stretch {
+func (o *objective) newPreconditioner() preconditioner {
 	curvature := max(o.curvature, 1e-4)
 	along := func(energy float64) float64 { return 1 / math.Sqrt(curvature*energy+o.penalty) }
-	s := stretch{diagonal: make([]float64, 0, o.block), axes: o.axes}
+	s := preconditioner{diagonal: make([]float64, 0, o.block), axes: o.axes}
 	for _, energy := range o.energy {
 		s.diagonal = append(s.diagonal, along(energy))
 	}
@@ -36,7 +36,7 @@ func (o *objective) newStretch() stretch {
 
 // apply stretches v in place. Where there are axes, every coordinate has the
 // same energy, so the map is symmetric and serves for gradients too.
-func (s stretch) apply(v []float64) {
+func (s preconditioner) apply(v []float64) {
 	for block := range slices.Chunk(v, len(s.diagonal)) {
 		floats.Mul(block, s.diagonal)
 		for k, a := range s.axes {

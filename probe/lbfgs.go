@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// A fit has converged when the squared length of its stretched gradient, which
+// A fit has converged when the squared length of its preconditioned gradient, which
 // estimates twice the distance to the minimum, is this share of the objective.
 const (
 	toleranceForWeights  = 1e-13
@@ -40,14 +40,14 @@ func (s *solver) solve(penalty, tolerance float64) bool {
 		return true // one class
 	}
 	s.penalty = penalty
-	// The search runs over the step from start, in stretched coordinates.
-	stretch, start := s.newStretch(), slices.Clone(s.params)
+	// The search runs over the step from start, in preconditioned coordinates.
+	preconditioner, start := s.newPreconditioner(), slices.Clone(s.params)
 	evaluate := func(at *optimize.Location) {
 		copy(s.params, at.X)
-		stretch.apply(s.params)
+		preconditioner.apply(s.params)
 		vec.AddScaled(s.params, 1, start)
 		at.F = s.evaluate(at.Gradient, s.params)
-		stretch.apply(at.Gradient)
+		preconditioner.apply(at.Gradient)
 	}
 	here := &optimize.Location{X: make([]float64, n), Gradient: make([]float64, n)}
 	next := &optimize.Location{X: make([]float64, n), Gradient: make([]float64, n)}

@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A stack combines several forecasts into one, by a log-linear pool:
+// A stack combines several predictions into one, by a log-linear pool:
 //
 //	log p(label) = log prior(label) + Σₖ wₖ × log(pₖ(label) / prior(label)) + constant.
 //
-// The weights minimise the log-loss of out-of-fold forecasts, and none is
+// The weights minimise the log-loss of out-of-fold predictions, and none is
 // negative, as in Breiman's stacked regressions (1996).
 type stack struct {
 	logPrior []float64
@@ -20,8 +20,8 @@ type stack struct {
 	rare float64
 }
 
-// newStack fits the weights on some rows, of which each member has a held-out forecast.
-func newStack(members []*forecast, rows, labels []int) stack {
+// newStack fits the weights on some rows, of which each member has a held-out predictions.
+func newStack(members []*predictions, rows, labels []int) stack {
 	classes := members[0].classes
 	s := stack{
 		logPrior: slices.Repeat([]float64{0.5}, classes), weights: make([]float64, len(members)),
@@ -57,7 +57,7 @@ func newStack(members []*forecast, rows, labels []int) stack {
 }
 
 // evidence returns log(p / prior), rows × classes.
-func (s stack) evidence(member *forecast, rows []int) []float64 {
+func (s stack) evidence(member *predictions, rows []int) []float64 {
 	const least = 1e-6 // so that one confident miss cannot outweigh every other row
 	evidence := make([]float64, 0, len(rows)*member.classes)
 	for _, row := range rows {
@@ -68,13 +68,13 @@ func (s stack) evidence(member *forecast, rows []int) []float64 {
 	return evidence
 }
 
-// score records the pooled forecast of some rows, and returns its merit.
-func (s stack) score(members []*forecast, rows, labels []int, out *forecast) merit {
+// score records the pooled predictions of some rows, and returns its validationScore.
+func (s stack) score(members []*predictions, rows, labels []int, out *predictions) validationScore {
 	logits := slices.Repeat(s.logPrior, len(rows))
 	for k, member := range members {
 		floats.AddScaled(logits, s.weights[k], s.evidence(member, rows))
 	}
-	var m merit
+	var m validationScore
 	for i, row := range rows {
 		own := logits[i*out.classes:][:out.classes]
 		total := floats.LogSumExp(own)

@@ -56,7 +56,7 @@ func TestFitReachesTheMinimumOnIllConditionedStates(t *testing.T) {
 }
 
 func TestFitThatStopsShortSaysSo(t *testing.T) {
-	s := newSolver(newDesign(mat.NewDense(4, 1, []float64{0, 1, 2, 4}), count(4), &scratch{}), []int{0, 1, 0, 1})
+	s := newSolver(newDesign(mat.NewDense(4, 1, []float64{0, 1, 2, 4}), indices(4), &scratch{}), []int{0, 1, 0, 1})
 	if s.solve(1, -1) {
 		t.Error("reported convergence at a tolerance that cannot be met")
 	}

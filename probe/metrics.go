@@ -60,11 +60,11 @@ func (s *sample) sum(rows []int, value func(row int) float64) *analysis.Sums {
 	return sums
 }
 
-func (s *sample) tallyOn(rows []int, hits []bool) *analysis.Sums {
+func (s *sample) hitSumsOn(rows []int, hits []bool) *analysis.Sums {
 	return s.sum(rows, func(row int) float64 { return indicator(hits[row]) })
 }
 
-func (s *sample) tally(hits []bool) *analysis.Sums { return s.tallyOn(count(len(hits)), hits) }
+func (s *sample) hitSums(hits []bool) *analysis.Sums { return s.hitSumsOn(indices(len(hits)), hits) }
 
 func indicator(holds bool) float64 {
 	if holds {
@@ -73,9 +73,9 @@ func indicator(holds bool) float64 {
 	return 0
 }
 
-func (s *sample) quality(f *forecast, labels []int, auc *analysis.Sums) Quality {
+func (s *sample) quality(f *predictions, labels []int, auc *analysis.Sums) Quality {
 	q := Quality{AUC: meanOf(auc), ECE: new(0.0)}
-	q.Brier = meanOf(s.sum(count(len(labels)), func(row int) float64 {
+	q.Brier = meanOf(s.sum(indices(len(labels)), func(row int) float64 {
 		p := f.at(row)
 		return (floats.Dot(p, p) - 2*p[labels[row]] + 1) / 2
 	}))
@@ -92,7 +92,7 @@ func (s *sample) quality(f *forecast, labels []int, auc *analysis.Sums) Quality 
 			continue
 		}
 		bin := Bin{From: float64(i) / bins, To: float64(i+1) / bins}
-		bin.Confidence, bin.Accuracy = meanOf(s.sum(rows, confidence)).Value, meanOf(s.tallyOn(rows, f.hits))
+		bin.Confidence, bin.Accuracy = meanOf(s.sum(rows, confidence)).Value, meanOf(s.hitSumsOn(rows, f.hits))
 		for _, row := range rows {
 			bin.Items += s.share(row)
 		}
