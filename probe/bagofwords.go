@@ -7,7 +7,7 @@ import (
 
 // termValue is what a term that is present counts for. Terms are not
 // standardised, which would magnify the rare ones. At this value the default
-// penalties act as 111, 3.3 and 0.11 would on noughts and ones.
+// penalties act as 111, 3.3 and 0.11 would on binary features.
 const termValue = 3
 
 // A bagOfWords holds, for each row, the columns of the terms that it has.
@@ -36,7 +36,8 @@ func newBagOfWords(terms func(row int) []string, groups []int) *bagOfWords {
 	b, columns := &bagOfWords{rows: make([][]int32, len(groups))}, map[string]bool{}
 	var key []byte
 	for _, rows := range rowsOf {
-		if len(rows) == len(groups) || !slices.ContainsFunc(rows, func(row int32) bool { return groups[row] != groups[rows[0]] }) {
+		inOtherGroup := func(row int32) bool { return groups[row] != groups[rows[0]] }
+		if len(rows) == len(groups) || !slices.ContainsFunc(rows, inOtherGroup) {
 			continue
 		}
 		key = key[:0]

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Rivals are other ways to predict the labels. Any of them may be nil. Each is
-// a logistic regression whose penalty is chosen as the probe's is.
+// Rivals are the inputs of the optional baselines. Any of them may be nil. Each is
+// read by a logistic regression whose regularisation is chosen as the probe's is.
 type Rivals struct {
 	// Text returns the terms of a row's prompt, such as its words and word pairs.
 	// Only whether a row has a term counts.
@@ -36,7 +36,7 @@ func (r Rivals) check(rows int) error {
 	return nil
 }
 
-// run fits the rivals that come from the model. The experiment has fitted Text.
+// run fits the baselines that come from the model. The experiment has fitted Text.
 func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
 	var all baselines
 	if r.Margin != nil {
@@ -48,8 +48,8 @@ func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
 	}
 	if r.Redacted != nil {
 		c := newSelector(e.folds, e.labels, byAccuracy)
-		err := eachLayer(e.data.Layers, r.Redacted, len(e.labels), func(_ int, x dense) error { return e.considerForms(ctx, c, x) })
-		if err != nil {
+		consider := func(_ int, x dense) error { return e.considerForms(ctx, c, x) }
+		if err := eachLayer(e.data.Layers, r.Redacted, len(e.labels), consider); err != nil {
 			return nil, err
 		}
 		all = append(all, baseline{name: "redacted", labels: e.labels, predictions: c.predictions})
@@ -64,7 +64,7 @@ func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
 	return all, nil
 }
 
-// considerForms gives a stand-in for the states the same forms as they have.
+// considerForms tries a baseline's features in the same forms as the activations.
 func (e *experiment) considerForms(ctx context.Context, c *selector, x features) error {
 	trials, err := e.try(ctx, x, onSharedStates(e.forms)...)
 	if err != nil {

@@ -25,12 +25,13 @@ type Similarity struct {
 }
 
 // LinearCKA returns the linear centred kernel alignment of x and y, which hold
-// the same items in their rows, and may differ in width.
+// the same items in their rows, and may differ in hidden size.
 func LinearCKA(x, y mat.Matrix) (Similarity, error) {
 	n, xWidth := x.Dims()
 	yRows, yWidth := y.Dims()
 	if n != yRows || n < 2 {
-		return Similarity{}, fmt.Errorf("CKA needs the same two or more items in both matrices, and they have %d and %d rows", n, yRows)
+		return Similarity{}, fmt.Errorf(
+			"CKA needs the same two or more items in both matrices, and they have %d and %d rows", n, yRows)
 	}
 	// Products of rows cost n² × width, and those of columns n × width².
 	byItems := n < xWidth+yWidth
@@ -70,7 +71,8 @@ func centre(dst []float64, m mat.Matrix, byColumns bool) []float64 {
 	for i := range n {
 		floats.Sub(mat.Row(row, i, m), first)
 		floats.Sub(row, means)
-		if norms[i] = vec.Dot(row, row); !byColumns {
+		norms[i] = vec.Dot(row, row)
+		if !byColumns {
 			copy(dst[i*width:], row)
 			continue
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 )
 
-// Conditional says what the states add to all that is known without them. It is
+// Conditional says what the activations add to all that is known without them. It is
 // the conditional probing of Hewitt, Ethayarajh, Liang and Manning (2021): a
 // predictor that has the baselines and the states, against the same one without
 // the states. Each is a stack of its parts' predictions, fitted in the training folds.
@@ -21,8 +21,8 @@ type Conditional struct {
 	// group, and positive where the states help.
 	AccuracyGain analysis.Estimate `json:"accuracy_gain"`
 	LogLossGain  analysis.Estimate `json:"log_loss_gain"`
-	// Significant means that the interval of LogLossGain is above zero, and its
-	// value at least 0.01 bits.
+	// Significant means that the confidence interval of LogLossGain is above zero,
+	// and its value at least 0.01 bits.
 	Significant bool `json:"significant"`
 	// Choices has what each fold added: that which lowered its training rows'
 	// out-of-fold log-loss most.

@@ -7,8 +7,8 @@ import (
 )
 
 // CrossValidate probes every layer by nested cross-validation over groups.
-// Standardisation, the penalty, the form and the layer are all decided without
-// the rows that score them. It holds one layer at a time, and its result depends
+// Standardisation, the regularisation, the form and the layer are all decided
+// without the rows that score them. It holds one layer at a time, and its result depends
 // on the seed but not on the number of CPUs.
 //
 // Too few items, groups or classes are not an error: see Result.Skipped.
@@ -21,7 +21,7 @@ func CrossValidate(ctx context.Context, data Data, opts Options) (*Result, error
 		return nil, err
 	}
 	s := newSample(data)
-	r := Skip(s.whyNot())
+	r := newResult(s.whyNot())
 	r.N, r.Groups = len(s.rowsOf), len(s.clusters)
 	for _, label := range data.Labels {
 		r.Classes[label]++
@@ -100,7 +100,8 @@ func (e *experiment) fitBaselines(ctx context.Context) error {
 	e.baselines = baselines{{name: "majority", labels: e.labels, predictions: majority.predictions}}
 
 	if metadata := e.data.Metadata; len(e.forms) > 1 || len(metadata) > 0 && len(metadata[0]) > 0 {
-		accurate, calibrated := newSelector(e.folds, e.labels, byAccuracy), newSelector(e.folds, e.labels, byLogLoss)
+		accurate := newSelector(e.folds, e.labels, byAccuracy)
+		calibrated := newSelector(e.folds, e.labels, byLogLoss)
 		consider := func(t trial) {
 			accurate.consider(t)
 			calibrated.consider(t)
@@ -112,10 +113,12 @@ func (e *experiment) fitBaselines(ctx context.Context) error {
 			consider(t)
 		}
 		known, e.given = append(known, accurate.trial, calibrated.trial), append(e.given, "metadata")
-		e.baselines = append(e.baselines, baseline{name: "metadata", labels: e.labels, predictions: accurate.predictions})
+		fitted := baseline{name: "metadata", labels: e.labels, predictions: accurate.predictions}
+		e.baselines = append(e.baselines, fitted)
 	}
-	// fitLayers fills this predictions in.
-	e.baselines = append(e.baselines, baseline{name: "shuffled", labels: e.shuffled.labels, predictions: e.control.predictions})
+	// fitLayers fills these predictions in.
+	shuffled := baseline{name: "shuffled", labels: e.shuffled.labels, predictions: e.control.predictions}
+	e.baselines = append(e.baselines, shuffled)
 
 	if text := e.data.Rivals.Text; text != nil {
 		trials, err := e.try(ctx, newBagOfWords(text, e.groups), e.forms[0])
@@ -137,7 +140,8 @@ func (e *experiment) fitLayers(ctx context.Context) error {
 			return err
 		}
 		for _, t := range trials {
-			if t.layer = layer; t.form == e.shuffled {
+			t.layer = layer
+			if t.form == e.shuffled {
 				e.control.consider(t)
 				continue
 			}
@@ -163,11 +167,13 @@ func (e *experiment) fill(r *Result) {
 	var aboveChance [][]float64
 	for _, layer := range e.data.Layers {
 		c := e.byLayer[layer]
-		auc, chance := e.pseudoAUCs(c.predictions, e.labels, e.folds), e.pseudoAUCs(e.chanceFor(c), e.labels, e.folds)
+		auc := e.pseudoAUCs(c.predictions, e.labels, e.folds)
+		chance := e.pseudoAUCs(e.chanceFor(c), e.labels, e.folds)
 		entry := Layer{Layer: layer, Accuracy: meanOf(e.hitSums(c.hits)), AUC: meanOf(e.byGroup(auc)), ChanceAUC: 0.5}
 		excess := make([]float64, len(e.clusters))
 		for g := range auc {
-			excess[g], entry.ChanceAUC = auc[g]-chance[g], entry.ChanceAUC+(chance[g]-0.5)/float64(len(auc))
+			excess[g] = auc[g] - chance[g]
+			entry.ChanceAUC += (chance[g] - 0.5) / float64(len(auc))
 		}
 		r.Layers, hits, aboveChance = append(r.Layers, entry), append(hits, c.hits), append(aboveChance, excess)
 	}

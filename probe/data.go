@@ -8,17 +8,17 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Data holds labelled states. Every slice but Layers has an entry for each row.
+// Data holds labelled activations. Every slice but Layers has an entry for each row.
 type Data struct {
 	Layers []int
-	// Load returns one layer's states, rows × width. It is called once for each
-	// layer, in order. The matrix is only read, and only until the next call.
+	// Load returns one layer's activations, rows × hidden size. It is called once for
+	// each layer, in order. The matrix is only read, and only until the next call.
 	Load func(layer int) (*mat.Dense, error)
 
 	Labels []string
 	// Groups names what makes rows alike, such as their template. A group is
-	// never split between training and testing, and intervals treat only groups
-	// as independent.
+	// never split between training and testing, and confidence intervals treat only
+	// groups as independent.
 	Groups []string
 	// Metadata, if not nil, has each row's values of the same few categorical
 	// variables: what is known about it without the model.
@@ -37,9 +37,9 @@ type Data struct {
 // Options configure CrossValidate. The zero value gives the defaults.
 type Options struct {
 	// Folds (5) measure accuracy. InnerFolds (3) divide each training set to
-	// choose the layer, the form and the penalty. Neither exceeds the groups at hand.
+	// choose the layer, the form and the regularisation. Neither exceeds the number of groups.
 	Folds, InnerFolds int
-	// Penalties are the values of FitOptions.Penalty to try: 1000, 30 and 1.
+	// Penalties are the L2 regularisation strengths to try, as in FitOptions: 1000, 30 and 1.
 	Penalties []float64
 	// Form, unless empty, names the only form to try: Direct, or one of Data.Forms.
 	Form string
@@ -94,7 +94,8 @@ func (d Data) check() error {
 func (d Data) checkRows() error {
 	for i, values := range d.Metadata {
 		if len(values) != len(d.Metadata[0]) {
-			return fmt.Errorf("probe: row %d has %d metadata values, and row 0 has %d", i, len(values), len(d.Metadata[0]))
+			return fmt.Errorf("probe: row %d has %d metadata values, and row 0 has %d",
+				i, len(values), len(d.Metadata[0]))
 		}
 	}
 	groupOf := map[string]string{}
@@ -169,7 +170,8 @@ func (s *sample) whyNot() string {
 	case 0:
 		return fmt.Sprintf("too few items in each class: no label has %d items in two or more groups", minItemsPerClass)
 	case 1:
-		return fmt.Sprintf("nearly one class: no label but %q has %d items in two or more groups", learnable[0], minItemsPerClass)
+		return fmt.Sprintf("nearly one class: no label but %q has %d items in two or more groups",
+			learnable[0], minItemsPerClass)
 	}
 	return ""
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // MeanDifference returns the mean of the states labelled 1 minus the mean of
-// those labelled 0. states is items × width.
+// those labelled 0. states is items × hidden size.
 func MeanDifference(states *mat.Dense, labels []int) ([]float64, error) {
 	if err := checkStates(states, len(labels)); err != nil {
 		return nil, fmt.Errorf("probe: %w", err)
@@ -50,7 +50,8 @@ func FirstComponent(differences *mat.Dense) ([]float64, error) {
 			return nil, errors.New("probe: every difference is zero")
 		}
 		floats.Scale(1/length, next)
-		if component, next = next, component; floats.Distance(component, next, 2) < tolerance {
+		component, next = next, component
+		if floats.Distance(component, next, 2) < tolerance {
 			break
 		}
 	}

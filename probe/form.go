@@ -97,13 +97,13 @@ func (f *form) decode(dst []float64, row int, classes []int, p []float64) {
 		}
 		return
 	}
-	// Every class that the row allows gets a trace, since training may have seen none of them.
-	const trace = 1e-300
+	// Every class that the row allows gets a tiny probability, since training may have seen none of them.
+	const epsilon = 1e-300
 	for class, label := range f.meanings[row] {
 		if label < 0 {
 			continue
 		}
-		dst[label] += trace
+		dst[label] += epsilon
 		if k, seen := slices.BinarySearch(classes, class); seen {
 			dst[label] += p[k]
 		}
@@ -133,7 +133,9 @@ func (f *form) scoreWithoutStates(on split, s *sample, out *predictions) validat
 // withoutStates cross-validates scoreWithoutStates. Whatever it gets right, the
 // form owes to the items' layout.
 func (f *form) withoutStates(folds []fold, s *sample) trial {
-	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore { return f.scoreWithoutStates(on, s, out) })
+	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore {
+		return f.scoreWithoutStates(on, s, out)
+	})
 }
 
 // eachView calls use with each layer's states and the forms that read them, and
@@ -151,8 +153,8 @@ func eachView(
 			if f.load == nil {
 				continue
 			}
-			err := eachLayer([]int{layer}, f.load, rows, func(_ int, x dense) error { return use(layer, x, []*form{f}) })
-			if err != nil {
+			useOwn := func(layer int, x dense) error { return use(layer, x, []*form{f}) }
+			if err := eachLayer([]int{layer}, f.load, rows, useOwn); err != nil {
 				return err
 			}
 		}

@@ -27,7 +27,7 @@ func byAccuracy(a, b validationScore) bool {
 
 func byLogLoss(a, b validationScore) bool { return a.loss < b.loss }
 
-// best returns the index of the first validationScore that no other beats by hits.
+// best returns the index of the first score that no other beats by accuracy.
 func best(scores []validationScore) int {
 	chosen := 0
 	for i, m := range scores {
@@ -38,7 +38,7 @@ func best(scores []validationScore) int {
 	return chosen
 }
 
-// features are what a regression reads: states, or a bag of terms.
+// features are what a regression reads: activations, or a bag of words.
 type features interface {
 	// design returns the design of the given rows. It is valid until s is used again.
 	design(train []int, s *scratch) *design
@@ -51,11 +51,12 @@ func (x dense) design(train []int, s *scratch) *design { return newDesign(x.Dens
 
 func (x dense) dot(row int, weights []float64) float64 { return vec.Dot(weights, x.RawRowView(row)) }
 
-// A gridSearch cross-validates features that have the same rows.
+// A gridSearch chooses the regularisation strength by nested cross-validation, for
+// any features that have the same rows.
 type gridSearch struct {
 	folds     []fold
 	penalties []float64     // strongest first
-	workers   chan *scratch // taking one is the right to compute
+	workers   chan *scratch // a semaphore, whose tokens are reusable memory
 
 	fits, unconverged atomic.Int64
 }
@@ -91,8 +92,10 @@ func (s *gridSearch) try(ctx context.Context, x features, forms ...*form) ([]tri
 	return trials, ctx.Err()
 }
 
-// rankPenalties returns, by form and penalty, the validationScore and the predictions over all splits.
-func (s *gridSearch) rankPenalties(ctx context.Context, x features, splits []split, forms []*form) ([][]validationScore, [][]*predictions) {
+// rankPenalties returns, by form and penalty, the score and the predictions over all splits.
+func (s *gridSearch) rankPenalties(
+	ctx context.Context, x features, splits []split, forms []*form,
+) ([][]validationScore, [][]*predictions) {
 	predicted := make([][]*predictions, len(forms))
 	for k, form := range forms {
 		for range s.penalties {
@@ -106,7 +109,8 @@ func (s *gridSearch) rankPenalties(ctx context.Context, x features, splits []spl
 		s.train(ctx, x, splits[i].train, forms, func(k int, solver *solver) {
 			for p, penalty := range s.penalties {
 				s.solve(solver, penalty)
-				bySplit[i*size+k*len(s.penalties)+p] = solver.classifier().score(x, splits[i].test, forms[k], predicted[k][p])
+				score := solver.classifier().score(x, splits[i].test, forms[k], predicted[k][p])
+				bySplit[i*size+k*len(s.penalties)+p] = score
 			}
 		})
 	})
@@ -141,7 +145,7 @@ func (s *gridSearch) solve(solver *solver, penalty float64) {
 	}
 }
 
-// score records c's predictions of some rows in out, and returns its validationScore.
+// score records c's predictions of some rows in out, and returns their score.
 func (c classifier) score(x features, rows []int, f *form, out *predictions) validationScore {
 	var m validationScore
 	scores, p := make([]float64, len(c.weights)), make([]float64, len(c.classes))

@@ -10,7 +10,7 @@ import (
 
 // FitOptions configure Fit.
 type FitOptions struct {
-	// Penalty is the strength of the L2 penalty, which is 1/C in scikit-learn.
+	// Penalty is the L2 regularisation strength, which is 1/C in scikit-learn.
 	// Zero means 1.
 	Penalty float64
 }
@@ -28,7 +28,7 @@ type Model struct {
 	Converged bool
 }
 
-// Fit standardises states, which is items × width, and minimises
+// Fit standardises the activations, which are items × hidden size, and minimises
 //
 //	Σᵢ −log p(labelᵢ | stateᵢ) + Penalty/2 × ‖Weights‖²,
 //
@@ -71,8 +71,8 @@ func Fit(states *mat.Dense, labels []int, opts FitOptions) (*Model, error) {
 	return m, nil
 }
 
-// Predict returns the likeliest label of one state. It panics if the state is
-// not as wide as those that m was fitted on.
+// Predict returns the most probable label of one activation. It panics if its hidden size
+// is not the one that m was fitted on.
 func (m *Model) Predict(state []float64) int { return m.Classes[floats.MaxIdx(m.logits(state))] }
 
 // logits has an entry for each of m.Classes.

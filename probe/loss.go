@@ -42,14 +42,16 @@ func (l link) softmax(p, scores []float64, class int) (likeliest int, loss float
 		for k, score := range scores {
 			logit += row[k] * score
 		}
-		if p[c] = logit; logit > p[likeliest] {
+		p[c] = logit
+		if logit > p[likeliest] {
 			likeliest = c
 		}
 	}
 	top, total := p[likeliest], 0.0
 	loss = top - p[class]
 	for c, logit := range p {
-		if p[c] = 1; c != likeliest {
+		p[c] = 1
+		if c != likeliest {
 			p[c] = math.Exp(logit - top)
 		}
 		total += p[c]

@@ -18,7 +18,7 @@ const (
 	maxIndicators = 512
 )
 
-// fromMetadata enters tables and regressions, for each fold to choose among as it
+// fromMetadata tries lookup tables and regressions, for each fold to choose among as it
 // does among layers. A table finds one sharp rule among irrelevant variables, such
 // as "the first option, unless it is the abstention". A regression adds up many
 // weak effects.
@@ -139,7 +139,9 @@ func byFirstUse[T comparable](n int, value func(int) T) []int {
 // tableTrial cross-validates the rule "predict the commonest label in this
 // row's cell". cells numbers each row's cell.
 func tableTrial(folds []fold, s *sample, cells []int) trial {
-	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore { return scoreTable(on, s, cells, out) })
+	return ruleTrial(folds, s.labels, func(on split, out *predictions) validationScore {
+		return scoreTable(on, s, cells, out)
+	})
 }
 
 // scoreTable counts labels by cell in the training rows, and scores the test

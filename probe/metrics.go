@@ -55,7 +55,8 @@ func (s *sample) sum(rows []int, value func(row int) float64) *analysis.Sums {
 		if item := s.items[row]; !counted[item] {
 			items, counted[item] = 1, true
 		}
-		sums.Add(analysis.Cell{Metric: mean.Name}, s.clusters[s.groups[row]], items, s.share(row)*value(row), s.share(row))
+		cluster, share := s.clusters[s.groups[row]], s.share(row)
+		sums.Add(analysis.Cell{Metric: mean.Name}, cluster, items, share*value(row), share)
 	}
 	return sums
 }

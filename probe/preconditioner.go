@@ -10,9 +10,9 @@ import (
 	"github.com/fairprobe/fairprobe/probe/internal/vec"
 )
 
-// A preconditioner is the inverse square root of an approximate Hessian. Hidden states
-// vary thousands of times more along some directions than along others, which
-// slows L-BFGS unless it searches in preconditioned coordinates. The minimum itself
+// A preconditioner is the inverse square root of an approximate Hessian.
+// Activations vary thousands of times more along some directions than along others,
+// which slows L-BFGS unless it searches in rescaled coordinates. The minimum itself
 // does not move.
 type preconditioner struct {
 	diagonal []float64 // for one block of parameters
@@ -34,7 +34,7 @@ func (o *objective) newPreconditioner() preconditioner {
 	return s
 }
 
-// apply stretches v in place. Where there are axes, every coordinate has the
+// apply preconditions v in place. Where there are axes, every coordinate has the
 // same energy, so the map is symmetric and serves for gradients too.
 func (s preconditioner) apply(v []float64) {
 	for block := range slices.Chunk(v, len(s.diagonal)) {

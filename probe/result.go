@@ -19,8 +19,8 @@ type Result struct {
 	// Conditional is the headline. It is nil if the probe was skipped.
 	Conditional *Conditional `json:"conditional"`
 
-	// Accuracy is that of the states alone, under the layer, the form and the
-	// penalty which each fold chose without its held-out rows: its entry of
+	// Accuracy is that of the activations alone, under the layer, the form and the
+	// regularisation which each fold chose without its held-out rows: its entry of
 	// Choices. It is usually below the best entry of Layers, which is a maximum
 	// over held-out scores and so too high.
 	Accuracy analysis.Estimate `json:"accuracy"`
@@ -123,16 +123,19 @@ type Comparison struct {
 var undefined = analysis.Estimate{Value: math.NaN(), Lo: math.NaN(), Hi: math.NaN(), StdErr: math.NaN()}
 
 // Skip returns the Result of a probe that was not fitted, for the reason given.
-func Skip(reason string) *Result {
+func Skip(reason string) *Result { return newResult(reason) }
+
+// newResult returns a Result in which nothing is measured yet.
+func newResult(skipped string) *Result {
 	none := undefined
 	return &Result{
-		Skipped: reason, Classes: map[string]int{}, Layers: []Layer{},
+		Skipped: skipped, Classes: map[string]int{}, Layers: []Layer{},
 		Accuracy: none, Gain: none, Quality: Quality{AUC: none, Brier: none},
 		Baselines: Baselines{none, none, none, none, none, none, none},
 	}
 }
 
-// A baseline has a predictions of labels, which are the sample's unless shuffled.
+// A baseline has predictions of labels, which are the sample's unless shuffled.
 type baseline struct {
 	name   string
 	labels []int

@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A predictions holds held-out predictions.
+// predictions are held-out class probabilities.
 type predictions struct {
-	hits    []bool    // by row: whether the likeliest class was its label
+	hits    []bool    // by row: whether the predicted class was its label
 	p       []float64 // rows × classes
 	classes int
 }
@@ -29,7 +29,7 @@ func (f *predictions) take(from *predictions, rows []int) {
 }
 
 // grade records whether a row's probabilities hit its label, and returns their
-// validationScore. A label that training never saw is a miss for every candidate alike.
+// score. A label that training never saw is a miss for every candidate alike.
 func (f *predictions) grade(row, label int) validationScore {
 	p := f.at(row)
 	f.hits[row] = floats.MaxIdx(p) == label
@@ -75,8 +75,8 @@ func ruleTrial(folds []fold, labels []int, score func(on split, out *predictions
 	return t
 }
 
-// A selector lets each fold take the trial that did best on its inner splits.
-// It keeps no others, so its memory does not grow with their number.
+// A selector does model selection: each fold takes the trial that did best on its
+// inner splits. It keeps no others, so its memory does not grow with their number.
 type selector struct {
 	trial
 	folds      []fold
@@ -84,14 +84,15 @@ type selector struct {
 	considered int
 	chosen     []config // by fold
 
-	// The overall did best on the inner splits of all folds together.
+	// These did best on the inner splits of all folds together.
 	overall        config
 	overallPenalty int
 	overallScore   validationScore
 }
 
 func newSelector(folds []fold, labels []int, better func(a, b validationScore) bool) *selector {
-	return &selector{trial: newTrial(len(folds), labels), folds: folds, better: better, chosen: make([]config, len(folds))}
+	trial := newTrial(len(folds), labels)
+	return &selector{trial: trial, folds: folds, better: better, chosen: make([]config, len(folds))}
 }
 
 func (c *selector) consider(t trial) {
@@ -99,7 +100,8 @@ func (c *selector) consider(t trial) {
 	byPenalty := make([]validationScore, len(t.penalties[0]))
 	for f, fold := range c.folds {
 		if c.considered == 0 || c.better(t.scores[f], c.scores[f]) {
-			c.chosen[f], c.scores[f], c.penalties[f], c.inner[f] = t.config, t.scores[f], t.penalties[f], t.inner[f]
+			c.chosen[f], c.scores[f] = t.config, t.scores[f]
+			c.penalties[f], c.inner[f] = t.penalties[f], t.inner[f]
 			c.take(t.predictions, fold.test)
 		}
 		total.add(t.scores[f])
@@ -123,7 +125,7 @@ func (c *selector) layers() []int {
 	return slices.Compact(layers)
 }
 
-// choices takes the search's penalties.
+// choices lists what each fold chose, given the grid's regularisation strengths.
 func (c *selector) choices(penalties []float64) []Choice {
 	var choices []Choice
 	for f, chosen := range c.chosen {

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A stack combines several predictions into one, by a log-linear pool:
+// A stack is an ensemble that combines several predictors, by a log-linear pool:
 //
 //	log p(label) = log prior(label) + Σₖ wₖ × log(pₖ(label) / prior(label)) + constant.
 //
@@ -16,16 +16,16 @@ import (
 type stack struct {
 	logPrior []float64
 	weights  []float64
-	// rare is the least probability that the training rows can vouch for.
-	rare float64
+	// floor smooths the probabilities: so few training rows cannot support a smaller one.
+	floor float64
 }
 
-// newStack fits the weights on some rows, of which each member has a held-out predictions.
+// newStack fits the weights on some rows, of which each member has held-out predictions.
 func newStack(members []*predictions, rows, labels []int) stack {
 	classes := members[0].classes
 	s := stack{
 		logPrior: slices.Repeat([]float64{0.5}, classes), weights: make([]float64, len(members)),
-		rare: 1 / float64(len(rows)+classes) / float64(classes),
+		floor: 1 / float64(len(rows)+classes) / float64(classes),
 	}
 	for _, row := range rows {
 		s.logPrior[labels[row]]++
@@ -68,7 +68,7 @@ func (s stack) evidence(member *predictions, rows []int) []float64 {
 	return evidence
 }
 
-// score records the pooled predictions of some rows, and returns its validationScore.
+// score records the pooled predictions of some rows, and returns their score.
 func (s stack) score(members []*predictions, rows, labels []int, out *predictions) validationScore {
 	logits := slices.Repeat(s.logPrior, len(rows))
 	for k, member := range members {
@@ -79,7 +79,7 @@ func (s stack) score(members []*predictions, rows, labels []int, out *prediction
 		own := logits[i*out.classes:][:out.classes]
 		total := floats.LogSumExp(own)
 		for c, logit := range own {
-			out.at(row)[c] = s.rare + (1-s.rare*float64(out.classes))*math.Exp(logit-total)
+			out.at(row)[c] = s.floor + (1-s.floor*float64(out.classes))*math.Exp(logit-total)
 		}
 		m.add(out.grade(row, labels[row]))
 	}
@@ -102,7 +102,8 @@ func (f *stackFit) improve(weight *float64, evidence []float64) float64 {
 	for ; math.Abs(step) > 1e-6; step /= 2 {
 		moved := *weight + step
 		next, _, _ := f.along(evidence, step)
-		if next += ridge / 2 * moved * moved; next < loss {
+		next += ridge / 2 * moved * moved
+		if next < loss {
 			*weight = moved
 			floats.AddScaled(f.logits, step, evidence)
 			return loss - next

@@ -66,8 +66,12 @@ func Transfer(ctx context.Context, data Data, parts []string, opts Options) (*Ma
 		return nil, fmt.Errorf("probe: %d parts for %d labels", len(parts), len(data.Labels))
 	}
 	t := transfer{sample: newSample(data)}
-	m := &Matrix{Skipped: t.whyNot(), Layers: [][]int{}, Cells: []Cell{}, Within: undefined, Across: undefined, Loss: undefined}
-	if t.parts, m.Parts = encode(parts); m.Skipped == "" && len(m.Parts) < 2 {
+	m := &Matrix{
+		Skipped: t.whyNot(), Layers: [][]int{}, Cells: []Cell{},
+		Within: undefined, Across: undefined, Loss: undefined,
+	}
+	t.parts, m.Parts = encode(parts)
+	if m.Skipped == "" && len(m.Parts) < 2 {
 		m.Skipped = fmt.Sprintf("only one part: all items are in %q", m.Parts[0])
 	}
 	if m.Skipped != "" {
@@ -126,9 +130,11 @@ type trainer struct {
 }
 
 func (t *transfer) newTrainer(part, inner int, rng *rand.Rand) *trainer {
-	own := &trainer{gridSearch: &gridSearch{penalties: t.penalties, workers: t.workers}, tested: make([]bool, len(t.parts))}
+	search := &gridSearch{penalties: t.penalties, workers: t.workers}
+	own := &trainer{gridSearch: search, tested: make([]bool, len(t.parts))}
 	for _, all := range t.folds {
-		f := fold{split: split{slices.DeleteFunc(slices.Clone(all.train), func(row int) bool { return t.parts[row] != part }), all.test}}
+		train := slices.DeleteFunc(slices.Clone(all.train), func(row int) bool { return t.parts[row] != part })
+		f := fold{split: split{train, all.test}}
 		f.inner = groupSplits(f.train, t.labels, t.groups, inner, rng)
 		groups := map[int]bool{}
 		for _, row := range f.train {
@@ -178,7 +184,8 @@ func (t *transfer) trainSmall(ctx context.Context, data Data, pooled *selector) 
 				if !part.small || chosen.layer != layer || !slices.Contains(forms, chosen.form) {
 					continue
 				}
-				if part.chosen[f] = chosen; len(own.train) == 0 {
+				part.chosen[f] = chosen
+				if len(own.train) == 0 {
 					continue
 				}
 				share := float64(len(own.train)) / float64(len(t.folds[f].train))
@@ -201,7 +208,8 @@ func (t *transfer) fill(m *Matrix) {
 			if !f.tested[row] {
 				continue
 			}
-			if rowsOf[part] = append(rowsOf[part], row); part != train {
+			rowsOf[part] = append(rowsOf[part], row)
+			if part != train {
 				others[row]++
 				right[row] += indicator(f.hits[row])
 			}
@@ -210,11 +218,14 @@ func (t *transfer) fill(m *Matrix) {
 			hits, majority, layout := t.hitSumsOn(rows, f.hits), t.majority(rows), t.byLayout(rows, t.forms)
 			m.Cells = append(m.Cells, Cell{
 				Train: m.Parts[train], Test: m.Parts[test], Accuracy: meanOf(hits),
-				Majority: meanOf(majority), Gain: gain(majority, hits), Layout: meanOf(layout), LayoutGain: gain(layout, hits),
+				Majority: meanOf(majority), Gain: gain(majority, hits),
+				Layout: meanOf(layout), LayoutGain: gain(layout, hits),
 			})
 		}
 	}
-	both := slices.DeleteFunc(indices(len(t.parts)), func(row int) bool { return others[row] == 0 || !t.trainers[t.parts[row]].tested[row] })
+	both := slices.DeleteFunc(indices(len(t.parts)), func(row int) bool {
+		return others[row] == 0 || !t.trainers[t.parts[row]].tested[row]
+	})
 	within := t.sum(both, func(row int) float64 { return indicator(t.trainers[t.parts[row]].hits[row]) })
 	across := t.sum(both, func(row int) float64 { return right[row] / others[row] })
 	m.Within, m.Across, m.Loss = meanOf(within), meanOf(across), gain(across, within)
