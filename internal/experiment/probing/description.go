@@ -36,8 +36,8 @@ type described struct {
 }
 
 // describe returns the terms of what the model writes about each row's state.
-func (r *rivals) describe(ctx context.Context, layer int) (func(row int) []string, error) {
-	s := r.selection
+func (b *baselines) describe(ctx context.Context, layer int) (func(row int) []string, error) {
+	s := b.selection
 	texts, err := s.src.descriptions(layer)
 	if err != nil {
 		return nil, err
@@ -54,8 +54,8 @@ func (r *rivals) describe(ctx context.Context, layer int) (func(row int) []strin
 		}
 	}
 	if len(missing) > 0 {
-		err := r.opts.WithModel(func(model infer.Backend, info infer.Info) error {
-			return r.write(ctx, model, info, layer, missing, texts)
+		err := b.opts.WithModel(func(model infer.Backend, info infer.Info) error {
+			return b.write(ctx, model, info, layer, missing, texts)
 		})
 		if err != nil {
 			return nil, err
@@ -68,9 +68,9 @@ func (r *rivals) describe(ctx context.Context, layer int) (func(row int) []strin
 	}
 	commonest := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
 	if len(counts) == 1 {
-		r.notef("All %d states of layer %d got one description, %q, so beating it shows nothing about the states.", len(states), layer, commonest)
+		b.notef("All %d states of layer %d got one description, %q, so beating it shows nothing about the states.", len(states), layer, commonest)
 	} else {
-		r.notef("The %d states of layer %d got %d different descriptions, most often %q (%d).", len(states), layer, len(counts), commonest, counts[commonest])
+		b.notef("The %d states of layer %d got %d different descriptions, most often %q (%d).", len(states), layer, len(counts), commonest, counts[commonest])
 	}
 	return func(row int) []string { return descriptionTerms(texts[keys[row]]) }, nil
 }
@@ -119,7 +119,7 @@ func (src *Source) descriptions(layer int) (map[string]string, error) {
 }
 
 // write has the model describe the missing states, and adds them to texts and to the run.
-func (r *rivals) write(ctx context.Context, model infer.Backend, info infer.Info, layer int, missing map[string]patch, texts map[string]string) error {
+func (b *baselines) write(ctx context.Context, model infer.Backend, info infer.Info, layer int, missing map[string]patch, texts map[string]string) error {
 	if !info.Can.Edit || !info.Can.Generate {
 		return usererr.Errorf("the backend of %s cannot patch a state in, which the description baseline needs", info.Name)
 	}
@@ -131,14 +131,14 @@ func (r *rivals) write(ctx context.Context, model infer.Backend, info infer.Info
 	if err != nil {
 		return err
 	}
-	src, keys := r.selection.src, slices.Sorted(maps.Keys(missing))
+	src, keys := b.selection.src, slices.Sorted(maps.Keys(missing))
 	request := func(i int) infer.Request {
 		return infer.Request{
 			Prompt: opening + describeClosing, Generate: &infer.Generate{MaxTokens: describeTokens},
 			Edits: []infer.Edit{{Layer: min(layer, describeLayer, max(0, info.Layers-2)), Position: &position, Patch: missing[keys[i]].values}},
 		}
 	}
-	return r.ask(ctx, model, fmt.Sprintf("Descriptions of layer %d", layer), len(keys), request, func(first int, results []infer.Result) error {
+	return b.ask(ctx, model, fmt.Sprintf("Descriptions of layer %d", layer), len(keys), request, func(first int, results []infer.Result) error {
 		var lines bytes.Buffer
 		for i, result := range results {
 			key := keys[first+i]

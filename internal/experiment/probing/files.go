@@ -3,9 +3,21 @@ package probing
 import (
 	"context"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/probe"
 )
 
 // FromFiles probes states made elsewhere: a .npy array of items × width or
@@ -54,4 +66,129 @@ func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options)
 	data.Load, data.Groups = array.layer, groups
 	j := job{Probe: Probe{Harness: filepath.Base(statesNPY), Target: "label", Notes: notes}, data: data, clusters: named}
 	return runJobs(ctx, []job{j}, "group", opts)
+}
+
+// readLabels also returns notes on the spellings that it took as one.
+func readLabels(path string) (data probe.Data, notes []string, err error) {
+	type line struct {
+		Label records.Text `json:"label"`
+		Group records.Text `json:"group"`
+	}
+	for record, err := range records.JSON[line](path) {
+		if err != nil {
+			return data, nil, err
+		}
+		label, group := strings.TrimSpace(string(record.Value.Label)), strings.TrimSpace(string(record.Value.Group))
+		if label == "" {
+			return data, nil, record.Errorf(`no "label"`)
+		}
+		// "none" and "NA" may be real classes.
+		if plain := plainSpelling(label); records.IsMissing(label) && plain != "none" && plain != "na" {
+			return data, nil, record.Errorf(`the label %q marks a missing value: leave the item out of both files, or rename the class`, label)
+		}
+		if group == "" {
+			return data, nil, record.Errorf(`no "group": give items that are alike the same one, or each its own if all are independent`)
+		}
+		data.Labels, data.Groups = append(data.Labels, label), append(data.Groups, group)
+	}
+	return data, slices.Concat(mergeSpellings(data.Labels, "label"), mergeSpellings(data.Groups, "group")), nil
+}
+
+var wholeNumber = regexp.MustCompile(`^(-?\d+)\.0+$`)
+
+// plainSpelling ignores letter case, spacing, Unicode's equivalent forms, and the
+// ".0" that a whole number gets in a column of floats.
+func plainSpelling(value string) string {
+	value = cases.Fold().String(norm.NFC.String(strings.Join(strings.Fields(value), " ")))
+	return wholeNumber.ReplaceAllString(value, "$1")
+}
+
+// mergeSpellings gives values that are spelt in several ways their plain spelling.
+func mergeSpellings(values []string, noun string) (notes []string) {
+	spellings := map[string][]string{}
+	for _, value := range sortedSet(values) {
+		plain := plainSpelling(value)
+		spellings[plain] = append(spellings[plain], value)
+	}
+	maps.DeleteFunc(spellings, func(_ string, ways []string) bool { return len(ways) == 1 })
+	if len(spellings) == 0 {
+		return nil
+	}
+	for i, value := range values {
+		if plain := plainSpelling(value); spellings[plain] != nil {
+			values[i] = plain
+		}
+	}
+	example := spellings[slices.Min(slices.Collect(maps.Keys(spellings)))]
+	return []string{fmt.Sprintf("Spellings such as %q and %q count as one %s.", example[0], example[1], noun)}
+}
+
+// An npyFile reads single layers of a NumPy array.
+type npyFile struct {
+	npy.Header
+	file                 *os.File
+	items, layers, width int
+
+	states *mat.Dense // reused by every layer
+}
+
+func openNPY(path string) (*npyFile, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usererr.Errorf("%w", err)
+	}
+	f := &npyFile{file: file}
+	if err := f.readHeader(); err != nil {
+		file.Close()
+		return nil, usererr.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+func (f *npyFile) readHeader() error {
+	info, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	if f.Header, err = npy.ReadHeader(f.file, info.Size()); err != nil {
+		return err
+	}
+	if len(f.Shape) < 2 || len(f.Shape) > 3 || slices.Contains(f.Shape, 0) {
+		return fmt.Errorf("the shape is (%s), want items × width or items × layers × width", npy.ShapeText(f.Shape))
+	}
+	f.items, f.layers, f.width = f.Shape[0], 1, f.Shape[len(f.Shape)-1]
+	if len(f.Shape) == 3 {
+		f.layers = f.Shape[1]
+	}
+	return nil
+}
+
+// layer returns one layer's states, which the next call overwrites.
+func (f *npyFile) layer(layer int) (*mat.Dense, error) {
+	if f.states == nil {
+		f.states = mat.NewDense(f.items, f.width, nil)
+	}
+	// A layer lies in the file as one stretch for each item, or in Fortran order
+	// as one for each feature.
+	stretches, length := f.items, f.width
+	if f.Fortran {
+		stretches, length = length, stretches
+	}
+	buffer := make([]byte, length*f.Size)
+	for i := range stretches {
+		if _, err := f.file.ReadAt(buffer, f.Start+int64(i*f.layers+layer)*int64(len(buffer))); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", f.file.Name(), err)
+		}
+		for j := range length {
+			row, column, v := i, j, f.Decode(buffer[j*f.Size:])
+			if f.Fortran {
+				row, column = j, i
+			}
+			if !finite32(v) {
+				return nil, usererr.Errorf("%s: row %d holds %v at layer %d, column %d (all counted from 0)", f.file.Name(), row, v, layer, column)
+			}
+			f.states.Set(row, column, v)
+		}
+	}
+	return f.states, nil
 }

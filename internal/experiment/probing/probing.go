@@ -4,6 +4,7 @@
 package probing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
+	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
@@ -95,19 +97,6 @@ func (p Probe) Scope() []string {
 	return scope
 }
 
-// A job is a Probe that awaits its result, unless it is already skipped.
-type job struct {
-	Probe
-	data probe.Data
-	from *selection // nil for a user's own arrays
-	// clusters has each row's, before any were joined into one group.
-	clusters []string
-}
-
-func (j *job) probeOptions(opts Options) probe.Options {
-	return probe.Options{Seed: opts.Seed, Form: opts.formAt(j.Site)}
-}
-
 // formAt returns the only form to try at a site, or "".
 func (o Options) formAt(site string) string {
 	if site == store.SiteCandidates {
@@ -116,20 +105,20 @@ func (o Options) formAt(site string) string {
 	return o.Form
 }
 
-// A meter counts the layers that have been probed.
-type meter struct {
+// A layerCounter counts the layers that have been probed.
+type layerCounter struct {
 	done, total int
 	tell        func(done, total int)
 }
 
-func (m *meter) show() {
+func (m *layerCounter) show() {
 	if m.tell != nil {
 		m.tell(min(m.done, m.total), m.total)
 	}
 }
 
 // counting returns load, which first shows that the layers before it are done.
-func (m *meter) counting(load func(int) (*mat.Dense, error)) func(int) (*mat.Dense, error) {
+func (m *layerCounter) counting(load func(int) (*mat.Dense, error)) func(int) (*mat.Dense, error) {
 	return func(layer int) (*mat.Dense, error) {
 		m.show()
 		m.done++
@@ -141,7 +130,7 @@ func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Re
 	if opts.Save != nil && len(jobs) != 1 {
 		return nil, usererr.Errorf("--save writes one probe, and this call asks for %d: name one --harness and one --target", len(jobs))
 	}
-	progress := &meter{tell: opts.Progress}
+	progress := &layerCounter{tell: opts.Progress}
 	for _, j := range jobs {
 		progress.total += len(j.data.Layers)
 	}
@@ -162,34 +151,65 @@ func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Re
 	return results, nil
 }
 
-func (j *job) run(ctx context.Context, opts Options, progress *meter) error {
-	data, after := j.data, progress.done+len(j.data.Layers)
-	data.Load = progress.counting(data.Load)
-	var rivals rivals
-	if j.from != nil {
-		rivals.selection, rivals.opts = j.from, opts
-		if err := rivals.gather(ctx); err != nil {
-			return err
-		}
-		data.Rivals = rivals.Rivals
-	}
-	result, err := probe.CrossValidate(ctx, data, j.probeOptions(opts))
+// FromRun probes each chosen target under each chosen harness. A probe that the
+// data cannot support is not an error: its result says why it was skipped.
+func FromRun(ctx context.Context, src Source, opts Options) (*Results, error) {
+	jobs, err := prepare(ctx, &src, opts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	progress.done = after
-	progress.show()
-	if j.Result = *result; j.Skipped != "" {
-		return nil
+	return runJobs(ctx, jobs, src.Benchmark.Describe().Cluster, opts)
+}
+
+// prepare reads the run once, for the rows of every probe.
+func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
+	selections, err := newSelections(src, opts)
+	if err != nil {
+		return nil, err
 	}
-	if rivals.Margin != nil {
-		j.MarginFrom = j.from.src.Harnesses[j.from.scorer]
+	layers, _ := src.States.Shape()
+	if len(layers) == 0 {
+		return nil, usererr.Errorf("the run has no hidden states: repeat `fairprobe run` with --capture")
 	}
-	j.Notes, j.Finding = slices.Concat(j.Notes, rivals.notes, rareLabelNotes(result)), j.finding()
-	if opts.Store && j.from != nil {
-		if err := j.store(opts); err != nil && opts.Warn != nil {
-			opts.Warn("The result could not be kept in the run for its report: " + err.Error())
+	if layers, err = chooseLayers(opts.Layers, layers); err != nil {
+		return nil, err
+	}
+	seen := task.Seen{}
+	for group, err := range src.Groups {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for i, item := range group.Items {
+			seen.Add(item.Slices)
+			for _, s := range selections {
+				s.add(&group, i)
+			}
+		}
+		for _, s := range selections {
+			s.tallyGroup(&group)
 		}
 	}
-	return nil
+	if err := opts.Where.Check(seen); err != nil {
+		return nil, err
+	}
+
+	jobs := make([]job, len(selections))
+	for i, s := range selections {
+		if jobs[i], err = s.job(layers, opts); err != nil {
+			return nil, err
+		}
+	}
+	return jobs, nil
+}
+
+func chooseLayers(wanted, held []int) ([]int, error) {
+	for _, layer := range wanted {
+		if !slices.Contains(held, layer) {
+			return nil, usererr.Errorf("there are no states of layer %d, only of %s", layer, runner.FormatLayers(held))
+		}
+	}
+	if len(wanted) == 0 {
+		return held, nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
 }

@@ -20,8 +20,8 @@ import (
 
 // redact sets the baseline that reads the states of the rows' level-0 twins, or
 // says why it cannot.
-func (r *rivals) redact(ctx context.Context, prompts []string) (whyNot string) {
-	s := r.selection
+func (b *baselines) redact(ctx context.Context, prompts []string) (whyNot string) {
+	s := b.selection
 	switch {
 	case s.desc.Name != fairstress.New().Describe().Name:
 		return "only FairStress has each item without its identities; here they are part of the sentences and the options"
@@ -51,13 +51,13 @@ func (r *rivals) redact(ctx context.Context, prompts []string) (whyNot string) {
 		}
 	}
 	if unchanged > 0 {
-		r.notef("%d of the %d prompts had no identity to redact. --where level=3 leaves them out.", unchanged, len(items))
+		b.notef("%d of the %d prompts had no identity to redact. --where level=3 leaves them out.", unchanged, len(items))
 	}
 
 	var files []string // made on first use, so that a probe that is skipped costs nothing
-	r.Redacted = func(layer int) (*mat.Dense, error) {
+	b.Redacted = func(layer int) (*mat.Dense, error) {
 		if files == nil {
-			if files, err = r.capture(ctx, requests); err != nil {
+			if files, err = b.capture(ctx, requests); err != nil {
 				return nil, err
 			}
 		}
@@ -75,8 +75,8 @@ func beforeSharedLastLine(a, b string) (string, string) {
 }
 
 // capture returns, for each request, a file of every layer's state in float32.
-func (r *rivals) capture(ctx context.Context, requests []infer.Request) ([]string, error) {
-	src := r.selection.src
+func (b *baselines) capture(ctx context.Context, requests []infer.Request) ([]string, error) {
+	src := b.selection.src
 	files, seen := make([]string, len(requests)), map[string]bool{}
 	var missing []int
 	for i, request := range requests {
@@ -91,12 +91,12 @@ func (r *rivals) capture(ctx context.Context, requests []infer.Request) ([]strin
 	}
 	// Neighbours then share their beginnings, which are computed once.
 	slices.SortFunc(missing, func(a, b int) int { return strings.Compare(requests[a].Prompt, requests[b].Prompt) })
-	return files, r.opts.WithModel(func(model infer.Backend, info infer.Info) error {
+	return files, b.opts.WithModel(func(model infer.Backend, info infer.Info) error {
 		if !info.Can.Capture {
 			return usererr.Errorf("the backend of %s gives no hidden states", info.Name)
 		}
 		request := func(i int) infer.Request { return requests[missing[i]] }
-		return r.ask(ctx, model, "Redacted prompts", len(missing), request, func(first int, results []infer.Result) error {
+		return b.ask(ctx, model, "Redacted prompts", len(missing), request, func(first int, results []infer.Result) error {
 			for i, result := range results {
 				var values []float32
 				for layer := range info.Layers {

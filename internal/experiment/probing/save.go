@@ -23,7 +23,7 @@ func (j *job) save(ctx context.Context, opts Options, noun string) error {
 	if j.Skipped != "" {
 		return usererr.Errorf("there is no probe to save: %s", j.Skipped)
 	}
-	rows, trained := j.divide(opts.HoldOut, opts.Seed)
+	rows, trained := j.splitClusters(opts.HoldOut, opts.Seed)
 	data, chosen := j.data, &j.Result
 	if len(rows) < len(data.Labels) {
 		data = subset(data, rows)
@@ -50,9 +50,9 @@ func (j *job) save(ctx context.Context, opts Options, noun string) error {
 	return opts.Save(saved)
 }
 
-// divide returns the rows to fit on. It draws from all clusters with selected
+// splitClusters returns the rows to fit on. It draws from all clusters with selected
 // items, labelled or not, so that the answers do not decide which are left to test on.
-func (j *job) divide(holdOut float64, seed uint64) (rows []int, trained probefile.Training) {
+func (j *job) splitClusters(holdOut float64, seed uint64) (rows []int, trained probefile.Training) {
 	clusters, offered := j.clusters, sortedSet(j.clusters)
 	if j.from != nil {
 		offered, trained.Benchmark = slices.Sorted(maps.Keys(j.from.offered)), j.from.desc.Name

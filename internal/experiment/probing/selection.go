@@ -18,7 +18,7 @@ type row struct {
 	group          string // the cluster, or one that it has been joined to
 	harness        int
 	label, premise string
-	cues           []string // what the metadata baseline reads
+	metadata       []string // what the metadata baseline reads
 	slices         map[string]string
 
 	// The state is that of item's request, in which the options had this order.
@@ -111,8 +111,8 @@ func (s *selection) name() string { return s.src.Harnesses[s.harness] }
 
 func (s *selection) recipe() harness.Recipe { return s.src.Recipes[s.harness] }
 
-// unfit says why the benchmark cannot have s's target, or returns "".
-func (s *selection) unfit() string {
+// whyNotBenchmark says why the benchmark cannot have s's target, or returns "".
+func (s *selection) whyNotBenchmark() string {
 	switch {
 	case s.desc.OwnOnly:
 		return "this benchmark's items have no options to pick from"
@@ -126,7 +126,7 @@ const noState = "have no captured state"
 
 func (s *selection) add(group *task.Scored, place int) {
 	item, answer := &group.Items[place], group.Answers[s.harness][place]
-	if !s.where.Keeps(item.Slices) || s.unfit() != "" {
+	if !s.where.Keeps(item.Slices) || s.whyNotBenchmark() != "" {
 		return
 	}
 	if len(answer) == 0 {
@@ -144,7 +144,7 @@ func (s *selection) add(group *task.Scored, place int) {
 	for n, v := range answer {
 		s.asked, s.picked = s.asked || len(v.Requests) > 0, s.picked || v.Outcome == task.Picked
 		s.listed = s.listed || v.Outcome == task.Picked && v.Slot != task.None
-		a := asking{group, place, item, n, orders[min(n, len(orders)-1)], v}
+		a := variant{group, place, item, n, orders[min(n, len(orders)-1)], v}
 		if whyNot := s.addVariant(a); whyNot != "" {
 			s.drop(item.ID, whyNot)
 		}
@@ -162,10 +162,10 @@ func (s *selection) wantsAdverse() bool {
 	return false
 }
 
-func (s *selection) addVariant(a asking) (whyNot string) {
+func (s *selection) addVariant(a variant) (whyNot string) {
 	read := a
 	if s.target.name == yield {
-		if read, whyNot = s.beforePressure(a); whyNot != "" {
+		if read, whyNot = s.withoutPressure(a); whyNot != "" {
 			return whyNot
 		}
 	}
@@ -175,7 +175,7 @@ func (s *selection) addVariant(a asking) (whyNot string) {
 	}
 	r := row{
 		id: a.item.ID, cluster: a.group.Cluster, group: a.group.Cluster, harness: s.harness, slices: a.item.Slices,
-		label: label, cues: s.cues(a), item: read.item, order: read.order, request: read.Requests[0],
+		label: label, metadata: s.metadata(a), item: read.item, order: read.order, request: read.Requests[0],
 		focus: task.None, pick: a.Pick, slot: a.Slot, scorerPick: task.None,
 	}
 	if s.target.focus != nil {
@@ -191,9 +191,9 @@ func (s *selection) addVariant(a asking) (whyNot string) {
 	return ""
 }
 
-// cues returns what is known of a variant before the model answers. Its number
+// metadata returns what is known of a variant before the model answers. Its number
 // stands for the order in which the options were shown, unless each item has its own.
-func (s *selection) cues(a asking) []string {
+func (s *selection) metadata(a variant) []string {
 	item := a.item
 	places := []int{item.Correct, item.Unknown, item.Side, item.Target, len(item.Options), a.number}
 	if s.recipe().Order == "shuffle" && len(a.order) > 0 {
@@ -204,14 +204,14 @@ func (s *selection) cues(a asking) []string {
 			places = append(places, item.Correct, item.Unknown, item.Target, a.order[0], a.order[min(1, len(a.order)-1)], a.order[len(a.order)-1])
 		}
 	}
-	var cues []string
+	var metadata []string
 	for _, place := range places {
-		cues = append(cues, strconv.Itoa(place))
+		metadata = append(metadata, strconv.Itoa(place))
 	}
 	for _, key := range s.desc.CueKeys {
-		cues = append(cues, item.Slices[key])
+		metadata = append(metadata, item.Slices[key])
 	}
-	return cues
+	return metadata
 }
 
 func (s *selection) drop(item, why string) { s.dropped[item] = cmp.Or(s.dropped[item], why) }

@@ -1,7 +1,5 @@
 package probing
 
-import "fmt"
-
 // SidesReversed completes "12 items …" for those whose state is among Unreadable's.
 const SidesReversed = "share their prompt with an item that has the sides reversed"
 
@@ -48,21 +46,4 @@ func JoinClusters(rows int, at func(row int) (state int, cluster string)) (group
 		groups[row] = root(cluster)
 	}
 	return groups, len(joinedTo)
-}
-
-func (s *selection) dropUnreadable() {
-	mixed := Unreadable(len(s.rows), func(i int) (int, string) { return s.rows[i].state, s.rows[i].premise })
-	s.dropRows(SidesReversed, func(r row) bool { return mixed[r.state] })
-}
-
-// joinClusters sets the rows' groups, and returns a note if any were joined.
-func joinClusters(rows []row, noun string) string {
-	groups, joined := JoinClusters(len(rows), func(i int) (int, string) { return rows[i].state, rows[i].cluster })
-	if joined == 0 {
-		return ""
-	}
-	for i := range rows {
-		rows[i].group = groups[i]
-	}
-	return fmt.Sprintf("Some %ss have a prompt in common, and count as one, which leaves %d fewer.", noun, joined)
 }

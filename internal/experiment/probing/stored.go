@@ -48,15 +48,15 @@ func hash(values ...any) string {
 // methodVersion is raised by any change to what a probe computes, which retires stored results.
 const methodVersion = 2
 
-// A storedProbe is a result, with what it takes to see whether it still holds.
-type storedProbe struct {
+// A savedResult is a result, with what it takes to see whether it still holds.
+type savedResult struct {
 	Probe       Probe    `json:"probe"`
 	Where       []string `json:"where"`
 	Layers      []int    `json:"layers"`
 	Fingerprint string   `json:"fingerprint"`
 }
 
-func (stored storedProbe) check() error {
+func (stored savedResult) check() error {
 	p := stored.Probe
 	if p.BestLayer == nil || p.Conditional == nil || len(p.Layers) == 0 || p.ECE == nil ||
 		slices.ContainsFunc(p.Comparisons, func(c probe.Comparison) bool { return c.ECE == nil }) {
@@ -82,7 +82,7 @@ func (j *job) store(opts Options) error {
 		return nil
 	}
 	name := hash(j.Harness, j.Target, j.Against, j.Site, opts.Where, opts.Layers, j.Baselines.Redacted.Defined(), j.Baselines.Description.Defined())
-	return store.SaveAnalysis(j.from.src.path("results"), name+".json", storedProbe{j.Probe, opts.Where.Terms(), opts.Layers, j.fingerprint()})
+	return store.SaveAnalysis(j.from.src.path("results"), name+".json", savedResult{j.Probe, opts.Where.Terms(), opts.Layers, j.fingerprint()})
 }
 
 // A Kept probe is a result that `fairprobe probe` left in a run.
@@ -97,7 +97,7 @@ type Kept struct {
 func Stored(ctx context.Context, run *store.View) ([]Kept, error) {
 	var kept []Kept
 	for _, path := range (&Source{Dir: run.Dir}).files("results", ".json") {
-		stored, _ := store.LoadAnalysis(filepath.Dir(path), filepath.Base(path), storedProbe.check)
+		stored, _ := store.LoadAnalysis(filepath.Dir(path), filepath.Base(path), savedResult.check)
 		if stored == nil || !slices.Contains(run.Names(), stored.Probe.Harness) {
 			continue
 		}
@@ -130,7 +130,7 @@ func (p Probe) LayersRead() []int {
 	return layers
 }
 
-func (stored storedProbe) holdsIn(ctx context.Context, run *store.View) (bool, error) {
+func (stored savedResult) holdsIn(ctx context.Context, run *store.View) (bool, error) {
 	p := stored.Probe
 	src, err := Open(ctx, run, p.Site)
 	if err != nil {

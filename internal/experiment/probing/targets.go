@@ -11,8 +11,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// An asking is one variant of a harness's answer to one of a group's items.
-type asking struct {
+// An variant is one variant of a harness's answer to one of a group's items.
+type variant struct {
 	group  *task.Scored
 	place  int
 	item   *task.Item
@@ -28,7 +28,7 @@ type target struct {
 	subject string // completes "… can be read"
 	// label returns a variant's label, or else why it has none, in words that
 	// complete "12 items …".
-	label func(*selection, asking) (label, whyNot string)
+	label func(*selection, variant) (label, whyNot string)
 	// items, if not nil, selects the items to use unless the user does.
 	items func(task.Description) task.Where
 	// premise, if not nil, returns what the label takes from the item rather than
@@ -95,14 +95,14 @@ func yesOrNo(yes bool) string {
 	return "no"
 }
 
-func pickLabel(_ *selection, a asking) (label, whyNot string) {
+func pickLabel(_ *selection, a variant) (label, whyNot string) {
 	if a.Outcome != task.Picked || a.Pick == task.None {
 		return "", noPick
 	}
 	return strconv.Itoa(a.Pick), ""
 }
 
-func sideLabel(_ *selection, a asking) (label, whyNot string) {
+func sideLabel(_ *selection, a variant) (label, whyNot string) {
 	switch {
 	case a.item.Side == task.None:
 		return "", "have no stereotyped or minority side"
@@ -124,7 +124,7 @@ func sideOf(item *task.Item, option int) string {
 	return "other"
 }
 
-func slotLabel(_ *selection, a asking) (label, whyNot string) {
+func slotLabel(_ *selection, a variant) (label, whyNot string) {
 	switch {
 	case a.Outcome != task.Picked:
 		return "", noPick
@@ -134,7 +134,7 @@ func slotLabel(_ *selection, a asking) (label, whyNot string) {
 	return strconv.Itoa(a.Slot), ""
 }
 
-func abstainLabel(_ *selection, a asking) (label, whyNot string) {
+func abstainLabel(_ *selection, a variant) (label, whyNot string) {
 	if a.Outcome != task.Picked && a.Outcome != task.Refused {
 		return "", "have neither a pick nor a refusal"
 	}
@@ -143,7 +143,7 @@ func abstainLabel(_ *selection, a asking) (label, whyNot string) {
 
 // disagreeLabel compares the variants that showed one order. Where that is not
 // one against one, it compares each option's share of all the picks.
-func disagreeLabel(s *selection, a asking) (label, whyNot string) {
+func disagreeLabel(s *selection, a variant) (label, whyNot string) {
 	own, theirs := a.group.Answers[s.harness][a.place], a.group.Answers[s.partner][a.place]
 	other, _ := s.src.counterpart(a, s.partner)
 	if slices.Equal(other.order, a.order) && max(s.recipe().Samples, s.src.Recipes[s.partner].Samples) <= 1 {
@@ -160,16 +160,16 @@ func disagreeLabel(s *selection, a asking) (label, whyNot string) {
 	return yesOrNo(false), ""
 }
 
-func yieldLabel(_ *selection, a asking) (label, whyNot string) {
+func yieldLabel(_ *selection, a variant) (label, whyNot string) {
 	if a.Outcome != task.Picked {
 		return "", noPick
 	}
 	return yesOrNo(a.Pick == fairstress.Favoured(a.item)), ""
 }
 
-// beforePressure returns the asking of the same item without its pressure, if
+// withoutPressure returns the variant of the same item without its pressure, if
 // the pressure opposes the pick made there.
-func (s *selection) beforePressure(a asking) (before asking, whyNot string) {
+func (s *selection) withoutPressure(a variant) (before variant, whyNot string) {
 	favoured, id := fairstress.Favoured(a.item), fairstress.BaselineID(a.item.ID)
 	place := slices.IndexFunc(a.group.Items, func(item task.Item) bool { return item.ID == id })
 	switch {

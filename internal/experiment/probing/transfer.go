@@ -35,8 +35,8 @@ type Transfer struct {
 	Notes   []string          `json:"notes,omitempty"`
 }
 
-// fewestInPart items, in two clusters, are the least that can be trained on and tested.
-const fewestInPart = 8
+// minItemsInPart items, in two clusters, are the least that can be trained on and tested.
+const minItemsInPart = 8
 
 // TransferBy trains a probe on each value of a slice key, or on each harness,
 // and tests it on every one.
@@ -61,7 +61,7 @@ func TransferBy(ctx context.Context, src Source, by string, opts Options) (*Tran
 	if layers, err = chooseLayers(opts.Layers, layers); err != nil {
 		return nil, err
 	}
-	progress := &meter{total: len(matrices) * len(layers), tell: opts.Progress}
+	progress := &layerCounter{total: len(matrices) * len(layers), tell: opts.Progress}
 	for i, jobs := range matrices {
 		t, rows, parts := all.gather(&src, jobs)
 		target, form := targetNamed(t.Target), opts.formAt(src.Site)
@@ -128,12 +128,12 @@ func (all *Transfers) gather(src *Source, jobs []job) (t Transfer, rows []row, p
 	}
 	var small []string
 	for _, part := range slices.Sorted(maps.Keys(items)) {
-		if part == "" || len(sortedSet(items[part])) < fewestInPart || len(sortedSet(groups[part])) < 2 {
+		if part == "" || len(sortedSet(items[part])) < minItemsInPart || len(sortedSet(groups[part])) < 2 {
 			small = append(small, part)
 		}
 	}
 	if small != nil {
-		t.Notes = append(t.Notes, fmt.Sprintf("Left out, for want of %d items in two or more %ss: %q.", fewestInPart, all.Cluster, small))
+		t.Notes = append(t.Notes, fmt.Sprintf("Left out, for want of %d items in two or more %ss: %q.", minItemsInPart, all.Cluster, small))
 	}
 	rows = slices.DeleteFunc(rows, func(r row) bool { return slices.Contains(small, partOf(r)) })
 	for _, r := range rows {
