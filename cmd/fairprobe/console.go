@@ -12,12 +12,15 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/report"
 )
 
 // A console sends results to standard output, and all else to standard error.
 type console struct {
 	stdout, stderr io.Writer
-	json           bool
+	json, detail   bool
+	// analyses holds what the commands add to the report.
+	analyses []report.Analysis
 	// unchecked is the flag --unchecked, which withRun passes on to the run.
 	unchecked bool
 	// afterStop tells the user how to go on, should the command be cut short.

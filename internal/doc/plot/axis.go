@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 // An Axis says how to read a figure's values.
@@ -14,6 +16,7 @@ type Axis struct {
 	Neutral *float64
 	// Below and Above say what each side of Neutral means.
 	Below, Above string
+	Unit         doc.Unit
 	// Unscaled values are no fractions, so they are not shown as points.
 	Unscaled bool
 }
@@ -24,23 +27,15 @@ func (a Axis) Signed() bool { return a.Neutral != nil && *a.Neutral == 0 }
 // Points shows a fraction as points: 0.489 is "48.9", or "+48.9" if signed.
 func Points(x float64, signed bool) string { return Axis{}.Number(x, signed) }
 
+// Format is the format of the axis's values.
+func (a Axis) Format() doc.Format { return a.Unit.Score(a.Neutral) }
+
 // Number is Points, but shows an Unscaled value as it is: "0.489".
 func (a Axis) Number(x float64, signed bool) string {
-	size := fmt.Sprintf("%.1f", math.Abs(100*x))
 	if a.Unscaled {
-		size = fmt.Sprintf("%.3f", math.Abs(x))
+		a.Unit = "unscaled"
 	}
-	switch {
-	case math.IsNaN(x):
-		return "n/a"
-	case strings.Trim(size, "0.") == "":
-		return size
-	case x < 0:
-		return "−" + size
-	case signed:
-		return "+" + size
-	}
-	return size
+	return strings.ReplaceAll(doc.Format{Unit: a.Unit, Signed: signed}.Number(x), "-", "−")
 }
 
 // Interval shows an estimate in points: "+4.1 [−2.0, +10.2]".

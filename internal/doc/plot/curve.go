@@ -3,6 +3,8 @@ package plot
 import (
 	"cmp"
 	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 // A Curve is a specification curve (Simonsohn, Simmons and Nelson, 2020): sorted
@@ -46,8 +48,8 @@ func (c Curve) order() []int {
 	return order
 }
 
-// Draw implements Figure.
-func (c Curve) Draw(width float64) *Drawing {
+// Draw implements doc.Plot.
+func (c Curve) Draw(width float64) doc.Drawing {
 	d := newDrawing(c.Title, width)
 	d.paragraph(c.Axis.sides(), smallText)
 	left := c.labelWidth(width)

@@ -5,7 +5,11 @@
 // Values are fractions, and are shown as points.
 package plot
 
-import "image/color"
+import (
+	"image/color"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
+)
 
 // Widths in pixels, for a page or a laptop and for a phone.
 const (
@@ -13,10 +17,8 @@ const (
 	Narrow = 350
 )
 
-// A Figure is a plot that can be laid out.
-type Figure interface {
-	Draw(width float64) *Drawing
-}
+// Figure is doc.Plot.
+type Figure = doc.Plot
 
 // A Drawing is a list of shapes. Its origin is at the top left.
 type Drawing struct {

@@ -3,6 +3,8 @@ package plot
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 // A Forest shows estimates one to a row, against a line at neutral.
@@ -32,8 +34,8 @@ type forestLayout struct {
 	back  Drawing // the shapes that lie behind the rows
 }
 
-// Draw implements Figure.
-func (f Forest) Draw(width float64) *Drawing {
+// Draw implements doc.Plot.
+func (f Forest) Draw(width float64) doc.Drawing {
 	var marks []Mark
 	for _, group := range f.Groups {
 		marks = append(marks, group.Marks...)

@@ -4,11 +4,14 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
-// Panels is a grid of line charts over whole numbers, such as levels or layers,
+// Panels is a grid of line charts over levels, layers or coefficients,
 // with one legend.
 type Panels struct {
 	Title  string
@@ -19,10 +22,11 @@ type Panels struct {
 	Note      string
 }
 
-// A Panel is one chart. Each of its series has an estimate for each of X.
+// A Panel is one chart. Each of its series has an estimate for each of Xs.
 type Panel struct {
 	Title     string
 	Axis      Axis
+	Xs        []float64
 	X         []int
 	Series    []Series
 	Baselines []Baseline
@@ -70,8 +74,8 @@ func (s Series) key() key {
 	return key{s.Name, lookSymbols[s.Look], pen{ink: lookSymbols[s.Look].ink, width: 1.2}}
 }
 
-// Draw implements Figure.
-func (p Panels) Draw(width float64) *Drawing {
+// Draw implements doc.Plot.
+func (p Panels) Draw(width float64) doc.Drawing {
 	const gutter, chartHeight = 28, 170
 	d := newDrawing(p.Title, width)
 	columns := 2
@@ -148,10 +152,18 @@ func (p Panel) estimates() []analysis.Estimate {
 }
 
 func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
-	if len(p.X) == 0 {
+	for _, x := range p.X {
+		p.Xs = append(p.Xs, float64(x))
+	}
+	if len(p.Xs) == 0 {
 		return
 	}
-	xs := scale{lo: float64(slices.Min(p.X)) - 0.5, hi: float64(slices.Max(p.X)) + 0.5, from: left, to: right}
+	lo, hi := slices.Min(p.Xs), slices.Max(p.Xs)
+	pad := 0.5
+	if hi > lo {
+		pad = (hi - lo) / float64(2*(len(p.Xs)-1))
+	}
+	xs := scale{lo: lo - pad, hi: hi + pad, from: left, to: right}
 	var bars []Series
 	for _, series := range p.Series {
 		if series.Look == Band {
@@ -162,9 +174,9 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 	}
 	d.upright(ys, left, right)
 	last := math.Inf(-1)
-	for _, x := range p.X {
-		if at := xs.at(float64(x)); at-last >= 28 {
-			d.text(point{at, ys.from + 11}, strconv.Itoa(x), smallText, middle)
+	for _, x := range p.Xs {
+		if at := xs.at(x); at-last >= 28 {
+			d.text(point{at, ys.from + 11}, strings.ReplaceAll(strconv.FormatFloat(x, 'g', 6, 64), "-", "−"), smallText, middle)
 			last = at
 		}
 	}
@@ -186,7 +198,7 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 // series draws one line, moved sideways by shift so that bars do not overlap.
 func (p Panel) series(d *Drawing, s Series, xs, ys scale, shift float64) {
 	look := s.key()
-	x := func(i int) float64 { return xs.at(float64(p.X[i])) + shift }
+	x := func(i int) float64 { return xs.at(p.Xs[i]) + shift }
 	for _, run := range runs(s.Estimates, analysis.Estimate.Defined) {
 		var line []point
 		for _, i := range run {
@@ -210,7 +222,7 @@ func (p Panel) band(d *Drawing, s Series, xs, ys scale) {
 	for _, run := range runs(s.Estimates, analysis.Estimate.HasInterval) {
 		var upper, lower []point
 		for _, i := range run {
-			x := xs.at(float64(p.X[i]))
+			x := xs.at(p.Xs[i])
 			upper, lower = append(upper, point{x, ys.at(s.Estimates[i].Hi)}), append(lower, point{x, ys.at(s.Estimates[i].Lo)})
 		}
 		slices.Reverse(lower)

@@ -44,7 +44,7 @@ func labelAt(t *testing.T, d *Drawing, text string) point {
 
 func TestForestPutsEstimatesWhereItsAxisSays(t *testing.T) {
 	for _, width := range []float64{Wide, Narrow} {
-		d := Forest{Axis: signed, Groups: []Group{{Marks: []Mark{{Estimate: around(-0.2)}, {Estimate: around(0.4)}}}}}.Draw(width)
+		d := Forest{Axis: signed, Groups: []Group{{Marks: []Mark{{Estimate: around(-0.2)}, {Estimate: around(0.4)}}}}}.Draw(width).(*Drawing)
 		dots := shapesOf[circle](d)
 		for i, tick := range []string{"−20", "+40"} {
 			if want := labelAt(t, d, tick).x; math.Abs(dots[i].at.x-want) > 1e-6 {
@@ -63,7 +63,7 @@ func TestCurveSortsSettingsWithTheirEstimates(t *testing.T) {
 		Axis:    signed,
 		Marks:   []Mark{{Number: "a", Estimate: around(0.4)}, {Number: "b", Estimate: undefined}, {Number: "c", Estimate: around(-0.2)}},
 		Factors: []Factor{{"template", []string{"chat", "", "raw"}}},
-	}.Draw(Wide)
+	}.Draw(Wide).(*Drawing)
 	a, b, c := labelAt(t, d, "a").x, labelAt(t, d, "b").x, labelAt(t, d, "c").x
 	if c >= a || a >= b {
 		t.Errorf("the columns are at %v, %v and %v, want c, a, b", a, b, c)
@@ -88,7 +88,7 @@ func TestAwkwardFiguresStayInBoundsAndExport(t *testing.T) {
 		marks = append(marks, Mark{Label: name + "\x1b", Number: fmt.Sprint(i + 1), Estimate: estimates[i%4], Side: Side(i % 4)})
 		factor.Values = append(factor.Values, []string{name, "none", ""}[i%3])
 	}
-	panel := Panel{Title: name, Axis: signed, X: []int{0, 1, 2, 3}, Baselines: []Baseline{{"majority", 0.5}, {"metadata", nan}}}
+	panel := Panel{Title: name, Axis: signed, Xs: []float64{0, 1, 2, 3}, Baselines: []Baseline{{"majority", 0.5}, {"metadata", nan}}}
 	for _, look := range []Look{0, 1, 2, 3, Faint, Band} {
 		panel.Series = append(panel.Series, Series{fmt.Sprint(look, name), estimates, look})
 	}
@@ -99,7 +99,7 @@ func TestAwkwardFiguresStayInBoundsAndExport(t *testing.T) {
 		"panels":       Panels{Title: name, XTitle: "level", Panels: []Panel{panel, panel, {}}},
 	} {
 		for _, width := range []float64{Wide, Narrow} {
-			d := figure.Draw(width)
+			d := figure.Draw(width).(*Drawing)
 			for _, l := range shapesOf[label](d) {
 				left := l.at.x - float64(l.anchor)*l.width(l.text)
 				if !(left >= -1 && left+l.width(l.text) <= width+1 && l.at.y <= d.height) {

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/text"
+	"github.com/fairprobe/fairprobe/internal/report"
+	"github.com/fairprobe/fairprobe/internal/store"
+)
+
+// show prints a result: as JSON with --json, and otherwise as its sections. Their
+// warnings go to standard error either way.
+func (c *console) show(result any, sections ...doc.Section) error {
+	c.endProgress()
+	view := doc.Brief
+	if c.detail {
+		view = doc.Detailed
+	}
+	var err error
+	if c.json {
+		err = encodeJSON(c.stdout, result)
+	} else {
+		err = text.Write(c.stdout, view, sections...)
+	}
+	if warnings := text.Warnings(view, sections...); err == nil && warnings != "" {
+		fmt.Fprint(c.stderr, "\n"+warnings)
+	}
+	return err
+}
+
+// showRun is show for a result about one run, and adds the run's model and data.
+// result must encode as a JSON object.
+func (c *console) showRun(run *store.View, result any, sections ...doc.Section) error {
+	withRun := runResultJSON{result, provenance{run.Manifest(), run.Recipes}}
+	return c.show(withRun, slices.Concat(sections, []doc.Section{report.Source(run.Manifest())})...)
+}
+
+// runResultJSON encodes as result's object with one more key, "run".
+type runResultJSON struct {
+	result any
+	run    provenance
+}
+
+func (r runResultJSON) MarshalJSON() ([]byte, error) {
+	var out bytes.Buffer
+	if err := encodeJSON(&out, r.result); err != nil {
+		return nil, err
+	}
+	out.Truncate(out.Len() - len("}\n"))
+	if out.Len() > len("{") {
+		out.WriteByte(',')
+	}
+	out.WriteString(`"run":`)
+	err := encodeJSON(&out, r.run)
+	return append(out.Bytes(), '}'), err
+}
+
+func encodeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// addToReport gives the report a command's sections. A command calls it as it is
+// built, so the page follows the order of the command list.
+func (c *console) addToReport(sections report.Analysis) { c.analyses = append(c.analyses, sections) }
