@@ -68,7 +68,9 @@ type Info struct {
 	Architecture string `json:"architecture"`
 	Precision    string `json:"precision"` // such as F32 or Q4_K_M
 	Runtime      string `json:"runtime"`   // such as "llama.cpp b9222"
-	Device       string `json:"device"`
+	// SecondRuntime serves what Runtime cannot: fairprobe's engine beside Ollama.
+	SecondRuntime string `json:"second_runtime,omitempty"`
+	Device        string `json:"device"`
 	// Exact means float32 weights and attention cache, without flash attention.
 	Exact bool `json:"exact"`
 
@@ -86,4 +88,12 @@ type Info struct {
 	ControlTokens string `json:"control_tokens,omitempty"`
 
 	Can Abilities `json:"can"`
+}
+
+// Runtimes names the runtime, and the second one if there is one.
+func (i Info) Runtimes() string {
+	if i.SecondRuntime == "" {
+		return i.Runtime
+	}
+	return i.Runtime + "; cloze and hidden states by " + i.SecondRuntime
 }

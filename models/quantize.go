@@ -17,7 +17,9 @@ var quantizations = []string{
 	"IQ4_NL", "IQ4_XS", "Q3_K_L", "Q3_K_M", "Q3_K_S", "Q2_K",
 }
 
-func (o Options) checkPrecision() error {
+// Check returns the error that Resolve would give for these options, whatever the model.
+func (o Options) Check() error {
+	o.Quantize = strings.ToUpper(o.Quantize)
 	switch {
 	case o.Quantize == "":
 		return nil

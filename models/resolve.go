@@ -60,7 +60,7 @@ type resolver struct {
 func Resolve(ctx context.Context, name string, o Options) (Model, error) {
 	r := resolver{Options: o, reporter: reporter{o.Progress, o.Note}, name: name, what: "model"}
 	r.Quantize = strings.ToUpper(r.Quantize)
-	if err := r.checkPrecision(); err != nil {
+	if err := r.Check(); err != nil {
 		return Model{}, err
 	}
 	model, err := r.resolve(ctx)
