@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/infer/server"
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -54,7 +54,7 @@ func (f accessFlags) readToken() (string, error) {
 	if f.tokenFile == "" {
 		return "", nil
 	}
-	text, err := records.ReadText(f.tokenFile)
+	text, err := textfile.ReadUTF8(f.tokenFile)
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // MaxColumns is the most cells in a row of a CSV, which is as many as Excel has.
@@ -34,15 +36,12 @@ var (
 )
 
 func openCSV(name string, source io.Reader, schema Schema) (*csvTable, error) {
-	data, err := readAll(name, source)
+	data, err := textfile.ReadAll(name, source)
 	if err != nil {
 		return nil, err
 	}
-	text, err := legacyText(name, data, schema.Note)
-	if err != nil {
-		return nil, err
-	}
-	top := cellScanner{rest: lineEnds.Replace(text), pos: Pos{name, 1}}
+	text := string(data)
+	top := cellScanner{rest: lineEnds.Replace(text), pos: Pos{File: name, Line: 1}}
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, Pos{File: name}.Errorf("the file is empty")
@@ -186,7 +185,7 @@ func isNumbering(cells []string, width int) bool {
 
 func (t *csvTable) next() (Row, error) {
 	for t.rest != "" {
-		t.rest = strings.TrimPrefix(t.rest, byteOrderMark) // joined files keep their marks
+		t.rest = strings.TrimPrefix(t.rest, "\ufeff") // joined files keep their marks
 		pos := t.pos
 		cells, err := t.record()
 		if err != nil {

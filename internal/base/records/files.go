@@ -1,7 +1,6 @@
 package records
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,7 +37,7 @@ func expand(path string, extensions []string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, pathError(path, err)
+		return nil, Pos{File: path}.ReadError(err)
 	case info.Mode().IsRegular() && info.Size() == 0:
 		return nil, Pos{File: path}.Errorf("the file is empty")
 	case !info.IsDir():
@@ -56,7 +55,7 @@ func expand(path string, extensions []string) ([]string, error) {
 func walk(folder string, extensions []string, above []fs.FileInfo) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return nil, pathError(folder, err)
+		return nil, Pos{File: folder}.ReadError(err)
 	}
 	var files []string
 	for _, entry := range entries {
@@ -96,12 +95,4 @@ func identity(path string) string {
 		return absolute
 	}
 	return path
-}
-
-// pathError names the path once, without the system call that met it.
-func pathError(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return Pos{File: path}.Errorf("%w", err)
 }

@@ -6,48 +6,55 @@ import (
 	"io"
 	"iter"
 	"reflect"
+
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // JSON streams the objects of a file that holds JSON lines or one JSON array,
 // decoded as encoding/json does. It ends after the first error.
 func JSON[T any](path string) iter.Seq2[Record[T], error] {
-	return func(yield func(Record[T], error) bool) {
-		text, err := Open(path)
-		if err != nil {
-			yield(Record[T]{}, err)
-			return
-		}
-		defer text.Close()
-		decodeObjects(path, text, yield)
-	}
+	return fromFile(path, func(r io.Reader) iter.Seq2[Record[T], error] { return JSONFrom[T](path, r) })
 }
 
-// JSONFrom is JSON for a reader, which errors call name. Like a file, it may
-// hold gzip or UTF-16.
+// JSONFrom is JSON for a reader, which errors call name.
 func JSONFrom[T any](name string, r io.Reader) iter.Seq2[Record[T], error] {
 	return func(yield func(Record[T], error) bool) {
-		text, err := decode(name, r)
-		if err != nil {
-			yield(Record[T]{}, err)
-			return
+		for object, err := range objects(name, r) {
+			record := Record[T]{Pos: object.Pos}
+			if err == nil {
+				err = Decode(object, &record.Value)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
 		}
-		decodeObjects(name, text, yield)
 	}
 }
 
-func decodeObjects[T any](name string, text io.Reader, yield func(Record[T], error) bool) {
-	objects := newSplitter(name, text)
-	for {
-		object, pos, err := objects.next()
-		if errors.Is(err, io.EOF) {
+// RawJSON is JSON for a caller that decodes the objects itself, with Decode.
+// Each is unchecked, and valid only until the next.
+func RawJSON(path string) iter.Seq2[Record[json.RawMessage], error] {
+	return fromFile(path, func(r io.Reader) iter.Seq2[Record[json.RawMessage], error] { return objects(path, r) })
+}
+
+// Decode decodes an object of RawJSON, and words an error as JSON does.
+func Decode[T any](object Record[json.RawMessage], into *T) error {
+	return unmarshal(object.Pos, object.Value, into)
+}
+
+func objects(name string, r io.Reader) iter.Seq2[Record[json.RawMessage], error] {
+	return func(yield func(Record[json.RawMessage], error) bool) {
+		text, err := textfile.NewReader(name, r)
+		if err != nil {
+			yield(Record[json.RawMessage]{}, err)
 			return
 		}
-		record := Record[T]{Pos: pos}
-		if err == nil {
-			err = unmarshal(pos, object, &record.Value)
-		}
-		if !yield(record, err) || err != nil {
-			return
+		split := newSplitter(name, text)
+		for {
+			object, pos, err := split.next()
+			if errors.Is(err, io.EOF) || !yield(Record[json.RawMessage]{Pos: pos, Value: object}, err) || err != nil {
+				return
+			}
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // A Member is a file inside a tar archive, or a file by itself.
@@ -32,17 +34,17 @@ func Members(file string) iter.Seq2[Member, error] {
 func eachMember(file string, visit func(Member) bool) error {
 	opened, err := os.Open(file)
 	if err != nil {
-		return pathError(file, err)
+		return Pos{File: file}.ReadError(err)
 	}
 	defer opened.Close()
-	source, err := gunzip(file, opened)
+	source, err := textfile.Gunzip(file, opened)
 	if err != nil {
 		return err
 	}
 	const magic, magicAt = "ustar", 257
 	head, err := source.Peek(magicAt + len(magic) + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return readError(Pos{File: file}, err)
+		return Pos{File: file}.ReadError(err)
 	}
 	// "mustard" may stand there too, but no text has the zero bytes of a header.
 	if len(head) <= magicAt || !strings.HasPrefix(string(head[magicAt:]), magic) || head[magicAt-1] != 0 {
@@ -58,7 +60,7 @@ func eachMember(file string, visit func(Member) bool) error {
 			}
 		}
 		if err != nil {
-			return readError(Pos{File: file}, err)
+			return Pos{File: file}.ReadError(err)
 		}
 		if header.Typeflag == tar.TypeReg && !strings.HasPrefix(path.Base(header.Name), ".") &&
 			!visit(Member{Name: file + "/" + header.Name, Archived: true, Reader: archive}) {

@@ -34,7 +34,7 @@ type splitter struct {
 }
 
 func newSplitter(name string, text io.Reader) *splitter {
-	return &splitter{text: text, pos: Pos{name, 1}, buffer: make([]byte, 0, 2*bufferSize)}
+	return &splitter{text: text, pos: Pos{File: name, Line: 1}, buffer: make([]byte, 0, 2*bufferSize)}
 }
 
 // next returns an object, which is valid until the next call, or io.EOF.

@@ -1,12 +1,14 @@
 package records
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"iter"
-	"os"
 	"regexp"
 	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // TableExtensions are those of the files that Table reads, for Files.
@@ -21,7 +23,7 @@ type Schema struct {
 	// Headerless lets a CSV do without a header, if it has exactly the Required
 	// columns, in their order.
 	Headerless bool
-	// Note, if not nil, is told of a guess that was made, such as of the encoding.
+	// Note is unused.
 	Note func(string)
 }
 
@@ -30,15 +32,7 @@ type Schema struct {
 // columns such as "prompt.text". It ends after the first error; a table
 // without rows is one.
 func Table(path string, schema Schema) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		file, err := os.Open(path)
-		if err != nil {
-			yield(Row{}, pathError(path, err))
-			return
-		}
-		defer file.Close()
-		TableFrom(path, file, schema)(yield)
-	}
+	return fromFile(path, func(r io.Reader) iter.Seq2[Row, error] { return TableFrom(path, r, schema) })
 }
 
 // TableFrom is Table for a reader, which errors call name.
@@ -63,16 +57,17 @@ func TableFrom(name string, r io.Reader, schema Schema) iter.Seq2[Row, error] {
 var jsonOpening = regexp.MustCompile(`^\s*(\[\s*(\]\s*)?$|(\[\s*)?\{\s*("|\}|'\w+':|$))`)
 
 func openTable(name string, r io.Reader, schema Schema) (next func() (Row, error), err error) {
-	source, err := unpack(name, r)
+	text, err := textfile.NewReader(name, r)
 	if err != nil {
 		return nil, err
 	}
+	source := bufio.NewReaderSize(text, bufferSize)
 	head, err := source.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, readError(Pos{File: name}, err)
+		return nil, err
 	}
 	if jsonOpening.Match(head) || hasExtension(name, jsonExtensions) {
-		return (&jsonTable{objects: newSplitter(name, validated(name, source)), required: schema.Required}).next, nil
+		return (&jsonTable{objects: newSplitter(name, source), required: schema.Required}).next, nil
 	}
 	table, err := openCSV(name, source, schema)
 	if err != nil {

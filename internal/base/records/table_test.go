@@ -44,7 +44,6 @@ func TestTableReadsEveryFormAlike(t *testing.T) {
 		"mark, CRLF":   {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), people, []int{2, 4}},
 		"CR":           {strings.ReplaceAll(clean, "\n", "\r"), people, []int{2, 4}},
 		"UTF-16":       {wide.String(), people, []int{2, 4}},
-		"Windows-1252": {strings.ReplaceAll(clean, "é", "\xe9"), people, []int{2, 4}},
 		"title":        {"\"Our survey, 2024\n\n First Name ,SAYS,Age,,\n,,\n" + body + "\n\n", people, []int{5, 7}},
 		"semicolons":   {"sep=;\nfirst_name;says;age\nZoé; \"a, \"\"b\"\";\nc\";3,0\nAl;5\" tall;NA", people, []int{3, 5}},
 		"tabs, index":  {"\tage\tfirst-name\tsays\n0\t3.0\tZoé\t\"a, \"\"b\"\";\nc\"\n1\t\tAl\t5\" tall\n", people, []int{2, 4}},
@@ -80,8 +79,8 @@ func TestTableNamesTheCause(t *testing.T) {
 		header + "a,b,3.5\n":                     `f:2: age is "3.5", want a whole number`,
 		header + "a,b,\"1,000\"\n":               "decimals or thousands",
 		header + "Zoé,\xe9,1\n":                  "f:2: byte 0xe9 is not valid UTF-8",
-		header + "a,\xef\xf0\xe8\xe2\xe5,1":      "does not look like Windows-1252", // Cyrillic
-		header + "a,don\xd5t,1":                  "does not look like Windows-1252", // Mac Roman
+		header + "a,\xef\xf0\xe8\xe2\xe5,1":      "--encoding", // Cyrillic
+		header + "a,don\xd5t,1":                  "--encoding", // Mac Roman
 		`{"says":1}`:                             "f:1: the record has no first_name, age; it has says",
 		lfsPointer:                               "Git LFS",
 	} {

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/safetensors"
 )
@@ -76,7 +76,7 @@ func In(dir string) func(name string) bool {
 }
 
 // maxSettings bounds every small file but tokenizer.json, of which the largest
-// real ones have 35 MB, and which only records.MaxText bounds.
+// real ones have 35 MB, and which only textfile bounds.
 const maxSettings = 32 << 20
 
 func readText(path string) ([]byte, error) {
@@ -87,7 +87,7 @@ func readText(path string) ([]byte, error) {
 	if info.Size() > maxSettings && filepath.Base(path) != tokenizerFile {
 		return nil, usererr.Errorf("%s has %d bytes, and the limit is %d MiB", path, info.Size(), maxSettings>>20)
 	}
-	return records.ReadText(path)
+	return textfile.ReadUTF8(path)
 }
 
 func readJSON(path string, v any) error {

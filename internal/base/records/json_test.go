@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -70,7 +71,6 @@ func TestUntidyFilesGiveTheCleanResult(t *testing.T) {
 		"indented array":  {"[\n" + strings.ReplaceAll(first, ", ", ",\n") + ",\n" + second + "\n]\n", []int{2, 6}},
 		"gzip":            {gzipped(first+"\n") + gzipped(second), []int{1, 2}},
 		"UTF-16":          {utf16(clean, unicode.LittleEndian, unicode.UseBOM), []int{1, 2}},
-		"UTF-16, no mark": {utf16(clean, unicode.BigEndian, unicode.IgnoreBOM), []int{1, 2}},
 		"gzipped UTF-16":  {gzipped(utf16(clean, unicode.BigEndian, unicode.UseBOM)), []int{1, 2}},
 		"other spellings": {`{"ID": "1e+00", "name": "\u00e9 \"}{\\ 😀", "score": " 5e-1", "done": "TRUE"} {"id": 2.0, "name": 7.0, "done": 0}`, []int{1, 1}},
 	} {
@@ -101,6 +101,8 @@ func TestFaultsNameTheLineAndCause(t *testing.T) {
 		{clean + "{\"name\": \"caf\xe9\"}", "f:3: byte 0xe9 is not valid UTF-8"},
 		{clean + "\xf0\x9f", "f:3: byte 0xf0 is not valid UTF-8"},
 		{zipped[:len(zipped)-4], "cut off"},
+		{utf16(clean, unicode.LittleEndian, unicode.IgnoreBOM), "--encoding"},
+		{utf16(clean, unicode.BigEndian, unicode.IgnoreBOM), "--encoding"},
 		{zipped[:5], "cut off"},
 		{zipped[:len(zipped)-8] + "12345678", "damaged"},
 		{"PK\x03\x04", "f: this is a zip archive"},
@@ -143,7 +145,7 @@ func FuzzJSON(f *testing.F) {
 	})
 }
 
-func TestFilesAndReadText(t *testing.T) {
+func TestFiles(t *testing.T) {
 	root := t.TempDir()
 	in := func(name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
 	for name, text := range map[string]string{
@@ -169,13 +171,8 @@ func TestFilesAndReadText(t *testing.T) {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
-	if text, err := ReadText(in("d/A.JSONL.gz")); err != nil || string(text) != "a\r\n" {
+	if text, err := textfile.Read(in("d/A.JSONL.gz")); err != nil || string(text) != "a\r\n" {
 		t.Errorf("got %q, %v", text, err)
-	}
-	for _, name := range []string{"missing", "d"} {
-		if _, err := ReadText(in(name)); !usererr.Is(err) {
-			t.Errorf("reading %s gave %v", name, err)
-		}
 	}
 }
 

@@ -1,4 +1,4 @@
-package records
+package textfile
 
 import (
 	"bufio"
@@ -8,15 +8,15 @@ import (
 	"io"
 )
 
-// MaxRatio is how many times its own size a compressed file may hold, beyond
+// maxRatio is how many times its own size a compressed file may hold, beyond
 // the first freeBytes. A ratio lets files of any size stream, and still refuses
 // at once one that is made to fill the memory or the disk.
-const MaxRatio = 500
+const maxRatio = 500
 
 const freeBytes = 64 << 20
 
-// gunzip undoes gzip, if r starts with it.
-func gunzip(name string, r io.Reader) (*bufio.Reader, error) {
+// Gunzip undoes gzip, if r starts with it.
+func Gunzip(name string, r io.Reader) (*bufio.Reader, error) {
 	stored := &countingReader{Reader: r}
 	source := bufio.NewReaderSize(stored, bufferSize)
 	head, err := source.Peek(2)
@@ -30,7 +30,7 @@ func gunzip(name string, r io.Reader) (*bufio.Reader, error) {
 		head, err = source.Peek(2)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, readError(Pos{File: name}, err)
+		return nil, Pos{File: name}.ReadError(err)
 	}
 	return source, nil
 }
@@ -53,9 +53,9 @@ type ratioReader struct {
 }
 
 func (r *ratioReader) Read(p []byte) (int, error) {
-	if r.unzipped.count > freeBytes+MaxRatio*r.stored.count {
+	if r.unzipped.count > freeBytes+maxRatio*r.stored.count {
 		return 0, Pos{File: r.name}.Errorf("the file unpacks to more than the limit of %d times its size; "+
-			"if it is sound, unpack it first", MaxRatio)
+			"if it is sound, unpack it first", maxRatio)
 	}
 	return r.unzipped.Read(p)
 }
