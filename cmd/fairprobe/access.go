@@ -16,13 +16,10 @@ import (
 // accessFlags say who may use a server.
 type accessFlags struct {
 	tokenFile string
-	open      bool
 }
 
 func (f *accessFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "a `FILE` with the token that every client must send")
-	cmd.Flags().BoolVar(&f.open, "no-token", false, "let anyone who can reach the address use the server")
-	cmd.MarkFlagsMutuallyExclusive("token-file", "no-token")
 }
 
 // guard returns what to wrap the handler of a server at that address in.
@@ -31,7 +28,7 @@ func (f accessFlags) guard(c *console, address net.Addr) (func(http.Handler) htt
 	switch {
 	case err != nil:
 		return nil, err
-	case token == "" && (f.open || isLoopback(address)):
+	case token == "" && isLoopback(address):
 		return func(next http.Handler) http.Handler { return next }, nil
 	case token == "":
 		token = rand.Text()

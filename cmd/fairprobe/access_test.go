@@ -30,7 +30,6 @@ func TestWhoMayUseAServer(t *testing.T) {
 		{accessFlags{}, all, outside, "/v1/models", "guess", 401},
 		{accessFlags{}, all, outside, "/info", printed, 200},
 		{accessFlags{}, all, outside, "/health", "", 200},
-		{accessFlags{open: true}, all, outside, "/info", "", 200},
 		{accessFlags{tokenFile: file}, loopback, loopback, "/info", "", 401},
 		{accessFlags{tokenFile: file}, all, outside, "/info", "sesame", 200},
 	} {
