@@ -5,48 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
-
-// modelFlags are on every verb that loads a model.
-type modelFlags struct {
-	name string
-	backend.Options
-	gpuLayers int
-}
-
-func (f *modelFlags) add(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.BoolVar(&f.Exact, "exact", false, "keep weights and attention cache in float32, without flash attention")
-	flags.StringVar(&f.Quantize, "quantize", "", "quantise the weights first, to a `TYPE` such as Q8_0")
-	flags.StringVar(&f.Adapter, "adapter", "", "apply a `LORA`: a .gguf file, a folder in PEFT's layout, or a hub name[@revision]")
-	flags.StringVar(&f.Runtime, "runtime", "", "`FOLDER` with llama.cpp's libraries (default: fetched and cached)")
-	flags.IntVar(&f.Threads, "threads", 0, "CPU threads (default: one a core)")
-	flags.IntVar(&f.gpuLayers, "gpu-layers", -1, "layers on the GPU; -1 is all, if there is one")
-	flags.StringSliceVar(&f.Devices, "device", nil, "use only these `DEVICES`, such as CUDA0,CUDA1 or CPU (default: every GPU)")
-	flags.IntVar(&f.Context, "context", 0, "most tokens in a prompt and its answer (default: the model's limit)")
-}
-
-func (f *modelFlags) addName(cmd *cobra.Command, value string) {
-	cmd.Flags().StringVar(&f.name, "model", value, "`MODEL`: a .gguf file, a checkpoint folder, a hub name, ollama:NAME, or a server's URL[#NAME]")
-}
-
-func (f *modelFlags) options(c *console) (backend.Options, error) {
-	options := f.Options
-	options.Progress, options.Note = c.byteProgress, c.note
-	if f.gpuLayers >= 0 {
-		options.GPULayers = &f.gpuLayers
-	}
-	switch {
-	case f.Threads < 0 || f.Context < 0:
-		return options, usererr.Errorf("--threads and --context cannot be negative")
-	case f.Exact && f.Quantize != "":
-		return options, usererr.Errorf("--exact keeps the weights in float32, so it cannot go with --quantize")
-	}
-	return options, nil
-}
 
 // dataFlags select a benchmark's items.
 type dataFlags struct {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 // A lazyModel is loaded when it is first needed, and stays so until it is closed.
@@ -64,4 +66,27 @@ func (m *lazyModel) close() {
 
 func (c *console) announceModel(info infer.Info) {
 	c.notef("Running %s (%s) with %s on %s.", info.Name, info.Precision, info.Runtime, info.Device)
+}
+
+func (f *modelFlags) options(c *console) (backend.Options, error) {
+	h, err := f.hardware()
+	w := f.weights
+	return backend.Options{
+		Exact: w.Exact, Quantize: w.Quantize, Adapter: w.Adapter, Devices: h.Devices, Runtime: h.Runtime, Threads: h.Threads,
+		GPULayers: h.GPULayers, Context: h.Context, Progress: c.progress().Bytes, Note: c.note,
+	}, cmp.Or(err, w.Check())
+}
+
+func (c *console) withModelOf(ctx context.Context, run *store.View, f reloadFlags, use func(infer.Backend, infer.Info) error) error {
+	model, err := c.modelOf(run, f)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	info, err := model.Info(ctx)
+	if err != nil {
+		return err
+	}
+	opened, _ := model.Open(ctx)
+	return use(opened, info)
 }

@@ -58,7 +58,7 @@ func (c *console) pull(cmd *cobra.Command, args []string, model modelFlags) (mes
 		}
 		return pullModel(ctx, model.name, options)
 	}
-	if model.Exact || model.Quantize != "" || model.Adapter != "" {
+	if model.weights != (backend.Spec{}) {
 		return "", usererr.Errorf("--exact, --quantize and --adapter go with --model")
 	}
 	if err := arguments("BENCHMARK...")(cmd, args); err != nil {

@@ -14,43 +14,67 @@ import (
 	"github.com/fairprobe/fairprobe/models"
 )
 
-// ChildVerb is the hidden verb that must call ServeChild with its one argument.
+// ChildVerb is the hidden command that must call ServeChild with its one argument.
 const ChildVerb = "engine"
 
-// Load fetches what a local model needs, and loads it into this process.
-func Load(ctx context.Context, model string, options Options) (*llama.Engine, error) {
-	if IsServed(model) {
-		return nil, usererr.Errorf("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", model)
+// Load fetches what a local model needs, and loads it into this process. The caller closes the engine.
+func (m *Model) Load(ctx context.Context) (*llama.Engine, error) {
+	if m.Name.IsServed() {
+		return nil, usererr.Errorf("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", m.Name)
 	}
-	engine, err := prepare(ctx, model, options)
+	engine, err := m.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return llama.Open(engine)
 }
 
-func prepare(ctx context.Context, name string, o Options) (llama.Options, error) {
-	resolving := models.Options{Exact: o.Exact, Quantize: o.Quantize, Runtime: o.Runtime, Progress: o.Progress, Note: o.Note}
-	model, err := models.Resolve(ctx, name, resolving)
+// Resolve returns the GGUF file of a local model, which it downloads and converts if need be.
+func (m *Model) Resolve(ctx context.Context) (models.Model, error) {
+	return models.Resolve(ctx, m.Name.text, m.resolveOptions())
+}
+
+// FetchRuntime installs a build of llama.cpp ("cpu", "cuda", "vulkan", or ""
+// for this machine's), and returns the folder of its libraries.
+func (m *Model) FetchRuntime(ctx context.Context, build string) (string, error) {
+	runtime, err := models.FetchRuntime(ctx, build, m.runtimeOptions())
+	return runtime.Libraries, err
+}
+
+func (m *Model) resolveOptions() models.Options {
+	return models.Options{
+		Exact: m.Exact, Quantize: m.Quantize, Runtime: m.Hardware.Runtime,
+		Progress: m.Progress.Bytes, Note: m.Progress.Note,
+	}
+}
+
+func (m *Model) runtimeOptions() models.RuntimeOptions {
+	return models.RuntimeOptions{Dir: m.Hardware.Runtime, Progress: m.Progress.Bytes, Note: m.Progress.Note}
+}
+
+// prepare gets the files that the engine loads.
+func (m *Model) prepare(ctx context.Context) (llama.Options, error) {
+	weights, err := m.Resolve(ctx)
 	var adapter models.Model
-	if err == nil && o.Adapter != "" {
-		adapter, err = models.ResolveAdapter(ctx, o.Adapter, model, resolving)
+	if err == nil && m.Adapter != "" {
+		adapter, err = models.ResolveAdapter(ctx, m.Adapter, weights, m.resolveOptions())
 	}
 	if err != nil {
 		return llama.Options{}, err
 	}
-	runtime, err := models.FindRuntime(ctx, o.runtimeOptions())
+	runtime, err := models.FindRuntime(ctx, m.runtimeOptions())
+	h := m.Hardware
 	return llama.Options{
-		Libraries: runtime.Libraries, Model: model.Path, Name: model.Name, Weights: model.SHA256,
-		Adapter: adapter.Path, AdapterSHA256: adapter.SHA256,
-		Exact: o.Exact, Threads: o.Threads, GPULayers: o.GPULayers, Devices: strings.Join(o.Devices, ","), Context: o.Context,
+		Libraries: runtime.Libraries, Model: weights.Path, Name: weights.Name, Weights: weights.SHA256,
+		Adapter: adapter.Path, AdapterSHA256: adapter.SHA256, Exact: m.Exact,
+		Threads: h.Threads, GPULayers: h.GPULayers, Devices: strings.Join(h.Devices, ","), Context: h.Context,
 	}, err
 }
 
 // startChild downloads and converts here, where progress can be shown, and
 // leaves only the loading to the child.
-func startChild(ctx context.Context, model string, options Options) (Backend, error) {
-	engine, err := prepare(ctx, model, options)
+func (m *Model) startChild(ctx context.Context) (closer, error) {
+	engine, err := m.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +93,7 @@ func startChild(ctx context.Context, model string, options Options) (Backend, er
 	return child, nil
 }
 
-// ServeChild is the child's side of Open.
+// ServeChild is the child's side of Model.Open.
 func ServeChild(ctx context.Context, argument string) error {
 	return server.ServeChild(ctx, func(context.Context) (infer.Backend, error) {
 		var options llama.Options

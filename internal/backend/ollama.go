@@ -11,13 +11,10 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-func connectToOllama(ctx context.Context, name string, options Options) (Backend, error) {
-	if options.Exact || options.Quantize != "" {
-		return nil, usererr.Errorf("--exact and --quantize do not apply to ollama:%s, which Ollama loads in its own way; "+
-			"name the model's weights as --model", name)
-	}
+func (m *Model) connectToOllama(ctx context.Context) (closer, error) {
+	h := m.Hardware
 	client, err := ollama.Open(ctx, ollama.Options{
-		Model: name, Context: options.Context, Threads: options.Threads, GPULayers: options.GPULayers, Note: options.Note,
+		Model: m.Name.served, Context: h.Context, Threads: h.Threads, GPULayers: h.GPULayers, Note: m.Progress.Note,
 	})
 	if err != nil {
 		return nil, err
@@ -25,19 +22,20 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 	info, _ := client.Info(ctx)
 	file, err := client.File()
 	if err != nil {
-		options.notef("%s cannot give cloze or hidden states, because %v.", info.Name, err)
+		m.Progress.Notef("%s cannot give cloze or hidden states, because %v.", info.Name, err)
 	}
 	if file == "" || !info.Can.Score {
 		return remote{client}, nil
 	}
-	info.Can.Capture = true
-	return &pair{server: client, info: info, start: func(ctx context.Context) (Backend, error) {
-		options.notef("Ollama gives neither cloze nor hidden states, so those come from its GGUF file in fairprobe's own engine.")
-		engine, err := startChild(ctx, file, options)
+	info.Can.Capture, info.Can.ScoreAny, info.Can.Trace = true, true, true
+	return &pair{server: client, info: info, start: func(ctx context.Context) (closer, error) {
+		m.Progress.Note("Ollama gives neither cloze nor hidden states, " +
+			"so those come from its GGUF file in fairprobe's own engine.")
+		engine, err := New(Spec{Name: Name{text: file}}, h, m.Progress).startChild(ctx)
 		if usererr.Is(err) {
-			return nil, usererr.Errorf("cloze and --capture need fairprobe's own engine, which cannot load the file of %s. "+
+			return nil, usererr.Errorf("cloze and capturing need fairprobe's own engine, which cannot load the file of %s. "+
 				"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
-				"or name a standard GGUF file as --model. The cause: %v", info.Name, err)
+				"or name a standard GGUF file as the model. The cause: %v", info.Name, err)
 		}
 		if err != nil {
 			return nil, err
@@ -55,21 +53,21 @@ func connectToOllama(ctx context.Context, name string, options Options) (Backend
 func checkAgreement(ctx context.Context, client *ollama.Client, engine infer.Backend) error {
 	how, err := client.Difference(ctx, engine)
 	if how != "" {
-		return usererr.Errorf("cloze and --capture need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
-			"leave those two out, or name a standard GGUF file as --model", how)
+		return usererr.Errorf("cloze and capturing need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
+			"leave those two out, or name a standard GGUF file as the model", how)
 	}
 	return err
 }
 
-// A pair is a server that sees only its likeliest tokens, with our engine on
+// A pair is a server that sees only its top-k log-probabilities, with our engine on
 // the same weights for what that cannot do. The engine starts at its first use.
 type pair struct {
 	server infer.Backend
-	start  func(context.Context) (Backend, error)
+	start  func(context.Context) (closer, error)
 
 	mu     sync.Mutex
 	info   infer.Info
-	engine Backend
+	engine closer
 }
 
 // Info names the engine's runtime, after "; ", once the engine has started.
@@ -83,7 +81,7 @@ func (p *pair) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.
 	return infer.Collect(ctx, p, requests)
 }
 
-// Stream runs the two in turn, since they may share one processor.
+// Stream runs the two in turn, since they may share one CPU.
 func (p *pair) Stream(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
 	for _, toEngine := range []bool{false, true} {
 		var share []infer.Request
@@ -135,7 +133,7 @@ func areLabels(texts []string) bool {
 	return true
 }
 
-func (p *pair) startEngine(ctx context.Context) (Backend, error) {
+func (p *pair) startEngine(ctx context.Context) (closer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.engine != nil {

@@ -1,60 +1,51 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// matchItems stores the job's items in an empty run, and otherwise checks that
-// they are the run's.
-func (job Job) matchItems(ctx context.Context, run *store.Run) error {
-	b, source := job.Benchmark, job.Source
-	name := b.Describe().Name
-	data := store.Data{Where: source.Where.Terms(), Sample: source.Sample, Seed: source.Seed}
-	for _, path := range source.Paths {
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return err
-		}
-		data.Paths = append(data.Paths, absolute)
+// Each match function records one part of a Spec in a run that lacks it, and otherwise
+// checks that it is the run's. The items come first, since they need no model.
+
+// matchItems covers the items and the primary comparisons.
+func (s Spec) matchItems(ctx context.Context, run *store.Run, p progress.Reporter) error {
+	data, err := s.Data()
+	if err != nil {
+		return err
 	}
-	tell := source.Note
-	source.Note = func(note string) {
+	groups := s.Groups(ctx, func(note string) {
 		if !slices.Contains(data.Notes, note) {
 			data.Notes = append(data.Notes, note)
-			if tell != nil {
-				tell(note)
-			}
+			p.Note(note)
 		}
-	}
-	groups := store.Until(ctx, b.Groups(source))
-
-	switch empty, err := holdsNothing(run); {
+	})
+	empty, err := holdsNothing(run)
+	switch {
 	case err != nil:
 		return err
-	case empty && job.Shard != Shard{}:
-		return job.setShard(run, &data, groups)
-	case empty:
-		return run.SetItems(name, &data, groups)
+	case !empty:
+		if err := s.Conflicts(run.Manifest(), nil, Resolved{}).Err(run.Dir); err != nil {
+			return err
+		}
+		return s.checkSameItems(ctx, run, data, groups)
+	case s.Shard != Shard{}:
+		err = s.setShard(run, &data, groups)
+	default:
+		err = run.SetItems(s.Benchmark.Describe().Name, &data, groups)
 	}
-	stored := run.Manifest()
-	if stored.Benchmark != name {
-		return mismatch(run, "benchmark", fmt.Sprintf("it has %s, not %s", stored.Benchmark, name))
+	if err != nil || len(s.Primary) == 0 {
+		return err
 	}
-	if had := ShardOf(stored.Data); had != job.Shard {
-		return mismatch(run, "--shard", fmt.Sprintf("it holds %s, not %s", had.describe(), job.Shard.describe()))
-	}
-	return job.checkSameItems(ctx, run, data, groups)
+	// Only a run without answers takes them: chosen later, they could be chosen for their results.
+	return run.SetPrimary(s.Primary)
 }
 
 // holdsNothing is false of a shard that has no items, once it has been run.
@@ -65,92 +56,66 @@ func holdsNothing(run *store.Run) (bool, error) {
 	return run.IsEmpty()
 }
 
-// selection describes the data of a whole run, given that of a part.
-func selection(data store.Data) string {
-	if data.Shard != nil {
-		data.Items, data.Shard = data.Shard.Items, nil
+// matchModel opens the model, and describes it as this run uses it.
+func (s Spec) matchModel(ctx context.Context, run *store.Run, model *backend.Model) (infer.Info, error) {
+	opened, err := model.Open(ctx)
+	if err != nil {
+		return infer.Info{}, err
 	}
-	return data.String()
+	hasCloze := slices.ContainsFunc(s.Harnesses, func(r harness.Recipe) bool { return r.Method == harness.Cloze })
+	info, err := backend.Identify(ctx, opened, hasCloze || s.Capture.IsOn())
+	if err != nil {
+		return info, err
+	}
+	if _, err := s.Capture.Resolve(info); err != nil {
+		return info, err
+	}
+	if err := checkByReplay(ctx, run, opened, info); err != nil {
+		return info, err
+	}
+	return info, matchModel(run, StoredModel(s.Model, info))
 }
 
-// betweenRuntimes stands in a model's runtime before the second one, which
-// serves what the first cannot. A run gains it with the first such work.
-const betweenRuntimes = "; "
-
-// matchModel records the model of a run that has none, and otherwise checks
-// that its answers would be the stored model's. The device may differ.
+// matchModel also adds to a stored model what was not known of it.
 func matchModel(run *store.Run, model store.Model) error {
 	stored := run.Manifest().Model
 	if stored == nil {
 		return run.SetModel(model)
 	}
-	differences := modelDifferences(*stored, model)
-	if differences != nil {
-		return mismatch(run, "model "+stored.Name, strings.Join(differences, "; "))
+	if err := modelConflicts(stored, &model).Err(run.Dir); err != nil {
+		return err
 	}
 	extended := *stored
-	extended.Fingerprint = cmp.Or(stored.Fingerprint, model.Fingerprint)
-	if !strings.Contains(stored.Runtime, betweenRuntimes) && strings.Contains(model.Runtime, betweenRuntimes) {
-		extended.Runtime, extended.Can = model.Runtime, model.Can
-	}
+	extended.Info = backend.Extend(stored.Info, model.Info)
 	if extended == *stored {
 		return nil
 	}
 	return run.SetModel(extended)
 }
 
-func modelDifferences(stored, model store.Model) []string {
-	had, hadSecond, _ := strings.Cut(stored.Runtime, betweenRuntimes)
-	has, hasSecond, _ := strings.Cut(model.Runtime, betweenRuntimes)
-	var differences []string
-	for _, d := range [][3]string{
-		{"the weights", store.DescribeWeights(stored), store.DescribeWeights(model)},
-		{"the adapter", cmp.Or(stored.Adapter, "none"), cmp.Or(model.Adapter, "none")},
-		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(model.Exact)},
-		{"the runtime", had, has},
-		{"the second runtime", cmp.Or(hadSecond, hasSecond), cmp.Or(hasSecond, hadSecond)},
-		{"the tokens that scoring sees", describeSight(stored.Can), describeSight(model.Can)},
-	} {
-		if d[1] != d[2] {
-			differences = append(differences, fmt.Sprintf("%s: it has %s, not %s", d[0], d[1], d[2]))
-		}
+// matchHarnesses returns the run's harness for each recipe.
+func (s Spec) matchHarnesses(
+	ctx context.Context, run *store.Run, recipes []harness.Recipe, p progress.Reporter,
+) ([]store.Harness, error) {
+	if err := s.matchTrimming(ctx, run, recipes, p); err != nil {
+		return nil, err
 	}
-	if how := stored.Fingerprint.Difference(model.Fingerprint); how != "" {
-		differences = append(differences, "the weights behind the name: "+how)
-	}
-	if stored.Weights == model.Weights && !infer.SameTemplate(stored.ChatTemplate, model.ChatTemplate) {
-		differences = append(differences, "the chat template differs")
-	}
-	return differences
+	return matchRecipes(run, recipes)
 }
 
-func describeSight(can infer.Abilities) string {
-	if can.Top == 0 {
-		return "all"
-	}
-	return fmt.Sprintf("the top %d", can.Top)
-}
-
-// matchRecipes returns the run's harness for each recipe, and adds the new ones
-// once all of them have proved to fit.
+// matchRecipes adds the new recipes only once all of them have proved to fit.
 func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, error) {
 	stored, storedRecipes, err := store.ReadRecipes(run)
 	if err != nil {
 		return nil, err
 	}
+	if err := recipeConflicts(storedRecipes, recipes).Err(run.Dir); err != nil {
+		return nil, err
+	}
 	matched := make([]store.Harness, len(recipes))
 	for i, recipe := range recipes {
-		at := slices.IndexFunc(stored, func(h store.Harness) bool { return h.Name == recipe.Name })
-		if at < 0 {
-			continue
-		}
-		if differences := storedRecipes[at].Differences(recipe); differences != nil {
-			return nil, mismatch(run, "harness "+recipe.Name, "it was run with another "+strings.Join(differences, ", "))
-		}
-		matched[i] = stored[at]
-	}
-	for i, recipe := range recipes {
-		if matched[i].Name != "" {
+		if at := slices.IndexFunc(stored, func(h store.Harness) bool { return h.Name == recipe.Name }); at >= 0 {
+			matched[i] = stored[at]
 			continue
 		}
 		data, err := json.Marshal(recipe)
@@ -162,9 +127,4 @@ func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, er
 		}
 	}
 	return matched, nil
-}
-
-func mismatch(run *store.Run, what, how string) error {
-	return usererr.Errorf("this command does not match the %s of %s (%s); repeat the earlier settings, or choose another --out",
-		what, run.Dir, how)
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -167,39 +166,9 @@ func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View
 	if shardOf(out) != (Shard{}) {
 		return usererr.Errorf("--out %s is %s; choose another --out", run.Dir, shardOf(out).describe())
 	}
-	if what := differences(out, shard); what != nil {
-		return usererr.Errorf("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, strings.Join(what, "; "))
+	if conflicts := conflictsBetween(out, shard); conflicts != nil {
+		return usererr.Errorf("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, conflicts)
 	}
 	_, err = joinedData(ctx, shards, out)
 	return err
-}
-
-// differences says how a differs from b, apart from harnesses that only one has.
-func differences(a, b *store.View) (what []string) {
-	x, y := a.Manifest(), b.Manifest()
-	switch {
-	case x.Benchmark != y.Benchmark:
-		return []string{fmt.Sprintf("the benchmark: it has %s, not %s", x.Benchmark, y.Benchmark)}
-	case x.Data.Hash == y.Data.Hash:
-	case selection(x.Data) == selection(y.Data):
-		what = append(what, "the data: the items' content differs")
-	default:
-		what = append(what, fmt.Sprintf("the data: it has %s, not %s", selection(x.Data), selection(y.Data)))
-	}
-	if !slices.EqualFunc(x.Primary, y.Primary, sameCell) {
-		what = append(what, "the primary comparisons")
-	}
-	if x.Model != nil && y.Model != nil {
-		if how := modelDifferences(*x.Model, *y.Model); how != nil {
-			what = append(what, "the model, in "+strings.Join(how, "; "))
-		}
-	}
-	for i, recipe := range a.Recipes {
-		if at := slices.Index(b.Names(), a.Stored[i].Name); at >= 0 {
-			if how := recipe.Differences(b.Recipes[at]); how != nil {
-				what = append(what, fmt.Sprintf("harness %s: it has another %s", recipe.Name, strings.Join(how, ", ")))
-			}
-		}
-	}
-	return what
 }

@@ -44,15 +44,17 @@ func unfinished(shard *store.View, how string) error {
 }
 
 func checkAlike(shard, first *store.View) error {
-	what := differences(shard, first)
-	if what == nil && shard.Manifest().Data.Shard.Layout != first.Manifest().Data.Shard.Layout {
-		what = append(what, "the data: it has the same items in another order")
+	conflicts := conflictsBetween(shard, first)
+	if conflicts == nil && shard.Manifest().Data.Shard.Layout != first.Manifest().Data.Shard.Layout {
+		conflicts = Conflicts{{"data", "it has the same items in another order"}}
 	}
-	if has, want := slices.Sorted(slices.Values(shard.Names())), slices.Sorted(slices.Values(first.Names())); !slices.Equal(has, want) {
-		what = append(what, fmt.Sprintf("the harnesses: it has %s, not %s", strings.Join(has, " and "), strings.Join(want, " and ")))
+	had, want := slices.Sorted(slices.Values(shard.Names())), slices.Sorted(slices.Values(first.Names()))
+	if !slices.Equal(had, want) {
+		how := fmt.Sprintf("it has %s, not %s", strings.Join(had, " and "), strings.Join(want, " and "))
+		conflicts = append(conflicts, Conflict{"harnesses", how})
 	}
-	if what != nil {
-		return usererr.Errorf("%s differs from %s in %s", shard.Dir, first.Dir, strings.Join(what, "; and in "))
+	if conflicts != nil {
+		return usererr.Errorf("%s differs from %s in %s", shard.Dir, first.Dir, conflicts)
 	}
 	return nil
 }

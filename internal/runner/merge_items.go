@@ -32,8 +32,7 @@ func joinedData(ctx context.Context, shards []*store.View, into *store.View) (da
 // to the others', or at least agree on the one item that they all hold.
 func checkSameSlices(ctx context.Context, shards []*store.View, into *store.View) error {
 	refusal := func(a, b *store.View) error {
-		return usererr.Errorf("%s differs from %s in the data: the items' slices, such as a column's values, differ; "+
-			"run all shards on the same data", a.Dir, b.Dir)
+		return usererr.Errorf("%s differs from %s in the data: %s; run all shards on the same data", a.Dir, b.Dir, slicesDiffer)
 	}
 	want, err := shards[0].FirstItem()
 	if err != nil {

@@ -36,7 +36,7 @@ func checkByReplay(ctx context.Context, run *store.Run, backend infer.Backend, i
 		now.Trials = append(now.Trials, infer.Trial{Request: requests[i], LogProbs: result.LogProbs, Text: result.Text})
 	}
 	if how := then.Difference(&now); how != "" {
-		return mismatch(run, "model "+stored.Name, "the weights behind the name: "+how)
+		return mismatch(run.Dir, "model "+stored.Name, "the weights behind the name: "+how)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // checkSameItems refuses groups, selected as data says, that are not the run's.
-func (job Job) checkSameItems(
+func (s Spec) checkSameItems(
 	ctx context.Context, run *store.Run, data store.Data, groups iter.Seq2[task.Group, error],
 ) error {
 	stored := run.Manifest().Data
@@ -24,7 +24,8 @@ func (job Job) checkSameItems(
 		if err != nil {
 			return err
 		}
-		if want = held.FullSum(); stored.Shard != nil {
+		want = held.FullSum()
+		if stored.Shard != nil {
 			isHeld = func(key string) bool { return keys[key] }
 		}
 	}
@@ -33,7 +34,8 @@ func (job Job) checkSameItems(
 		if err != nil {
 			return err
 		}
-		if all.Add(group); stored.FullHash == "" && isHeld(group.Key) {
+		all.Add(group)
+		if stored.FullHash == "" && isHeld(group.Key) {
 			part.Add(group)
 		}
 	}
@@ -41,20 +43,20 @@ func (job Job) checkSameItems(
 		return nil
 	}
 	data.Items = all.Items
-	return job.otherItems(ctx, run, data)
+	return s.otherItems(ctx, run, data)
 }
 
 // otherItems says why the items that data selects are not the run's, and how to go on.
-func (job Job) otherItems(ctx context.Context, run *store.Run, data store.Data) error {
+func (s Spec) otherItems(ctx context.Context, run *store.Run, data store.Data) error {
 	stored := run.Manifest().Data
 	had, has := selection(stored), selection(data)
-	// A protocol's run holds a selection that no flag of its own describes.
-	_, isSelection := job.Benchmark.(Selection)
-	if isSelection && had != has || !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) ||
-		stored.Sample != data.Sample || data.Sample > 0 && stored.Seed != data.Seed {
-		return mismatch(run, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
+	// No flag describes a subset, so only its size can tell.
+	isOtherSubset := s.Subset != nil && had != has
+	isOtherSample := stored.Sample != data.Sample || data.Sample > 0 && stored.Seed != data.Seed
+	if isOtherSubset || isOtherSample || !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) {
+		return mismatch(run.Dir, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
 	}
-	change := job.firstChange(ctx, run)
+	change := s.firstChange(ctx, run)
 	if had != has {
 		change = fmt.Sprintf(": it has %s, and this command selects %s", had, has)
 	}
@@ -76,7 +78,8 @@ func addHeld(ctx context.Context, digest *store.Digest, run *store.Run) (keys ma
 		if err != nil {
 			return nil, err
 		}
-		if digest.Add(group.Group); run.Manifest().Data.Shard != nil {
+		digest.Add(group.Group)
+		if run.Manifest().Data.Shard != nil {
 			keys[group.Key] = true
 		}
 	}
@@ -85,9 +88,9 @@ func addHeld(ctx context.Context, digest *store.Digest, run *store.Run) (keys ma
 
 // firstChange names an item that differs from the stored one. It only adds to
 // a refusal, so it returns "" where it finds none.
-func (job Job) firstChange(ctx context.Context, run *store.Run) string {
+func (s Spec) firstChange(ctx context.Context, run *store.Run) string {
 	const mostCompared = 100_000
-	if slices.ContainsFunc(job.Source.Paths, isPipe) {
+	if slices.ContainsFunc(s.Source.Paths, isPipe) {
 		return ""
 	}
 	held := map[string]store.Entry{}
@@ -97,9 +100,7 @@ func (job Job) firstChange(ctx context.Context, run *store.Run) string {
 		}
 		held[entry.ID] = entry
 	}
-	source := job.Source
-	source.Note = func(string) {}
-	for group, err := range store.Until(ctx, job.Benchmark.Groups(source)) {
+	for group, err := range s.Groups(ctx, func(string) {}) {
 		if err != nil {
 			break
 		}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -58,10 +57,10 @@ func (s Shard) describe() string {
 // shardNote opens the note that a shard prints with every result.
 const shardNote = "This is only shard "
 
-// setShard stores the job's part of the items in an empty run.
-func (job Job) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.Group, error]) error {
-	if at := slices.IndexFunc(job.Source.Paths, isPipe); at >= 0 {
-		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file", job.Source.Paths[at])
+// setShard stores the Spec's part of the items in an empty run.
+func (s Spec) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.Group, error]) error {
+	if at := slices.IndexFunc(s.Source.Paths, isPipe); at >= 0 {
+		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file", s.Source.Paths[at])
 	}
 	var sizes groupSizes
 	for group, err := range groups {
@@ -70,20 +69,20 @@ func (job Job) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.
 		}
 		sizes.add(group)
 	}
-	shardOf, items := sizes.deal(job.Shard.Of), 0
+	shardOf, items := sizes.deal(s.Shard.Of), 0
 	keeps := func(key string) bool {
 		at, ok := sizes.places[key]
-		return ok && shardOf[at] == job.Shard.Index-1
+		return ok && shardOf[at] == s.Shard.Index-1
 	}
 	for at, group := range sizes.groups {
-		if shardOf[at] == job.Shard.Index-1 {
+		if shardOf[at] == s.Shard.Index-1 {
 			items += group.items
 		}
 	}
-	data.Shard = &store.Shard{Index: job.Shard.Index, Of: job.Shard.Of}
+	data.Shard = &store.Shard{Index: s.Shard.Index, Of: s.Shard.Of}
 	data.Notes = append(data.Notes, fmt.Sprintf(shardNote+"%s, with %s of the run's %s items. Merge the shards for the run's scores.",
-		job.Shard, humanize.Comma(int64(items)), humanize.Comma(int64(sizes.items))))
-	return run.SetSomeItems(job.Benchmark.Describe().Name, data, groups, keeps)
+		s.Shard, humanize.Comma(int64(items)), humanize.Comma(int64(sizes.items))))
+	return run.SetSomeItems(s.Benchmark.Describe().Name, data, groups, keeps)
 }
 
 // groupSizes counts items by group and by cluster, each in the data's order.
@@ -159,31 +158,4 @@ func sortedPlaces(n int, key func(at int) int) []int {
 	}
 	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
 	return places
-}
-
-// Survey reads the job's items, refuses a harness that they rule out, and returns
-// the hash that its run, and each shard of it, will hold.
-func (job Job) Survey(ctx context.Context) (hash string, err error) {
-	var digest store.Digest
-	var first task.Item
-	for group, err := range store.Until(ctx, job.Benchmark.Groups(job.Source)) {
-		if err != nil {
-			return "", err
-		}
-		digest.Add(group)
-		for _, item := range group.Items {
-			if first.ID == "" || item.Order < first.Order {
-				first = item
-			}
-		}
-	}
-	if digest.Items == 0 {
-		return "", store.ErrNoItems
-	}
-	for _, recipe := range job.Harnesses {
-		if err := CheckFit(recipe, job.Benchmark, first); err != nil && job.Skip == nil {
-			return "", err
-		}
-	}
-	return digest.Sum(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -77,9 +78,9 @@ func (p padding) String() string {
 		"which changes their scores and is now trimmed", p.asked, p.example)
 }
 
-// matchTrimming refuses a job that would add trimmed answers or states to a run
+// matchTrimming refuses a Spec that would add trimmed answers or states to a run
 // that holds untrimmed ones.
-func (job Job) matchTrimming(ctx context.Context, run *store.Run, recipes []harness.Recipe) error {
+func (s Spec) matchTrimming(ctx context.Context, run *store.Run, recipes []harness.Recipe, report progress.Reporter) error {
 	if err := matchBOS(run, recipes); err != nil {
 		return err
 	}
@@ -101,15 +102,11 @@ func (job Job) matchTrimming(ctx context.Context, run *store.Run, recipes []harn
 		isNew := !slices.ContainsFunc(stored, func(h store.Harness) bool { return h.Name == r.Name })
 		return isNew || p.pending[r.Name] || p.answered[r.Name] < p.items
 	})
-	sites, layers := run.Captures()
-	allSites, allLayers := Capturing(&store.View{Run: run}, &job)
-	if mixes || !slices.Equal(sites, allSites) || !slices.Equal(layers, allLayers) {
+	if mixes || !CapturedIn(run).Covers(s.Capture) {
 		return usererr.Errorf("%s cannot take this work: %s. The run still opens as it is; "+
 			"repeat the command with another --out", run.Dir, p)
 	}
-	if job.Source.Note != nil {
-		job.Source.Note(fmt.Sprintf("%s keeps its stored answers, but %s. Another --out asks them again.", run.Dir, p))
-	}
+	report.Notef("%s keeps its stored answers, but %s. Another --out asks them again.", run.Dir, p)
 	return nil
 }
 

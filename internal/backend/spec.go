@@ -1,0 +1,119 @@
+// Package backend turns a model's name into an infer.Backend: fairprobe's own
+// engine in a child process, Ollama, or a server at a URL. A [Spec] says which
+// weights, [Hardware] says where they run, and a [Model] opens them on demand.
+package backend
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+)
+
+// A Spec says which weights answer. Unlike Hardware, it is part of a run's identity.
+type Spec struct {
+	Name     Name
+	Exact    bool   // float32 weights and KV cache, without flash attention
+	Quantize string // a type such as Q8_0
+	Adapter  string // a LoRA: a GGUF file, a folder in PEFT's layout, or a hub name
+}
+
+// Hardware says where a model runs.
+type Hardware struct {
+	Runtime   string // a folder with llama.cpp's libraries
+	Threads   int
+	GPULayers *int // nil means all, if there is a GPU
+	Devices   []string
+	Context   int // tokens; 0 means the model's limit
+}
+
+// Check refuses settings that contradict each other, or that a server would silently ignore.
+func (s Spec) Check() error {
+	switch {
+	case s.Exact && s.Quantize != "":
+		return usererr.Errorf("exact keeps the weights in float32, so it cannot go with quantize")
+	case s.Name.IsServed() && s.Adapter != "":
+		return usererr.Errorf("an adapter does not apply to a server, which has loaded its own weights; " +
+			"load the adapter there, or name the weights as the model")
+	case s.Name.kind == onOllama && (s.Exact || s.Quantize != ""):
+		return usererr.Errorf("exact and quantize do not apply to %s, which Ollama loads in its own way; "+
+			"name the weights as the model", s.Name)
+	case s.Name.kind == atURL && s.Quantize != "":
+		return usererr.Errorf("quantize does not apply to a server, which has loaded its own weights")
+	}
+	return nil
+}
+
+// A Name is a parsed MODEL: a path or a hub name, ollama:NAME, or URL[#NAME].
+type Name struct {
+	text    string
+	kind    kind
+	address string // of a server at a URL, without /v1
+	served  string // the model's name on its server
+}
+
+type kind int
+
+const (
+	local kind = iota
+	onOllama
+	atURL
+)
+
+// ParseName parses a MODEL. It does not check that the model exists.
+func ParseName(text string) (Name, error) {
+	if served, ok := strings.CutPrefix(text, "ollama:"); ok {
+		return Name{text: text, kind: onOllama, served: served}, nil
+	}
+	if !isURL(text) {
+		return Name{text: text}, nil
+	}
+	address, served, _ := strings.Cut(text, "#")
+	address = strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1")
+	switch parsed, err := url.Parse(address); {
+	case err != nil || parsed.Host == "":
+		return Name{}, usererr.Errorf("the model's URL is malformed; want http://HOST:PORT, or http://HOST:PORT#MODEL")
+	case parsed.User != nil || parsed.RawQuery != "":
+		return Name{}, usererr.Errorf("a run stores the model's URL, so it cannot hold a password or a query; "+
+			"put an API key in %s", keyVariable)
+	}
+	return Name{text: text, kind: atURL, address: address, served: served}, nil
+}
+
+func isURL(text string) bool {
+	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
+}
+
+// String returns the name as it was given.
+func (n Name) String() string { return n.text }
+
+// IsServed reports whether the model is on a server that someone else started.
+func (n Name) IsServed() bool { return n.kind != local }
+
+// IsURL reports whether the name is a server's address.
+func (n Name) IsURL() bool { return n.kind == atURL }
+
+// Portable returns the name of a model or an adapter in the form to store: a path
+// becomes absolute, and a URL loses the parts that can hold credentials.
+func Portable(name string) string {
+	if isURL(name) {
+		base, served, named := strings.Cut(name, "#")
+		address, err := url.Parse(base)
+		if err != nil {
+			return ""
+		}
+		address.User, address.RawQuery = nil, ""
+		if named {
+			return address.String() + "#" + served
+		}
+		return address.String()
+	}
+	if _, err := os.Stat(name); err == nil {
+		if absolute, err := filepath.Abs(name); err == nil {
+			return absolute
+		}
+	}
+	return name
+}
