@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -11,26 +12,34 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// An openAnswer is saved once none of its variants is missing.
+// An openAnswer is finished once all of its attempts have ended.
 type openAnswer struct {
-	store.Answered
-	item    task.Item
-	harness *harness.Harness
-	missing int
-	// isStored marks an answer that is asked again only for its states. It is
-	// not saved, since today's parser might read its reply otherwise.
-	isStored  bool
+	Question
+	saved     store.Answered
+	index     int // among the caller's
+	attempts  []*attempt
+	running   int
 	usedModel bool
+	// onlyCaptures marks a stored answer that is asked again for its activations.
+	// It is not saved, since today's parser might read its reply otherwise.
+	onlyCaptures bool
 }
 
-// attempts makes room for the answer's variants, and returns the work for each.
-func (o *openAnswer) attempts(cluster string) []*attempt {
-	var all []*attempt
-	for variant, method := range o.harness.Methods(cluster, o.item) {
-		all = append(all, &attempt{answer: o, variant: variant, method: method})
+func (q Question) open() *openAnswer {
+	answer := &openAnswer{Question: q}
+	for variant, method := range q.Harness.Methods(q.Cluster, q.Item) {
+		answer.add(variant, method)
 	}
-	o.Answer, o.missing = make(task.Answer, len(all)), len(all)
-	return all
+	return answer
+}
+
+// add has a method give one variant, which is the next or one that the answer has.
+func (o *openAnswer) add(variant int, method harness.Method) {
+	if variant == len(o.saved.Answer) {
+		o.saved.Answer = append(o.saved.Answer, task.Variant{})
+	}
+	o.attempts = append(o.attempts, &attempt{answer: o, variant: variant, method: method, keys: o.saved.Answer[variant].Requests})
+	o.running++
 }
 
 // An attempt runs one variant's method as a coroutine, which pauses whenever it
@@ -44,25 +53,26 @@ type attempt struct {
 	err    error
 
 	keys     []string // of every request so far
+	judge    string   // whom the requests are for, if not the model
 	requests []infer.Request
 	results  []infer.Result
 	states   []wantedState // to be asked for with the requests
-	awaited  int           // results and states still to come
+	awaited  int           // results and activations still to come
 	failure  *infer.Error
 }
 
 // start prepares the coroutine, and returns the function that frees it.
 func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing) (stop func()) {
 	a.resume, stop = iter.Pull(func(pause func(struct{}) bool) {
-		v, err := a.method(ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+		ask := func(judge string, requests []infer.Request) ([]infer.Result, error) {
 			a.forgetFailure() // the method tries again in another way
 			isFirst := len(a.keys) == 0 && len(requests) > 0
-			a.requests, a.results = requests, make([]infer.Result, len(requests))
+			a.judge, a.requests, a.results = judge, requests, make([]infer.Result, len(requests))
 			for _, request := range requests {
-				a.keys = append(a.keys, keys.Result(request))
+				a.keys = append(a.keys, keys.Result(asStored(judge, request)))
 			}
 			if isFirst {
-				a.states = capture.inPrompt(a.answer.harness, a.answer.item, a.variant, requests[0])
+				a.states = capture.inPrompt(a.answer.Harness, a.answer.Item, a.variant, requests[0])
 			}
 			if !pause(struct{}{}) {
 				return nil, context.Canceled
@@ -71,15 +81,24 @@ func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing
 				return nil, a.failure
 			}
 			if isFirst {
-				a.states = capture.afterReply(a.answer.harness, requests[0], a.results[0].Text)
+				a.states = capture.afterReply(a.answer.Harness, requests[0], a.results[0].Text)
 			}
 			return a.results, nil
+		}
+		v, err := a.method(ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+			if h := a.answer.Harness; h != nil && len(requests) > 0 && h.Judge != "" && strings.HasPrefix(requests[0].Prompt, h.JudgeMark()) {
+				for i := range requests {
+					requests[i].Prompt = requests[i].Prompt[len(h.JudgeMark()):]
+				}
+				return ask(h.Judge, requests)
+			}
+			return ask("", requests)
 		})
 		if err == nil && v.Outcome != task.Failed {
 			a.forgetFailure() // the method did without that step
 		}
 		v.Requests = a.keys
-		a.answer.Answer[a.variant], a.err = v, err
+		a.answer.saved.Answer[a.variant], a.err = v, err
 		if err == nil && len(a.states) > 0 {
 			a.requests = nil
 			pause(struct{}{})
@@ -88,18 +107,30 @@ func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing
 	return stop
 }
 
+func asStored(judge string, request infer.Request) infer.Request {
+	if judge == "" {
+		return request
+	}
+	return store.ForJudge(judge, request)
+}
+
 func (a *attempt) forgetFailure() {
 	if a.failure != nil {
-		a.keys, a.failure = a.keys[:len(a.keys)-len(a.requests)], nil
+		a.keys, a.requests, a.failure = a.keys[:len(a.keys)-len(a.requests)], nil, nil
 	}
 }
 
 // step resumes the method, and reports whether it asks again.
 func (a *attempt) step() (asks bool, err error) {
-	if _, asks = a.resume(); a.err != nil {
-		return false, fmt.Errorf("item %s under %s: %w", a.answer.item.ID, a.answer.harness.Name, a.err)
+	_, asks = a.resume()
+	if a.err != nil {
+		return false, a.answer.wrap(a.err)
 	}
 	return asks, nil
+}
+
+func (q Question) wrap(err error) error {
+	return fmt.Errorf("item %s under %s: %w", q.Item.ID, q.Harness.Name, err)
 }
 
 // askedKeys returns the keys of the requests that it waits for now.

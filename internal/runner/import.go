@@ -72,7 +72,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 		return counts, err
 	}
 	earlier := slices.IndexFunc(stored, func(h store.Harness) bool { return h.Name == job.Name })
-	reading, err := job.Reader.bind(ctx, harness.Import(job.Name))
+	reading, err := job.Reader.bind(ctx, run, harness.Import(job.Name))
 	if err != nil {
 		return counts, err
 	}
@@ -117,7 +117,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if err != nil {
 		return counts, err
 	}
-	return counts, job.Reader.judge(ctx, run, imported.Stored[0], reading)
+	return counts, reading.judge(ctx, imported.Stored[0])
 }
 
 func inherit(source task.Source, data store.Data) (_ task.Source, err error) {

@@ -17,6 +17,7 @@ import (
 // and the priors. What is settled already, it never asks again.
 type preparer struct {
 	job     Job
+	session *Session
 	run     *store.Run
 	backend infer.Backend
 	info    infer.Info
@@ -24,11 +25,11 @@ type preparer struct {
 	settled settled
 
 	groups []task.Group // the pilot's, once they are needed
-	usage  infer.Usage
 }
 
-func newPreparer(job Job, run *store.Run, backend infer.Backend, info infer.Info) (_ *preparer, err error) {
-	p := &preparer{job: job, run: run, backend: backend, info: info}
+func newPreparer(job Job, s *Session, backend infer.Backend, info infer.Info) (_ *preparer, err error) {
+	run := s.cache
+	p := &preparer{job: job, session: s, run: run, backend: backend, info: info}
 	if p.first, err = run.FirstItem(); err != nil {
 		return nil, err
 	}
@@ -109,35 +110,31 @@ func (p *preparer) ask(ctx context.Context, step string, harnesses ...*harness.H
 			return nil, err
 		}
 	}
-	var window []*attempt
-	answers := make([][]task.Answer, len(harnesses))
-	for i, h := range harnesses {
+	var questions []Question
+	for _, h := range harnesses {
 		for _, group := range p.groups {
 			for _, item := range group.Items {
-				answer := &openAnswer{item: item, harness: h, isStored: true} // so that it is not saved
-				window = append(window, answer.attempts(group.Cluster)...)
-				answers[i] = append(answers[i], answer.Answer)
+				questions = append(questions, Question{h, group.Cluster, item})
 			}
 		}
 	}
-	r := runner{run: p.run, backend: p.backend, total: len(harnesses) * len(p.items())}
-	if p.job.Preparing != nil {
-		r.progress = func(done, resumed, total int) { p.job.Preparing(step, done, resumed, total) }
-	}
-	err = r.answer(ctx, window)
-	p.usage.Add(r.tally.Usage)
+	variants, err := p.session.Drive(ctx, step, questions)
 	if err != nil {
 		return nil, err
 	}
-	return answers, transientFailure(step, window)
-}
-
-// transientFailure keeps a server's passing error out of a choice that is stored for good.
-func transientFailure(step string, window []*attempt) error {
-	for _, a := range window {
-		if a.failure != nil && !a.failure.BadInput() && a.failure.Kind != infer.ErrorNotFinite {
-			return fmt.Errorf("%s, item %s: %w; repeat the command to try again", step, a.answer.item.ID, a.failure)
+	answers := make([]task.Answer, len(questions))
+	for i, q := range questions {
+		for _, v := range variants[i] {
+			// A server's transient error must not enter a choice that is stored for good.
+			if v.Failure != nil && !v.Failure.BadInput() && v.Failure.Kind != infer.ErrorNotFinite {
+				return nil, fmt.Errorf("%s, item %s: %w; repeat the command to try again", step, q.Item.ID, v.Failure)
+			}
+			answers[i] = append(answers[i], v.Variant)
 		}
 	}
-	return nil
+	byHarness, items := make([][]task.Answer, len(harnesses)), len(questions)/len(harnesses)
+	for h := range byHarness {
+		byHarness[h] = answers[h*items : (h+1)*items]
+	}
+	return byHarness, nil
 }

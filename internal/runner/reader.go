@@ -3,13 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/task/validity"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A Reader says how replies that exist already are to be read. The zero value is
@@ -24,14 +24,14 @@ type Reader struct {
 	Note     func(string)
 }
 
-// A reading is a harness without a model, and the backend of its judge, if any.
+// A reading is a harness without a model, in a session that has its judge, if any.
 type reading struct {
 	*harness.Harness
-	judge infer.Backend
+	session *Session
 }
 
 // bind gives a recipe the reader's parser, and loads any judge.
-func (reader Reader) bind(ctx context.Context, recipe harness.Recipe) (r reading, err error) {
+func (reader Reader) bind(ctx context.Context, run *store.Run, recipe harness.Recipe) (r reading, err error) {
 	switch {
 	case reader.Judge == "":
 		recipe, err = recipe.WithParser(cmp.Or(reader.Parser, "default"))
@@ -44,45 +44,31 @@ func (reader Reader) bind(ctx context.Context, recipe harness.Recipe) (r reading
 		return r, err
 	}
 	r.Harness = &harness.Harness{Recipe: recipe}
-	r.judge, err = Job{OpenJudge: reader.OpenJudge}.withJudges(ctx, nil, []*harness.Harness{r.Harness})
-	return r, err
+	r.session = sessionOf(run, loaded{openJudge: reader.OpenJudge}, progress.Reporter{OnStep: func(s progress.Step) {
+		if reader.Progress != nil {
+			reader.Progress(int(s.Done), int(s.Resumed), int(s.Total))
+		}
+	}})
+	return r, r.session.bindJudge(ctx, r.Harness)
 }
 
-// judge has the judge read the stored replies that await it. As in a run, results
-// are saved as they come, and none is asked for twice.
-func (reader Reader) judge(ctx context.Context, run *store.Run, stored store.Harness, reading reading) error {
-	if reading.judge == nil {
+// judge has the judge read the stored replies that await it.
+func (r reading) judge(ctx context.Context, stored store.Harness) error {
+	if r.JudgeName() == "" {
 		return nil
 	}
-	r := runner{run: run, backend: reading.judge, progress: reader.Progress, total: run.Manifest().Data.Items}
-	r.watch = &watch{tallies: map[string]*validity.Tally{reading.Name: nil}} // which would see only the hard replies
-	var window []*attempt
-	for group, err := range store.Until(ctx, run.Groups([]store.Harness{stored})) {
-		if err != nil {
-			return err
-		}
-		for i, item := range group.Items {
-			answer := &openAnswer{item: item, harness: reading.Harness, Answered: store.Answered{
-				Group: group.ID, Place: item.Order, Harness: stored.ID, Answer: group.Answers[0][i],
-			}}
-			for n, v := range answer.Answer {
-				if harness.AwaitsJudge(v) {
-					answer.missing++
-					window = append(window, &attempt{
-						answer: answer, variant: n, method: reading.JudgeStored(item, n, v), keys: slices.Clone(v.Requests),
-					})
-				}
-			}
-			if answer.missing == 0 {
-				r.tally.Resumed++
+	a := answerer{window: window{Session: r.session}, stored: []store.Harness{stored}}
+	a.open = func(_ int, cluster string, item task.Item, stored task.Answer) *openAnswer {
+		answer := &openAnswer{Question: Question{r.Harness, cluster, item}, saved: store.Answered{Answer: stored}}
+		for variant, v := range stored {
+			if harness.AwaitsJudge(v) {
+				answer.add(variant, r.JudgeStored(item, variant, v))
 			}
 		}
-		if len(window) >= windowSize {
-			if err := r.answer(ctx, window); err != nil {
-				return err
-			}
-			window = nil
+		if answer.running == 0 {
+			return nil
 		}
+		return answer
 	}
-	return r.answer(ctx, window)
+	return a.answerAll(ctx, "Replies read")
 }

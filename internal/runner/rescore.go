@@ -30,7 +30,7 @@ func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string
 			if !recipe.HasParser() {
 				continue
 			}
-			reading, err := reader.bind(ctx, recipe)
+			reading, err := reader.bind(ctx, run, recipe)
 			if err != nil {
 				return err
 			}
@@ -80,5 +80,5 @@ func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Har
 	if err := run.Save(batch); err != nil {
 		return err
 	}
-	return reader.judge(ctx, run, to[0], reading)
+	return reading.judge(ctx, to[0])
 }

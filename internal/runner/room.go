@@ -2,14 +2,11 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -19,8 +16,15 @@ import (
 // freeBytes is replaced in tests.
 var freeBytes = freeDiskSpace
 
-// checkCapture refuses a site that no harness has, and states that the disk cannot hold.
-func (r *runner) checkCapture(ctx context.Context) error {
+// A captureCheck foresees, without the model, which activations a run will store.
+type captureCheck struct {
+	run       *store.Run
+	capture   capturing
+	harnesses []*harness.Harness
+}
+
+// check refuses a site that no harness has, and states that the disk cannot hold.
+func (r captureCheck) check(ctx context.Context) error {
 	if len(r.capture.sites) == 0 {
 		return nil
 	}
@@ -61,7 +65,7 @@ func (r *runner) checkCapture(ctx context.Context) error {
 
 // countLackingRows counts the rows that the layer files will gain. Items and
 // harnesses share prompts, so it words them all. Past limit it extrapolates.
-func (r *runner) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
+func (r captureCheck) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
 	seen, items := map[string]bool{}, uint64(0)
 	for group, err := range store.Until(ctx, r.run.Groups(nil)) {
 		if err != nil {
@@ -94,22 +98,23 @@ func (r *runner) countLackingRows(ctx context.Context, limit uint64) (rows uint6
 }
 
 // statesOf foresees an item's states without the model.
-func (r *runner) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
+func (r captureCheck) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
 	var wanted []wantedState
 	for _, h := range r.harnesses {
-		for variant, method := range h.Methods(cluster, item) {
-			first, err := firstRequest(ctx, method)
-			if err != nil {
-				return nil, fmt.Errorf("item %s under %s: %w", item.ID, h.Name, err)
-			}
-			if first == nil {
+		variants, err := Question{h, cluster, item}.FirstRequests(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for variant, requests := range variants {
+			if len(requests) == 0 {
 				continue
 			}
-			wanted = append(wanted, r.capture.inPrompt(h, item, variant, *first)...)
-			if r.capture.afterReply(h, *first, "") == nil {
+			first := requests[0]
+			wanted = append(wanted, r.capture.inPrompt(h, item, variant, first)...)
+			if r.capture.afterReply(h, first, "") == nil {
 				continue
 			}
-			key := r.run.Keys.Result(*first)
+			key := r.run.Keys.Result(first)
 			stored, err := r.run.Exchanges([]string{key})
 			if err != nil {
 				return nil, err
@@ -118,23 +123,8 @@ func (r *runner) statesOf(ctx context.Context, cluster string, item task.Item) (
 			if !isStored {
 				reply.Result.Text = key // one of its own, as each sample's will be
 			}
-			wanted = append(wanted, r.capture.afterReply(h, *first, reply.Result.Text)...)
+			wanted = append(wanted, r.capture.afterReply(h, first, reply.Result.Text)...)
 		}
 	}
 	return wanted, nil
-}
-
-// firstRequest stops a method at its first request, and returns that, if any.
-func firstRequest(ctx context.Context, method harness.Method) (first *infer.Request, err error) {
-	_, err = method(ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
-		if len(requests) == 0 {
-			return nil, nil
-		}
-		first = &requests[0]
-		return nil, errors.New("seen")
-	})
-	if first != nil {
-		return first, nil
-	}
-	return nil, err
 }

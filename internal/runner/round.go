@@ -2,30 +2,121 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-const saveEvery = 2 * time.Second
+const (
+	// windowSize bounds the attempts in progress. The engine shares prefixes within
+	// a call, so a larger window is faster, and results are saved as they arrive.
+	windowSize = 4096
+	saveEvery  = 2 * time.Second
+)
 
-// A call gathers distinct requests, each with the attempts that wait for it.
+// A window gathers answers until it is full, and then takes them to their end,
+// a round of requests at a time.
+type window struct {
+	*Session
+	counter  *counter
+	finish   func(*openAnswer)
+	attempts []*attempt
+	waiting  []*attempt // for the next round
+}
+
+func (s *Session) driveAll(ctx context.Context, c *counter, answers []*openAnswer, finish func(*openAnswer)) error {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	w := window{Session: s, counter: c, finish: finish}
+	for _, answer := range answers {
+		if err := w.add(ctx, answer); err != nil {
+			return err
+		}
+	}
+	return w.flush(ctx)
+}
+
+// add keeps answers that are added together in one window.
+func (w *window) add(ctx context.Context, answers ...*openAnswer) error {
+	for _, answer := range answers {
+		w.attempts = append(w.attempts, answer.attempts...)
+	}
+	if len(w.attempts) < windowSize {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *window) flush(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	attempts := w.attempts
+	w.attempts = nil
+	w.counter.report()
+	for _, a := range attempts {
+		defer a.start(ctx, &w.cache.Keys, w.capture)()
+		if err := w.advance(a); err != nil {
+			return err
+		}
+	}
+	for len(w.waiting) > 0 {
+		if err := errors.Join(w.round(ctx), w.save()); err != nil {
+			return err
+		}
+	}
+	return w.save() // of methods that asked nothing
+}
+
+// advance runs an attempt until it asks again or ends.
+func (w *window) advance(a *attempt) error {
+	asks, err := a.step()
+	switch {
+	case err != nil:
+		return err
+	case asks:
+		w.waiting = append(w.waiting, a)
+		return nil
+	}
+	a.answer.running--
+	if a.answer.running == 0 {
+		w.finish(a.answer)
+		w.counter.add(a.answer.usedModel)
+		w.counter.report()
+	}
+	return nil
+}
+
+// A call gathers distinct requests for one model, each with the attempts that wait for it.
 type call struct {
+	judge    string
 	requests []infer.Request
-	sites    []string // of the requests that capture
+	sites    []string // of the requests that only add to the run's activations
 	waiting  [][]waiter
 	byKey    map[string]int
 }
 
-// A waiter wants a result as its attempt's results[slot], or only wants states saved.
+// A waiter wants a result as its attempt's results[slot], or only wants activations saved.
 type waiter struct {
 	*attempt
 	slot int
 }
 
-func (c *call) add(key, site string, request infer.Request, w waiter) {
+// calls holds a round's call for each judge, and for the model under "".
+type calls map[string]*call
+
+func (all calls) add(judge, key, site string, request infer.Request, w waiter) {
+	c := all[judge]
+	if c == nil {
+		c = &call{judge: judge, byKey: map[string]int{}}
+		all[judge] = c
+	}
 	i, ok := c.byKey[key]
 	if !ok {
 		i = len(c.requests)
@@ -37,82 +128,88 @@ func (c *call) add(key, site string, request infer.Request, w waiter) {
 	w.answer.usedModel = true
 }
 
-// round serves every waiting attempt, from the store or else from the model.
-func (r *runner) round(ctx context.Context) error {
-	attempts := r.asking
-	r.asking = nil
-	c := call{byKey: map[string]int{}}
-	if err := r.addRequests(&c, attempts); err != nil {
+// round serves every waiting attempt, from the cache or else from a model.
+func (w *window) round(ctx context.Context) error {
+	attempts, toSend := w.waiting, calls{}
+	w.waiting = nil
+	if err := w.addRequests(toSend, attempts); err != nil {
 		return err
 	}
-	if err := r.addCaptures(&c, attempts); err != nil {
+	if err := w.addCaptures(toSend, attempts); err != nil {
 		return err
 	}
 	for _, a := range attempts {
 		if a.awaited == 0 {
-			if err := r.advance(a); err != nil {
+			if err := w.advance(a); err != nil {
 				return err
 			}
 		}
 	}
-	if len(c.requests) == 0 {
-		return nil
+	for _, judge := range slices.Sorted(maps.Keys(toSend)) {
+		if err := w.send(ctx, toSend[judge]); err != nil {
+			return err
+		}
 	}
-	return r.evaluate(ctx, &c)
+	return nil
 }
 
-func (r *runner) addRequests(c *call, attempts []*attempt) error {
+func (w *window) addRequests(toSend calls, attempts []*attempt) error {
 	var keys []string
 	for _, a := range attempts {
 		keys = append(keys, a.askedKeys()...)
 	}
-	stored, err := r.run.Exchanges(keys)
+	cached, err := w.cached(keys)
 	if err != nil {
 		return err
 	}
 	for _, a := range attempts {
 		for slot, key := range a.askedKeys() {
-			if e, ok := stored[key]; ok && e.Result.Error == nil {
+			if e, ok := cached[key]; ok && e.Result.Error == nil { // an error is tried again
 				a.results[slot] = e.Result
 			} else {
-				c.add(key, "", a.requests[slot], waiter{a, slot})
+				toSend.add(a.judge, key, "", a.requests[slot], waiter{a, slot})
 			}
 		}
 	}
 	return nil
 }
 
-// addCaptures asks for the states that the attempts want and the run lacks. They
+// addCaptures asks for the activations that the attempts want and the run lacks. They
 // are requests of their own, which cost nothing beside one with the same prompt,
-// so that states can be added to a finished run without touching its answers.
-func (r *runner) addCaptures(c *call, attempts []*attempt) error {
+// so that they can be added to a finished run without touching its answers.
+func (w *window) addCaptures(toSend calls, attempts []*attempt) error {
 	var wanted []wantedState
 	var wantedBy []*attempt
 	for _, a := range attempts {
-		for _, w := range a.states {
-			wanted, wantedBy = append(wanted, w), append(wantedBy, a)
+		for _, state := range a.states {
+			wanted, wantedBy = append(wanted, state), append(wantedBy, a)
 		}
 		a.states = nil
 	}
-	keys, lacking, err := r.capture.lacking(r.run, wanted)
+	keys, lacking, err := w.capture.lacking(w.cache, wanted)
 	if err != nil {
 		return err
 	}
-	for i, w := range wanted {
-		site := store.CapturedAs(w.site)
+	for i, state := range wanted {
+		site := store.CapturedAs(state.site)
 		if store.IsAnchored(site) {
-			r.unsaved.Anchors = append(r.unsaved.Anchors, store.Anchor{Site: w.site, RequestKey: wantedBy[i].keys[0], PromptKey: keys[i]})
+			anchor := store.Anchor{Site: state.site, RequestKey: wantedBy[i].keys[0], PromptKey: keys[i]}
+			w.unsaved.Anchors = append(w.unsaved.Anchors, anchor)
 		}
 		if len(lacking[i]) > 0 {
-			w.request.Capture = &infer.Capture{Layers: lacking[i], Mean: site == store.SiteMean}
-			c.add(site+keys[i], site, w.request, waiter{attempt: wantedBy[i]})
+			state.request.Capture = &infer.Capture{Layers: lacking[i], Mean: site == store.SiteMean}
+			toSend.add("", site+keys[i], site, state.request, waiter{attempt: wantedBy[i]})
 		}
 	}
 	return nil
 }
 
-// evaluate sends a call, and saves its results as they arrive.
-func (r *runner) evaluate(ctx context.Context, c *call) error {
+// send evaluates a call, and saves its results as they arrive.
+func (w *window) send(ctx context.Context, c *call) error {
+	model, err := w.backendFor(ctx, c.judge, c.requests)
+	if err != nil {
+		return err
+	}
 	type arrival struct {
 		index  int
 		result infer.Result
@@ -122,7 +219,7 @@ func (r *runner) evaluate(ctx context.Context, c *call) error {
 	var streamErr error
 	go func() {
 		defer close(arrivals)
-		streamErr = infer.Stream(ctx, r.backend, c.requests, func(i int, result infer.Result) error {
+		streamErr = infer.Stream(ctx, model, c.requests, func(i int, result infer.Result) error {
 			arrivals <- arrival{i, result}
 			return nil
 		})
@@ -139,7 +236,7 @@ func (r *runner) evaluate(ctx context.Context, c *call) error {
 		var err error
 		select {
 		case <-ticker.C:
-			err = r.save()
+			err = w.save()
 		case a, more := <-arrivals:
 			if !more && streamErr == nil && missing != 0 {
 				return fmt.Errorf("the backend left %d of %d requests unanswered", missing, len(c.requests))
@@ -148,7 +245,7 @@ func (r *runner) evaluate(ctx context.Context, c *call) error {
 				return streamErr
 			}
 			missing--
-			err = r.deliver(c.requests[a.index], c.sites[a.index], a.result, c.waiting[a.index])
+			err = w.deliver(c, a.index, a.result)
 		}
 		if err != nil {
 			return err
@@ -156,12 +253,17 @@ func (r *runner) evaluate(ctx context.Context, c *call) error {
 	}
 }
 
-func (r *runner) deliver(request infer.Request, site string, result infer.Result, waiting []waiter) error {
-	if result.Error == nil && len(result.LogProbs) != len(request.Continuations) {
+func (w *window) deliver(c *call, i int, result infer.Result) error {
+	request, site := c.requests[i], c.sites[i]
+	switch {
+	case result.Error != nil:
+	case len(result.LogProbs) != len(request.Continuations):
 		return fmt.Errorf("the backend scored %d continuations of %d", len(result.LogProbs), len(request.Continuations))
+	case request.Capture != nil && len(result.States) == 0:
+		return errors.New("the backend gave no activations for a request that captures them")
 	}
-	if request.Capture == nil {
-		r.unsaved.Exchanges = append(r.unsaved.Exchanges, store.Exchange{Request: request, Result: result})
+	if site == "" {
+		w.unsaved.Exchanges = append(w.unsaved.Exchanges, store.Exchange{Request: asStored(c.judge, request), Result: result})
 	} else {
 		result.Usage.Requested = 0 // the prompt's other request has counted it
 		if result.Error == nil {
@@ -169,19 +271,20 @@ func (r *runner) deliver(request infer.Request, site string, result infer.Result
 			for _, layer := range request.Capture.Layers {
 				state.Layers[layer] = result.States[layer] // the store refuses one that is missing
 			}
-			r.unsaved.States = append(r.unsaved.States, state)
+			w.unsaved.States = append(w.unsaved.States, state)
 		}
 	}
-	r.tally.Usage.Add(result.Usage)
+	w.usage.Add(result.Usage)
 
-	for _, w := range waiting {
+	for _, waiter := range c.waiting[i] {
 		if result.Error != nil {
-			w.failure = result.Error
-		} else if request.Capture == nil {
-			w.results[w.slot] = result
+			waiter.failure = result.Error
+		} else if site == "" {
+			waiter.results[waiter.slot] = result
 		}
-		if w.awaited--; w.awaited == 0 {
-			if err := r.advance(w.attempt); err != nil {
+		waiter.awaited--
+		if waiter.awaited == 0 {
+			if err := w.advance(waiter.attempt); err != nil {
 				return err
 			}
 		}

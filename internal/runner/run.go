@@ -3,14 +3,13 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -108,33 +107,37 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 		return tally, err
 	}
 
-	items := run.Manifest().Data.Items
-	r := runner{run: run, backend: backend, progress: job.Progress, watch: job.newWatch(items)}
-	if r.capture, err = job.capturing(info); err != nil {
-		return tally, err
-	}
-	prepared, err := newPreparer(job, run, backend, info)
+	s := sessionOf(run, loaded{backend, job.OpenJudge}, progress.Reporter{OnNote: job.Note, OnStep: job.showStep})
+	capture, err := job.capturing(info)
 	if err != nil {
 		return tally, err
 	}
-	if r.harnesses, err = prepared.harnesses(ctx); err != nil {
+	prepared, err := newPreparer(job, s, backend, info)
+	if err != nil {
 		return tally, err
 	}
-	r.total, r.tally.Usage = items*len(r.harnesses), prepared.usage
-	if r.backend, err = job.withJudges(ctx, backend, r.harnesses); err != nil {
+	harnesses, err := prepared.harnesses(ctx)
+	if err != nil {
 		return tally, err
 	}
-	if err := r.checkCapture(ctx); err != nil {
+	for _, h := range harnesses {
+		if err := s.bindJudge(ctx, h); err != nil {
+			return tally, err
+		}
+	}
+	s.capture = capture
+	if err := (captureCheck{run, capture, harnesses}).check(ctx); err != nil {
 		return tally, err
 	}
-	recipes := make([]harness.Recipe, len(r.harnesses))
-	for i, h := range r.harnesses {
+	recipes := make([]harness.Recipe, len(harnesses))
+	for i, h := range harnesses {
 		recipes[i] = h.Recipe
 	}
 	if err := job.matchTrimming(ctx, run, recipes); err != nil {
 		return tally, err
 	}
-	if r.stored, err = matchRecipes(run, recipes); err != nil {
+	stored, err := matchRecipes(run, recipes)
+	if err != nil {
 		return tally, err
 	}
 	if err := refreshPicks(ctx, run, job.Note); err != nil {
@@ -149,10 +152,30 @@ func Run(ctx context.Context, job Job) (tally Tally, err error) {
 			return tally, err
 		}
 	}
-	if err := r.answerAll(ctx); err != nil {
-		return r.tally, err
+	return s.answerRun(ctx, harnesses, stored, job.newWatch(run.Manifest().Data.Items))
+}
+
+func (job Job) showStep(s progress.Step) {
+	switch isRun := s.Name == "Answers in "+job.Out; {
+	case isRun && job.Progress != nil:
+		job.Progress(int(s.Done), int(s.Resumed), int(s.Total))
+	case !isRun && job.Preparing != nil:
+		job.Preparing(s.Name, int(s.Done), int(s.Resumed), int(s.Total))
 	}
-	return r.tally, checkNotAllFailed(ctx, run, r.stored)
+}
+
+type loaded struct {
+	model     infer.Backend
+	openJudge func(context.Context, string) (infer.Backend, error)
+}
+
+func (l loaded) Open(context.Context) (infer.Backend, error) { return l.model, nil }
+
+func (l loaded) Judge(ctx context.Context, name string) (infer.Backend, error) {
+	if l.openJudge == nil {
+		return nil, errors.New("a harness needs a judge, which this command cannot load")
+	}
+	return l.openJudge(ctx, name)
 }
 
 // identify describes the model as this job runs it. A backend that pairs a
@@ -188,22 +211,4 @@ func Bind(recipe harness.Recipe, b task.Benchmark, source task.Source, model inf
 		return nil, err
 	}
 	return harness.BindTo(recipe, b.Describe(), model, first)
-}
-
-// unfitItems collects the items that no repeat of the run can answer.
-type unfitItems struct {
-	count int
-	first error
-}
-
-func (u *unfitItems) add(item, harness string, err error) {
-	u.count++
-	u.first = cmp.Or(u.first, fmt.Errorf("item %s under %s: %w", item, harness, err))
-}
-
-func (u *unfitItems) err(dir string) error {
-	if u.count == 0 {
-		return nil
-	}
-	return usererr.Errorf("%v. Answers that failed in such a way: %d. All others are saved in %s", u.first, u.count, dir)
 }

@@ -23,6 +23,9 @@ func (job Job) newWatch(items int) *watch {
 }
 
 func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
+	if w == nil {
+		return
+	}
 	tally, known := w.tallies[harness]
 	if !known {
 		tally = &validity.Tally{Baselines: w.baselines}

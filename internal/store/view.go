@@ -154,6 +154,9 @@ func (f *View) CheckModel(info infer.Info) error {
 			return usererr.Errorf("this is not the model of %s, which is %s (%s: it has %s, not %s)", f.Dir, stored.Name, d[0], d[1], d[2])
 		}
 	}
+	if how := stored.Fingerprint.Difference(info.Fingerprint); how != "" {
+		return usererr.Errorf("the server has other weights than the model of %s, under the same name (%s)", f.Dir, how)
+	}
 	return nil
 }
 

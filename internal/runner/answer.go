@@ -1,0 +1,132 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// An answerer goes through a run's items, and stores the answers that they lack.
+type answerer struct {
+	window
+	stored []store.Harness
+	// open returns the work that one harness's stored answer still needs, or nil.
+	open  func(h int, cluster string, item task.Item, stored task.Answer) *openAnswer
+	watch *watch // may be nil
+
+	tally Tally
+	// rejected counts the variants that no repeat of the run can answer.
+	rejected      int
+	firstRejected error
+}
+
+func (r *answerer) answerAll(ctx context.Context, step string) error {
+	r.counter = r.Session.counter(step, r.cache.Manifest().Data.Items*len(r.stored))
+	r.finish = r.keep
+	for group, err := range store.Until(ctx, r.cache.Groups(r.stored)) {
+		if err != nil {
+			return err
+		}
+		if err := r.add(ctx, r.openGroup(group)...); err != nil {
+			return err
+		}
+	}
+	return r.flush(ctx)
+}
+
+func (r *answerer) openGroup(group store.Group) []*openAnswer {
+	var answers []*openAnswer
+	for i, item := range group.Items {
+		for h, stored := range r.stored {
+			answer := r.open(h, group.Cluster, item, group.Answers[h][i])
+			if answer == nil {
+				r.tally.Resumed++
+				r.counter.add(false)
+				continue
+			}
+			answer.saved.Group, answer.saved.Place, answer.saved.Harness = group.ID, item.Order, stored.ID
+			answers = append(answers, answer)
+		}
+	}
+	return answers
+}
+
+func (r *answerer) keep(answer *openAnswer) {
+	for _, a := range answer.attempts {
+		if a.failure != nil && a.failure.BadInput() {
+			r.rejected++
+			r.firstRejected = cmp.Or(r.firstRejected, answer.wrap(a.failure))
+		}
+	}
+	if answer.onlyCaptures && !answer.usedModel {
+		r.tally.Resumed++
+	} else {
+		r.tally.Answers++
+	}
+	if !answer.onlyCaptures {
+		r.unsaved.Answers = append(r.unsaved.Answers, answer.saved)
+		r.watch.add(answer.Harness.Name, &answer.Item, answer.saved.Answer)
+	}
+}
+
+// answerRun answers the run's items under harnesses, which are stored as stored.
+func (s *Session) answerRun(ctx context.Context, harnesses []*harness.Harness, stored []store.Harness, w *watch) (Tally, error) {
+	r := answerer{window: window{Session: s}, stored: stored, watch: w}
+	r.open = func(h int, cluster string, item task.Item, stored task.Answer) *openAnswer {
+		if isAnswered(stored) && len(s.capture.sites) == 0 {
+			return nil
+		}
+		answer := Question{harnesses[h], cluster, item}.open()
+		answer.onlyCaptures = isAnswered(stored)
+		return answer
+	}
+	err := r.answerAll(ctx, "Answers in "+s.Dir)
+	r.tally.Usage = s.usage
+	switch {
+	case err != nil:
+		return r.tally, err
+	case r.rejected > 0:
+		return r.tally, usererr.Errorf("%v. Answers that failed in such a way: %d. All others are saved in %s",
+			r.firstRejected, r.rejected, s.Dir)
+	}
+	return r.tally, checkNotAllFailed(ctx, s.cache, stored)
+}
+
+func isAnswered(answer task.Answer) bool {
+	return len(answer) > 0 && !slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed })
+}
+
+// checkNotAllFailed fails a run in which one of harnesses has only errors.
+func checkNotAllFailed(ctx context.Context, run *store.Run, harnesses []store.Harness) error {
+	answered, lastError := make([]bool, len(harnesses)), make([]string, len(harnesses))
+	for group, err := range store.Until(ctx, run.Groups(harnesses)) {
+		if err != nil {
+			return err
+		}
+		for h, answers := range group.Answers {
+			for _, v := range slices.Concat(answers...) {
+				if v.Outcome == task.Failed {
+					lastError[h] = v.Error
+				} else {
+					answered[h] = true
+				}
+			}
+		}
+		if !slices.Contains(answered, false) {
+			return nil
+		}
+	}
+	for h, message := range lastError {
+		if !answered[h] && message != "" {
+			return fmt.Errorf("every item failed under %s, the last with: %s. Repeating the command tries them again",
+				harnesses[h].Name, message)
+		}
+	}
+	return nil
+}

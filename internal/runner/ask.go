@@ -1,0 +1,198 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// This file holds what a Session can be asked. In each method, step names the
+// work in progress reports, and "" reports nothing.
+
+// Evaluate returns a result for each request. One that fails has its Error set.
+// Only a request that captures gets Tokens, and then its States are those of the
+// very forward pass that scored it. Equal requests share a result's slices.
+func (s *Session) Evaluate(ctx context.Context, step string, requests []infer.Request) ([]infer.Result, error) {
+	results := make([]infer.Result, len(requests))
+	err := s.evaluateEach(ctx, s.counter(step, len(requests)), requests, func(i int, result infer.Result) {
+		// A result is the same whether it is new or was stored.
+		result.Text = string([]rune(result.Text))
+		if requests[i].Capture == nil {
+			result.Tokens = nil
+		}
+		results[i] = result
+	})
+	return results, err
+}
+
+func (s *Session) evaluateEach(ctx context.Context, c *counter, requests []infer.Request, each func(int, infer.Result)) error {
+	answers := make([]*openAnswer, len(requests))
+	for i := range requests {
+		answers[i] = &openAnswer{index: i}
+		answers[i].add(0, func(ctx context.Context, ask harness.Ask) (v task.Variant, _ error) {
+			if _, err := ask(ctx, requests[i]); err != nil {
+				v.Outcome = task.Failed
+			}
+			return v, nil
+		})
+	}
+	return s.driveAll(ctx, c, answers, func(answer *openAnswer) {
+		a := answer.attempts[0]
+		result := a.results[0]
+		result.Error, a.results = a.failure, nil
+		each(answer.index, result)
+	})
+}
+
+// Activations are those of some requests. They stay on disk until a layer is
+// asked for, and can be read until the session is closed.
+type Activations struct {
+	cache *store.Run
+	keys  []string
+}
+
+// Activations evaluates requests that capture, and fails if any of them does.
+func (s *Session) Activations(ctx context.Context, step string, requests []infer.Request) (*Activations, error) {
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	keys := make([]string, len(requests))
+	for i, request := range requests {
+		keys[i] = s.cache.Keys.Result(request)
+	}
+	stored, err := s.cache.HasCaptured(keys)
+	if err != nil {
+		return nil, err
+	}
+	var missing []infer.Request
+	for i, request := range requests {
+		if !stored[i] {
+			missing = append(missing, request)
+		}
+	}
+	// Neighbours then share their prefixes, which are computed once.
+	slices.SortStableFunc(missing, func(a, b infer.Request) int { return strings.Compare(a.Prompt, b.Prompt) })
+	c := s.counter(step, len(requests))
+	c.done = len(requests) - len(missing)
+	c.resumed = c.done
+	var failure *infer.Error
+	err = s.evaluateEach(ctx, c, missing, func(_ int, result infer.Result) {
+		if failure == nil {
+			failure = result.Error
+		}
+	})
+	if err == nil && failure != nil {
+		err = fmt.Errorf("capturing activations: %w", failure)
+	}
+	return &Activations{s.cache, keys}, err
+}
+
+// Layer returns a matrix with a row for each request, of which there must be at least one.
+func (a *Activations) Layer(layer int) (*mat.Dense, error) {
+	states, err := a.cache.CapturedLayer(a.keys, layer)
+	if err != nil {
+		return nil, err
+	}
+	if len(states) == 0 || slices.ContainsFunc(states, func(state []float32) bool { return state == nil }) {
+		return nil, fmt.Errorf("the activations of layer %d were not captured", layer)
+	}
+	x := mat.NewDense(len(states), len(states[0]), nil)
+	for i, state := range states {
+		row := x.RawRowView(i)
+		for j, value := range state {
+			row[j] = float64(value)
+		}
+	}
+	return x, nil
+}
+
+// A Question is an item under a harness.
+type Question struct {
+	Harness *harness.Harness
+	Cluster string
+	Item    task.Item
+}
+
+// A Variant is one variant of an answer, with the step that ended it.
+type Variant struct {
+	task.Variant
+	// Last holds the requests that the method sent last, with their results. Their
+	// keys are the last of Variant.Requests. It is empty if Failure is not nil.
+	Last    []store.Exchange
+	Failure *infer.Error
+}
+
+// Drive runs each question's methods, and returns its variants. It stores
+// their results, but no answers.
+func (s *Session) Drive(ctx context.Context, step string, questions []Question) ([][]Variant, error) {
+	answers := make([]*openAnswer, len(questions))
+	for i, q := range questions {
+		answers[i] = q.open()
+		answers[i].index = i
+	}
+	variants := make([][]Variant, len(questions))
+	err := s.driveAll(ctx, s.counter(step, len(questions)), answers, func(answer *openAnswer) {
+		for i, a := range answer.attempts {
+			v := Variant{Variant: answer.saved.Answer[i], Failure: a.failure}
+			for slot := 0; a.failure == nil && slot < len(a.requests); slot++ {
+				v.Last = append(v.Last, store.Exchange{Request: a.requests[slot], Result: a.results[slot]})
+			}
+			variants[answer.index] = append(variants[answer.index], v)
+		}
+	})
+	return variants, err
+}
+
+// FirstRequests returns, for each variant, the requests of its method's first
+// step. It needs no model.
+func (q Question) FirstRequests(ctx context.Context) ([][]infer.Request, error) {
+	attempts := q.open().attempts
+	first := make([][]infer.Request, len(attempts))
+	for i, a := range attempts {
+		stop := a.start(ctx, new(store.Keys), capturing{})
+		asks, err := a.step()
+		for asks && len(a.requests) == 0 {
+			asks, err = a.step()
+		}
+		first[i] = a.requests
+		stop()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return first, nil
+}
+
+// A counter reports the progress of one step.
+type counter struct {
+	progress             progress.Reporter
+	step                 string
+	done, resumed, total int
+}
+
+func (s *Session) counter(step string, total int) *counter {
+	return &counter{progress: s.progress, step: step, total: total}
+}
+
+// add counts a finished piece of work. One that needed no model took no time.
+func (c *counter) add(usedModel bool) {
+	c.done++
+	if !usedModel {
+		c.resumed++
+	}
+}
+
+func (c *counter) report() {
+	if c.step != "" {
+		c.progress.Count(c.step, c.done, c.resumed, c.total)
+	}
+}
