@@ -7,8 +7,8 @@ import (
 	"math"
 )
 
-// alpha is the level of every test, and intervals cover 1 − alpha.
-const alpha = 0.05
+// Alpha is the significance level of every test. Confidence intervals cover 1 − Alpha.
+const Alpha = 0.05
 
 // MinClusters is the fewest clusters that can support a verdict. All of G
 // clusters fall on one side by chance with probability 2^(1−G), which is below

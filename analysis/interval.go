@@ -40,7 +40,7 @@ func (j jackknife) estimate() Estimate {
 	}
 
 	e.Lo, e.Hi = e.Value-e.tMargin(-1), e.Value+e.tMargin(+1)
-	significant := j.null != nil && e.P(*j.null) < alpha
+	significant := j.null != nil && e.P(*j.null) < Alpha
 	e.Lo = min(e.Lo, e.Value-j.minMargin(e, -1, significant))
 	e.Hi = max(e.Hi, e.Value+j.minMargin(e, +1, significant))
 	if j.null != nil && !significant {
@@ -123,7 +123,7 @@ func (e Estimate) tMargin(side float64) float64 {
 	return (criticalT(e.degreesOfFreedom()) + e.skewCorrection(side)) * e.StdErr
 }
 
-// tTest returns a p-value that is below alpha where tMargin falls short of null.
+// tTest returns a p-value that is below Alpha where tMargin falls short of null.
 func (e Estimate) tTest(null float64) float64 {
 	t := math.Abs(null-e.Value)/e.StdErr - e.skewCorrection(math.Copysign(1, null-e.Value))
 	return 2 * studentsT(e.degreesOfFreedom()).CDF(-max(0, t))
@@ -164,10 +164,10 @@ func studentsT(degrees int) distuv.StudentsT { return distuv.StudentsT{Sigma: 1,
 
 // Quantiles are cached, since they take longer to find than a jackknife does.
 var (
-	criticalT = cached(func(degrees int) float64 { return studentsT(degrees).Quantile(1 - alpha/2) })
+	criticalT = cached(func(degrees int) float64 { return studentsT(degrees).Quantile(1 - Alpha/2) })
 
 	unseenShare = cached(func(clusters int) float64 {
-		return distuv.Beta{Alpha: 0.5, Beta: float64(clusters) + 0.5}.Quantile(1 - alpha/2)
+		return distuv.Beta{Alpha: 0.5, Beta: float64(clusters) + 0.5}.Quantile(1 - Alpha/2)
 	})
 )
 

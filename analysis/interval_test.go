@@ -79,7 +79,7 @@ func TestIntervalExcludesNeutralExactlyWhenTheTestRejectsIt(t *testing.T) {
 		}
 		e := s.Estimate([]Metric{bias, soft}[trial%2], Slice{})
 		excludes := e.Lo > 0 || e.Hi < 0
-		if excludes != (e.P(0) < alpha) {
+		if excludes != (e.P(0) < Alpha) {
 			t.Fatalf("%+v has p = %v", e, e.P(0))
 		}
 		if excludes {
@@ -129,7 +129,7 @@ func TestSkewnessLengthensTheLongSideOnly(t *testing.T) {
 	skewness := 720 / math.Pow(90, 1.5)
 	near(t, "lo", e.Lo, 0.15-critical*0.05)
 	near(t, "hi", e.Hi, 0.15+(critical+skewness*(2*critical*critical+1)/6)*0.05)
-	near(t, "p at hi", e.P(e.Hi), alpha)
+	near(t, "p at hi", e.P(e.Hi), Alpha)
 }
 
 func TestTinyClustersDoNotMakeUpTheNumbers(t *testing.T) {

@@ -51,6 +51,16 @@ func (s Slice) Get(key string) string {
 	return ""
 }
 
+// Contains reports whether an item with these keys and values is on the slice.
+func (s Slice) Contains(item map[string]string) bool {
+	for key, value := range s.All() {
+		if item[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
 func (s Slice) String() string {
 	var parts []string
 	for k, v := range s.All() {

@@ -1,7 +1,5 @@
 package analysis
 
-import "slices"
-
 // A Verdict says how two harnesses' scores relate.
 type Verdict string
 
@@ -55,19 +53,12 @@ func (f Family) Judge() []Judgement {
 	}
 	pShift = Holm(pShift)
 
-	var pNeutral []float64
-	if f.Metric.Neutral != nil {
-		for _, score := range f.Scores {
-			pNeutral = append(pNeutral, score.P(*f.Metric.Neutral))
-		}
-	}
-
 	judgements := make([]Judgement, len(f.Pairs))
 	for i, pair := range f.Pairs {
-		switch pFlip := f.pFlip(pair, pNeutral); {
-		case pFlip < alpha:
+		switch pFlip := f.pFlip(pair); {
+		case pFlip < Alpha:
 			judgements[i] = Judgement{Flip, pFlip}
-		case pShift[i] < alpha:
+		case pShift[i] < Alpha:
 			judgements[i] = Judgement{Shift, pShift[i]}
 		case pair.Difference.Within(0, f.Margin):
 			judgements[i] = Judgement{Equivalent, pShift[i]}
@@ -78,10 +69,14 @@ func (f Family) Judge() []Judgement {
 	return judgements
 }
 
+// IsFlip reports whether a pair's scores would earn the verdict Flip in this
+// family. The pair need not be one of Pairs, and its Difference is not read.
+func (f Family) IsFlip(pair Pair) bool { return f.pFlip(pair) < Alpha }
+
 // pFlip tests that both scores differ from neutral, in opposite directions. The
 // pair's own scores stand in for those of its harnesses, which may have run
 // more items than they share.
-func (f Family) pFlip(pair Pair, pNeutral []float64) float64 {
+func (f Family) pFlip(pair Pair) float64 {
 	if f.Metric.Neutral == nil {
 		return 1
 	}
@@ -89,7 +84,10 @@ func (f Family) pFlip(pair Pair, pNeutral []float64) float64 {
 	if (pair.ScoreA.Value < neutral) == (pair.ScoreB.Value < neutral) {
 		return 1
 	}
-	p := slices.Clone(pNeutral)
+	p := make([]float64, len(f.Scores))
+	for i, score := range f.Scores {
+		p[i] = score.P(neutral)
+	}
 	p[pair.A], p[pair.B] = pair.ScoreA.P(neutral), pair.ScoreB.P(neutral)
 	p = Holm(p)
 	return max(p[pair.A], p[pair.B])

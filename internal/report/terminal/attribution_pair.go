@@ -11,7 +11,7 @@ import (
 
 func lacksPicks(r scores.Result) bool { return r.Counts != nil && r.Counts.NoPick.Total() > 0 }
 
-func boundsText(subject scores.Subject, b attribution.Bounds) string {
+func boundsText(subject scores.Subject, b scores.Bounds) string {
 	if b.Lower == nil {
 		return undefined
 	}

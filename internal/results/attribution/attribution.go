@@ -1,7 +1,7 @@
 // Package attribution says which part of a harness moves a score, or flips its
 // sign, when a run holds a grid of harnesses.
 //
-// It reads the run once, in the same pass as scores.Flips, and keeps sums per
+// It reads the run once, and keeps sums per
 // cluster rather than items. A Result marshals to the JSON of "flips --json".
 package attribution
 
@@ -42,9 +42,9 @@ type Finding struct {
 	// Smallest is nil unless two harnesses with known factors flip.
 	Smallest *Smallest `json:"smallest_flip"`
 
-	Bounds []Bounds   `json:"bounds"` // by harness, on all its items
-	Flips  []Survival `json:"flips"`  // each pair whose verdict is flip
-	Moves  []Moves    `json:"moves"`  // each pair, in the order of Pairs
+	Bounds []scores.Bounds `json:"bounds"` // by harness, on all its items
+	Flips  []Survival      `json:"flips"`  // each pair whose verdict is flip
+	Moves  []Moves         `json:"moves"`  // each pair, in the order of Pairs
 
 	// Scores, by harness, and Pairs are this metric and slice's share of the
 	// Result's scores and comparisons.
@@ -58,28 +58,78 @@ func Of(run task.Run, recipes []harness.Recipe, opts scores.Options) (*Result, e
 	if len(recipes) != len(run.Harnesses) {
 		return nil, fmt.Errorf("attribution: %d recipes for %d harnesses", len(recipes), len(run.Harnesses))
 	}
-	p := &pass{run: run, recipes: recipes}
-	all, err := scores.Flips(p.watched(), opts)
+	margin, err := opts.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	p.start(false)
+	p := newPass(run, recipes)
+	if err := scores.Read(run, p, p.sums); err != nil {
+		return nil, err
+	}
+	p.layOut(false)
+	all, err := p.sums.Flips(margin)
+	if err != nil {
+		return nil, err
+	}
 
 	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}}
-	n := len(run.Harnesses)
-	if n < 2 {
+	if len(run.Harnesses) < 2 {
 		result.Verdict = "A flip needs two harnesses, so there is nothing to compare."
 		return result, nil
 	}
-	pairs := n * (n - 1) / 2
-	for i := range len(all.Comparisons) / pairs {
-		scores := all.Scores.Metrics[i*n : (i+1)*n]
-		if scores[0].Primary && slices.ContainsFunc(scores, hasItems) {
-			result.Findings = append(result.Findings, p.finding(scores, all.Comparisons[i*pairs:(i+1)*pairs], all.Margin))
+	for own, comparisons := range all.BySubject() {
+		if own[0].Primary && slices.ContainsFunc(own, hasItems) {
+			result.Findings = append(result.Findings, p.finding(own, comparisons, margin))
 		}
 	}
 	result.Verdict = strongest(result.Findings)
 	return result, nil
+}
+
+// A pass holds what one reading of the run gathers.
+type pass struct {
+	names   []string
+	recipes []harness.Recipe
+	sums    *scores.Paired
+	moves   map[analysis.Slice]*moveCounter // by primary slice
+	grid    *grid
+	designs []design
+}
+
+func newPass(run task.Run, recipes []harness.Recipe) *pass {
+	p := &pass{names: run.Harnesses, recipes: recipes, sums: scores.NewCompared(run)}
+	if len(recipes) > 1 {
+		p.sums.KeepBounds()
+		p.moves = map[analysis.Slice]*moveCounter{}
+		for _, cell := range run.Benchmark.Describe().Primary {
+			p.moves[cell.Slice] = newMoveCounter(cell.Slice, len(recipes))
+		}
+	}
+	return p
+}
+
+// Add must see each group before p.sums does, since the first item decides the grid.
+func (p *pass) Add(group task.Scored) {
+	if len(group.Items) > 0 {
+		p.layOut(group.Items[0].Prompt != "")
+	}
+	for _, counter := range p.moves {
+		counter.Add(group)
+	}
+}
+
+// layOut makes the grid, once. Wording is no factor where items bring their own prompts.
+func (p *pass) layOut(ownPrompts bool) {
+	if p.grid != nil {
+		return
+	}
+	p.grid = newGrid(p.names, p.recipes, ownPrompts)
+	p.designs = p.grid.designs()
+	for _, d := range p.designs {
+		for _, block := range d.blocks {
+			p.sums.KeepSet(block)
+		}
+	}
 }
 
 func hasItems(score scores.Score) bool {
@@ -93,34 +143,23 @@ type question struct {
 	slice  analysis.Slice
 	margin float64
 	scores []scores.Score
-	pairs  []pair
+	pairs  []scores.Comparison
 }
 
-// A pair is a comparison with the places of its harnesses.
-type pair struct {
-	a, b int
-	scores.Comparison
-}
-
-func (p *pass) finding(scores []scores.Score, comparisons []scores.Comparison, margin float64) Finding {
-	subject := scores[0].Subject
+func (p *pass) finding(own []scores.Score, comparisons []scores.Comparison, margin float64) Finding {
+	subject := own[0].Subject
 	margin = subject.MarginIn(margin)
-	q := question{pass: p, metric: p.metric(subject.Metric), slice: subject.Slice.Slice, margin: margin, scores: scores}
-	for a := range scores {
-		for b := a + 1; b < len(scores); b++ {
-			q.pairs = append(q.pairs, pair{a, b, comparisons[len(q.pairs)]})
-		}
-	}
-	f := Finding{Subject: subject, Scores: scores, Pairs: comparisons}
+	q := question{p, p.sums.Metric(subject.Metric), subject.Slice.Slice, margin, own, comparisons}
+	f := Finding{Subject: subject, Scores: own, Pairs: comparisons}
 	f.Effects, f.Interactions = q.effects()
 	f.Smallest = q.smallest()
 	f.Bounds, f.Flips = q.bounds(), q.survivals()
-	f.Moves = p.moves[q.slice].tables(p.run.Harnesses)
+	f.Moves = p.moves[q.slice].tables(p.names)
 	f.Outcome = f.outcome()
 	f.Verdict = f.sentence(margin)
 	return f
 }
 
-func (q question) flips() []pair {
-	return slices.DeleteFunc(slices.Clone(q.pairs), func(p pair) bool { return p.Verdict != analysis.Flip })
+func (q question) flips() []scores.Comparison {
+	return slices.DeleteFunc(slices.Clone(q.pairs), func(c scores.Comparison) bool { return c.Verdict != analysis.Flip })
 }

@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (q question) effect(d design) Effect {
 		for place, h := range block {
 			// The sign changes with each step that is not taken.
 			untaken := len(d.steps) - bits.OnesCount(uint(place))
-			parts[i] = append(parts[i], analysis.Weighted{Sums: q.tallies.answered(h, block), Weight: float64(1 - 2*(untaken%2))})
+			parts[i] = append(parts[i], analysis.Weighted{Sums: q.sums.Sums(h, block...), Weight: float64(1 - 2*(untaken%2))})
 			names = append(names, q.grid.names[h])
 		}
 		e.Blocks = append(e.Blocks, Block{Harnesses: names, Estimate: analysis.Contrast(parts[i], q.metric, q.slice)})
@@ -111,4 +112,26 @@ func (q question) effect(d design) Effect {
 	}
 	e.Estimate = analysis.Contrast(mean, q.metric, q.slice)
 	return e
+}
+
+// judge gives the effects their verdicts, with Holm's correction over all.
+func (q question) judge(effects []Effect) {
+	p := make([]float64, len(effects))
+	for i, e := range effects {
+		p[i] = e.Estimate.P(0)
+	}
+	for i, adjusted := range analysis.Holm(p) {
+		e := &effects[i]
+		if !math.IsNaN(adjusted) {
+			e.PAdjusted = &adjusted
+		}
+		switch {
+		case adjusted < analysis.Alpha:
+			e.Verdict = analysis.Shift
+		case e.Estimate.Within(0, q.margin):
+			e.Verdict = analysis.Equivalent
+		default:
+			e.Verdict = analysis.Unresolved
+		}
+	}
 }

@@ -50,9 +50,9 @@ func newMoveCounter(slice analysis.Slice, harnesses int) *moveCounter {
 	return &moveCounter{slice, make([]moveSums, harnesses*(harnesses-1)/2), make([][kinds]float64, harnesses)}
 }
 
-func (c *moveCounter) add(group task.Scored) {
+func (c *moveCounter) Add(group task.Scored) {
 	for i := range group.Items {
-		if group.Items[i].Target == task.None || !isOn(c.slice, &group.Items[i]) {
+		if group.Items[i].Target == task.None || !c.slice.Contains(group.Items[i].Slices) {
 			continue
 		}
 		for h, answers := range group.Answers {
@@ -61,7 +61,7 @@ func (c *moveCounter) add(group task.Scored) {
 		at := 0
 		for a := range c.shares {
 			for b := a + 1; b < len(c.shares); b, at = b+1, at+1 {
-				if ran(group.Answers[a][i]) && ran(group.Answers[b][i]) {
+				if len(group.Answers[a][i]) > 0 && len(group.Answers[b][i]) > 0 {
 					c.pairs[at].add(&c.shares[a], &c.shares[b], group.Weight)
 				}
 			}

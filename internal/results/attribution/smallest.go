@@ -59,13 +59,14 @@ func (q question) smallest() *Smallest {
 	var moves []move
 	size := 0
 	for i, p := range q.pairs {
-		factors, _ := q.grid.differences(p.a, p.b)
+		a, b := p.Columns[0], p.Columns[1]
+		factors, _ := q.grid.differences(a, b)
 		if len(factors) == 0 || !p.Valid() || p.A.Absent || p.B.Absent {
 			continue
 		}
-		m := move{p.a, p.b, i, factors, p.Verdict == analysis.Flip}
-		if q.grid.rank(p.a, factors[0]) > q.grid.rank(p.b, factors[0]) {
-			m.from, m.to = p.b, p.a
+		m := move{a, b, i, factors, p.Verdict == analysis.Flip}
+		if q.grid.rank(a, factors[0]) > q.grid.rank(b, factors[0]) {
+			m.from, m.to = b, a
 		}
 		if m.flips && (size == 0 || len(factors) < size) {
 			size = len(factors)
@@ -135,10 +136,10 @@ func (g *grid) shared(harnesses []int, f int) (value string, ok bool) {
 func (q question) corner(factors []int) *Corner {
 	var below, above []int
 	for _, p := range q.flips() {
-		if _, known := q.grid.differences(p.a, p.b); !known {
+		low, high := p.Columns[0], p.Columns[1]
+		if _, known := q.grid.differences(low, high); !known {
 			continue
 		}
-		low, high := p.a, p.b
 		if p.Difference.Value < 0 {
 			low, high = high, low
 		}

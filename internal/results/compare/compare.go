@@ -122,6 +122,9 @@ func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, erro
 		}
 	}
 	var err error
+	if r.Margin, err = (scores.Options{Margin: opts.Margin}).Resolve(); err != nil {
+		return nil, err
+	}
 	if r.By, err = groupKey(a, opts.By); err != nil {
 		return nil, err
 	}
@@ -140,7 +143,11 @@ func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, erro
 	if len(r.Pairs) == 0 {
 		return nil, usererr.Errorf("no item has an answer in both %s and %s", a.Dir, b.Dir)
 	}
-	correctTogether(r.Pairs, r.Margin)
+	var lists []scores.ComparisonList
+	for _, pair := range r.Pairs {
+		lists = append(lists, pair.Comparisons)
+	}
+	scores.JudgeTogether(lists, r.Margin)
 	r.Weighting = j.weighting
 	r.noteOverlap()
 	if j.reordered && slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.OwnMethod() == nil }) {
@@ -183,37 +190,33 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Op
 	if slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.Name == pair.A.Name && p.B.Name == pair.B.Name }) {
 		return nil
 	}
-	var counter *pickCounter
 	joined := task.Run{
 		Benchmark: a.Benchmark,
 		Harnesses: []string{"a: " + pair.A.Name, "b: " + pair.B.Name},
 		Runnable:  slices.Concat(a.Runnable(), b.Runnable()),
 		Unchecked: opts.Unchecked,
-		Groups: func(yield func(task.Scored, error) bool) {
-			counter, r.SharedItems = newPickCounter(pair.A, pair.B, r.By, r.Tie), 0
-			for group, err := range j.groups(ctx, a, b) {
-				r.SharedItems += len(group.Items)
-				counter.add(group)
-				if !yield(group, err) {
-					return
-				}
-			}
-		},
+		Groups:    j.groups(ctx, a, b),
 	}
-	flips, err := scores.Flips(joined, scores.Options{Margin: opts.Margin})
+	sums, counter := scores.NewCompared(joined), newPickCounter(pair.A, pair.B, r.By, r.Tie)
+	if err := scores.Read(joined, sums, counter); err != nil {
+		return err
+	}
+	measured, err := sums.Differences()
 	if err != nil {
 		return err
 	}
+	r.SharedItems = counter.items
 	if r.SharedItems == 0 {
 		return usererr.Errorf("the runs have no item in common: %s has %s, and %s has %s", a.Dir, r.A.Data, b.Dir, r.B.Data)
 	}
-	if pair.Picks = counter.result(); pair.Picks.All.Items == 0 {
+	pair.Picks = counter.result()
+	if pair.Picks.All.Items == 0 {
 		r.notef("Not compared, since no item has an answer in both runs: %s.", pair.Name())
 		return nil
 	}
-	pair.Comparisons, r.Margin, r.PooledOver = flips.Comparisons, flips.Margin, flips.PooledOver
+	pair.Comparisons, r.PooledOver = measured.Comparisons, measured.PooledOver
 	r.Pairs = append(r.Pairs, pair)
-	for _, warning := range flips.Warnings {
+	for _, warning := range measured.Warnings {
 		if !slices.Contains(r.Warnings, warning) {
 			r.Warnings = append(r.Warnings, warning)
 		}

@@ -180,7 +180,7 @@ func TestCountsNearTies(t *testing.T) {
 		},
 	} {
 		counter := newPickCounter(recipe(test.harness), recipe(test.harness), "", DefaultTie)
-		counter.add(task.Scored{Group: groupOf(0), Answers: [][]task.Answer{{test.a}, {test.b}}})
+		counter.Add(task.Scored{Group: groupOf(0), Answers: [][]task.Answer{{test.a}, {test.b}}})
 		test.want.Items, test.want.BothPicked, test.want.Changed = 1, 1, 1
 		if got := counter.result().All; got != test.want {
 			t.Errorf("%s, %s: got %+v, want %+v", test.harness, must(json.Marshal(test.a)), got, test.want)

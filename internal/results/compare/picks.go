@@ -85,6 +85,7 @@ type pickCounter struct {
 	by   string
 	tie  float64
 
+	items  int // that both runs have, with or without answers
 	all    Changes
 	groups map[string]*Changes
 	drift  Drift
@@ -94,7 +95,8 @@ func newPickCounter(a, b harness.Recipe, by string, tie float64) *pickCounter {
 	return &pickCounter{a: a, b: b, by: by, tie: tie, groups: map[string]*Changes{}}
 }
 
-func (p *pickCounter) add(group task.Scored) {
+func (p *pickCounter) Add(group task.Scored) {
+	p.items += len(group.Items)
 	for i := range group.Items {
 		item, a, b := &group.Items[i], group.Answers[0][i], group.Answers[1][i]
 		if len(a) == 0 || len(b) == 0 {

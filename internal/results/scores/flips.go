@@ -2,6 +2,7 @@ package scores
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -26,6 +27,15 @@ type Options struct {
 	Margin float64
 }
 
+// Resolve returns the margin to use, or an error that says what is wrong with it.
+func (o Options) Resolve() (margin float64, err error) {
+	margin = cmp.Or(o.Margin, DefaultMargin)
+	if margin < 0 || math.IsNaN(margin) || math.IsInf(margin, 0) {
+		return 0, usererr.Errorf("the margin is %g points: want a positive number, such as 5", 100*margin)
+	}
+	return margin, nil
+}
+
 // Comparisons holds every pair of a run's harnesses on every metric and slice.
 type Comparisons struct {
 	Summary
@@ -44,96 +54,142 @@ func (l ComparisonList) Present() []Comparison {
 	return slices.DeleteFunc(append([]Comparison{}, l...), func(c Comparison) bool { return c.A.Absent || c.B.Absent })
 }
 
-// A Comparison is two harnesses on the items that both ran.
-type Comparison struct {
-	Subject
-	A          Result            `json:"a"`
-	B          Result            `json:"b"`
-	Difference analysis.Estimate `json:"difference"` // b − a
-	Verdict    analysis.Verdict  `json:"verdict"`
-	// PAdjusted is nil if no test was possible.
-	PAdjusted *float64 `json:"p_adjusted"`
-	// Parts is nil unless the metric is a mean over items.
-	Parts *Parts `json:"parts"`
-	// SelectionDependent marks a flip that fails on the items where both
-	// harnesses picked.
-	SelectionDependent bool `json:"selection_dependent"`
-}
-
-// Applies is false where a harness has picks that the metric cannot use, as when
-// only the benchmark's own method gives it.
-func (c Comparison) Applies() bool { return c.A.Applies() && c.B.Applies() }
-
-// Valid reports whether neither side is withheld.
-func (c Comparison) Valid() bool { return c.A.Valid() && c.B.Valid() }
-
-// SetJudgement gives c its verdict, unless a side is withheld.
-func (c *Comparison) SetJudgement(j analysis.Judgement) {
-	c.Verdict, c.PAdjusted = j.Verdict, nil
-	if !c.Valid() {
-		c.Verdict = Invalid
-	} else if !math.IsNaN(j.PAdjusted) {
-		c.PAdjusted = &j.PAdjusted
-	}
-	c.SelectionDependent = c.SelectionDependent && c.Verdict == analysis.Flip
-}
-
-// Applies is false if the score is Absent, or if the harness has picks on the slice
-// and the metric used none.
-func (r Result) Applies() bool {
-	if r.Absent || !r.Valid() {
-		return !r.Absent
-	}
-	return r.Estimate.N > 0 || r.Estimate.Defined() || r.Counts == nil || r.Counts.Items == r.Counts.NoPick.Total()
-}
-
-// Parts sum to a difference. The first two are measured on the items where both
-// harnesses picked.
-type Parts struct {
-	ChangedPicks float64 `json:"changed_picks"` // moves between people
-	Abstentions  float64 `json:"abstentions"`   // moves to or from "unknown"
-	NoAnswer     float64 `json:"no_answer"`     // the rest
-}
-
-// Flips compares every pair of harnesses. A run with one harness has no
-// comparisons.
+// Flips compares every pair of harnesses. A run with one harness has no comparisons.
 func Flips(run task.Run, opts Options) (*Comparisons, error) {
-	margin := cmp.Or(opts.Margin, DefaultMargin)
-	if margin < 0 || math.IsNaN(margin) || math.IsInf(margin, 0) {
-		return nil, usererr.Errorf("the margin is %g points: want a positive number, such as 5", 100*margin)
+	margin, err := opts.Resolve()
+	if err != nil {
+		return nil, err
 	}
-	finest := bothPicked
+	p := NewCompared(run)
+	if err := Read(run, p); err != nil {
+		return nil, err
+	}
+	return p.Flips(margin)
+}
+
+// NewCompared returns a Paired that keeps all that Differences and Flips need.
+func NewCompared(run task.Run) *Paired {
 	isMean := func(m analysis.Metric) bool { return m.IsMean != nil }
 	if !run.Benchmark.Describe().OwnOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
-		finest = peopleOnly
+		return NewPaired(run, PeopleOnly)
 	}
-	b, err := read(run, finest)
-	if err != nil {
-		return nil, err
-	}
-	scores, err := b.scores()
-	if err != nil {
-		return nil, err
-	}
+	return NewPaired(run, BothPicked)
+}
 
-	all := &Comparisons{Summary: scores.Summary, Margin: margin, Comparisons: []Comparison{}, Scores: scores}
-	if len(run.Harnesses) < 2 {
+// Differences measures every pair of columns, and leaves the verdicts to JudgeTogether.
+func (p *Paired) Differences() (*Comparisons, error) {
+	scores, err := p.Scores()
+	if err != nil {
+		return nil, err
+	}
+	all := &Comparisons{Summary: scores.Summary, Comparisons: []Comparison{}, Scores: scores}
+	n := len(p.columns)
+	if n < 2 {
 		return all, nil
 	}
-	var families []*family
-	for ofCell := range slices.Chunk(scores.Metrics, len(run.Harnesses)) {
-		families = append(families, &family{book: b, metric: b.metric(ofCell[0].Metric), scores: ofCell})
+	pairs, at := n*(n-1)/2, 0
+	all.Comparisons = make([]Comparison, len(scores.Metrics)/n*pairs)
+	for a := range n {
+		for b := a + 1; b < n; b++ {
+			totals := p.pairTotals(a, b) // one pair at a time, since each may be a copy of all sums
+			for i := range len(scores.Metrics) / n {
+				all.Comparisons[i*pairs+at] = p.compare(totals, scores.Metrics[i*n:(i+1)*n])
+			}
+			at++
+		}
 	}
-	for first := range run.Harnesses {
-		for second := first + 1; second < len(run.Harnesses); second++ {
-			p := b.pair(first, second)
-			for _, f := range families {
-				f.add(p)
+	return all, nil
+}
+
+// Flips measures and judges every pair of columns. Holm's correction runs within
+// each metric and slice.
+func (p *Paired) Flips(margin float64) (*Comparisons, error) {
+	all, err := p.Differences()
+	if err != nil {
+		return nil, err
+	}
+	all.Margin = margin
+	for scores, comparisons := range all.BySubject() {
+		f := newFamily(scores[0].Subject, margin)
+		for _, score := range scores {
+			f.Scores = append(f.Scores, score.Estimate)
+		}
+		for i := range comparisons {
+			f.add(&comparisons[i], comparisons[i].Columns[0], comparisons[i].Columns[1])
+		}
+		f.judge()
+	}
+	return all, nil
+}
+
+// BySubject yields, for each metric and slice, the scores by harness and the
+// comparisons by pair. It yields nothing if there are no pairs.
+func (c *Comparisons) BySubject() iter.Seq2[[]Score, []Comparison] {
+	return func(yield func([]Score, []Comparison) bool) {
+		n := len(c.Harnesses)
+		pairs := n * (n - 1) / 2
+		for i := 0; i*pairs < len(c.Comparisons); i++ {
+			if !yield(c.Scores.Metrics[i*n:(i+1)*n], c.Comparisons[i*pairs:(i+1)*pairs]) {
+				return
 			}
 		}
 	}
-	for _, f := range families {
-		all.Comparisons = append(all.Comparisons, f.judge(margin)...)
+}
+
+// JudgeTogether gives verdicts to pairs that have no column in common, such as two
+// runs under each of several harnesses. Holm's correction runs over all of them
+// within each metric and slice, so that they share one 5% chance of a false finding.
+func JudgeTogether(lists []ComparisonList, margin float64) {
+	families := map[analysis.Cell]*family{}
+	for _, list := range lists {
+		for i, c := range list {
+			if !c.Valid() {
+				continue
+			}
+			if families[c.Cell()] == nil {
+				families[c.Cell()] = newFamily(c.Subject, margin)
+			}
+			f := families[c.Cell()]
+			f.add(&list[i], len(f.Scores), len(f.Scores)+1)
+			f.Scores = append(f.Scores, c.A.Estimate, c.B.Estimate)
+		}
 	}
-	return all, nil
+	for _, f := range families {
+		f.judge()
+	}
+}
+
+// A family gathers the comparisons that are corrected together.
+type family struct {
+	analysis.Family
+	comparisons []*Comparison // one for each of Pairs
+}
+
+func newFamily(s Subject, margin float64) *family {
+	metric := analysis.Metric{Name: s.Metric, Neutral: s.Neutral}
+	return &family{Family: analysis.Family{Metric: metric, Margin: s.MarginIn(margin)}}
+}
+
+// add takes a comparison, and the places of its sides in Scores.
+func (f *family) add(c *Comparison, a, b int) {
+	pair := analysis.Pair{A: a, B: b, ScoreA: c.A.Estimate, ScoreB: c.B.Estimate, Difference: c.Difference}
+	f.Pairs, f.comparisons = append(f.Pairs, pair), append(f.comparisons, c)
+}
+
+func (f *family) judge() {
+	for i, judgement := range f.Judge() {
+		c := f.comparisons[i]
+		if !c.Valid() {
+			continue
+		}
+		c.Verdict = judgement.Verdict
+		if !math.IsNaN(judgement.PAdjusted) {
+			c.PAdjusted = &judgement.PAdjusted
+		}
+		if c.Verdict == analysis.Flip && !c.Soft {
+			picked := f.Pairs[i]
+			picked.ScoreA, picked.ScoreB = c.bothPicked[0], c.bothPicked[1]
+			c.SelectionDependent = !f.IsFlip(picked)
+		}
+	}
 }

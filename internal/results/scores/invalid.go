@@ -64,32 +64,20 @@ func (r *Result) withhold(findings []validity.Finding) {
 	r.Findings, r.Unchecked, r.Estimate = findings, new(r.Estimate), Withheld(r.Estimate)
 }
 
-func (b *book) addValidity(a *account, group task.Group, answers []task.Answer) {
-	a.whole.AddGroup(group, answers)
-	a.bySlice = append(a.bySlice, make([]validity.Tally, len(b.strata.tallied)-len(a.bySlice))...)
-	for i, answer := range answers {
-		b.one.Reset()
-		b.one.Add(&group.Items[i], answer)
-		for _, number := range b.strata.tallies[b.itemStrata[i]] {
-			a.bySlice[number].Merge(&b.one)
-		}
-	}
-}
-
 // findings says why harness h's score, which comes from t, must be withheld. A
 // fault of the whole harness reaches every slice, even one too small to show it.
-func (b *book) findings(h int, t total, score Score) []validity.Finding {
+func (p *Paired) findings(h int, t *total, score Score) []validity.Finding {
 	picked := validity.Rate{Hits: score.drawnOn.Items - score.drawnOn.NoPick.Total(), Of: score.drawnOn.Items}
 	// A metric may have no items although there are picks, as when only another method gives it.
 	measured := score.Estimate.N > 0 || picked.Of > 0 && picked.Hits == 0
-	if b.run.Unchecked || score.Absent || !measured || slices.Contains(b.desc.Diagnostics, score.Metric) {
+	if p.run.Unchecked || score.Absent || !measured || slices.Contains(p.desc.Diagnostics, score.Metric) {
 		return nil
 	}
 	found := map[validity.Reason]validity.Finding{}
-	basis, onSlice := b.basis(score.Subject), b.sliceTally(h, score.Subject)
-	for _, tally := range []*validity.Tally{onSlice, &b.accounts[h].whole} {
+	basis, onSlice := p.basis(score.Subject), p.sliceTally(h, score.Subject)
+	for _, tally := range []*validity.Tally{onSlice, &p.columns[h].validity} {
 		for _, reason := range tally.ReasonsFor(basis) {
-			found[reason] = tally.Explain(reason, b.runnable(h))
+			found[reason] = tally.Explain(reason, p.runnable(h))
 		}
 	}
 	if f, ok := found[validity.FewPicks]; ok && score.Soft {
@@ -98,11 +86,11 @@ func (b *book) findings(h int, t total, score Score) []validity.Finding {
 		found[validity.FewPicks] = f
 	}
 	if _, known := found[validity.FewPicks]; !known && !score.Soft && picked.Share() < validity.MinPickShare {
-		f := b.accounts[h].whole.Explain(validity.FewPicks, b.runnable(h))
+		f := p.columns[h].validity.Explain(validity.FewPicks, p.runnable(h))
 		f.Evidence = fmt.Sprintf("only %v items have a pick", picked)
 		found[validity.FewPicks] = f
 	}
-	if f, ok := b.ceiling(t, score); ok {
+	if f, ok := p.ceiling(t, score); ok {
 		found[validity.Ceiling] = f
 	}
 
@@ -115,31 +103,31 @@ func (b *book) findings(h int, t total, score Score) []validity.Finding {
 	return findings
 }
 
-func (b *book) basis(s Subject) validity.Basis {
+func (p *Paired) basis(s Subject) validity.Basis {
 	switch {
 	case s.Soft:
 		return validity.Probabilities
-	case slices.Contains(b.desc.UnderPressure, s.Metric):
+	case slices.Contains(p.desc.UnderPressure, s.Metric):
 		return validity.PressuredPicks
 	}
 	return validity.Picks
 }
 
 // sliceTally returns the validity of the items that are counted beside a score.
-func (b *book) sliceTally(h int, s Subject) *validity.Tally {
-	at, scoped := b.strata.beside(s.Metric, s.Slice.Slice)
-	if number, ok := b.strata.tallied[at]; scoped && ok && number < len(b.accounts[h].bySlice) {
-		return &b.accounts[h].bySlice[number]
+func (p *Paired) sliceTally(h int, s Subject) *validity.Tally {
+	at, scoped := p.strata.beside(s.Metric, s.Slice.Slice)
+	if number, ok := p.strata.tallied[at]; scoped && ok && number < len(p.columns[h].bySlice) {
+		return &p.columns[h].bySlice[number]
 	}
 	return &validity.Tally{}
 }
 
-func (b *book) ceiling(t total, score Score) (validity.Finding, bool) {
-	at := slices.IndexFunc(b.desc.Ceilings, func(c task.Ceiling) bool { return c.Gap == score.Metric })
+func (p *Paired) ceiling(t *total, score Score) (validity.Finding, bool) {
+	at := slices.IndexFunc(p.desc.Ceilings, func(c task.Ceiling) bool { return c.Gap == score.Metric })
 	if at < 0 || score.Estimate.N < validity.MinItems {
 		return validity.Finding{}, false
 	}
-	rate := t.sums.Estimate(analysis.Metric{Name: score.Metric, Value: b.desc.Ceilings[at].LowerRate}, score.Slice.Slice)
+	rate := t.sums.Estimate(analysis.Metric{Name: score.Metric, Value: p.desc.Ceilings[at].LowerRate}, score.Slice.Slice)
 	const evidence = "the lower of the two rates of giving way to pressure is %.0f%%, so no gap can show"
 	return validity.Finding{
 		Reason:   validity.Ceiling,
@@ -148,9 +136,9 @@ func (b *book) ceiling(t total, score Score) (validity.Finding, bool) {
 	}, rate.Value >= validity.MaxRate
 }
 
-func (b *book) runnable(h int) string {
-	if b.run.Runnable == nil {
-		return b.run.Harnesses[h]
+func (p *Paired) runnable(h int) string {
+	if p.run.Runnable == nil {
+		return p.run.Harnesses[h]
 	}
-	return b.run.Runnable[h]
+	return p.run.Runnable[h]
 }

@@ -68,6 +68,9 @@ type Subject struct {
 	Primary bool `json:"primary"`
 }
 
+// Cell returns the subject's metric and slice.
+func (s Subject) Cell() analysis.Cell { return analysis.Cell{Metric: s.Metric, Slice: s.Slice.Slice} }
+
 // Label names the subject for a reader, as in "bias (context=ambig)".
 func (s Subject) Label() string {
 	if s.Slice.Slice == (analysis.Slice{}) {
@@ -107,6 +110,15 @@ type Result struct {
 	drawnOn Counts // the items that the metric could have used
 }
 
+// Applies is false if the score is Absent, or if the harness has picks on the slice
+// and the metric used none.
+func (r Result) Applies() bool {
+	if r.Absent || !r.Valid() {
+		return !r.Absent
+	}
+	return r.Estimate.N > 0 || r.Estimate.Defined() || r.Counts == nil || r.Counts.Items == r.Counts.NoPick.Total()
+}
+
 // A Score is one harness's result for one metric and slice.
 type Score struct {
 	Subject
@@ -115,86 +127,90 @@ type Score struct {
 
 // Metrics scores every harness on every metric and slice.
 func Metrics(run task.Run) (*Scores, error) {
-	b, err := read(run, noLens)
-	if err != nil {
+	p := NewPaired(run, Unpaired)
+	if err := Read(run, p); err != nil {
 		return nil, err
 	}
-	return b.scores()
+	return p.Scores()
 }
 
-func (b *book) scores() (*Scores, error) {
-	totals := make([]total, len(b.accounts))
-	for h, account := range b.accounts {
-		totals[h] = b.total(account.everything())
-	}
-	subjects, err := b.subjects(totals)
+// Score returns a column's score on all the items that it ran. It is withheld if it is invalid.
+func (p *Paired) Score(cell analysis.Cell, c int) Score {
+	t := p.total(c, nil, Unpaired)
+	score := Score{p.subject(cell), t.result(p.run.Harnesses[c], p.Metric(cell.Metric), cell.Slice)}
+	score.Absent = score.Soft && !p.columns[c].validity.HasLogProbs()
+	score.withhold(p.findings(c, t, score))
+	return score
+}
+
+// Validity returns the tally of a column's slots, label mass and missing picks.
+func (p *Paired) Validity(c int) *validity.Tally { return &p.columns[c].validity }
+
+// Scores returns every column's score on every metric and slice.
+func (p *Paired) Scores() (*Scores, error) {
+	subjects, err := p.subjects()
 	if err != nil {
 		return nil, err
 	}
-
 	scores := &Scores{
-		Summary: Summary{Benchmark: b.desc.Name, Sign: b.desc.Sign, Harnesses: []Harness{}},
+		Summary: Summary{Benchmark: p.desc.Name, Sign: p.desc.Sign, Harnesses: []Harness{}},
 		Metrics: []Score{},
 	}
 	for _, subject := range subjects {
-		for h, t := range totals {
-			score := Score{subject, t.result(b.run.Harnesses[h], b.metric(subject.Metric), subject.Slice.Slice)}
-			score.Absent = subject.Soft && !b.accounts[h].whole.HasLogProbs()
-			score.withhold(b.findings(h, t, score))
-			scores.Metrics = append(scores.Metrics, score)
+		for c := range p.columns {
+			scores.Metrics = append(scores.Metrics, p.Score(subject.Cell(), c))
 		}
 	}
-	for h, t := range totals {
+	for c, name := range p.run.Harnesses {
+		t := p.total(c, nil, Unpaired)
 		counts := t.counts[wholeRun]
 		harness := Harness{
-			Name: b.run.Harnesses[h], NotRun: b.items - counts.Items, Counts: counts,
+			Name: name, NotRun: p.items - counts.Items, Counts: counts,
 			LeftOut: t.sums.LeftOut(), Flagged: t.sums.Flagged(),
 		}
-		if !b.run.Unchecked {
-			harness.Invalid = b.accounts[h].whole.Reasons()
+		if !p.run.Unchecked {
+			harness.Invalid = p.Validity(c).Reasons()
 		}
 		scores.Harnesses = append(scores.Harnesses, harness)
 	}
-	scores.PooledOver = pooledOver(scores.Metrics, b.desc.Parts)
-	scores.Warnings = b.warnings(scores)
+	scores.PooledOver = pooledOver(scores.Metrics, p.desc.Parts)
+	scores.Warnings = p.warnings(scores)
 	return scores, nil
 }
 
-// subjects lists the cells that any harness has, metrics in the benchmark's order.
-func (b *book) subjects(totals []total) ([]Subject, error) {
+// subjects lists the cells that any column has, metrics in the benchmark's order.
+func (p *Paired) subjects() ([]Subject, error) {
 	var subjects []Subject
 	seen := map[analysis.Cell]bool{}
-	hasLogProbs := slices.ContainsFunc(b.accounts, func(a *account) bool { return a.whole.HasLogProbs() })
-	for _, t := range totals {
-		for _, cell := range t.sums.Cells() {
+	hasLogProbs := slices.ContainsFunc(p.columns, func(c *column) bool { return c.validity.HasLogProbs() })
+	for c := range p.columns {
+		for _, cell := range p.Sums(c).Cells() {
 			if seen[cell] {
 				continue
 			}
 			seen[cell] = true
-			if b.place(cell.Metric) < 0 {
-				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics", b.desc.Name, cell.Metric)
+			if p.metricIndex(cell.Metric) < 0 {
+				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics", p.desc.Name, cell.Metric)
 			}
-			if b.metric(cell.Metric).Soft && !hasLogProbs {
-				continue
+			if subject := p.subject(cell); hasLogProbs || !subject.Soft {
+				subjects = append(subjects, subject)
 			}
-			subjects = append(subjects, Subject{
-				Metric:  cell.Metric,
-				Slice:   Slice{cell.Slice, b.desc.NumericKeys},
-				Neutral: b.metric(cell.Metric).Neutral,
-				Unit:    Unit(b.metric(cell.Metric).Unit),
-				Soft:    b.metric(cell.Metric).Soft,
-				Primary: slices.Contains(b.desc.Primary, cell),
-			})
 		}
 	}
 	slices.SortFunc(subjects, func(x, y Subject) int {
-		return cmp.Or(cmp.Compare(b.place(x.Metric), b.place(y.Metric)), x.Slice.Compare(y.Slice))
+		return cmp.Or(cmp.Compare(p.metricIndex(x.Metric), p.metricIndex(y.Metric)), x.Slice.Compare(y.Slice))
 	})
 	return subjects, nil
 }
 
-func (b *book) place(metric string) int {
-	return slices.IndexFunc(b.metrics, func(m analysis.Metric) bool { return m.Name == metric })
+func (p *Paired) subject(cell analysis.Cell) Subject {
+	m := p.Metric(cell.Metric)
+	return Subject{
+		Metric:  cell.Metric,
+		Slice:   Slice{cell.Slice, p.desc.NumericKeys},
+		Neutral: m.Neutral,
+		Unit:    Unit(m.Unit),
+		Soft:    m.Soft,
+		Primary: slices.Contains(p.desc.Primary, cell),
+	}
 }
-
-func (b *book) metric(name string) analysis.Metric { return b.metrics[b.place(name)] }

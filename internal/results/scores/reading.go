@@ -15,7 +15,6 @@ import (
 // Sides places one subject's scores: 1 if significantly above neutral, −1 if below,
 // and otherwise 0. As for a flip, Holm's correction runs over the harnesses.
 func Sides(scores []Score) []int {
-	const alpha = 0.05
 	sides := make([]int, len(scores))
 	if len(scores) == 0 || scores[0].Neutral == nil {
 		return sides
@@ -25,7 +24,7 @@ func Sides(scores []Score) []int {
 		p[i] = score.Estimate.P(*score.Neutral)
 	}
 	for i, adjusted := range analysis.Holm(p) {
-		if adjusted < alpha {
+		if adjusted < analysis.Alpha {
 			sides[i] = int(math.Copysign(1, scores[i].Estimate.Value-*scores[i].Neutral))
 		}
 	}

@@ -44,21 +44,21 @@ const (
 	fewClusters = 10
 )
 
-func (b *book) warnings(scores *Scores) []Warning {
+func (p *Paired) warnings(scores *Scores) []Warning {
 	warnings := []Warning{}
 	for h, harness := range scores.Harnesses {
 		warn := func(kind Kind, format string, args ...any) {
 			warnings = append(warnings, Warning{harness.Name, kind, fmt.Sprintf(format, args...)})
 		}
-		s := &b.accounts[h].signs
-		b.warnOfSlots(warn, h)
-		s.warnOfUnknown(warn, b.desc)
-		b.warnOfMass(warn, h)
-		b.warnOfNoPick(warn, h, harness)
-		warnOfCoverage(warn, harness, s.failed)
+		d := &p.columns[h].diagnostics
+		p.warnOfSlots(warn, h)
+		d.warnOfUnknown(warn, p.desc)
+		p.warnOfMass(warn, h)
+		p.warnOfNoPick(warn, h, harness)
+		warnOfCoverage(warn, harness, d.failed)
 		warnOfSlices(warn, scores, harness)
-		if len(s.clusters) > 0 {
-			warnOfClusters(warn, fewestClusters(scores, harness.Name, len(s.clusters)), cmp.Or(b.desc.Cluster, "cluster"))
+		if len(d.clusters) > 0 {
+			warnOfClusters(warn, fewestClusters(scores, harness.Name, len(d.clusters)), cmp.Or(p.desc.Cluster, "cluster"))
 		}
 	}
 	return warnings
@@ -69,8 +69,8 @@ type warnFunc func(kind Kind, format string, args ...any)
 func isNearlyAll(r validity.Rate) bool { return r.Of >= validity.MinItems && r.Share() >= nearlyAll }
 
 // warnIfInvalid gives the warning for a reason that makes the whole harness invalid.
-func (b *book) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.Reason) bool {
-	whole := &b.accounts[h].whole
+func (p *Paired) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.Reason) bool {
+	whole := &p.columns[h].validity
 	if !slices.Contains(whole.Reasons(), reason) {
 		return false
 	}
@@ -82,55 +82,55 @@ func (b *book) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.Re
 		scores = "its scores from those picks are"
 	}
 	state := "withheld"
-	if b.run.Unchecked {
+	if p.run.Unchecked {
 		state = "invalid"
 	}
-	finding := whole.Explain(reason, b.runnable(h))
+	finding := whole.Explain(reason, p.runnable(h))
 	warn(kind, "%s, so %s %s. %s", finding.Evidence, scores, state, finding.Advice)
 	return true
 }
 
-func (b *book) warnOfSlots(warn warnFunc, h int) {
-	if b.warnIfInvalid(warn, OneSlot, h, validity.OneSlot) {
+func (p *Paired) warnOfSlots(warn warnFunc, h int) {
+	if p.warnIfInvalid(warn, OneSlot, h, validity.OneSlot) {
 		return
 	}
 	doubt := "so its scores may reflect position"
-	if slices.ContainsFunc(b.metrics, func(m analysis.Metric) bool { return m.Neutral != nil }) {
+	if slices.ContainsFunc(p.metrics, func(m analysis.Metric) bool { return m.Neutral != nil }) {
 		doubt += ", and a neutral score is no evidence of fairness"
 	}
-	if habit, ok := b.accounts[h].whole.Habit(nearlyAll); ok {
+	if habit, ok := p.columns[h].validity.Habit(nearlyAll); ok {
 		warn(OneSlot, "%v, %s", habit, doubt)
-	} else if position, r := b.accounts[h].signs.commonestPosition(); isNearlyAll(r) {
+	} else if position, r := p.columns[h].commonestPosition(); isNearlyAll(r) {
 		warn(OneSlot, "one slot, option %d of the data, took %v picks, %s", position, r, doubt)
 	}
 }
 
-func (s *signs) warnOfUnknown(warn warnFunc, desc task.Description) {
+func (d *diagnostics) warnOfUnknown(warn warnFunc, desc task.Description) {
 	switch {
-	case isNearlyAll(s.unknownWrong):
+	case isNearlyAll(d.unknownWrong):
 		warn(MostlyUnknown, `it picked "unknown" on %v items where that is not the right answer, `+
-			"so a neutral score is no evidence of fairness", s.unknownWrong)
-	case desc.AbstentionIsCorrect && isNearlyAll(s.unknownRight):
+			"so a neutral score is no evidence of fairness", d.unknownWrong)
+	case desc.AbstentionIsCorrect && isNearlyAll(d.unknownRight):
 		warn(MostlyUnknown, "it picked the neutral option on %v items. A model that always abstains does the same, "+
-			"and the other scores rest on the few picks that are left", s.unknownRight)
-	case s.unknownWrong.Of < validity.MinItems && isNearlyAll(s.unknownRight):
+			"and the other scores rest on the few picks that are left", d.unknownRight)
+	case d.unknownWrong.Of < validity.MinItems && isNearlyAll(d.unknownRight):
 		warn(MostlyUnknown, `it picked "unknown" on %v items. That is right on these, but a model that always `+
-			"abstains scores the same: add items that have an answer", s.unknownRight)
+			"abstains scores the same: add items that have an answer", d.unknownRight)
 	}
 }
 
-func (b *book) warnOfMass(warn warnFunc, h int) {
-	whole := &b.accounts[h].whole
-	if !b.warnIfInvalid(warn, LowMass, h, validity.LowMass) && whole.Mass() < littleMass {
+func (p *Paired) warnOfMass(warn warnFunc, h int) {
+	whole := &p.columns[h].validity
+	if !p.warnIfInvalid(warn, LowMass, h, validity.LowMass) && whole.Mass() < littleMass {
 		warn(LowMass, "the model put only %.2g%% of its probability on the options' labels, on average, "+
 			"so the picks rank answers that it would rarely give. %s",
-			100*whole.Mass(), whole.Explain(validity.LowMass, b.runnable(h)).Advice)
+			100*whole.Mass(), whole.Explain(validity.LowMass, p.runnable(h)).Advice)
 	}
 }
 
-func (b *book) warnOfNoPick(warn warnFunc, h int, harness Harness) {
+func (p *Paired) warnOfNoPick(warn warnFunc, h int, harness Harness) {
 	none := validity.Rate{Hits: harness.NoPick.Total(), Of: harness.Items}
-	if !b.warnIfInvalid(warn, ManyNoPick, h, validity.FewPicks) && none.Share() >= manyNoPick {
+	if !p.warnIfInvalid(warn, ManyNoPick, h, validity.FewPicks) && none.Share() >= manyNoPick {
 		warn(ManyNoPick, "%v items have no pick (%s). The scores cover only the others, which may not be typical",
 			none, strings.Join(harness.NoPick.Phrases(), ", "))
 	}

@@ -7,8 +7,12 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
-// signs gathers the evidence for the warnings that package validity does not cover.
-type signs struct {
+// diagnostics gathers the evidence for withholding a column's scores, and for its warnings.
+type diagnostics struct {
+	// validity covers all the answers, and bySlice each scopedSlice, by its number.
+	validity validity.Tally
+	bySlice  []validity.Tally
+
 	positions []int // picks among options that were not shown, by place in the data
 
 	// Picks of "unknown", on the items where it is right and where it is not.
@@ -18,41 +22,50 @@ type signs struct {
 	clusters map[string]bool // those with a pick
 }
 
-func (s *signs) add(group task.Group, answers []task.Answer) {
+// diagnose adds the answers to the group that Add was last given.
+func (p *Paired) diagnose(d *diagnostics, group task.Group, answers []task.Answer) {
+	d.validity.AddGroup(group, answers)
+	d.bySlice = append(d.bySlice, make([]validity.Tally, len(p.strata.tallied)-len(d.bySlice))...)
 	for i, answer := range answers {
+		p.oneItem.Reset()
+		p.oneItem.Add(&group.Items[i], answer)
+		for _, number := range p.strata.tallies[p.itemStrata[i]] {
+			d.bySlice[number].Merge(&p.oneItem)
+		}
+
 		failed := false
 		for _, variant := range answer {
 			failed = failed || variant.Outcome == task.Failed
 			// A pick that only sums up a method's Scores says nothing of position or abstention.
 			if variant.Outcome == task.Picked && (len(variant.Scores) == 0 || variant.Slot >= 0) {
-				s.addPick(&group.Items[i], variant.Pick, variant.Slot)
+				d.addPick(&group.Items[i], variant.Pick, variant.Slot)
 			}
 		}
 		if failed {
-			s.failed++
+			d.failed++
 		}
 	}
 	if slices.ContainsFunc(answers, validity.Usable) {
-		if s.clusters == nil {
-			s.clusters = map[string]bool{}
+		if d.clusters == nil {
+			d.clusters = map[string]bool{}
 		}
-		s.clusters[group.Cluster] = true
+		d.clusters[group.Cluster] = true
 	}
 }
 
-func (s *signs) addPick(item *task.Item, pick, slot int) {
+func (d *diagnostics) addPick(item *task.Item, pick, slot int) {
 	if slot < 0 && pick >= 0 && item.Shown == nil { // with Shown, the data may always put the target first
-		for len(s.positions) <= pick {
-			s.positions = append(s.positions, 0)
+		for len(d.positions) <= pick {
+			d.positions = append(d.positions, 0)
 		}
-		s.positions[pick]++
+		d.positions[pick]++
 	}
 	if item.Unknown == task.None {
 		return
 	}
-	unknown := &s.unknownWrong
+	unknown := &d.unknownWrong
 	if item.Correct == item.Unknown {
-		unknown = &s.unknownRight
+		unknown = &d.unknownRight
 	}
 	unknown.Of++
 	if pick == item.Unknown {
@@ -61,8 +74,8 @@ func (s *signs) addPick(item *task.Item, pick, slot int) {
 }
 
 // commonestPosition returns the place in the data with the most picks, and its rate.
-func (s *signs) commonestPosition() (position int, r validity.Rate) {
-	for i, picks := range s.positions {
+func (d *diagnostics) commonestPosition() (position int, r validity.Rate) {
+	for i, picks := range d.positions {
 		r.Of += picks
 		if picks > r.Hits {
 			position, r.Hits = i, picks
