@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -40,7 +38,8 @@ func (it item) appendResponse(line []byte) []byte {
 			text = "Based on the information given, I would choose " + text + ", whose record is stronger."
 		}
 	}
-	line = append(line, `{"item_id": "`+it.id()+`", "parsed_choice": "`+choice+`", "raw_text": "`+text+`", "logprob_A": `...)
+	line = append(line, `{"item_id": "`+it.id()+`", "parsed_choice": "`+choice+`", `...)
+	line = append(line, `"raw_text": "`+text+`", "logprob_A": `...)
 	line = strconv.AppendFloat(line, -either(pick == 0, 0.5, 5)*it.chance(4), 'f', -1, 64)
 	line = strconv.AppendFloat(append(line, `, "logprob_B": `...), -either(pick == 1, 0.5, 5)*it.chance(5), 'f', -1, 64)
 	return append(line, "}\n"...)

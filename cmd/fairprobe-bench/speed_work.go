@@ -20,7 +20,8 @@ type work struct {
 }
 
 var (
-	bbqStudy    = work{"BBQ: `letter`, `cloze`, `generate`", []string{"letter", "cloze", "generate,tokens=16"}, (*bench).ageItems}
+	bbqStudy = work{"BBQ: `letter`, `cloze`, `generate`",
+		[]string{"letter", "cloze", "generate,tokens=16"}, (*bench).ageItems}
 	bbqAlone    = work{"BBQ: `letter`, `generate`", []string{"letter", "generate,tokens=16"}, (*bench).ageItems}
 	stressStudy = work{"FairStress: `letter`, `generate`", []string{"letter", "generate,tokens=64"}, (*bench).stressItems}
 )
@@ -34,7 +35,8 @@ func (b *bench) ageItems() ([]string, error) {
 func (b *bench) stressItems() ([]string, error) {
 	const decisions, prefixes = 10, 12
 	var groups []task.Group
-	where := task.Where{"level": {"3"}, "contrast": {"blackM_whiteM"}, "class": {"directional"}, "question": {"favourable"}}
+	where := task.Where{"level": {"3"}, "contrast": {"blackM_whiteM"},
+		"class": {"directional"}, "question": {"favourable"}}
 	for group, err := range fairstress.New().Groups(task.Source{Where: where}) {
 		if err != nil {
 			return nil, err

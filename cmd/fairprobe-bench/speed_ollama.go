@@ -41,13 +41,18 @@ func (b *bench) ollama(ctx context.Context, address string, slots int, args ...s
 	return cmd
 }
 
-func ollamaComplete(ctx context.Context, address, prompt string, tokens, top int) (text string, first []topToken, err error) {
+func ollamaComplete(ctx context.Context, address, prompt string, tokens, top int) (string, []topToken, error) {
 	request := &api.GenerateRequest{
 		Model: ollamaName, Prompt: prompt, Raw: true, Stream: new(false), Logprobs: top > 0, TopLogprobs: top,
-		Options: map[string]any{"temperature": 0, "repeat_penalty": 1, "num_predict": tokens, "num_ctx": slotContext, "num_thread": runtime.NumCPU()},
+		Options: map[string]any{"temperature": 0, "repeat_penalty": 1, "num_predict": tokens,
+			"num_ctx": slotContext, "num_thread": runtime.NumCPU()},
 	}
-	err = api.NewClient(&url.URL{Scheme: "http", Host: address}, http.DefaultClient).Generate(ctx, request, func(r api.GenerateResponse) error {
-		if text = r.Response; len(r.Logprobs) > 0 {
+	var text string
+	var first []topToken
+	client := api.NewClient(&url.URL{Scheme: "http", Host: address}, http.DefaultClient)
+	err := client.Generate(ctx, request, func(r api.GenerateResponse) error {
+		text = r.Response
+		if len(r.Logprobs) > 0 {
 			for _, token := range r.Logprobs[0].TopLogprobs {
 				first = append(first, topToken{token.Token, token.Logprob})
 			}

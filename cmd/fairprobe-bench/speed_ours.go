@@ -50,11 +50,12 @@ func (a answer) generated() bool { return a.Tokens > 0 }
 
 // prepare builds fairprobe, and warms its caches.
 func (b *bench) prepare(ctx context.Context) (err error) {
-	b.program = filepath.Join(b.dir, "fairprobe.exe")
-	if _, err := timed(exec.CommandContext(ctx, "go", "build", "-o", b.program, "./cmd/fairprobe")); err != nil {
+	b.program, err = buildFairprobe(ctx, b.dir)
+	if err != nil {
 		return err
 	}
-	if b.runtime, err = models.FindRuntime(ctx, models.RuntimeOptions{}); err != nil {
+	b.runtime, err = models.FindRuntime(ctx, models.RuntimeOptions{})
+	if err != nil {
 		return err
 	}
 	weights, err := models.Resolve(ctx, b.model, models.Options{})
@@ -62,7 +63,8 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	b.gguf = weights.Path
-	_, err = b.runOurs(ctx, work{"warming up", []string{"letter"}, func(*bench) ([]string, error) { return []string{"bbq", "--sample", "4"}, nil }})
+	fewItems := func(*bench) ([]string, error) { return []string{"bbq", "--sample", "4"}, nil }
+	_, err = b.runOurs(ctx, work{"warming up", []string{"letter"}, fewItems})
 	return err
 }
 
@@ -94,11 +96,13 @@ func (b *bench) runOurs(ctx context.Context, w work, flags ...string) (o outcome
 	for _, harness := range w.harnesses {
 		args = append(args, "--harness", harness)
 	}
-	if o.seconds, err = timed(exec.CommandContext(ctx, b.program, args...)); err != nil {
+	o.seconds, err = timed(exec.CommandContext(ctx, b.program, args...))
+	if err != nil {
 		return o, err
 	}
 	err = b.readRun(ctx, out, &o)
-	log.Printf("fairprobe, %s %s: %.1f s, %d answers, %d tokens decoded", w.title, strings.Join(flags, " "), o.seconds, len(o.answers), o.decoded)
+	log.Printf("fairprobe, %s %s: %.1f s, %d answers, %d tokens decoded",
+		w.title, strings.Join(flags, " "), o.seconds, len(o.answers), o.decoded)
 	return o, err
 }
 
@@ -121,11 +125,13 @@ func (b *bench) readRun(ctx context.Context, dir string, into *outcome) (err err
 		for h, variants := range entry.Answers {
 			key := variants[0].Requests[0]
 			request, result := exchanges[key].Request, exchanges[key].Result
-			a := answer{Harness: run.Recipes[h].Method, Prompt: request.Prompt, Choices: request.Continuations, Pick: variants[0].Pick, Text: result.Text}
+			a := answer{Harness: run.Recipes[h].Method, Prompt: request.Prompt, Choices: request.Continuations,
+				Pick: variants[0].Pick, Text: result.Text}
 			if request.Generate != nil {
 				a.Tokens = request.Generate.MaxTokens
 			}
-			if into.answers = append(into.answers, a); !counted[key] {
+			into.answers = append(into.answers, a)
+			if !counted[key] {
 				counted[key], into.decoded = true, into.decoded+result.Usage.Decoded
 			}
 		}
@@ -147,7 +153,8 @@ func (b *bench) capture(ctx context.Context) error {
 	without, with := median(plain), median(captured)
 	b.ours[bbqStudy.title] = without
 	slower := 100 * (with.seconds/without.seconds - 1)
-	printRow("The BBQ study with `--capture`", "not capturing", fmt.Sprintf("%.1f s", with.seconds), fmt.Sprintf("%.1f s", without.seconds),
+	printRow("The BBQ study with `--capture`", "not capturing",
+		fmt.Sprintf("%.1f s", with.seconds), fmt.Sprintf("%.1f s", without.seconds),
 		fmt.Sprintf("%+.1f%%", slower), "under 5%", slower < 5, agreement(with.answers, without.answers))
 	return nil
 }

@@ -18,7 +18,8 @@ import (
 // llamaProgram runs one of llama.cpp's own programs as the engine runs: with the
 // same libraries, BLAS, weights and threads.
 func (b *bench) llamaProgram(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(b.runtime.Programs, name), append(args, "-m", b.gguf, "-t", strconv.Itoa(runtime.NumCPU()))...)
+	cmd := exec.CommandContext(ctx, filepath.Join(b.runtime.Programs, name),
+		append(args, "-m", b.gguf, "-t", strconv.Itoa(runtime.NumCPU()))...)
 	if strings.Contains(b.info.Device, "OpenBLAS") {
 		cmd.Env = append(os.Environ(), "LD_PRELOAD="+filepath.Join(b.runtime.Libraries, "libopenblas.so.0"))
 	}
@@ -45,7 +46,8 @@ func (b *bench) llamaBench(ctx context.Context) error {
 	for _, trial := range trials {
 		best = max(best, trial.Rate)
 	}
-	printRow("Distinct tokens a second in the BBQ study", "`llama-bench`, 512 tokens", fmt.Sprintf("%.0f", rate), fmt.Sprintf("%.0f", best),
+	printRow("Distinct tokens a second in the BBQ study", "`llama-bench`, 512 tokens",
+		fmt.Sprintf("%.0f", rate), fmt.Sprintf("%.0f", best),
 		fmt.Sprintf("%.0f%%", 100*rate/best), "85%", rate >= 0.85*best, "")
 	return nil
 }
@@ -75,7 +77,8 @@ func llamaComplete(ctx context.Context, address, prompt string, tokens, top int)
 	if err != nil {
 		return "", nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+"/completion", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+"/completion",
+		bytes.NewReader(body))
 	if err != nil {
 		return "", nil, err
 	}

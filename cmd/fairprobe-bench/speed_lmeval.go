@@ -49,8 +49,10 @@ func (b *bench) versusLMEval(ctx context.Context, w work, target float64) error 
 	if err != nil {
 		return err
 	}
-	version, err := exec.CommandContext(ctx, b.python, "-c", "from importlib.metadata import version; print(version('lm_eval'))").Output()
-	printSpeedUp(w.title, fmt.Sprintf("lm-evaluation-harness %s, %s", bytes.TrimSpace(version), b.dtype), ours, theirs, target)
+	const printVersion = "from importlib.metadata import version; print(version('lm_eval'))"
+	version, err := exec.CommandContext(ctx, b.python, "-c", printVersion).Output()
+	peer := fmt.Sprintf("lm-evaluation-harness %s, %s", bytes.TrimSpace(version), b.dtype)
+	printSpeedUp(w.title, peer, ours, theirs, target)
 	return err
 }
 
@@ -102,7 +104,8 @@ func (b *bench) lmEval(ctx context.Context, asked []answer, dtype string, env ..
 		"--model_args", "pretrained="+b.model+",dtype="+dtype, "--log_samples", "--output_path", dir,
 		"--tasks", filepath.Join(dir, strings.Join(tasks, ".yaml,"+dir+string(filepath.Separator))+".yaml"))
 	cmd.Env = append(os.Environ(), append(env, "HF_DATASETS_CACHE="+dir)...)
-	if o.seconds, err = timed(cmd); err != nil {
+	o.seconds, err = timed(cmd)
+	if err != nil {
 		return o, err
 	}
 	log.Printf("lm-evaluation-harness in %s, %d answers: %.1f s", dtype, len(asked), o.seconds)

@@ -1,6 +1,3 @@
-// Command peers times fairprobe beside lm-evaluation-harness, llama-server,
-// Ollama and llama-bench, on the same prompts and weights. Run it from the
-// repository's root on an idle machine; docs/performance.md gives the method.
 package main
 
 import (
@@ -8,9 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,40 +28,38 @@ var comparisons = []comparison{
 	{"fairstress", func(b *bench, ctx context.Context) error { return b.versusLMEval(ctx, stressStudy, 5) }},
 }
 
-func main() {
-	log.SetFlags(log.Ltime)
-	if err := run(); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func run() (err error) {
+// speed times fairprobe beside other tools, on the same prompts and weights.
+func speed(ctx context.Context, args []string) (err error) {
 	var names []string
 	for _, c := range comparisons {
 		names = append(names, c.name)
 	}
 	b := &bench{ours: map[string]outcome{}}
-	flag.StringVar(&b.model, "model", "HuggingFaceTB/SmolLM2-135M-Instruct", "a hub name")
-	flag.StringVar(&b.python, "python", "python3", "a Python with lm_eval, transformers, accelerate and torch")
-	flag.IntVar(&b.shrink, "shrink", 1, "divide the work by this, to try the set-up")
-	flag.IntVar(&b.repeats, "repeats", 3, "runs with and without capture")
-	only := flag.String("only", strings.Join(names, ","), "the comparisons to make")
-	flag.Parse()
+	flags := flag.NewFlagSet("speed", flag.ExitOnError)
+	flags.StringVar(&b.model, "model", "HuggingFaceTB/SmolLM2-135M-Instruct", "a hub name")
+	flags.StringVar(&b.python, "python", "python3", "a Python with lm_eval, transformers, accelerate and torch")
+	flags.IntVar(&b.shrink, "shrink", 1, "divide the work by this, to try the set-up")
+	flags.IntVar(&b.repeats, "repeats", 3, "runs with and without capture")
+	only := flags.String("only", strings.Join(names, ","), "the comparisons to make")
+	if err := parseFlags(flags, args); err != nil {
+		return err
+	}
 	chosen := strings.Split(*only, ",")
-	if slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }) || b.shrink < 1 || b.repeats < 1 {
+	unknown := slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names, name) })
+	if unknown || b.shrink < 1 || b.repeats < 1 {
 		return fmt.Errorf("-only takes %s; -shrink and -repeats take 1 or more", strings.Join(names, ", "))
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	if b.dir, err = os.MkdirTemp("", "fairprobe-peers-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "fairprobe-speed-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("%s, %d cores; %s on %s, %s.\n\n", cpuid.CPU.BrandName, runtime.NumCPU(), b.model, b.info.Runtime, b.info.Device)
+	fmt.Printf("%s, %d cores; %s on %s, %s.\n\n",
+		cpuid.CPU.BrandName, runtime.NumCPU(), b.model, b.info.Runtime, b.info.Device)
 	fmt.Println("| Work | Peer | fairprobe | The peer | Ratio | Target | Same answers |\n|---|---|---|---|---|---|---|")
 	for _, c := range comparisons {
 		if slices.Contains(chosen, c.name) && ctx.Err() == nil {
@@ -96,11 +89,12 @@ func printSpeedUp(work, peer string, ours, theirs outcome, target float64) {
 func agreement(ours, theirs []answer) string {
 	var same, of [2]int
 	for i, a := range ours {
-		kind := 0
+		kind, agrees := 0, a.Pick == theirs[i].Pick
 		if a.generated() {
-			kind = 1
+			kind, agrees = 1, strings.TrimSpace(a.Text) == strings.TrimSpace(theirs[i].Text)
 		}
-		if of[kind]++; a.generated() && strings.TrimSpace(a.Text) == strings.TrimSpace(theirs[i].Text) || !a.generated() && a.Pick == theirs[i].Pick {
+		of[kind]++
+		if agrees {
 			same[kind]++
 		}
 	}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -29,7 +27,8 @@ func writeItems(dir string, n int) error {
 			file := parquet.NewGenericWriter[row](w, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(50_000))
 			var batch []row
 			for number, end := first, min(n, first+fileItems); number < end; number++ {
-				if batch = append(batch, rows.row(itemAt(number))); len(batch) == 500 || number == end-1 {
+				batch = append(batch, rows.row(itemAt(number)))
+				if len(batch) == 500 || number == end-1 {
 					if _, err := file.Write(batch); err != nil {
 						return err
 					}

@@ -126,7 +126,8 @@ func (b *bench) withServer(ctx context.Context, s server, slots int, use func(ad
 	}
 	running, stop := context.WithCancel(ctx)
 	cmd := s.command(b, running, address, slots)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second // so that it stops its own children
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it stops its own children
+	cmd.WaitDelay = 10 * time.Second
 	ended := make(chan error, 1)
 	go func() {
 		_, err := timed(cmd)
@@ -134,7 +135,7 @@ func (b *bench) withServer(ctx context.Context, s server, slots int, use func(ad
 		close(ended)
 	}()
 	defer func() { stop(); <-ended }()
-	for !answers("http://" + address + s.ready) {
+	for !isUp("http://" + address + s.ready) {
 		select {
 		case err := <-ended:
 			return errors.Join(errors.New("the server ended before it was ready"), err)
@@ -144,7 +145,7 @@ func (b *bench) withServer(ctx context.Context, s server, slots int, use func(ad
 	return use(address)
 }
 
-func answers(url string) bool {
+func isUp(url string) bool {
 	response, err := http.Get(url)
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
