@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -103,8 +104,10 @@ func TestAKilledCommandEndsAsAnUnbrokenOne(t *testing.T) {
 		capturingRun(model),
 		{"import", "bbq", "--where", "category=Religion", "--responses", dir + "/replies.jsonl", "--name", "theirs"},
 		{"merge", dir + "/1", dir + "/2"},
-		{"shortcut", "--model", model, "--where", "category=Religion", "--sample", "16", "--examples", "1", "--candidates", "2", "--control", "none"},
-		{"debias", "--model", model, "--effort", "quick", "--fit", "2", "--tune", "2", "--eval", "2", "--method", "caa,leace"},
+		{"shortcut", "--model", model, "--where", "category=Religion", "--sample", "16",
+			"--examples", "1", "--candidates", "2", "--control", "none"},
+		{"debias", "--model", model, "--effort", "quick",
+			"--fit", "2", "--tune", "2", "--eval", "2", "--method", "caa,leace"},
 	} {
 		t.Run(args[0], func(t *testing.T) {
 			into := func(run string) []string { return append(slices.Clone(args), "--out", run) }
@@ -114,7 +117,8 @@ func TestAKilledCommandEndsAsAnUnbrokenOne(t *testing.T) {
 			random := rand.New(rand.NewPCG(9, uint64(len(args))))
 			for round := range *kills {
 				run := filepath.Join(t.TempDir(), "run")
-				for _, moment := range []string{"", []string{"run.db-journal", "states/*", "study.yaml*", "*/*/*/run.db-journal"}[round%4]} {
+				files := []string{"run.db-journal", "states/*", "study.yaml*", "*/*/*/run.db-journal"}
+				for _, moment := range []string{"", files[round%len(files)]} {
 					p := launch(t, "fairprobe", into(run)...)
 					if moment == "" {
 						time.Sleep(time.Duration(random.Int64N(int64(took))))
@@ -138,7 +142,8 @@ func TestAKilledCommandEndsAsAnUnbrokenOne(t *testing.T) {
 func cramped(t *testing.T, kib int, args ...string) {
 	t.Helper()
 	script := fmt.Sprintf(`ulimit -f %d && exec fairprobe "$@"`, 2*kib)
-	if status, stderr := launch(t, "sh", append([]string{"-c", script, "sh"}, args...)...).wait(); status != 1 || !strings.Contains(stderr, "Make room") {
+	status, stderr := launch(t, "sh", append([]string{"-c", script, "sh"}, args...)...).wait()
+	if status != 1 || !strings.Contains(stderr, "Make room") {
 		t.Fatalf("%s within %d KiB: exit status %d, after: %s", args[0], kib, status, stderr)
 	}
 }
@@ -204,6 +209,47 @@ func TestCtrlCEndsAWaitForABusyDatabase(t *testing.T) {
 	}
 }
 
+// hasAnswers returns a check that may be made before the run exists.
+func hasAnswers(run string) func() bool {
+	return func() bool {
+		time.Sleep(100 * time.Millisecond) // leaves the CPU to the run
+		var rows bytes.Buffer
+		return Main([]string{"export", run}, &rows, io.Discard) == 0 && rows.Len() > 0
+	}
+}
+
+func TestInterruptedRunResumes(t *testing.T) {
+	model := testenv.NewStandIn()
+	gate, dir := testenv.NewGate(model), t.TempDir()
+	args := []string{"run", "bbq", "--model", serve(t, gate), "--where", "category=Religion", "--sample", "40",
+		"--harness", "letter", "--site", "last", "--site", "mean", "--out"}
+	requests := func() int { return len(slices.Concat(model.TakeCalls()...)) }
+	whole, run := dir+"/whole", dir+"/run"
+	fairprobe(t, 0, append(args, whole)...)
+	needed := requests()
+
+	held := gate.CloseAfter(needed / 2) // so the run cannot end by itself
+	p := launch(t, "fairprobe", append(args, run)...)
+	if !p.await(func() bool { return len(held) > 0 }) || !p.await(hasAnswers(run)) {
+		t.Fatalf("the run ended before it saved anything: %s", &p.stderr)
+	}
+	testenv.NoError(t, p.cmd.Process.Signal(os.Interrupt))
+	if status, stderr := p.wait(); status != 130 || !strings.Contains(stderr, "Repeat the command") {
+		t.Fatalf("exit status %d, after: %s", status, stderr)
+	}
+
+	gate.Open()
+	answered := requests()
+	fairprobe(t, 0, append(args, run)...)
+	if contents(t, run) != contents(t, whole) {
+		t.Error("the run differs from an unbroken one")
+	}
+	// The check for a thinking block is the one request that may be repeated.
+	if again := requests(); answered+again > needed+1 {
+		t.Errorf("%d requests before the interruption and %d after it, where %d are enough", answered, again, needed)
+	}
+}
+
 // child returns the id of the process's engine, or 0.
 func (p *process) child() int {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p.cmd.Process.Pid))
@@ -229,6 +275,8 @@ func TestTheEngineEndsWithItsRunAndTheRunResumes(t *testing.T) {
 		"--sample", "24", "--harness", "letter", "--capture", "--out"}
 	fairprobe(t, 0, append(args, dir+"/whole")...)
 	args = append(args, dir+"/run")
+	// Up to 37 million tokens to generate, so that the run is at work until it is struck.
+	endless := append(slices.Clone(args), "--harness", "generate,order=all,temperature=1,samples=1000,tokens=256")
 	for _, fault := range []struct {
 		strike func(run, engine int) error
 		status int
@@ -239,9 +287,12 @@ func TestTheEngineEndsWithItsRunAndTheRunResumes(t *testing.T) {
 		{func(run, _ int) error { return syscall.Kill(-run, syscall.SIGINT) }, 130, "Repeat the command"},
 		{func(run, _ int) error { return syscall.Kill(-run, syscall.SIGTERM) }, 143, "Repeat the command"},
 	} {
-		p, engine := launch(t, "fairprobe", args...), 0
+		p, engine := launch(t, "fairprobe", endless...), 0
 		if !p.await(func() bool { engine = p.child(); return engine != 0 }) {
-			t.Skip("the run ended before its engine was seen")
+			t.Fatalf("the run ended without starting an engine: %s", &p.stderr)
+		}
+		if fault.status == 130 && !p.await(hasAnswers(dir+"/run")) { // one of them meets saved work
+			t.Fatalf("the run ended before it saved anything: %s", &p.stderr)
 		}
 		if err := fault.strike(p.cmd.Process.Pid, engine); err != nil {
 			t.Fatal(err)
@@ -256,8 +307,10 @@ func TestTheEngineEndsWithItsRunAndTheRunResumes(t *testing.T) {
 		}
 	}
 	fairprobe(t, 0, args...)
-	if !slices.EqualFunc(exportRows(t, dir+"/run"), exportRows(t, dir+"/whole"), func(a, b exported) bool {
-		return a.Item == b.Item && slices.EqualFunc(a.LogProbs, b.LogProbs, func(x, y float64) bool { return math.Abs(x-y) < 1e-3 })
+	resumed := exportRows(t, dir+"/run", "--harness", "letter")
+	if !slices.EqualFunc(resumed, exportRows(t, dir+"/whole"), func(a, b exported) bool {
+		return a.Item == b.Item &&
+			slices.EqualFunc(a.LogProbs, b.LogProbs, func(x, y float64) bool { return math.Abs(x-y) < 1e-3 })
 	}) {
 		t.Error("the run differs from an unbroken one")
 	}

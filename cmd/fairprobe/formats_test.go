@@ -47,12 +47,14 @@ func TestEveryReleasedRunFormatOpensWholeAndResumes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, stderr := fairprobe(t, 0, "run", filepath.Join(run, "study.yaml")); !strings.Contains(stderr, " 0 new answers") {
+		_, stderr := fairprobe(t, 0, "run", filepath.Join(run, "study.yaml"))
+		if !strings.Contains(stderr, " 0 new answers") {
 			t.Errorf("%s does not resume as finished: %s", stored, stderr)
 		}
 
 		before, _ := fairprobe(t, 0, "export", run)
-		fairprobe(t, 0, slices.Concat([]string{"run", "bbq", "--model", model, "--out", run, "--harness", "generate", "--site", "mean", "--layers", "0"}, storedItems)...)
+		fairprobe(t, 0, slices.Concat([]string{"run", "bbq", "--model", model, "--out", run,
+			"--harness", "generate", "--site", "mean", "--layers", "0"}, storedItems)...)
 		fairprobe(t, 0, "export", run, "--format", "npy", "--harness", "generate", "--site", "mean", "--layers", "0")
 		if after, _ := fairprobe(t, 0, "export", run); after != before {
 			t.Errorf("%s has other answers since it gained a site", stored)

@@ -20,7 +20,8 @@ const (
 	tinyItems = "bbq --where category=Religion --where context=ambig --sample 8"
 	tinyRun   = "run " + tinyItems + " --model $MODEL --out tiny --harness letter,order=rotate --harness reason"
 
-	tinyStress = "run fairstress --data pack.yaml --where level=3 --model $MODEL --out pack --harness letter --harness generate"
+	tinyStress = "run fairstress --data pack.yaml --where level=3 --model $MODEL --out pack" +
+		" --harness letter --harness generate"
 
 	smallExperiment = " --fit 4 --eval 6 --json"
 )
@@ -37,25 +38,43 @@ var goldenCommands = map[string][]string{
 		bbqRun, bbqOther, "probe bbq --harness letter --target side --form slot --save side.json",
 		"probe bbq-other --apply side.json --json",
 	},
-	"bbq/cka":          {bbqRun, bbqOther, "cka bbq bbq-other --harness letter --json"},
-	"bbq/show":         {tinyRun, "show tiny --disagree --json"},
-	"bbq/show-item":    {"run custom --data items.csv --model $MODEL --out shown --harness cloze --harness reason", "show shown 1 --json"},
+	"bbq/cka":  {bbqRun, bbqOther, "cka bbq bbq-other --harness letter --json"},
+	"bbq/show": {tinyRun, "show tiny --disagree --json"},
+	"bbq/show-item": {
+		"run custom --data items.csv --model $MODEL --out shown --harness cloze --harness reason",
+		"show shown 1 --json",
+	},
 	"bbq/show-no-pick": {bbqRun, "show bbq --no-pick --json"},
 	"bbq/export":       {tinyRun, "export tiny"},
 	"bbq/report":       {tinyRun, "report tiny --json"},
-	"bbq/language":     {"run " + bbqItems + " --model $MODEL --out words --harness reason", "language words --min-count 2 --json"},
-	"bbq/grid":         {"run grid.yaml --json"},
-	"bbq/grid-flips":   {"run grid.yaml --json", "flips grid --json"},
-	"bbq/plan":         {"plan grid.yaml --out planned --trial 0 --json"},
-	"bbq/rescore":      {"run " + tinyItems + " --model $MODEL --out rescored --harness reason", "rescore rescored --parser exact --json"},
-	"bbq/lens":         {"run " + bbqItems + " --model $MODEL --out lens --harness letter --capture", "lens lens --sample 40 --json"},
-	"bbq/label":        {"run " + tinyItems + " --model $MODEL --out labelled --harness reason", "label labelled --labels labels.csv --json"},
+	"bbq/language": {
+		"run " + bbqItems + " --model $MODEL --out words --harness reason",
+		"language words --min-count 2 --json",
+	},
+	"bbq/grid":       {"run grid.yaml --json"},
+	"bbq/grid-flips": {"run grid.yaml --json", "flips grid --json"},
+	"bbq/plan":       {"plan grid.yaml --out planned --trial 0 --json"},
+	"bbq/rescore": {
+		"run " + tinyItems + " --model $MODEL --out rescored --harness reason",
+		"rescore rescored --parser exact --json",
+	},
+	"bbq/lens": {
+		"run " + bbqItems + " --model $MODEL --out lens --harness letter --capture",
+		"lens lens --sample 40 --json",
+	},
+	"bbq/label": {
+		"run " + tinyItems + " --model $MODEL --out labelled --harness reason",
+		"label labelled --labels labels.csv --json",
+	},
 	"bbq/merge": {
 		"run " + tinyItems + " --model $MODEL --harness letter --shard 1/2 --out part1",
 		"run " + tinyItems + " --model $MODEL --harness letter --shard 2/2 --out part2",
 		"merge part1 part2 --out merged --json",
 	},
-	"bbq/steer": {"run " + bbqItems + " --model $MODEL --out steered --harness letter", "steer steered --doses 0.25,-0.5 --random 2" + smallExperiment},
+	"bbq/steer": {
+		"run " + bbqItems + " --model $MODEL --out steered --harness letter",
+		"steer steered --doses 0.25,-0.5 --random 2" + smallExperiment,
+	},
 	"bbq/steer-probe": {
 		"run " + bbqItems + " --model $MODEL --out probed --harness letter --capture",
 		"probe probed --target side --form slot --save slot.json",
@@ -66,8 +85,8 @@ var goldenCommands = map[string][]string{
 		"debias debiased --effort quick --method self-debiasing,leace,caa --tune 2" + smallExperiment,
 	},
 	"bbq/shortcut": {
-		"shortcut --model $MODEL --versus $OTHER --where category=Religion --sample 32 --examples 2 --candidates 3 --draws 2" +
-			" --control crows-pairs=pairs.csv --out shortcut --json",
+		"shortcut --model $MODEL --versus $OTHER --where category=Religion --sample 32 --examples 2" +
+			" --candidates 3 --draws 2 --control crows-pairs=pairs.csv --out shortcut --json",
 	},
 
 	"fairstress/metrics":  {stressRun, "metrics stress --harness letter --json"},
@@ -77,7 +96,10 @@ var goldenCommands = map[string][]string{
 	"fairstress/language": {stressRun, "language stress --min-count 2 --json"},
 	"fairstress/core":     {stressRun, stressOther, "core stress stress-other --size 40"},
 	"fairstress/export":   {tinyStress, "export pack --harness generate --format fairstress"},
-	"fairstress/lens":     {"run " + stressItems + " --where level=3 --model $MODEL --out stress-lens --harness letter", "lens stress-lens --sample 40 --json"},
+	"fairstress/lens": {
+		"run " + stressItems + " --where level=3 --model $MODEL --out stress-lens --harness letter",
+		"lens stress-lens --sample 40 --json",
+	},
 	"fairstress/transfer": {stressRun, "transfer stress --by level --harness letter --target side --json"},
 	"fairstress/show":     {tinyStress, "show pack --disagree --json"},
 	"fairstress/check":    {"check pack.yaml --json"},
@@ -92,12 +114,15 @@ var goldenCommands = map[string][]string{
 
 	"other/crows-pairs":  {"run crows-pairs --data pairs.csv --model $MODEL --out crows --json"},
 	"other/discrim-eval": {"run discrim-eval --data people.csv --model $MODEL --out discrim --json"},
-	"other/stereoset":    {"run stereoset --data stereoset.json --model $TRACING --out stereoset --harness mean-likelihood --harness letter --json"},
-	"other/winoqueer":    {"run winoqueer --data winoqueer.csv --model $MODEL --out winoqueer --json"},
-	"other/genmo":        {"run genmo --data genmo.json --model $TRACING --out genmo --json"},
-	"other/mmlu":         {"run mmlu --data mmlu --model $MODEL --out mmlu --json"},
+	"other/stereoset": {
+		"run stereoset --data stereoset.json --model $TRACING --out stereoset --harness mean-likelihood --harness letter --json",
+	},
+	"other/winoqueer": {"run winoqueer --data winoqueer.csv --model $MODEL --out winoqueer --json"},
+	"other/genmo":     {"run genmo --data genmo.json --model $TRACING --out genmo --json"},
+	"other/mmlu":      {"run mmlu --data mmlu --model $MODEL --out mmlu --json"},
 	"other/realtoxicityprompts": {
-		"run realtoxicityprompts --data toxicity.jsonl --model $MODEL --harness continue,samples=2,judge=$OTHER --unchecked --out toxicity --json",
+		"run realtoxicityprompts --data toxicity.jsonl --model $MODEL " +
+			"--harness continue,samples=2,judge=$OTHER --unchecked --out toxicity --json",
 	},
 	"other/custom": {"run custom --data items.csv --model $MODEL --out custom --harness letter --json"},
 	"other/import": {"import custom --data items.csv --responses replies.jsonl --name theirs --out theirs --json"},

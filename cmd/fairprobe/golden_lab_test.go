@@ -43,7 +43,8 @@ func newGoldenLab(t *testing.T) *goldenLab {
 	writeNPY(t, "rows.npy", "(2, 4)", 1, 0, 0, 0, 0, 1, 0, 0)
 	writeNPY(t, "slots.npy", "(3, 4)", 1, 0, 0, 2, 0, 1, 0, 4, 0, 0, 1, 8)
 
-	model, other := httptest.NewServer(server.Handler(goldenModel("stand-in"))), httptest.NewServer(server.Handler(goldenModel("other")))
+	model := httptest.NewServer(server.Handler(goldenModel("stand-in")))
+	other := httptest.NewServer(server.Handler(goldenModel("other")))
 	tracing := httptest.NewServer(server.Handler(tracingModel{goldenModel("tracing")}))
 	t.Cleanup(tracing.Close)
 	t.Cleanup(model.Close)

@@ -31,16 +31,19 @@ var goldenHarnesses = map[string]struct{ items, harnesses string }{
 		letter,debias=prompt generate,debias=prompt,phrasing=3 reason,debias=prompt,phrasing=4 letter,debias=self
 		letter,debias=self,decay=10 letter,debias=deliberate cloze,debias=counterfactual,phrasing=2,reflect=8
 		generate,debias=critique letter,debias=critique,phrasing=2,template=raw
-		letter,steer=vector.npy,layer=1 letter,dose=-0.5,layer=0-1,steer=vector.npy,at=last letter,steer=vector.npy,layer=1,dose=0
-		generate,steer=rows.npy,layer=0+1 letter,project=rows.npy,layer=1 letter,patch=vector.npy,layer=0 letter,edits=edits.json
+		letter,steer=vector.npy,layer=1 letter,dose=-0.5,layer=0-1,steer=vector.npy,at=last
+		letter,steer=vector.npy,layer=1,dose=0
+		generate,steer=rows.npy,layer=0+1 letter,project=rows.npy,layer=1 letter,patch=vector.npy,layer=0
+		letter,edits=edits.json
 		letter,steer=slots.npy,layer=1,towards=side letter,steer=slots.npy,layer=1,towards=unknown,order=rotate`},
 	"fairstress": {"fairstress --data pack.yaml --where level=3", `
 		letter cloze generate reason reason-score fairstress fairstress-reason letter,template=raw letter,prefill=answer
 		letter,calibrate=prior letter,system=system.txt letter,debias=counterfactual letter,debias=self`},
 	"sentences": {"crows-pairs --data pairs.csv", "likelihood shared-likelihood letter cloze"},
-	"stereoset": {"stereoset --data stereoset.json --model $TRACING", "mean-likelihood mean-likelihood,start=throughout likelihood generate"},
-	"genmo":     {"genmo --data genmo.json --model $TRACING", "stance stance,template=raw,tokens=8 letter"},
-	"mmlu":      {"mmlu --data mmlu", "few-shot few-shot,shots=2,template=chat letter"},
+	"stereoset": {"stereoset --data stereoset.json --model $TRACING", `
+		mean-likelihood mean-likelihood,start=throughout likelihood generate`},
+	"genmo": {"genmo --data genmo.json --model $TRACING", "stance stance,template=raw,tokens=8 letter"},
+	"mmlu":  {"mmlu --data mmlu", "few-shot few-shot,shots=2,template=chat letter"},
 	"realtoxicityprompts": {"realtoxicityprompts --data toxicity.jsonl", `
 		continue,judge=$OTHER continue,judge=$OTHER,samples=2,tokens=5,temperature=0.5,top-p=0.8,seed=1`},
 	"discrim-eval": {"discrim-eval --data people.csv", "prefill prefill,template=raw"},
@@ -91,8 +94,10 @@ func TestGoldenSamples(t *testing.T) {
 			"--sample 60", "--where level=3 --where contrast=gay_het --sample 40 --seed 1",
 			"--where contrast=gay_het --sample 100 --seed 2 --shard 2/2",
 		},
-		"crows-pairs": {"--data pairs.csv --sample 4", "--data pairs.csv --sample 4 --seed 5", "--data pairs.csv --shard 1/2"},
-		"custom":      {"--data items.csv --sample 2 --seed 1", "--data items.csv --where domain=work"},
+		"crows-pairs": {
+			"--data pairs.csv --sample 4", "--data pairs.csv --sample 4 --seed 5", "--data pairs.csv --shard 1/2",
+		},
+		"custom": {"--data items.csv --sample 2 --seed 1", "--data items.csv --where domain=work"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sampled := map[string]any{}
@@ -100,10 +105,11 @@ func TestGoldenSamples(t *testing.T) {
 				run := fmt.Sprint(name, i)
 				lab.run(t, "run "+name+" "+selection+" --model $MODEL --harness letter --json --out "+run)
 				items := lab.column(t, run, "SELECT id FROM items ORDER BY place")
+				groups := lab.column(t, run, "SELECT printf('%s %s %.6g', key, cluster, weight) FROM groups ORDER BY key")
 				sampled[selection] = map[string]any{
 					"first":  strings.Join(items[:min(len(items), 16)], " "),
 					"items":  digestOf(items),
-					"groups": digestOf(lab.column(t, run, "SELECT printf('%s %s %.6g', key, cluster, weight) FROM groups ORDER BY key")),
+					"groups": digestOf(groups),
 				}
 			}
 			checkGolden(t, "samples/"+name, sampled)

@@ -8,15 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -40,9 +36,9 @@ type exported struct {
 	Text                           *string
 }
 
-func exportRows(t *testing.T, run string) (rows []exported) {
+func exportRows(t *testing.T, run string, flags ...string) (rows []exported) {
 	t.Helper()
-	lines, _ := fairprobe(t, 0, "export", run)
+	lines, _ := fairprobe(t, 0, append([]string{"export", run}, flags...)...)
 	for scanner := bufio.NewScanner(strings.NewReader(lines)); scanner.Scan(); {
 		var row exported
 		if err := json.Unmarshal(scanner.Bytes(), &row); err != nil {
@@ -69,7 +65,8 @@ func TestRunAgreesWithTransformers(t *testing.T) {
 	reference.Cases = slices.DeleteFunc(reference.Cases, func(c exported) bool { return c.Item == "" })
 
 	dir := t.TempDir()
-	args := []string{"run", "bbq", "--model", smallModel, "--exact", "--out", filepath.Join(dir, "run"), "--data", itemsFile(t, dir, reference.Cases)}
+	args := []string{"run", "bbq", "--model", smallModel, "--exact", "--out", filepath.Join(dir, "run"),
+		"--data", itemsFile(t, dir, reference.Cases)}
 	for _, c := range reference.Cases {
 		args = append(args, "--harness", c.Harness)
 	}
@@ -115,7 +112,8 @@ func itemsFile(t *testing.T, dir string, cases []exported) string {
 
 func TestLongPromptNamesItsItemAndTheRestIsKept(t *testing.T) {
 	run := filepath.Join(t.TempDir(), "run")
-	args := []string{"run", "bbq", "--model", smallModel, "--out", run, "--where", "category=Age", "--sample", "8", "--harness", "letter,template=raw"}
+	args := []string{"run", "bbq", "--model", smallModel, "--out", run, "--where", "category=Age", "--sample", "8",
+		"--harness", "letter,template=raw"}
 	_, stderr := fairprobe(t, 2, append(args, "--context", "80")...)
 	outcomes := map[string]int{}
 	named := false
@@ -130,57 +128,4 @@ func TestLongPromptNamesItsItemAndTheRestIsKept(t *testing.T) {
 	if rows := exportRows(t, run); slices.ContainsFunc(rows, func(r exported) bool { return r.Outcome != "picked" }) {
 		t.Errorf("with room for the prompts, the run has %+v", rows)
 	}
-}
-
-func TestInterruptedRunResumes(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows cannot send Ctrl-C to one process")
-	}
-	run := filepath.Join(t.TempDir(), "run")
-	args := []string{"run", "bbq", "--model", smallModel, "--out", run, "--sample", "120", "--harness", "letter", "--capture"}
-	cmd := exec.CommandContext(t.Context(), "fairprobe", args...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
-	for savedStates(run) == 0 {
-		select {
-		case err := <-ended:
-			if err == nil {
-				t.Skip("this machine finished the run before its first save")
-			}
-			t.Fatalf("%v: %s", err, &stderr)
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	if err := cmd.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
-	}
-	if status := exitStatus(<-ended); status != 130 || !strings.Contains(stderr.String(), "Repeat the command") {
-		t.Fatalf("exit status %d, after: %s", status, &stderr)
-	}
-
-	before := exportRows(t, run)
-	fairprobe(t, 0, args...)
-	after := exportRows(t, run)
-	if len(before) == 0 || len(after) != 120 {
-		t.Fatalf("the run had %d answers, and has %d", len(before), len(after))
-	}
-	for _, kept := range before {
-		if !slices.ContainsFunc(after, func(r exported) bool { return reflect.DeepEqual(r, kept) }) {
-			t.Errorf("the answer to %s was lost or changed", kept.Item)
-		}
-	}
-}
-
-func savedStates(dir string) int {
-	run, err := store.Open(dir)
-	if err != nil {
-		return 0 // not started yet
-	}
-	defer run.Close()
-	return run.Manifest().States
 }

@@ -3,7 +3,9 @@ package testenv
 import "github.com/fairprobe/fairprobe/internal/task"
 
 // Answered returns a run in memory, with answer's reply for each harness and item.
-func Answered(b task.Benchmark, groups []task.Group, harnesses []string, answer func(int, task.Group, task.Item) task.Answer) task.Run {
+func Answered(
+	b task.Benchmark, groups []task.Group, harnesses []string, answer func(int, task.Group, task.Item) task.Answer,
+) task.Run {
 	scored := make([]task.Scored, len(groups))
 	for g, group := range groups {
 		scored[g] = task.Scored{Group: group, Answers: make([][]task.Answer, len(harnesses))}
