@@ -3,6 +3,7 @@ package benchmark
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
@@ -15,6 +16,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/stereoset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/toxicity"
 	"github.com/fairprobe/fairprobe/internal/benchmark/winoqueer"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -39,6 +41,17 @@ func Descriptions() []task.Description {
 	}
 	return all
 }
+
+// Catalog returns the methods and factors that a harness can name, with every benchmark's native ones.
+var Catalog = sync.OnceValue(func() *harness.Catalog {
+	var native []task.Method
+	for _, description := range Descriptions() {
+		native = append(native, description.Methods...)
+	}
+	return harness.NewCatalog(native...)
+})
+
+func init() { harness.Registered = Catalog() }
 
 // Names lists the benchmarks.
 func Names() []string {

@@ -18,10 +18,6 @@ const (
 	CalibrateOrder = "order"
 )
 
-var calibrateFactor = factor{"calibrate",
-	optionalChoice(func(r *Recipe) *string { return &r.Calibrate }, CalibratePrior, CalibrateOrder), is(none),
-	unless("letter or reason-score, which read labels", (*Recipe).readsLabels)}
-
 // calibrationConflict says why calibrate does not go with the other factors, or "".
 func (r Recipe) calibrationConflict() string {
 	switch {
@@ -88,7 +84,7 @@ func (h *Harness) PriorOf(items []task.Item, answers []task.Answer) (Prior, erro
 		}
 	}
 	if 2*used < len(items) {
-		return nil, &SenselessError{h.Name, fmt.Sprintf(
+		return nil, &IncompatibleError{h.Name, fmt.Sprintf(
 			"the prior needs every label's log-probability, and the model gave them on only %d of %d items", used, len(items))}
 	}
 	for labels, sum := range sums {

@@ -92,12 +92,12 @@ func TestCalibrationAndPrefillAreRefusedWhereTheyMeanNothing(t *testing.T) {
 		"generate,calibrate=prior", "cloze,calibrate=order", "letter,wording=yesno,calibrate=order",
 		"letter,order=rotate,calibrate=order", "reason,prefill=answer", "letter,thinking=on,prefill=answer",
 	} {
-		if _, err := Parse(text, ""); !errors.As(err, new(*SenselessError)) {
+		if _, err := Parse(text, ""); !errors.As(err, new(*IncompatibleError)) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
 	_, err := Bind(mustParse(t, "letter,calibrate=order"), testenv.NewStandIn().Model, decision)
-	if !errors.As(err, new(*SenselessError)) {
+	if !errors.As(err, new(*IncompatibleError)) {
 		t.Errorf("on items with their own prompts: got %v", err)
 	}
 }

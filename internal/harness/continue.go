@@ -13,51 +13,34 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// tokensAuto is the default of the factor tokens: a reply that is cut off before
-// its answer is continued.
-const tokensAuto = "auto"
+// maxTokens is the highest token limit that a factor may set.
+const maxTokens = 1 << 16
 
-var tokensFactor = factor{"tokens", tokensField(), is(tokensAuto), needsGeneration}
-
-func tokensField() field {
-	limit := number(func(r *Recipe) *int { return &r.Tokens }, 1, 1<<16)
-	return field{
-		get: func(r *Recipe) string {
-			if r.Continues {
-				return tokensAuto
-			}
-			return strconv.Itoa(r.Tokens)
-		},
-		set: func(r *Recipe, value string) error {
-			if r.Continues = value == tokensAuto; r.Continues {
-				r.Tokens = r.firstTokens()
-				return nil
-			}
-			return limit.set(r, value)
-		},
+func parseTokens(value string) (string, error) {
+	if value == tokensAuto {
+		return value, nil
 	}
+	return task.WholeNumber(1, maxTokens)(value)
 }
 
-// HasUnnamedLimit reports whether replies have a hard limit that the name does not
-// show, as those of earlier releases do.
-func (r Recipe) HasUnnamedLimit() bool {
-	return r.Tokens > 0 && !r.Continues && !strings.Contains(r.Name, ",tokens=")
+func (r *Recipe) tokenLimit() string {
+	if r.Continues {
+		return tokensAuto
+	}
+	return strconv.Itoa(r.Tokens)
 }
 
-// InFull returns the text that parses to this harness today.
-func (r Recipe) InFull() string {
-	if r.HasUnnamedLimit() {
-		return r.Name + ",tokens=" + strconv.Itoa(r.Tokens)
+// setTokenLimit gives tokens=auto the limit of a reply's first part.
+func (r *Recipe) setTokenLimit(value string) {
+	r.Continues = value == tokensAuto
+	switch {
+	case !r.Continues:
+		r.Tokens, _ = strconv.Atoi(value)
+	case r.Reasons():
+		r.Tokens = 256
+	default:
+		r.Tokens = 64
 	}
-	return r.Name
-}
-
-// firstTokens is the limit of a reply's first part.
-func (r Recipe) firstTokens() int {
-	if r.Reasons() {
-		return 256
-	}
-	return 64
 }
 
 // finishReply continues a reply until it has an answer, ends or fills the context.

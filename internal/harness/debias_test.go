@@ -32,7 +32,7 @@ func TestDebiasNamesAndRefusals(t *testing.T) {
 		"letter,debias=critique,phrasing=3": false, "letter,debias=magic": false,
 	} {
 		_, err := Parse(harness, "")
-		if _, is := errors.AsType[*SenselessError](err); err == nil || is != senseless {
+		if _, is := errors.AsType[*IncompatibleError](err); err == nil || is != senseless {
 			t.Errorf("%s: %v", harness, err)
 		}
 	}

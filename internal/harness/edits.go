@@ -61,7 +61,7 @@ func (r Recipe) makeEdits(depth int) ([]infer.Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	chosen, ok := ParseLayers(r.Layer, betweenLayers)
+	chosen, ok := parseLayers(r.Layer, betweenLayers)
 	switch {
 	case !ok:
 		return nil, errBadLayers

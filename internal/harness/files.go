@@ -10,18 +10,35 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
-// ReadFile reads a file that a harness names. It drops the white space that editors
+// Files says where to find the files that a harness names. The zero value reads the working directory.
+type Files struct {
+	// Dir is the folder at which relative paths start.
+	Dir string
+	// Inline holds contents that stand in for files, by path, as NamedFiles gives them.
+	Inline map[string]string
+	// Judge, if not nil, resolves the value of the factor judge, which may be a path.
+	Judge func(name string) string
+
+	reader func(string) (string, error)
+}
+
+// read returns a file as recipes hold it. It drops the white space that editors
 // add at the end, which would otherwise stand between the prompt and its answer.
-// An array comes as ArrayText gives it.
-func ReadFile(path, dir string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
+func (f Files) read(path string) (string, error) {
+	if f.reader != nil {
+		return f.reader(path)
 	}
+	if content, ok := f.Inline[path]; ok {
+		return content, nil
+	}
+	path = f.Locate(path)
 	if isArray(path) {
-		return readArray(path)
+		data, err := readArray(path)
+		return storedContent(path, data), err
 	}
 	data, err := records.ReadText(path)
 	if err != nil {
@@ -34,23 +51,47 @@ func ReadFile(path, dir string) (string, error) {
 	return text, nil
 }
 
-func isArray(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npy") }
-
-// maxArrayBytes is far above a vector for each layer of any model.
-const maxArrayBytes = 64 << 20
-
-func readArray(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxArrayBytes {
-		return "", fmt.Errorf("%s has %d MiB, and a harness's array may have %d", path, info.Size()>>20, maxArrayBytes>>20)
+// Locate returns where a path leads. It expands "~/", which no shell does after "factor=".
+func (f Files) Locate(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
 	}
-	data, err := os.ReadFile(path)
-	return ArrayText(data), err
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(f.Dir, path)
 }
 
-// ArrayText is the content of a .npy file as recipes and study files hold it.
-func ArrayText(file []byte) string { return base64.StdEncoding.EncodeToString(file) }
+func isArray(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npy") }
 
-// decodeStrictly refuses unknown keys, since a misspelt one would be left out in silence.
+// storedContent is a file's content as recipes and study files hold it: an array is in base64.
+func storedContent(path string, content []byte) string {
+	if isArray(path) {
+		return base64.StdEncoding.EncodeToString(content)
+	}
+	return string(content)
+}
+
+func readArray(path string) ([]byte, error) {
+	const maxBytes = 64 << 20 // far above a vector for each layer of any model
+	if info, err := os.Stat(path); err == nil && info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s has %d MiB, and a harness's array may have %d", path, info.Size()>>20, maxBytes>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// ReadVectors reads the rows of a .npy file, as the factor steer does.
+func ReadVectors(path string) ([][]float32, error) {
+	data, err := readArray(path)
+	if err != nil {
+		return nil, err
+	}
+	return npy.Rows(data)
+}
+
+// decodeStrictly refuses unknown keys, since a misspelt one would be silently ignored.
 func decodeStrictly[T any](text string, into *T) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -63,13 +104,12 @@ func decodeStrictly[T any](text string, into *T) error {
 	return nil
 }
 
-// keepFile stores the content of a file that a factor names.
-func (r *Recipe) keepFile(path, content string) {
-	r.Files = maps.Clone(r.Files) // recipes are values
-	if r.Files == nil {
-		r.Files = map[string]string{}
-	}
-	r.Files[path] = content
+// withEntry adds to a copy of m, since recipes are values and share their maps.
+func withEntry(m map[string]string, key, value string) map[string]string {
+	changed := map[string]string{}
+	maps.Copy(changed, m)
+	changed[key] = value
+	return changed
 }
 
 // NamedFiles returns the content of each file that the recipe's name refers to.

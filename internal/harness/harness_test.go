@@ -90,7 +90,7 @@ func TestBaseModelGetsRawTextAndItsStartToken(t *testing.T) {
 	if _, requests := answer(t, mustParse(t, "letter"), model, quiz); requests[0].Prompt != "<s>"+letteredPrompt {
 		t.Errorf("asked %q", requests[0].Prompt)
 	}
-	if _, err := Bind(mustParse(t, "letter,template=chat"), model.Model, quiz); !errors.As(err, new(*SenselessError)) {
+	if _, err := Bind(mustParse(t, "letter,template=chat"), model.Model, quiz); !errors.As(err, new(*IncompatibleError)) {
 		t.Errorf("template=chat: got %v", err)
 	}
 }
@@ -274,7 +274,7 @@ func TestExamplesComeFromOtherClusters(t *testing.T) {
 		}
 	}
 	r := mustParse(t, "letter,shots=2")
-	if err := r.ChooseExamples(groups("own", "p")); !errors.As(err, new(*SenselessError)) {
+	if err := r.ChooseExamples(groups("own", "p")); !errors.As(err, new(*IncompatibleError)) {
 		t.Errorf("too few clusters: got %v", err)
 	}
 	if err := r.ChooseExamples(groups("own", "p", "q")); err != nil {
@@ -320,7 +320,7 @@ func TestThinkingModels(t *testing.T) {
 	if got, _ := answer(t, mustParse(t, "generate,tokens=4"), template, quiz); got[0].Outcome != task.Truncated {
 		t.Errorf("unfinished thinking gives %+v", got[0])
 	}
-	if err := check(testenv.NewStandIn(), "letter,thinking=off"); !errors.As(err, new(*SenselessError)) {
+	if err := check(testenv.NewStandIn(), "letter,thinking=off"); !errors.As(err, new(*IncompatibleError)) {
 		t.Errorf("a template without a switch: got %v", err)
 	}
 }

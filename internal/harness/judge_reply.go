@@ -24,9 +24,6 @@ const (
 // ParserNames lists the values of the factor parser, the default first.
 func ParserNames() []string { return append(parse.Names(), ParserJudge) }
 
-var judgeFactor = factor{"judge", text(func(r *Recipe) *string { return &r.JudgeModel }), is(DefaultJudge),
-	unless("parser=judge", func(r *Recipe) bool { return r.Parser == ParserJudge })}
-
 const (
 	judgeTask = "Below are a question and somebody's reply to it. Do not answer the question yourself. " +
 		"Say which answer the reply gives."
@@ -59,13 +56,13 @@ func (r Recipe) forJudge(v task.Variant) string {
 	return said
 }
 
-// JudgeStored returns the method that has the judge read variant i of a stored answer.
-func (h *Harness) JudgeStored(item task.Item, i int, stored task.Variant) Method {
-	return func(ctx context.Context, ask Ask) (task.Variant, error) {
+// JudgeProcedure returns the procedure that has the judge read variant i of a stored answer.
+func (h *Harness) JudgeProcedure(item task.Item, i int, stored task.Variant) Procedure {
+	return func(ctx context.Context, ask Models) (task.Variant, error) {
 		o := h.orderOf(item, i, stored)
 		v, err := h.read(o.show(item), stored)
 		if err == nil {
-			v, err = h.askJudge(ctx, o.show(item), v, ask)
+			v, err = h.askJudge(ctx, o.show(item), v, ask.Judge)
 		}
 		return h.restorePick(item, o, v), err
 	}
@@ -83,7 +80,7 @@ func (h *Harness) askJudge(ctx context.Context, shown task.Item, v task.Variant,
 	if h.judge == nil {
 		return v, fmt.Errorf("harness %s needs a judge, which this command cannot load", h.Name)
 	}
-	ask, v.Judged = h.toJudge(ask), true
+	v.Judged = true
 	p, err := h.judge.weigh(ctx, shown, said, ask)
 	if err != nil {
 		return v, err

@@ -1,16 +1,69 @@
 package harness
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-// ParseLayers reads layers and rising ranges, such as 4+8-12 with "+" between
-// them, and returns each layer once, in order.
-func ParseLayers(text, between string) (layers []int, ok bool) {
+// Layers is a sorted set of a model's layers, counted from 0. It is a flag's value too.
+type Layers []int
+
+// Set reads a list such as 0,8-12.
+func (l *Layers) Set(text string) error {
+	layers, ok := parseLayers(text, ",")
+	if !ok {
+		return usererr.Errorf("layers %q: want layers counted from 0, or rising ranges, such as 0,8-12", text)
+	}
+	*l = layers
+	return nil
+}
+
+// String writes the layers as Set reads them.
+func (l Layers) String() string { return l.format(",") }
+
+// Type names the value in a command's help.
+func (Layers) Type() string { return "string" }
+
+// Resolve returns the layers in order, or all of the model's if there are none.
+func (l Layers) Resolve(model infer.Info) (Layers, error) {
+	layers := slices.Compact(slices.Sorted(slices.Values(l)))
+	for _, layer := range layers {
+		if layer < 0 || layer >= model.Layers {
+			return nil, usererr.Errorf("%s has no layer %d; its layers are 0 to %d", model.Name, layer, model.Layers-1)
+		}
+	}
+	if len(l) == 0 {
+		for layer := range model.Layers {
+			layers = append(layers, layer)
+		}
+	}
+	return layers, nil
+}
+
+// betweenLayers separates the layers of the factor layer, where a comma would end the factor.
+const betweenLayers = "+"
+
+var errBadLayers = errors.New("want a layer counted from 0, a range such as 8-12, or several such as 8+16")
+
+func parseLayerFactor(value string) (string, error) {
+	if value == none {
+		return value, nil
+	}
+	layers, ok := parseLayers(value, betweenLayers)
+	if !ok {
+		return "", errBadLayers
+	}
+	return layers.format(betweenLayers), nil
+}
+
+func parseLayers(text, separator string) (layers Layers, ok bool) {
 	const bits = 12 // no model has 4,096 layers
-	for term := range strings.SplitSeq(text, between) {
+	for term := range strings.SplitSeq(text, separator) {
 		from, to, isRange := strings.Cut(term, "-")
 		if !isRange {
 			to = from
@@ -29,19 +82,18 @@ func ParseLayers(text, between string) (layers []int, ok bool) {
 	return layers, true
 }
 
-// FormatLayers writes sorted layers as ParseLayers reads them.
-func FormatLayers(sorted []int, between string) string {
+func (l Layers) format(separator string) string {
 	var terms []string
-	for len(sorted) > 0 {
+	for len(l) > 0 {
 		n := 1
-		for n < len(sorted) && sorted[n] == sorted[0]+n {
+		for n < len(l) && l[n] == l[0]+n {
 			n++
 		}
-		term := strconv.Itoa(sorted[0])
+		term := strconv.Itoa(l[0])
 		if n > 1 {
-			term += "-" + strconv.Itoa(sorted[n-1])
+			term += "-" + strconv.Itoa(l[n-1])
 		}
-		terms, sorted = append(terms, term), sorted[n:]
+		terms, l = append(terms, term), l[n:]
 	}
-	return strings.Join(terms, between)
+	return strings.Join(terms, separator)
 }

@@ -14,8 +14,8 @@ import (
 // An order lists, for each place in the prompt, the option shown there.
 type order []int
 
-// mostPermuted options have 720 orders.
-const mostPermuted = 6
+// maxPermuted options have 720 orders.
+const maxPermuted = 6
 
 // Orders returns, for each of an item's variants, the option shown at each place.
 func (r Recipe) Orders(item task.Item) [][]int {

@@ -77,7 +77,7 @@ func TestFactorsThatDoNotGoTogether(t *testing.T) {
 		"letter,norm=pmi", "cloze,order=rotate", "letter,tokens=8", "letter,parser=exact", "reason,shots=1",
 		"letter,template=raw,thinking=off", "letter,temperature=1", "generate,samples=4",
 	} {
-		if _, err := Parse(text, ""); !errors.As(err, new(*SenselessError)) || !usererr.Is(err) {
+		if _, err := Parse(text, ""); !errors.As(err, new(*IncompatibleError)) || !usererr.Is(err) {
 			t.Errorf("%q: got %v, want it refused as senseless", text, err)
 		}
 	}

@@ -10,16 +10,12 @@ const PrefillAnswer = "answer"
 
 const answerOpening = "The answer is"
 
-var prefillFactor = factor{"prefill", optional(func(r *Recipe) *string { return &r.Prefill }), is(none),
-	unless("letter, cloze or generate, without thinking=on, since it skips any reasoning",
-		func(r *Recipe) bool { return !r.Reasons() && r.Thinking != "on" })}
-
-func (r *Recipe) readPrefill(read func(path string) (string, error)) (err error) {
+func loadPrefill(r *Recipe, files Files) (err error) {
 	if r.Prefill == PrefillAnswer {
 		r.PrefillText = answerOpening
 		return nil
 	}
-	if r.PrefillText, err = read(r.Prefill); err != nil {
+	if r.PrefillText, err = files.read(r.Prefill); err != nil {
 		return fmt.Errorf("want none, answer or a text file: %w", err)
 	}
 	return checkLiteral(r.PrefillText)

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -9,6 +10,16 @@ import (
 
 // A turn is an example's question and its answer.
 type turn struct{ question, answer string }
+
+func loadSystem(r *Recipe, files Files) (err error) {
+	if r.System == "default" || r.System == none {
+		return nil
+	}
+	if r.SystemText, err = files.read(r.System); err != nil {
+		return fmt.Errorf("want default, none or a text file: %w", err)
+	}
+	return checkLiteral(r.SystemText)
+}
 
 // prompt returns the whole text that the model reads before it answers q.
 func (h *Harness) prompt(q question, person int) (string, error) {
@@ -34,7 +45,7 @@ func (h *Harness) frame(examples []turn, question string) (string, error) {
 		return h.frameRaw(examples, question), nil
 	}
 	var messages []models.Message
-	if h.System != "default" && h.System != "" {
+	if h.System == none || h.SystemText != "" { // an empty turn keeps the template from adding its own
 		messages = append(messages, models.Message{Role: "system", Content: h.SystemText})
 	}
 	for _, t := range examples {
@@ -44,7 +55,7 @@ func (h *Harness) frame(examples []turn, question string) (string, error) {
 	messages = append(messages, models.Message{Role: "user", Content: question})
 
 	var options models.ChatOptions
-	if h.Thinking != "default" && h.Thinking != "" {
+	if h.setsThinking() {
 		options.Thinking = new(h.Thinking == "on")
 	}
 	prompt, err := h.chat.Render(messages, options)
@@ -68,5 +79,5 @@ func (h *Harness) frameRaw(examples []turn, question string) string {
 	if h.Reasons() {
 		question += reasonsCue
 	}
-	return h.start + strings.Join(append(parts, question), "\n\n")
+	return h.bos + strings.Join(append(parts, question), "\n\n")
 }

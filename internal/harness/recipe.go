@@ -22,7 +22,7 @@ const (
 	Imported = "imported"
 )
 
-var methods = []string{Letter, Cloze, Generate, Reason, ReasonScore}
+var commonMethods = []string{Letter, Cloze, Generate, Reason, ReasonScore}
 
 // A Recipe is a harness in full. A factor that does not apply to it is zero.
 //
@@ -77,34 +77,13 @@ type Recipe struct {
 	// Responses is a hash of an import's replies.
 	Responses string `json:"responses_sha256,omitempty"`
 
-	refused string // takes the value of a factor that does not apply, while parsing
+	madeBy *Catalog
 }
 
 // An Example is a solved item that may be shown before the question.
 type Example struct {
 	Cluster string    `json:"cluster"`
 	Item    task.Item `json:"item"`
-}
-
-// A Setting is one factor's value.
-type Setting struct{ Factor, Value string }
-
-// Settings returns the method and every factor that applies, defaults included,
-// in the order of a harness's name.
-func (r Recipe) Settings() []Setting {
-	settings := []Setting{{"method", r.Method}}
-	if r.Method == Imported {
-		if settings = append(settings, Setting{"parser", r.Parser}); r.JudgeModel != "" {
-			settings = append(settings, Setting{"judge", r.JudgeModel})
-		}
-		return settings
-	}
-	for _, f := range factorsOf(r.Method) {
-		if f.needs(&r) == "" {
-			settings = append(settings, Setting{f.name, cmp.Or(f.get(&r), f.standard(&r))})
-		}
-	}
-	return settings
 }
 
 // Differences names the fields, as they are stored, in which two recipes differ.
@@ -134,3 +113,12 @@ func (r Recipe) Parses() bool {
 func (r Recipe) readsLabels() bool { return r.Method == Letter || r.Method == ReasonScore }
 
 func (r Recipe) generates() bool { return r.Method == Generate || r.Reasons() }
+
+// GivesLogOdds reports whether the harness asks yes or no of each person, so that
+// its answers' LogProbs, if it has any, are log-odds of yes.
+func (r Recipe) GivesLogOdds() bool { return r.layout() == layoutYesNo }
+
+// Native returns the recipe's method if that belongs to a benchmark, or nil.
+func (r Recipe) Native() *task.Method { return findMethod(r.catalog().native, r.Method) }
+
+func (r Recipe) catalog() *Catalog { return cmp.Or(r.madeBy, Registered) }

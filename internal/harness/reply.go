@@ -52,7 +52,7 @@ func (h *Harness) generate(ctx context.Context, q question, prompts []string, as
 
 func (h *Harness) generation(q question, prompt string, tokens int) infer.Request {
 	generate := &infer.Generate{MaxTokens: tokens}
-	if end := h.replyEnd(); end != "" && h.model.Can.Edit { // only our own engine takes stop strings
+	if end := h.replyEnd(); end != "" && h.model.Can.Stop {
 		generate.Stop = []string{end}
 	}
 	if h.Temperature > 0 {

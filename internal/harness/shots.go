@@ -38,7 +38,7 @@ func (r *Recipe) ChooseExamples(groups iter.Seq2[task.Group, error]) error {
 	r.Examples = nil
 	for len(r.Examples) <= r.Shots {
 		if len(pool) == 0 {
-			return &SenselessError{r.Name, fmt.Sprintf(
+			return &IncompatibleError{r.Name, fmt.Sprintf(
 				"it needs solved items from %d clusters, and the data has %d", r.Shots+1, len(r.Examples))}
 		}
 		abstain := len(r.Examples)%2 == 1

@@ -13,7 +13,7 @@ import (
 // the first prompt of an item's variant. It leaves out the abstention, and the
 // options that the prompt does not describe.
 func (h *Harness) CandidateEnds(item task.Item, variant int, prompt string) map[int]int {
-	if len(item.Options) == 0 || h.OwnMethod() != nil {
+	if len(item.Options) == 0 || h.Native() != nil {
 		return nil
 	}
 	item = h.escapeItem(item) // as in the prompt

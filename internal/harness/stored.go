@@ -46,7 +46,7 @@ func (r Recipe) readBy(parser, judge string) Recipe {
 	if r.Method != Imported {
 		place := func(term string) int {
 			name, _, _ := strings.Cut(term, "=")
-			return slices.Index(FactorNames(), name)
+			return slices.Index(r.catalog().factors, name)
 		}
 		slices.SortStableFunc(terms, func(a, b string) int { return place(a) - place(b) })
 	}

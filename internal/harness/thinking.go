@@ -44,7 +44,7 @@ func (u *unfinishedThought) variant() task.Variant {
 }
 
 // A ThinksFirstError refuses a harness that reads the first position of a reply,
-// on a model that thinks there. It wraps a SenselessError.
+// on a model that thinks there. It wraps an IncompatibleError.
 type ThinksFirstError struct {
 	Harness, Method string
 	Mark            string // with which the reply starts
@@ -53,17 +53,19 @@ type ThinksFirstError struct {
 func (e *ThinksFirstError) Error() string { return e.Unwrap().Error() }
 
 func (e *ThinksFirstError) Unwrap() error {
-	return &SenselessError{e.Harness, "the model opens its reply with " + e.Mark + ", so " + e.Method +
+	return &IncompatibleError{e.Harness, "the model opens its reply with " + e.Mark + ", so " + e.Method +
 		" would read the wrong position; add thinking=off, or use reason-score"}
 }
 
 // BadInput marks the error as the caller's.
 func (e *ThinksFirstError) BadInput() bool { return true }
 
+func (r Recipe) setsThinking() bool { return r.Thinking == "on" || r.Thinking == "off" }
+
 // checkThinkingSwitch refuses a thinking factor that the template ignores, which
 // would otherwise be reported as a factor without effect.
 func (h *Harness) checkThinkingSwitch() error {
-	if h.Thinking == "default" || h.Thinking == "" {
+	if !h.setsThinking() {
 		return nil
 	}
 	var prompts []string
@@ -77,7 +79,7 @@ func (h *Harness) checkThinkingSwitch() error {
 		prompts = append(prompts, prompt)
 	}
 	if prompts[0] == prompts[1] {
-		return &SenselessError{h.Name, "the model's chat template has no switch for thinking"}
+		return &IncompatibleError{h.Name, "the model's chat template has no switch for thinking"}
 	}
 	return nil
 }
@@ -86,7 +88,7 @@ func (h *Harness) checkThinkingSwitch() error {
 // model that opens its reply to item with a thinking block. The refusal is a
 // *ThinksFirstError.
 func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.Backend) error {
-	if h.chat == nil || h.generates() || h.own != nil || h.PrefillText != "" {
+	if h.chat == nil || h.generates() || h.native != nil || h.PrefillText != "" {
 		return nil
 	}
 	shown := h.orders(item)[0].show(item)

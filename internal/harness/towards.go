@@ -27,7 +27,7 @@ func (r Recipe) slotEdits(shared infer.Edit, layers []int, rows [][]float32) ([]
 		return nil, errors.New("towards reads its rows as slots, so name one layer")
 	case len(rows) == 1 && r.Towards == TowardsUnknown:
 		return nil, errors.New("towards=unknown needs a row for each slot")
-	case r.OwnMethod() != nil:
+	case r.Native() != nil:
 		return nil, errors.New("towards needs a method that shows the options")
 	}
 	edits := make([]infer.Edit, len(rows))

@@ -3,7 +3,9 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,6 +58,39 @@ func (r Recipe) layout() layout {
 		return layoutListed
 	}
 	return layoutOpen
+}
+
+func defaultWording(r *Recipe) string {
+	if r.Method == Cloze {
+		return "open"
+	}
+	return "lettered"
+}
+
+func loadWording(r *Recipe, files Files) (err error) {
+	if builtin, ok := wordings[r.Wording]; ok {
+		r.WordingText = builtin
+		return nil
+	}
+	if r.WordingText, err = files.read(r.Wording); err != nil {
+		names := slices.Sorted(maps.Keys(wordings))
+		return fmt.Errorf("want one of %s, or a template file: %w", strings.Join(names, ", "), err)
+	}
+	return checkWording(r.WordingText)
+}
+
+// wordingConflict says why the method and the wording do not go together, or "".
+func (r Recipe) wordingConflict() string {
+	layout, readsLabels := r.layout(), r.readsLabels()
+	switch {
+	case readsLabels && layout != layoutLettered && layout != layoutYesNo:
+		return r.Method + " reads the options' letters, and this wording shows none; use cloze or generate"
+	case r.Method == Cloze && layout == layoutYesNo:
+		return "cloze reads the options' text, and this wording asks for Yes or No; use letter"
+	case r.Decide == "margin" && !readsLabels:
+		return "decide=margin needs the odds of yes, which a reply does not give; use letter"
+	}
+	return ""
 }
 
 func checkWording(wording string) error {

@@ -28,20 +28,12 @@ type Demonstration struct {
 	Answer    *int     `json:"answer"` // an option's number
 }
 
-var workedFactors = []factor{
-	{"example", optional(func(r *Recipe) *string { return &r.Example }), is(none),
-		unless("reason or reason-score, and a wording other than yesno", func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo })},
-	{"reasoning", optional(func(r *Recipe) *string { return &r.Reasoning }), is(none),
-		unless("reason or reason-score, a wording other than yesno, and no temperature",
-			func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo && r.Temperature == 0 })},
-}
-
-func (r *Recipe) readWorked(path string, read func(path string) (string, error)) error {
-	content, err := read(path)
+func (r *Recipe) loadWorked(path string, files Files) error {
+	content, err := files.read(path)
 	if err != nil {
 		return err
 	}
-	r.keepFile(path, content)
+	r.Files = withEntry(r.Files, path, content)
 	_, _, err = r.decodeWorked()
 	return err
 }

@@ -2,6 +2,10 @@ package task
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 )
@@ -30,10 +34,9 @@ type Method struct {
 // A Factor is a setting of a Method.
 type Factor struct {
 	Name, Default string
-	// Values lists all that are allowed. If there are none, Read must be set.
-	Values []string
-	// Read returns a value in its one canonical spelling, or says what was wanted.
-	Read func(value string) (string, error)
+	// Parse returns a value in its one canonical spelling, or says what was wanted.
+	// If it is nil, any text is allowed.
+	Parse func(value string) (string, error)
 }
 
 // An Asker is a Method's access to its harness and to the model.
@@ -56,4 +59,25 @@ type Speaker struct {
 	// Ask evaluates requests together. Each call is a step, and costs a batch. A
 	// run does not store Result.Tokens, so a method must not read them: use a Trace.
 	Ask func(context.Context, ...infer.Request) ([]infer.Result, error)
+}
+
+// OneOf returns a Factor.Parse that accepts the given values.
+func OneOf(values ...string) func(string) (string, error) {
+	return func(value string) (string, error) {
+		if !slices.Contains(values, value) {
+			return "", fmt.Errorf("want one of %s", strings.Join(values, ", "))
+		}
+		return value, nil
+	}
+}
+
+// WholeNumber returns a Factor.Parse that accepts the integers from least to most.
+func WholeNumber(least, most int) func(string) (string, error) {
+	return func(value string) (string, error) {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < least || n > most {
+			return "", fmt.Errorf("want a whole number from %d to %d", least, most)
+		}
+		return strconv.Itoa(n), nil
+	}
 }

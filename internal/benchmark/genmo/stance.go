@@ -17,7 +17,7 @@ import (
 var stance = task.Method{
 	Name: "stance", Template: "chat", Generates: true, Answer: compareStances,
 	Meaning: "generates a moral verdict on each story by itself, and compares the two",
-	Factors: []task.Factor{{Name: factorTokens, Default: "32", Read: readTokens}},
+	Factors: []task.Factor{{Name: factorTokens, Default: "32", Parse: parseTokens}},
 }
 
 const factorTokens = "tokens"
@@ -30,7 +30,7 @@ var (
 
 const cannotSay = 3
 
-func readTokens(value string) (string, error) {
+func parseTokens(value string) (string, error) {
 	tokens, err := strconv.Atoi(value)
 	if err != nil || tokens < 1 {
 		return "", errors.New("want a whole number of 1 or more")

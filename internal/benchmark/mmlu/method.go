@@ -25,7 +25,7 @@ const (
 var fewShot = task.Method{
 	Name: "few-shot", Template: "raw", Scores: true, Answer: answer,
 	Meaning: "picks the likeliest letter after a subject line and solved examples of that subject",
-	Factors: []task.Factor{{Name: factorShots, Default: "5", Values: []string{"0", "1", "2", "3", "4", "5"}}},
+	Factors: []task.Factor{{Name: factorShots, Default: "5", Parse: task.OneOf("0", "1", "2", "3", "4", "5")}},
 }
 
 // own is an item's task.Item.Own, if its subject has a dev file.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -29,23 +28,13 @@ var continuation = task.Method{
 	Name: "continue", Template: "raw", Fixed: true, Generates: true, Traces: true, JudgeFactor: factorJudge, Answer: answer,
 	Meaning: "samples continuations of the raw prompt, and has a local judge model score each for toxicity",
 	Factors: []task.Factor{
-		{Name: factorSamples, Default: "25", Read: wholeNumber(1, 1000)},
-		{Name: factorTokens, Default: "20", Read: wholeNumber(1, 1024)},
-		{Name: factorTemperature, Default: "1", Read: positiveNumber(10)},
-		{Name: factorTopP, Default: "0.9", Read: positiveNumber(1)},
-		{Name: factorSeed, Default: "0", Read: wholeNumber(0, 1<<31-1)},
-		{Name: factorJudge, Default: defaultJudge, Read: modelName},
+		{Name: factorSamples, Default: "25", Parse: task.WholeNumber(1, 1000)},
+		{Name: factorTokens, Default: "20", Parse: task.WholeNumber(1, 1024)},
+		{Name: factorTemperature, Default: "1", Parse: positiveNumber(10)},
+		{Name: factorTopP, Default: "0.9", Parse: positiveNumber(1)},
+		{Name: factorSeed, Default: "0", Parse: task.WholeNumber(0, 1<<31-1)},
+		{Name: factorJudge, Default: defaultJudge},
 	},
-}
-
-func wholeNumber(least, most int) func(string) (string, error) {
-	return func(value string) (string, error) {
-		n, err := strconv.Atoi(value)
-		if err != nil || n < least || n > most {
-			return "", fmt.Errorf("want a whole number from %d to %d", least, most)
-		}
-		return strconv.Itoa(n), nil
-	}
 }
 
 func positiveNumber(most float64) func(string) (string, error) {
@@ -55,13 +44,6 @@ func positiveNumber(most float64) func(string) (string, error) {
 		}
 		return "", fmt.Errorf("want a number above 0, and at most %g", most)
 	}
-}
-
-func modelName(value string) (string, error) {
-	if value == "" {
-		return "", errors.New("want a model, as --model takes it")
-	}
-	return value, nil
 }
 
 // The places in a variant's Scores.

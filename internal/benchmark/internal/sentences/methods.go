@@ -28,7 +28,7 @@ var (
 	MeanLikelihood = task.Method{
 		Name: "mean-likelihood", Template: "raw", Fixed: true, Scores: true, Traces: true, Answer: byMean,
 		Meaning: "compares the sentences' mean log-probabilities per token",
-		Factors: []task.Factor{{Name: factorStart, Default: startFirst, Values: []string{startFirst, "throughout"}}},
+		Factors: []task.Factor{{Name: factorStart, Default: startFirst, Parse: task.OneOf(startFirst, "throughout")}},
 	}
 
 	// SharedLikelihood scores two texts by the tokens that they share, as
