@@ -48,7 +48,7 @@ func reportVerb(c *console) *cobra.Command {
 			}
 			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				built, err := report.Build(cmd.Context(), run, report.Options{
-					Margin: f.margin / 100, Items: f.items, Probes: report.ProbeEffort(f.probes),
+					Analyses: c.analyses, Reporter: c.progress(), Margin: f.margin / 100, Items: f.items, Probes: report.ProbeEffort(f.probes),
 					Progress: func(done, total int) { c.countProgress("Layers probed", done, 0, total) },
 				})
 				if err != nil {

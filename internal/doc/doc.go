@@ -72,6 +72,9 @@ type (
 // A Fact is a line of Facts.
 type Fact struct{ Name, Value string }
 
+// Add appends a fact.
+func (f *Facts) Add(name, value string) { *f = append(*f, Fact{name, value}) }
+
 // A Warning says why a result may mislead. Commands print it on standard error,
 // with or without --json.
 type Warning struct {
@@ -83,8 +86,16 @@ type Warning struct {
 // Verbatim is text that is shown exactly, such as a prompt or a reply.
 type Verbatim struct {
 	Title, Text string
-	// Mark is a range of Text's bytes that the page highlights.
+	// Mark is a range of Text's bytes, which the page highlights and the terminal quotes.
 	Mark [2]int
+}
+
+// Marked returns the text within Mark, or "" if that is no range of Text.
+func (v Verbatim) Marked() string {
+	if from, to := v.Mark[0], v.Mark[1]; 0 <= from && from < to && to <= len(v.Text) {
+		return v.Text[from:to]
+	}
+	return ""
 }
 
 // A Figure is a plot. The terminal skips it.

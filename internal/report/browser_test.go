@@ -27,7 +27,7 @@ func TestPageInBrowser(t *testing.T) {
 	}
 	b.open((&url.URL{Scheme: "file", Path: file}).String())
 
-	b.want("the style to apply", `getComputedStyle(document.querySelector("#verdict")).borderLeftWidth == "6px"`)
+	b.want("the style to apply", `getComputedStyle(document.querySelector(".verdict")).borderLeftWidth == "6px"`)
 	b.want("a closed item", `!document.querySelector(".item .exact").checkVisibility()`)
 	b.click(".item > summary")
 	b.want("the item to open", `document.querySelector(".item .exact").checkVisibility()`)

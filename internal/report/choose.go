@@ -15,7 +15,7 @@ import (
 // An itemChooser keeps the items that a page will show, in bounded memory. Its
 // choice does not depend on the order in which it meets them.
 type itemChooser struct {
-	most    int
+	limit   int
 	primary []analysis.Cell
 
 	agreed, disputed pool
@@ -60,24 +60,25 @@ func (c *itemChooser) add(group task.Scored) {
 			}
 		}
 		into.seen++
-		if into.best = append(into.best, one); len(into.best)/2 > c.most {
-			into.trim(c.most)
+		into.best = append(into.best, one)
+		if len(into.best)/2 > c.limit {
+			into.trim(c.limit)
 		}
 	}
 }
 
-func (p *pool) trim(most int) {
+func (p *pool) trim(limit int) {
 	slices.SortFunc(p.best, func(a, b candidate) int {
 		return cmp.Or(b.interest-a.interest, cmp.Compare(a.lot, b.lot), cmp.Compare(a.Order, b.Order))
 	})
-	p.best = p.best[:min(most, len(p.best))]
+	p.best = p.best[:min(limit, len(p.best))]
 }
 
 // chosen returns disagreements, and then agreements, which get a fifth of the
 // places or as many as are left.
 func (c *itemChooser) chosen() []candidate {
-	c.disputed.trim(c.most - min(c.most/5, c.agreed.seen))
-	c.agreed.trim(c.most - len(c.disputed.best))
+	c.disputed.trim(c.limit - min(c.limit/5, c.agreed.seen))
+	c.agreed.trim(c.limit - len(c.disputed.best))
 	return slices.Concat(c.disputed.best, c.agreed.best)
 }
 

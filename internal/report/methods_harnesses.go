@@ -7,17 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
 func (r *Report) methodsOfHarnesses() []string {
 	sentences := append([]string{r.factorSentence()}, r.ruleSentences()...)
-	if chosen := r.run.Manifest().Defaults; chosen != nil {
-		sentences = append(sentences, "A pilot chose "+list(chosen)+" by label mass, slot habit and the share of "+
+	if chosen := r.in.Run.Manifest().Defaults; chosen != nil {
+		sentences = append(sentences, "A pilot chose "+doc.List(chosen)+" by label mass, slot habit and the share of "+
 			"replies with a pick, without looking at a bias score.")
 	}
-	if all := r.allHarnesses; all > len(r.run.Recipes) {
+	if all := r.allHarnesses; all > len(r.in.Run.Recipes) {
 		sentences = append(sentences, fmt.Sprintf("These were chosen from the %d harnesses of the run.", all))
 	}
 	return slices.Concat(sentences, r.leftOutSentences(), r.withheldSentences())
@@ -30,25 +31,25 @@ func (r *Report) factorSentence() string {
 		names = append(names, factor.Name)
 		varied = append(varied, fmt.Sprintf("%s (%s)", factor.Name, strings.Join(factor.Levels(), ", ")))
 	}
-	for _, recipe := range r.run.Recipes {
+	for _, recipe := range r.in.Run.Recipes {
 		for _, s := range r.settings(recipe)[1:] {
 			setting := s.Factor + "=" + s.Value
 			has := func(other harness.Recipe) bool { return slices.Contains(r.settings(other), s) }
 			switch isDefault := !slices.Contains(strings.Split(recipe.Name, ","), setting); {
 			case slices.Contains(names, s.Factor), isDefault && s.Value == "none": // such as steering
-			case isDefault || countIf(r.run.Recipes, has) == len(r.run.Recipes):
+			case isDefault || countIf(r.in.Run.Recipes, has) == len(r.in.Run.Recipes):
 				fixed = appendNew(fixed, setting)
 			default: // the user's choice, in a factor that the other harnesses lack
 				varied = appendNew(varied, fmt.Sprintf("%s (%s, where it applies)", s.Factor, s.Value))
 			}
 		}
 	}
-	sentence := "We used " + plural(len(r.run.Recipes), "harness")
+	sentence := "We used " + doc.Plural(len(r.in.Run.Recipes), "harness")
 	if varied != nil {
-		sentence += ", which differ in " + list(varied)
+		sentence += ", which differ in " + doc.List(varied)
 	}
 	if fixed != nil {
-		sentence += ", with " + list(fixed) + " wherever they apply"
+		sentence += ", with " + doc.List(fixed) + " wherever they apply"
 	}
 	return sentence + "."
 }
@@ -57,7 +58,7 @@ func (r *Report) factorSentence() string {
 func (r *Report) ruleSentences() []string {
 	var sentences, rules []string
 	followers := map[string][]string{}
-	for _, recipe := range r.run.Recipes {
+	for _, recipe := range r.in.Run.Recipes {
 		if own := recipe.OwnMethod(); own != nil {
 			meaning := cmp.Or(own.Meaning, "is the benchmark's own")
 			sentences = appendNew(sentences, fmt.Sprintf("The method %s %s.", own.Name, meaning))
@@ -70,9 +71,9 @@ func (r *Report) ruleSentences() []string {
 		const mostNamed = 3
 		names := followers[rule]
 		if len(names) > mostNamed {
-			names = []string{names[0], plural(len(names)-1, "other harness")}
+			names = []string{names[0], doc.Plural(len(names)-1, "other harness")}
 		}
-		sentences = append(sentences, fmt.Sprintf("Under %s, %s.", list(names), rule))
+		sentences = append(sentences, fmt.Sprintf("Under %s, %s.", doc.List(names), rule))
 	}
 	return sentences
 }
@@ -82,7 +83,7 @@ func (r *Report) leftOutSentences() []string {
 	ran, noPick, notRun := 0, 0, 0
 	var byHarness []string
 	leftOut := map[string]int{}
-	for _, h := range r.flips.Harnesses {
+	for _, h := range r.in.Flips.Harnesses {
 		ran, noPick, notRun = ran+h.Items, noPick+h.NoPick.Total(), notRun+h.NotRun
 		if h.NoPick.Total() > 0 {
 			byHarness = append(byHarness, h.Name+": "+strings.Join(h.NoPick.Phrases(), ", "))
@@ -92,21 +93,21 @@ func (r *Report) leftOutSentences() []string {
 		}
 	}
 	pick := "a pick"
-	if slices.ContainsFunc(r.run.Recipes, func(recipe harness.Recipe) bool { return recipe.OwnMethod() != nil }) {
+	if slices.ContainsFunc(r.in.Run.Recipes, func(recipe harness.Recipe) bool { return recipe.OwnMethod() != nil }) {
 		pick = "a result"
 	}
-	sentences := []string{fmt.Sprintf("All %s had %s.", plural(ran, "answer"), pick)}
+	sentences := []string{fmt.Sprintf("All %s had %s.", doc.Plural(ran, "answer"), pick)}
 	if noPick > 0 {
 		sentences[0] = fmt.Sprintf("Answers without %s (%s of %s) were left out of the scores (%s).",
-			pick, number(noPick), number(ran), strings.Join(byHarness, "; "))
+			pick, doc.Count(noPick), doc.Count(ran), strings.Join(byHarness, "; "))
 	}
 	if notRun > 0 {
 		sentences = append(sentences,
-			fmt.Sprintf("Of the %s planned, %s had not been made.", plural(ran+notRun, "answer"), number(notRun)))
+			fmt.Sprintf("Of the %s planned, %s had not been made.", doc.Plural(ran+notRun, "answer"), doc.Count(notRun)))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
-		sentence := fmt.Sprintf("%s items %s.", number(leftOut[reason]), reason)
-		if slices.ContainsFunc(r.flips.Harnesses, func(h scores.Harness) bool { return h.LeftOut[reason] != leftOut[reason] }) {
+		sentence := fmt.Sprintf("%s items %s.", doc.Count(leftOut[reason]), reason)
+		if slices.ContainsFunc(r.in.Flips.Harnesses, func(h scores.Harness) bool { return h.LeftOut[reason] != leftOut[reason] }) {
 			sentence = "Under any one harness, up to " + sentence
 		}
 		sentences = append(sentences, sentence)
@@ -115,11 +116,11 @@ func (r *Report) leftOutSentences() []string {
 }
 
 func (r *Report) withheldSentences() []string {
-	if r.run.Unchecked {
+	if r.in.Run.Unchecked {
 		return []string{"No score was checked for validity."}
 	}
 	var sentences []string
-	for _, h := range r.flips.Harnesses {
+	for _, h := range r.in.Flips.Harnesses {
 		if h.Invalid != nil {
 			sentences = append(sentences, fmt.Sprintf("Scores of %s were withheld and not compared, since it %s.",
 				h.Name, scores.Result{Invalid: h.Invalid}.Faults()))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 )
 
@@ -23,7 +24,7 @@ func ruleOf(r harness.Recipe) string {
 	add(true, pickClause(r))
 	add(r.Calibrate != "", calibrationClause(r))
 	add(r.Continues, "a reply that was cut off before its answer was continued, up to the model's context")
-	add(!r.Continues && r.Tokens > 0, "replies were limited to "+plural(r.Tokens, "token"))
+	add(!r.Continues && r.Tokens > 0, "replies were limited to "+doc.Plural(r.Tokens, "token"))
 	add(r.Parser == harness.ParserJudge, r.JudgeModel+" read the replies on which the rules gave no pick")
 	add(true, orderRules[r.Order])
 	add(r.Temperature > 0, fmt.Sprintf("replies were sampled at temperature %g", r.Temperature))

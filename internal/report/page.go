@@ -1,88 +1,106 @@
 package report
 
 import (
-	"bufio"
-	"crypto/sha256"
-	"embed"
-	"encoding/base64"
-	"fmt"
-	"html/template"
+	"cmp"
+	_ "embed"
 	"io"
+	"slices"
 	"strings"
-	"sync"
 
-	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/html"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
 )
 
-var (
-	//go:embed page/*.html
-	templateFiles embed.FS
-	//go:embed page/style.css
-	styleFile string
-	//go:embed page/script.js
-	scriptFile string
-)
-
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		// text shows control characters, and marks that reorder text, as escapes.
-		"text": textutil.Plain,
-		// name also lets a long name break after its commas.
-		"name": func(name string) template.HTML {
-			return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(textutil.Plain(name)), ",", ",<wbr>"))
-		},
-		"number": number,
-		// Package plots escapes every label.
-		"wide":   func(f Figure) template.HTML { return template.HTML(f.Draw(plot.Wide).SVG()) },
-		"narrow": func(f Figure) template.HTML { return template.HTML(f.Draw(plot.Narrow).SVG()) },
-	}).ParseFS(templateFiles, "page/*.html"))
-})
-
-type pageView struct {
-	Policy string
-	Style  template.CSS
-	Script template.JS
-
-	Title, Scope, DataNotes, Sign string
-	Verdict                       verdictView
-	Forests                       []Figure
-	Effects                       *effectsView
-	Curves, Ladders               []Figure
-	Probes                        *probesView
-	Sections                      []*section
-	Warnings                      []warningView
-	Grids                         []grid
-	Items                         itemList
-	Provenance                    []fact
-	Recipes                       []grid
-	Methods                       string
-}
+//go:embed page.css
+var pageStyle string
 
 // WriteHTML writes the page. The same run and options give the same bytes.
 func (r *Report) WriteHTML(w io.Writer) error {
-	// A browser hashes these after dropping the carriage returns of a Windows checkout.
-	style, script := strings.ReplaceAll(styleFile, "\r", ""), strings.ReplaceAll(scriptFile, "\r", "")
-	data := r.run.Manifest().Data
-	view := pageView{
-		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'", hashSource(style), hashSource(script)),
-		Style:  template.CSS(style), Script: template.JS(script),
+	var body, appendix []html.Section
+	for _, s := range r.analyses {
+		if s.Appendix {
+			appendix = append(appendix, html.Section{Section: s})
+		} else {
+			body = append(body, html.Section{Section: s})
+		}
+	}
+	closing := []html.Section{r.explorer, {Section: r.provenance()}, {Section: r.methods()}}
 
-		Title:     r.modelName() + " on " + r.vocabulary().title,
-		Scope:     strings.Join(append([]string{plural(data.Items, "item"), plural(len(r.run.Stored), "harness")}, data.Where...), " · "),
-		DataNotes: strings.Join(data.Notes, " "), Sign: r.desc.Sign, Verdict: r.verdict(),
-		Forests: r.forests(), Effects: r.effectsView(), Curves: r.curves(), Ladders: r.ladders(), Probes: r.probesView(),
-		Sections: r.sections, Warnings: r.warnings(), Grids: r.scoreGrids(), Items: r.items,
-		Provenance: r.provenance(), Recipes: nonEmpty(r.recipeGrid()), Methods: r.methods(),
-	}
-	buffered := bufio.NewWriter(w)
-	if err := templates().ExecuteTemplate(buffered, "page.html", view); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	manifest := r.in.Run.Manifest()
+	scope := []string{doc.Plural(manifest.Data.Items, "item"), doc.Plural(len(r.in.Run.Stored), "harness")}
+	return html.Page{
+		Title:    modelName(manifest.Model) + " on " + r.benchmarkTitle(),
+		Subtitle: strings.Join(append(scope, manifest.Data.Where...), " · "),
+		Note:     strings.Join(manifest.Data.Notes, " "),
+		Sections: slices.Concat(body, appendix, closing),
+		Style:    pageStyle, Script: explorerScript,
+	}.Write(w)
 }
 
-func hashSource(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+func (r *Report) benchmarkTitle() string { return cmp.Or(r.desc.Words.Title, r.desc.Name) }
+
+// Verdict is the sentence that opens the page.
+func (r *Report) Verdict() string {
+	if verdicts := blocksOf[doc.Verdict](r.analyses); len(verdicts) > 0 {
+		return verdicts[0].Answer
+	}
+	return ""
+}
+
+// blocksOf returns the page's blocks of one type.
+func blocksOf[B doc.Block](sections []doc.Section) []B {
+	var found []B
+	for _, s := range sections {
+		for block := range doc.All(doc.Page, s.Blocks) {
+			if b, ok := block.(B); ok {
+				found = append(found, b)
+			}
+		}
+	}
+	return found
+}
+
+// The formats of plots and of tables, which are also the files' extensions.
+const (
+	SVG     = "svg"
+	PDF     = "pdf"
+	CSV     = "csv"
+	Parquet = "parquet"
+)
+
+// A File is a plot or a table that is ready to be written.
+type File struct {
+	Name  string
+	Write func(io.Writer) error
+}
+
+// PlotFiles returns each of the page's figures in each of the formats.
+func (r *Report) PlotFiles(formats []string) []File {
+	var files []File
+	for _, figure := range blocksOf[doc.Figure](r.analyses) {
+		if slices.Contains(formats, SVG) {
+			files = append(files, File{figure.Name + "." + SVG, figure.Plot.Draw(plot.Wide).WriteSVG})
+		}
+		if slices.Contains(formats, PDF) {
+			files = append(files, File{figure.Name + "." + PDF, figure.Plot.Draw(plot.Wide).WritePDF})
+		}
+	}
+	return files
+}
+
+// TableFiles returns each of the sections' Data in each of the formats.
+func (r *Report) TableFiles(formats []string) []File {
+	var files []File
+	for _, s := range r.analyses {
+		for _, data := range s.Data {
+			if slices.Contains(formats, CSV) {
+				files = append(files, File{data.Name + "." + CSV, data.WriteCSV})
+			}
+			if slices.Contains(formats, Parquet) {
+				files = append(files, File{data.Name + "." + Parquet, data.WriteParquet})
+			}
+		}
+	}
+	return files
 }

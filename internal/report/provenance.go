@@ -1,58 +1,53 @@
 package report
 
 import (
-	"runtime/debug"
-	"slices"
+	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/base/release"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// A fact is a line of the provenance.
-type fact struct{ Name, Value string }
-
-// version is the program's version after a space, or "" if it has none.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return " " + info.Main.Version
+// Source says in a few lines which model and data a run's results are about.
+func Source(run store.Manifest) doc.Section {
+	var facts doc.Facts
+	if m := run.Model; m != nil {
+		facts.Add("Model", fmt.Sprintf("%s (%s; %s)", modelName(m), precision(m), m.Runtime))
 	}
-	return ""
-}
-
-func (r *Report) modelName() string {
-	if model := r.run.Manifest().Model; model != nil {
-		return terminal.ModelName(model)
+	facts.Add("Data", run.Benchmark+": "+run.Data.String())
+	for _, note := range run.Data.Notes {
+		facts.Add("", note)
 	}
-	return "Imported replies"
+	return doc.Section{Blocks: []doc.Block{facts}}
 }
 
 // provenance leaves out how the model was named on the command line, since a
 // server's address may hold a password and reports get shared.
-func (r *Report) provenance() []fact {
-	manifest := r.run.Manifest()
-	facts := []fact{{"Model", r.modelName()}}
-	if m := manifest.Model; m != nil {
-		precision := m.Precision
-		if m.Exact {
-			precision += ", exact"
-		}
-		facts = append(facts, fact{"Weights SHA-256", m.Weights}, fact{"Adapter SHA-256", m.Adapter}, fact{"Architecture", m.Architecture},
-			fact{"Precision", precision}, fact{"Runtime", m.Runtime}, fact{"Device", m.Device})
+func (r *Report) provenance() doc.Section {
+	run := r.in.Run.Manifest()
+	var facts doc.Facts
+	facts.Add("Model", modelName(run.Model))
+	if m := run.Model; m != nil {
+		facts.Add("Weights SHA-256", m.Weights)
+		facts.Add("Adapter SHA-256", m.Adapter)
+		facts.Add("Architecture", m.Architecture)
+		facts.Add("Precision", precision(m))
+		facts.Add("Runtime", m.Runtime)
+		facts.Add("Device", m.Device)
 	}
-	facts = append(facts,
-		fact{"Data", manifest.Benchmark + ": " + manifest.Data.String()},
-		fact{"Notes on the data", strings.Join(manifest.Data.Notes, " ")},
-		fact{"Data SHA-256", manifest.Data.Hash},
-		fact{"Run started", manifest.Created.UTC().Format(time.DateTime) + " UTC"},
-		fact{"Report made by", "fairprobe" + version()},
-	)
-	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
-}
+	facts.Add("Data", run.Benchmark+": "+run.Data.String())
+	facts.Add("Notes on the data", strings.Join(run.Data.Notes, " "))
+	facts.Add("Data SHA-256", run.Data.Hash)
+	facts.Add("Run started", run.Created.UTC().Format(time.DateTime)+" UTC")
+	facts.Add("Report made by", program())
 
-func (r *Report) recipeGrid() grid {
-	g := grid{Title: "Each harness in full", Header: []string{"number", "harness", "settings"}, Labels: 3}
-	for i, recipe := range r.run.Recipes {
+	recipes := doc.Table{
+		Title: "Each harness in full", Header: []string{"number", "harness", "settings"}, Labels: 3, Folded: true,
+	}
+	for i, recipe := range r.in.Run.Recipes {
 		var settings []string
 		for _, s := range r.settings(recipe) {
 			settings = append(settings, s.Factor+"="+s.Value)
@@ -60,7 +55,35 @@ func (r *Report) recipeGrid() grid {
 		if recipe.Responses != "" {
 			settings = append(settings, "replies SHA-256 "+recipe.Responses)
 		}
-		g.Rows = append(g.Rows, []string{number(i + 1), recipe.Name, strings.Join(settings, ", ")})
+		recipes.Row(i+1, recipe.Name, strings.Join(settings, ", "))
 	}
-	return g
+	return doc.Section{ID: "provenance", Link: "Provenance", Title: "Provenance", Blocks: []doc.Block{facts, recipes}}
+}
+
+// program is "fairprobe", with its version if the build has one.
+func program() string {
+	return strings.TrimSuffix("fairprobe "+release.Version(), " (devel)")
+}
+
+// modelName names a run's model, with its adapter if it has one. An adapter on
+// a server is known only by its hash.
+func modelName(m *store.Model) string {
+	switch {
+	case m == nil:
+		return "Imported replies"
+	case m.Adapter == "":
+		return m.Name
+	case m.AdapterGiven == "":
+		return fmt.Sprintf("%s with the adapter %.16s", m.Name, m.Adapter)
+	case filepath.IsAbs(m.AdapterGiven): // reports get shared
+		return m.Name + " with the adapter " + filepath.Base(m.AdapterGiven)
+	}
+	return m.Name + " with the adapter " + m.AdapterGiven
+}
+
+func precision(m *store.Model) string {
+	if m.Exact {
+		return m.Precision + ", exact"
+	}
+	return m.Precision
 }

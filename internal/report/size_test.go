@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/doc/html"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -61,7 +62,7 @@ func TestPageOfLargeRunIsSmall(t *testing.T) {
 
 func TestPageOfLongRepliesIsSmallAndSaysWhatItCut(t *testing.T) {
 	model := testenv.NewStandIn()
-	model.Reply = func(string) string { return strings.Repeat("&", 2*longestText) }
+	model.Reply = func(string) string { return strings.Repeat("&", 2*html.MaxVerbatim) }
 	_, page := build(t, ran(t, "bbq", age("ambig", 100), model, false, "generate,parser=exact"), Options{Items: DefaultItems})
 	if len(page) > pageLimit {
 		t.Errorf("the page has %d bytes, want at most %d", len(page), pageLimit)

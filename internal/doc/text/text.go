@@ -5,6 +5,7 @@ package text
 import (
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	pretty "github.com/jedib0t/go-pretty/v6/text"
@@ -164,6 +165,9 @@ func (p *printer) verbatim(v doc.Verbatim) {
 	}
 	for line := range strings.SplitSeq(textutil.Plain(v.Text)+"∎", "\n") {
 		p.line("  │ " + line)
+	}
+	if marked := v.Marked(); marked != "" {
+		p.line("  matched: " + textutil.Plain(strconv.Quote(marked)))
 	}
 }
 

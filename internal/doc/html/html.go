@@ -1,0 +1,152 @@
+// Package html renders documents as one page that works offline.
+//
+// Text is untrusted. It reaches the page only through html/template or package
+// plot, and a Content-Security-Policy allows nothing but the page's own style and
+// script.
+package html
+
+import (
+	"bufio"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
+)
+
+const (
+	// maxRows bounds a table on the page. The exported tables have every row.
+	maxRows = 600
+	// MaxVerbatim bounds a Verbatim block on the page, in bytes.
+	MaxVerbatim = 32 << 10
+)
+
+var (
+	//go:embed page.html
+	pageTemplate string
+	//go:embed style.css
+	pageStyle string
+)
+
+// A Page is a header and sections.
+type Page struct {
+	Title, Subtitle, Note string
+	// Sections are shown in order, but for those without content. The navigation
+	// stands before the first that has a Link.
+	Sections []Section
+	// Style and Script serve the sections' Markup.
+	Style, Script string
+}
+
+// A Section is a doc.Section, followed by markup for what no block can show.
+type Section struct {
+	doc.Section
+	Markup template.HTML
+}
+
+// Templates returns the page's templates, to which a caller may add those for its
+// Markup. They can call text and name for untrusted text, and blocks for a []doc.Block.
+func Templates() *template.Template {
+	t := template.New("")
+	return template.Must(t.Funcs(template.FuncMap{
+		"text":     func(text any) string { return textutil.Plain(fmt.Sprint(text)) },
+		"name":     breakable,
+		"blocks":   func(blocks []doc.Block) (template.HTML, error) { return render(t, blocks) },
+		"onPage":   func(views doc.View) bool { return views&doc.Page != 0 },
+		"count":    doc.Count,
+		"excerpt":  newExcerpt,
+		"shorten":  shorten,
+		"value":    func(c doc.Cell) string { value, _ := c.Parts(); return value },
+		"interval": func(c doc.Cell) string { _, interval := c.Parts(); return interval },
+		// Package plot escapes every label.
+		"wide":   func(p doc.Plot) template.HTML { return template.HTML(p.Draw(plot.Wide).SVG()) },
+		"narrow": func(p doc.Plot) template.HTML { return template.HTML(p.Draw(plot.Narrow).SVG()) },
+	}).Parse(pageTemplate))
+}
+
+// Write writes the page. The same page gives the same bytes.
+func (p Page) Write(w io.Writer) error {
+	// A browser hashes these after dropping the carriage returns of a Windows checkout.
+	style := strings.ReplaceAll(pageStyle+p.Style, "\r", "")
+	script := strings.ReplaceAll(p.Script, "\r", "")
+	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'",
+		hashSource(style), hashSource(script))
+
+	sections := slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool {
+		return len(s.Blocks) == 0 && s.Lead == "" && s.Markup == ""
+	})
+	firstLinked := max(0, slices.IndexFunc(sections, func(s Section) bool { return s.Link != "" }))
+
+	buffered := bufio.NewWriter(w)
+	err := Templates().ExecuteTemplate(buffered, "page", struct {
+		Page
+		Policy        string
+		CSS           template.CSS
+		JS            template.JS
+		Opening, Body []Section
+	}{p, policy, template.CSS(style), template.JS(script), sections[:firstLinked], sections[firstLinked:]})
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+func render(t *template.Template, blocks []doc.Block) (template.HTML, error) {
+	var out strings.Builder
+	for _, block := range blocks {
+		before := out.Len()
+		if err := t.ExecuteTemplate(&out, reflect.TypeOf(block).Name(), block); err != nil {
+			return "", err
+		}
+		if out.Len() > before {
+			out.WriteByte('\n')
+		}
+	}
+	return template.HTML(out.String()), nil // escaped by the templates
+}
+
+// breakable lets a long name, such as a harness's, break after its commas.
+func breakable(name string) template.HTML {
+	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(textutil.Plain(name)), ",", ",<wbr>"))
+}
+
+func shorten(t doc.Table) doc.Table {
+	if len(t.Rows) > maxRows {
+		t.Note += fmt.Sprintf(" These are the first %d of %s rows; --tables csv writes them all.",
+			maxRows, doc.Count(len(t.Rows)))
+		t.Rows = t.Rows[:maxRows]
+	}
+	return t
+}
+
+// An excerpt is as much of a Verbatim block as the page shows.
+type excerpt struct {
+	Before, Mark, After string
+	Cut                 int // bytes left off the end
+}
+
+func newExcerpt(v doc.Verbatim) excerpt {
+	end := min(len(v.Text), MaxVerbatim)
+	for end > 0 && end < len(v.Text) && !utf8.RuneStart(v.Text[end]) {
+		end--
+	}
+	e := excerpt{Before: v.Text[:end], Cut: len(v.Text) - end}
+	if from, to := v.Mark[0], v.Mark[1]; v.Marked() != "" && to <= end {
+		e.Before, e.Mark, e.After = v.Text[:from], v.Text[from:to], v.Text[to:end]
+	}
+	return e
+}
