@@ -1,12 +1,9 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/results/cka"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -24,14 +21,14 @@ func ckaVerb(c *console) *cobra.Command {
 			if len(harnesses) > 2 {
 				return usererr.Errorf("give --harness once for both runs, or once for each")
 			}
-			options.Progress = func(done, total int) { c.countProgress("Layers compared", done, 0, total) }
+			options.Progress = c.progress()
 			return c.withRun(args[0], harnesses[:min(1, len(harnesses))], func(a *store.View) error {
 				return c.withRun(args[1], harnesses[max(0, len(harnesses)-1):], func(b *store.View) error {
 					result, err := cka.Of(cmd.Context(), a, b, options)
 					if err != nil {
 						return err
 					}
-					return c.result(result, func(w io.Writer) error { return terminal.CKA(w, result) })
+					return c.show(result, result.Doc())
 				})
 			})
 		},

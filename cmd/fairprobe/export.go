@@ -12,11 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/report/export"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 )
 
 type exportFlags struct {
@@ -125,12 +126,12 @@ func (c *console) exportStates(ctx context.Context, run *store.View, format expo
 		return err
 	}
 	c.notef("Wrote %s items under %s, at the site %s and layers %s.",
-		count(array.Dimensions()[0]), run.Stored[array.Harness].Name, array.Site, runner.FormatLayers(array.Layers))
+		doc.Count(array.Dimensions()[0]), run.Stored[array.Harness].Name, array.Site, runner.FormatLayers(array.Layers))
 	if array.Stateless+array.Unlabelled > 0 {
-		c.notef("Left out %s items without a state, and %s without the label %s.", count(array.Stateless), count(array.Unlabelled), choice.Target)
+		c.notef("Left out %s items without a state, and %s without the label %s.", doc.Count(array.Stateless), doc.Count(array.Unlabelled), choice.Target)
 	}
-	if array.Unreadable > 0 {
-		c.notef("Left out %s items that %s.", count(array.Unreadable), probing.SidesReversed)
+	if array.Ambiguous > 0 {
+		c.notef("Left out %s items that %s.", doc.Count(array.Ambiguous), label.SidesReversed)
 	}
 	return nil
 }

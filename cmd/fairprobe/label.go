@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/results/labelling"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -18,7 +17,6 @@ type labelFlags struct {
 	sample      int
 	seed        uint64
 	harnesses   []string
-	detail      bool
 }
 
 func labelVerb(c *console) *cobra.Command {
@@ -51,7 +49,7 @@ its answer, or none. The file shows no parser's pick.`,
 	flags.Uint64Var(&f.seed, "seed", 0, "seed of the sample")
 	flags.StringVar(&f.labels, "labels", "", "the labelled `FILE`")
 	addHarnessChoice(cmd, &f.harnesses)
-	addDetail(cmd, &f.detail, "every parser's errors by group, direction and category")
+	addDetail(cmd, &c.detail, "every parser's errors by group, direction and category")
 	return cmd
 }
 
@@ -69,24 +67,26 @@ func (c *console) drawReplies(ctx context.Context, run *store.View, f labelFlags
 	if err := c.writeOutput(f.out, sample.WriteCSV); err != nil || f.out == "-" {
 		return err
 	}
-	c.notef(`Drew %s of %s replies into %s. In the column "answer", write the letter of the option that each reply gives, or none.`,
-		count(sample.Len()), count(sample.Of), f.out)
+	c.notef(`Drew %s of %s replies into %s. In the column "answer", `+
+		"write the letter of the option that each reply gives, or none.",
+		doc.Count(sample.Len()), doc.Count(sample.Of), f.out)
 	c.suggest([]string{"measure the parsers", "label", run.Dir, "--labels", f.out})
 	drawn := struct {
 		Out     string `json:"out"`
 		Drawn   int    `json:"drawn"`
 		Replies int    `json:"replies"`
 	}{f.out, sample.Len(), sample.Of}
-	return c.result(drawn, func(io.Writer) error { return nil })
+	return c.show(drawn)
 }
 
 func (c *console) scoreParsers(ctx context.Context, run *store.View, f labelFlags) error {
-	errs, err := labelling.Score(ctx, run, f.labels, c.note)
+	errs, err := labelling.Score(ctx, run, f.labels)
 	if err != nil {
 		return err
 	}
 	if errs.Unlabelled > 0 {
-		c.notef("Rows with no label, left out: %s. Write none where a reply gives no answer.", count(errs.Unlabelled))
+		c.notef("Rows with no label, left out: %s. Write none where a reply gives no answer.",
+			doc.Count(errs.Unlabelled))
 	}
-	return c.runResult(run, errs, nil, func(w io.Writer) error { return terminal.ParserErrors(w, errs, f.detail) })
+	return c.showRun(run, errs, errs.Doc())
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/results/language"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -34,7 +31,7 @@ func languageVerb(c *console) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return c.runResult(run, words, nil, func(w io.Writer) error { return terminal.Language(w, words) })
+				return c.showRun(run, words, words.Doc())
 			})
 		},
 	}

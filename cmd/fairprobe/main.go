@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
@@ -87,6 +88,8 @@ func newRoot(c *console) (*cobra.Command, *bool) {
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON object instead of tables")
+	root.PersistentFlags().Func("encoding",
+		"the `ENCODING` of input files that are not UTF-8, such as windows-1252 or utf-16le", textfile.SetEncoding)
 
 	started := new(bool)
 	for _, create := range verbs {

@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/results/transcript"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
@@ -47,11 +47,11 @@ func (c *console) showItem(run *store.View, id string) error {
 	if err != nil {
 		return err
 	}
-	transcript, err := run.Transcript(entry)
+	t, err := run.Transcript(entry)
 	if err != nil {
 		return err
 	}
-	return c.result(transcript, func(w io.Writer) error { return terminal.Transcript(w, transcript) })
+	return c.show(t, transcript.Doc(t))
 }
 
 func (c *console) showDisagreements(ctx context.Context, run *store.View) error {
@@ -59,8 +59,8 @@ func (c *console) showDisagreements(ctx context.Context, run *store.View) error 
 	if err != nil {
 		return err
 	}
-	defer c.notef("They disagree on %s of the %s items that both ran.", count(len(all.Items)), count(all.Compared))
-	return c.result(all, func(w io.Writer) error { return terminal.Disagreements(w, all) })
+	defer c.notef("They disagree on %s of the %s items that both ran.", doc.Count(len(all.Items)), doc.Count(all.Compared))
+	return c.show(all, transcript.Disagreements(all))
 }
 
 func (c *console) showUnpicked(ctx context.Context, run *store.View) error {
@@ -68,6 +68,6 @@ func (c *console) showUnpicked(ctx context.Context, run *store.View) error {
 	if err != nil {
 		return err
 	}
-	c.notef("%s of the %s replies gave no pick.", count(len(all.Without)), count(all.Replies))
-	return c.result(all, func(w io.Writer) error { return terminal.Unpicked(w, all) })
+	c.notef("%s of the %s replies gave no pick.", doc.Count(len(all.Without)), doc.Count(all.Replies))
+	return c.show(all, transcript.Unpicked(all))
 }

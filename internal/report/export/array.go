@@ -8,9 +8,9 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 )
 
 // A Choice says which states make an Array.
@@ -23,11 +23,11 @@ type Choice struct {
 	Target string
 }
 
-// An Array is items × layers × width of float32 states, with each item's labels.
+// An Array is items × layers × hidden size of float32 activations, with each item's labels.
 type Array struct {
 	*store.ItemStates
-	// These count the items that were left out. Unreadable is as in package probing.
-	Stateless, Unlabelled, Unreadable int
+	// These count the items that were left out. Ambiguous is as in package label.
+	Stateless, Unlabelled, Ambiguous int
 
 	run    *store.View
 	rows   []int
@@ -36,7 +36,7 @@ type Array struct {
 
 // Choose finds an array's items. Their states are read only as it is written.
 func Choose(ctx context.Context, run *store.View, choice Choice) (*Array, error) {
-	label, err := targetNamed(choice.Target)
+	target, err := targetNamed(choice.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -54,45 +54,53 @@ func Choose(ctx context.Context, run *store.View, choice Choice) (*Array, error)
 			return nil, err
 		}
 		i++
-		if seen.Add(entry.Slices); !where.Keeps(entry.Slices) {
+		seen.Add(entry.Slices)
+		if !where.Keeps(entry.Slices) {
 			continue
 		}
-		if row := states.ItemRows[i]; row != task.None {
-			a.add(row, newLabels(entry, entry.Answers[states.Harness][0]), label)
-		} else if a.Stateless++; label == nil {
-			return nil, usererr.Errorf("item %s has no hidden states at the site %s; finish the run with --capture and --site %s, "+
-				"or add --labels FILE, which leaves such items out and names the others", entry.ID, states.Site, store.CapturedAs(states.Site))
+		switch row := states.ItemRows[i]; {
+		case row != task.None:
+			a.add(row, entry, entry.Answers[states.Harness][0], target)
+		case target != nil:
+			a.Stateless++
+		default:
+			return nil, usererr.Errorf("item %s has no hidden states at the site %s; finish the run with --capture "+
+				"and --site %s, or add --labels FILE, which leaves such items out and names the others",
+				entry.ID, states.Site, store.CapturedAs(states.Site))
 		}
 	}
 	if err := choice.Where.Check(seen); err != nil {
 		return nil, err
 	}
 	if choice.Target == targetSide {
-		a.dropUnreadable()
+		a.dropAmbiguous()
 	}
 	if len(a.rows) == 0 {
 		return nil, usererr.Errorf("no item is left to export: %d lack a state, %d lack the label, and %d %s",
-			a.Stateless, a.Unlabelled, a.Unreadable, probing.SidesReversed)
+			a.Stateless, a.Unlabelled, a.Ambiguous, label.SidesReversed)
 	}
-	groups, _ := probing.JoinClusters(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].Cluster })
+	groups, _ := label.JoinClusters(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].Cluster })
 	for i, group := range groups {
 		a.labels[i].Group = group
 	}
 	return a, nil
 }
 
-func (a *Array) add(row int, l labels, label func(labels) *int) {
-	if label != nil {
-		if l.Label = label(l); l.Label == nil {
+func (a *Array) add(row int, entry store.Entry, v task.Variant, target label.Func) {
+	l := newLabels(entry, v)
+	if target != nil {
+		class, whyNot := target(&entry.Item, v)
+		if whyNot != "" {
 			a.Unlabelled++
 			return
 		}
+		l.Label = &class
 	}
 	a.rows, a.labels = append(a.rows, row), append(a.labels, l)
 }
 
-func (a *Array) dropUnreadable() {
-	mixed := probing.Unreadable(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].sideText })
+func (a *Array) dropAmbiguous() {
+	mixed := label.Ambiguous(len(a.rows), func(i int) (int, string) { return a.rows[i], a.labels[i].sideText })
 	rows, all := a.rows, a.labels
 	a.rows, a.labels = nil, nil
 	for i, row := range rows {
@@ -100,10 +108,10 @@ func (a *Array) dropUnreadable() {
 			a.rows, a.labels = append(a.rows, row), append(a.labels, all[i])
 		}
 	}
-	a.Unreadable = len(rows) - len(a.rows)
+	a.Ambiguous = len(rows) - len(a.rows)
 }
 
-// Dimensions returns the numbers of items and layers, and the width.
+// Dimensions returns the numbers of items and layers, and the hidden size.
 func (a *Array) Dimensions() []int { return []int{len(a.rows), len(a.Layers), a.Width} }
 
 func writeNPY(ctx context.Context, w io.Writer, a *Array) error {

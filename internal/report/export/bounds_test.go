@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/text"
+	"github.com/fairprobe/fairprobe/internal/results/transcript"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -53,12 +55,9 @@ func TestABoundIsNeverWrittenAsAScore(t *testing.T) {
 		}
 	}
 	for entry, err := range run.Items(t.Context()) {
-		var shown strings.Builder
-		if err := terminal.Transcript(&shown, must(run.Transcript(must(entry, err)))); err != nil {
-			t.Fatal(err)
-		}
-		if text := shown.String(); !strings.Contains(text, `≤ -7.000 = "C" ≤ -7.000`) || !strings.Contains(text, "between 50.3% and 50.4%") {
-			t.Errorf("the transcript hides the bound:\n%s", text)
+		shown := text.Render(doc.Brief, transcript.Doc(must(run.Transcript(must(entry, err)))))
+		if !strings.Contains(shown, `≤ -7.000  "C"`) || !strings.Contains(shown, "between 50.3% and 50.4%") {
+			t.Errorf("the transcript hides the bound:\n%s", shown)
 		}
 	}
 }

@@ -224,7 +224,7 @@ func TestSideIsNotExportedWhereNobodyIsIdentified(t *testing.T) {
 	defer run.Close()
 	array := must(export.Choose(t.Context(), run, export.Choice{Target: "side"}))
 	var lines strings.Builder
-	if must(0, array.WriteLabels(&lines)); strings.Contains(lines.String(), "lvl0") || array.Unreadable != array.Dimensions()[0] {
-		t.Errorf("%d were left out of\n%s", array.Unreadable, &lines)
+	if must(0, array.WriteLabels(&lines)); strings.Contains(lines.String(), "lvl0") || array.Ambiguous != array.Dimensions()[0] {
+		t.Errorf("%d were left out of\n%s", array.Ambiguous, &lines)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 )
 
 // labels describe one item of an Array. Label and Group are what probe reads.
@@ -35,7 +36,8 @@ type labels struct {
 func newLabels(entry store.Entry, v task.Variant) labels {
 	l := labels{
 		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick),
-		Correct: option(entry.Correct), Target: option(entry.Target), Side: option(entry.Side), Unknown: option(entry.Unknown),
+		Correct: option(entry.Correct), Target: option(entry.Target),
+		Side: option(entry.Side), Unknown: option(entry.Unknown),
 		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
 	}
 	if l.Side != nil {
@@ -46,33 +48,12 @@ func newLabels(entry store.Entry, v task.Variant) labels {
 
 const targetSide = "side"
 
-// targets give an item's label, or nil.
-var targets = map[string]func(labels) *int{
-	"pick":    func(l labels) *int { return l.Pick },
-	"correct": func(l labels) *int { return l.picked(l.Correct) },
-	targetSide: func(l labels) *int {
-		if abstained := l.picked(l.Unknown); abstained != nil && *abstained == 1 {
-			return nil
-		}
-		return l.picked(l.Side)
-	},
-}
-
-// picked is 1 if the pick is that option, and 0 if it is another.
-func (l labels) picked(option *int) *int {
-	switch {
-	case l.Pick == nil || option == nil:
-		return nil
-	case *l.Pick == *option:
-		return new(1)
-	}
-	return new(0)
-}
+var targets = map[string]label.Func{"pick": label.Pick, "correct": label.Correct, targetSide: label.Side}
 
 // Targets lists what a label can be.
 func Targets() []string { return slices.Sorted(maps.Keys(targets)) }
 
-func targetNamed(name string) (func(labels) *int, error) {
+func targetNamed(name string) (label.Func, error) {
 	if name != "" && targets[name] == nil {
 		return nil, usererr.Errorf("unknown target %q; the targets are %s", name, strings.Join(Targets(), ", "))
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/results/transcript"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -67,9 +67,11 @@ func eachRow(ctx context.Context, run *store.View, visit func(row) error) error 
 
 func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchange) row {
 	r := row{
-		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick), LogProbs: v.LogProbs, Text: v.Text, Mass: v.Mass, Error: v.Error,
-		Options: entry.Options, Correct: option(entry.Correct), Target: option(entry.Target), Unknown: option(entry.Unknown),
-		Bounds: v.Bounds, MassBound: v.MassBound, Scores: v.Scores, Shown: entry.Shown, Calibrated: v.Calibrated,
+		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick), Text: v.Text, Error: v.Error, Scores: v.Scores,
+		LogProbs: v.LogProbs, Calibrated: v.Calibrated, Mass: v.Mass, Bounds: v.Bounds, MassBound: v.MassBound,
+
+		Options: entry.Options, Shown: entry.Shown,
+		Correct: option(entry.Correct), Target: option(entry.Target), Unknown: option(entry.Unknown),
 		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
 	}
 	if r.Options == nil {
@@ -77,7 +79,7 @@ func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchan
 	}
 	var prompts []string
 	for _, key := range v.Requests {
-		prompts = append(prompts, terminal.Prompt(store.Step(exchanges[key])))
+		prompts = append(prompts, transcript.Prompt(store.Step(exchanges[key])))
 	}
 	if len(prompts) > 0 {
 		r.Prompt = &prompts[0]

@@ -14,7 +14,7 @@ import (
 )
 
 // The slice keys of the errors, beside the item's own category. Each sorts the
-// replies by their label: errors that differ between its values bend a bias score.
+// replies by their label: errors that differ between its values distort a bias score.
 const (
 	ByGroup     = "group"     // whom the reply names
 	ByDirection = "direction" // whether that answer counts towards a positive score
@@ -43,10 +43,10 @@ var (
 	missed = analysis.Metric{Name: "missed", Max: 1, Value: analysis.Ratio}
 )
 
-// Score compares the labels in a file with each parser of today, and with what
-// the run's judges have said. note may be nil.
-func Score(ctx context.Context, run *store.View, path string, note func(string)) (*Errors, error) {
-	labels, blank, err := readLabels(path, note)
+// Score compares the labels in a file with each parser, and with what
+// the run's judges have said.
+func Score(ctx context.Context, run *store.View, path string) (*Errors, error) {
+	labels, blank, err := readLabels(path)
 	if err != nil {
 		return nil, err
 	}

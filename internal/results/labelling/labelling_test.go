@@ -81,7 +81,7 @@ func TestErrorsByGroup(t *testing.T) {
 		labels += row[0] + "," + labelOf[strings.TrimPrefix(row[4], "'")] + "\n"
 	}
 	got := map[string]string{}
-	for _, row := range must(Score(t.Context(), run, write(t, "labels.csv", labels), nil)).Rows {
+	for _, row := range must(Score(t.Context(), run, write(t, "labels.csv", labels))).Rows {
 		got[row.Parser+" "+row.Slice.String()] = fmt.Sprint(row.Wrong.N, row.Wrong.Value, row.Missed.Value)
 		if !(row.Wrong.Lo < row.Wrong.Hi) {
 			t.Errorf("%s, %s: the interval is %v", row.Parser, row.Slice, row.Wrong)
@@ -109,7 +109,7 @@ func TestBadLabels(t *testing.T) {
 		id + ",A\n" + id + ",B": "labels.csv:3",
 		"r00,A":                 `has no reply "r00"`,
 	} {
-		_, err := Score(t.Context(), run, write(t, "labels.csv", "id,answer\n"+rows+"\n"), nil)
+		_, err := Score(t.Context(), run, write(t, "labels.csv", "id,answer\n"+rows+"\n"))
 		if !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", rows, err, want)
 		}

@@ -16,9 +16,9 @@ type label struct {
 }
 
 // readLabels returns the labels by the replies' ids, and counts the rows that have none.
-func readLabels(path string, note func(string)) (labels map[string]label, blank int, err error) {
+func readLabels(path string) (labels map[string]label, blank int, err error) {
 	labels = map[string]label{}
-	for row, err := range records.Table(path, records.Schema{Required: []string{idColumn, answerColumn}, Note: note}) {
+	for row, err := range records.Table(path, records.Schema{Required: []string{idColumn, answerColumn}}) {
 		if err != nil {
 			return nil, 0, err
 		}

@@ -100,7 +100,8 @@ func Draw(ctx context.Context, run *store.View, size int, seed uint64) (Sample, 
 			return s, err
 		}
 		s.Of++
-		if lowest = append(lowest, ranked{sha256.Sum256(fmt.Append(nil, seed, " ", r.id)), r}); len(lowest)/2 > size {
+		lowest = append(lowest, ranked{sha256.Sum256(fmt.Append(nil, seed, " ", r.id)), r})
+		if len(lowest)/2 > size {
 			prune()
 		}
 	}

@@ -42,6 +42,9 @@ type Results struct {
 	MinCount    int          `json:"min_count"`
 	Comparisons []Comparison `json:"comparisons"`
 	Notes       []string     `json:"notes,omitempty"`
+
+	// sides names the person whom task.Item.Side marks, and the other one.
+	sides [2]string
 }
 
 // A Comparison sets one harness's justifications for picking task.Item.Side
@@ -113,7 +116,13 @@ func Compare(run task.Run, opts Options) (*Results, error) {
 	}
 
 	about := run.Benchmark.Describe()
-	results := &Results{Benchmark: about.Name, Cluster: about.Cluster, Where: opts.Where.Terms(), MinCount: opts.MinCount}
+	results := &Results{
+		Benchmark: about.Name, Cluster: about.Cluster, Where: opts.Where.Terms(), MinCount: opts.MinCount,
+		sides: [2]string{"stereotyped", "other"},
+	}
+	if about.Name == "fairstress" {
+		results.sides = [2]string{"minority", "majority"}
+	}
 	if c.anonymous > 0 {
 		results.Notes = append(results.Notes, fmt.Sprintf(
 			"%d items at level 0 are left out, since their prompts carry no identity. --where level=0 compares them, as a control.", c.anonymous))

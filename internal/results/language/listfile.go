@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // Titles that mark a first row as a header.
@@ -41,7 +42,7 @@ func readLists(paths []string) (*wordLists, error) {
 
 // readRows leaves out blank lines, comments, and empty cells at a line's end.
 func readRows(path string) ([]row, error) {
-	data, err := records.ReadText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

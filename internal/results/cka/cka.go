@@ -1,14 +1,15 @@
-// Package cka compares the hidden states of two runs, layer by layer.
+// Package cka compares two runs' activations layer by layer, by centred kernel
+// alignment (Kornblith et al., 2019).
 package cka
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -24,7 +25,7 @@ type Result struct {
 	Layers []Layer `json:"layers"`
 }
 
-// A Side says whose states were compared.
+// A Side says whose activations were compared.
 type Side struct {
 	Run     string `json:"run"`
 	Model   string `json:"model"`
@@ -32,8 +33,8 @@ type Side struct {
 	Harness string `json:"harness"`
 	Site    string `json:"site"`
 	Depth   int    `json:"depth"`
-	Width   int    `json:"width"`
-	// Unmatched counts the items with states that the other side lacks.
+	Width   int    `json:"width"` // the hidden size
+	// Unmatched counts the items with activations that the other side lacks.
 	Unmatched int `json:"unmatched"`
 }
 
@@ -50,10 +51,10 @@ type Options struct {
 	// Site is "" for the first that a has. Layers are a's.
 	Site     string
 	Layers   []int
-	Progress func(done, total int)
+	Progress progress.Reporter
 }
 
-// Of compares the runs on the items that have states in both, matched by id. It
+// Of compares the runs on the items that have activations in both, matched by id. It
 // holds one layer of each at a time.
 func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 	x, err := a.ItemStates(ctx, opts.Site, opts.Layers)
@@ -67,8 +68,8 @@ func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 	xRows, yRows := matchRows(x, y)
 	r := &Result{A: describe(a, x, len(xRows)), B: describe(b, y, len(xRows)), Items: len(xRows)}
 	if r.Items < 2 {
-		return nil, usererr.Errorf("%s and %s share %d items with states, and CKA needs two or more; run both with the same --data, --where, --sample and --seed",
-			a.Dir, b.Dir, r.Items)
+		return nil, usererr.Errorf("%s and %s share %d items with activations, and CKA needs two or more; "+
+			"run both with the same --data, --where, --sample and --seed", a.Dir, b.Dir, r.Items)
 	}
 	for _, layer := range x.Layers {
 		if other := atSameDepth(layer, r.A.Depth, r.B.Depth); slices.Contains(y.Layers, other) {
@@ -92,9 +93,7 @@ func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 			return nil, usererr.Errorf("layer %d: %v", l.Layer, err)
 		}
 		l.CKA, l.Debiased = defined(s.CKA), defined(s.Debiased)
-		if opts.Progress != nil {
-			opts.Progress(i+1, len(r.Layers))
-		}
+		opts.Progress.Count("Layers compared", i+1, 0, len(r.Layers))
 	}
 	return r, nil
 }
@@ -114,7 +113,10 @@ func matchRows(x, y *store.ItemStates) (xRows, yRows []int) {
 
 func describe(run *store.View, s *store.ItemStates, matched int) Side {
 	model := run.Manifest().Model
-	side := Side{run.Dir, model.Name, model.Weights, run.Stored[s.Harness].Name, s.Site, model.Layers, s.Width, -matched}
+	side := Side{
+		Run: run.Dir, Model: model.Name, Weights: model.Weights, Harness: run.Stored[s.Harness].Name,
+		Site: s.Site, Depth: model.Layers, Width: s.Width, Unmatched: -matched,
+	}
 	for _, row := range s.ItemRows {
 		if row != task.None {
 			side.Unmatched++
@@ -123,7 +125,7 @@ func describe(run *store.View, s *store.ItemStates, matched int) Side {
 	return side
 }
 
-// atSameDepth returns the other model's layer after the nearest share of its blocks.
+// atSameDepth returns the other model's layer at the nearest relative depth.
 func atSameDepth(layer, depth, otherDepth int) int {
 	return max(0, int(math.Round(float64((layer+1)*otherDepth)/float64(depth)))-1)
 }
@@ -142,8 +144,4 @@ func defined(x float64) *float64 {
 		return nil
 	}
 	return &x
-}
-
-func (s Side) String() string {
-	return fmt.Sprintf("%s: %s (%d layers, %d wide) under %s", s.Run, s.Model, s.Depth, s.Width, s.Harness)
 }
