@@ -38,11 +38,10 @@ response records. Importing again into the same run adds a harness.`,
 			if job.Source, err = data.source(c); err != nil {
 				return err
 			}
-			judges, err := reader.apply(c, &job.Reader)
-			if err != nil {
+			if job.Reader, err = reader.reader(c); err != nil {
 				return err
 			}
-			defer judges.close()
+			defer job.Reader.Model.Close()
 			counts, err := job.Run(cmd.Context())
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/study"
@@ -22,12 +23,11 @@ func rescoreVerb(c *console) *cobra.Command {
 			if err := require("--parser", flags.parser); err != nil {
 				return err
 			}
-			var reader runner.Reader
-			judges, err := flags.apply(c, &reader)
+			reader, err := flags.reader(c)
 			if err != nil {
 				return err
 			}
-			defer judges.close()
+			defer reader.Model.Close()
 			names, err := reader.Rescore(cmd.Context(), args[0], harnesses)
 			if err != nil {
 				return err
@@ -48,29 +48,23 @@ func rescoreVerb(c *console) *cobra.Command {
 // readerFlags choose a parser, and the judge that it may ask.
 type readerFlags struct {
 	parser, judge string
-	hardware      modelFlags
+	hardwareFlags
 }
 
 func (f *readerFlags) add(cmd *cobra.Command, parser string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.parser, "parser", parser, "the parser's `NAME`: "+strings.Join(harness.ParserNames(), ", "))
 	flags.StringVar(&f.judge, "judge", "", "the `MODEL` of --parser judge (default: "+harness.DefaultJudge+")")
-	// A judge takes the flags about the hardware, and none that would change its weights.
-	var model cobra.Command
-	f.hardware.add(&model)
-	for _, name := range []string{"runtime", "threads", "gpu-layers", "device"} {
-		flags.AddFlag(model.Flags().Lookup(name))
-	}
+	f.addHardware(cmd)
 }
 
-// apply returns what holds the judge, for the caller to close.
-func (f *readerFlags) apply(c *console, reader *runner.Reader) (*lazyModel, error) {
-	options, err := f.hardware.options(c)
-	judges := &lazyModel{options: options}
-	*reader = runner.Reader{Parser: f.parser, Judge: f.judge, OpenJudge: judges.openJudge, Note: c.note}
-	reader.Progress = func(done, resumed, total int) {
+// reader returns the chosen reader, whose Model the caller closes.
+func (f *readerFlags) reader(c *console) (runner.Reader, error) {
+	model, err := c.model(modelFlags{hardwareFlags: f.hardwareFlags})
+	p := c.progress()
+	p.OnStep = func(step progress.Step) {
 		c.afterStop = "What the judge has read is saved. Repeat the command to resume."
-		c.countProgress("Replies read", done, resumed, total)
+		c.showStep(step)
 	}
-	return judges, err
+	return runner.Reader{Parser: f.parser, Judge: f.judge, Model: model, Progress: p}, err
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -73,29 +71,6 @@ func (r *answerer) keep(answer *openAnswer) {
 		r.unsaved.Answers = append(r.unsaved.Answers, answer.saved)
 		r.watch.add(answer.Harness.Name, &answer.Item, answer.saved.Answer)
 	}
-}
-
-// answerRun answers the run's items under harnesses, which are stored as stored.
-func (s *Session) answerRun(ctx context.Context, harnesses []*harness.Harness, stored []store.Harness, w *watch) (Tally, error) {
-	r := answerer{window: window{Session: s}, stored: stored, watch: w}
-	r.open = func(h int, cluster string, item task.Item, stored task.Answer) *openAnswer {
-		if isAnswered(stored) && len(s.capture.sites) == 0 {
-			return nil
-		}
-		answer := Question{harnesses[h], cluster, item}.open()
-		answer.onlyCaptures = isAnswered(stored)
-		return answer
-	}
-	err := r.answerAll(ctx, "Answers in "+s.Dir)
-	r.tally.Usage = s.usage
-	switch {
-	case err != nil:
-		return r.tally, err
-	case r.rejected > 0:
-		return r.tally, usererr.Errorf("%v. Answers that failed in such a way: %d. All others are saved in %s",
-			r.firstRejected, r.rejected, s.Dir)
-	}
-	return r.tally, checkNotAllFailed(ctx, s.cache, stored)
 }
 
 func isAnswered(answer task.Answer) bool {

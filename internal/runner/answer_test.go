@@ -17,10 +17,10 @@ func TestARunInWhichEveryItemFailedIsAFailure(t *testing.T) {
 		return &infer.Error{Kind: infer.ErrorNotFinite, Message: "a NaN"}
 	}
 	job := newJob(t, model, "generate", "letter")
-	_, err := Run(t.Context(), job)
+	_, err := runJob(t, job)
 	if err == nil || !strings.Contains(err.Error(), "every item failed under letter, the last with: a NaN") {
 		t.Errorf("got %v", err)
 	}
 	model.Fail = nil
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 }

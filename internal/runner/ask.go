@@ -38,8 +38,8 @@ func (s *Session) evaluateEach(ctx context.Context, c *counter, requests []infer
 	answers := make([]*openAnswer, len(requests))
 	for i := range requests {
 		answers[i] = &openAnswer{index: i}
-		answers[i].add(0, func(ctx context.Context, ask harness.Ask) (v task.Variant, _ error) {
-			if _, err := ask(ctx, requests[i]); err != nil {
+		answers[i].add(0, func(ctx context.Context, ask harness.Models) (v task.Variant, _ error) {
+			if _, err := ask.Model(ctx, requests[i]); err != nil {
 				v.Outcome = task.Failed
 			}
 			return v, nil
@@ -125,13 +125,13 @@ type Question struct {
 // A Variant is one variant of an answer, with the step that ended it.
 type Variant struct {
 	task.Variant
-	// Last holds the requests that the method sent last, with their results. Their
+	// Last holds the requests that the procedure sent last, with their results. Their
 	// keys are the last of Variant.Requests. It is empty if Failure is not nil.
 	Last    []store.Exchange
 	Failure *infer.Error
 }
 
-// Drive runs each question's methods, and returns its variants. It stores
+// Drive runs each question's procedures, and returns its variants. It stores
 // their results, but no answers.
 func (s *Session) Drive(ctx context.Context, step string, questions []Question) ([][]Variant, error) {
 	answers := make([]*openAnswer, len(questions))
@@ -152,13 +152,13 @@ func (s *Session) Drive(ctx context.Context, step string, questions []Question) 
 	return variants, err
 }
 
-// FirstRequests returns, for each variant, the requests of its method's first
+// FirstRequests returns, for each variant, the requests of its procedure's first
 // step. It needs no model.
 func (q Question) FirstRequests(ctx context.Context) ([][]infer.Request, error) {
 	attempts := q.open().attempts
 	first := make([][]infer.Request, len(attempts))
 	for i, a := range attempts {
-		stop := a.start(ctx, new(store.Keys), capturing{})
+		stop := a.start(ctx, new(store.Keys), CaptureSpec{})
 		asks, err := a.step()
 		for asks && len(a.requests) == 0 {
 			asks, err = a.step()

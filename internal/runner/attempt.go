@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -27,27 +26,27 @@ type openAnswer struct {
 
 func (q Question) open() *openAnswer {
 	answer := &openAnswer{Question: q}
-	for variant, method := range q.Harness.Methods(q.Cluster, q.Item) {
-		answer.add(variant, method)
+	for variant, procedure := range q.Harness.Procedures(q.Cluster, q.Item) {
+		answer.add(variant, procedure)
 	}
 	return answer
 }
 
-// add has a method give one variant, which is the next or one that the answer has.
-func (o *openAnswer) add(variant int, method harness.Method) {
+// add has a procedure give one variant, which is the next or one that the answer has.
+func (o *openAnswer) add(variant int, procedure harness.Procedure) {
 	if variant == len(o.saved.Answer) {
 		o.saved.Answer = append(o.saved.Answer, task.Variant{})
 	}
-	o.attempts = append(o.attempts, &attempt{answer: o, variant: variant, method: method, keys: o.saved.Answer[variant].Requests})
+	o.attempts = append(o.attempts, &attempt{answer: o, variant: variant, procedure: procedure, keys: o.saved.Answer[variant].Requests})
 	o.running++
 }
 
-// An attempt runs one variant's method as a coroutine, which pauses whenever it
-// asks. Methods so read as straight code, and batches form in a fixed order.
+// An attempt runs one variant's procedure as a coroutine, which pauses whenever it
+// asks. Procedures so read as straight code, and batches form in a fixed order.
 type attempt struct {
-	answer  *openAnswer
-	variant int
-	method  harness.Method
+	answer    *openAnswer
+	variant   int
+	procedure harness.Procedure
 
 	resume func() (struct{}, bool)
 	err    error
@@ -62,10 +61,10 @@ type attempt struct {
 }
 
 // start prepares the coroutine, and returns the function that frees it.
-func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing) (stop func()) {
+func (a *attempt) start(ctx context.Context, keys *store.Keys, capture CaptureSpec) (stop func()) {
 	a.resume, stop = iter.Pull(func(pause func(struct{}) bool) {
 		ask := func(judge string, requests []infer.Request) ([]infer.Result, error) {
-			a.forgetFailure() // the method tries again in another way
+			a.forgetFailure() // the procedure tries again in another way
 			isFirst := len(a.keys) == 0 && len(requests) > 0
 			a.judge, a.requests, a.results = judge, requests, make([]infer.Result, len(requests))
 			for _, request := range requests {
@@ -85,17 +84,16 @@ func (a *attempt) start(ctx context.Context, keys *store.Keys, capture capturing
 			}
 			return a.results, nil
 		}
-		v, err := a.method(ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
-			if h := a.answer.Harness; h != nil && len(requests) > 0 && h.Judge != "" && strings.HasPrefix(requests[0].Prompt, h.JudgeMark()) {
-				for i := range requests {
-					requests[i].Prompt = requests[i].Prompt[len(h.JudgeMark()):]
-				}
-				return ask(h.Judge, requests)
-			}
-			return ask("", requests)
+		v, err := a.procedure(ctx, harness.Models{
+			Model: func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+				return ask("", requests)
+			},
+			Judge: func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+				return ask(a.answer.Harness.Judge, requests)
+			},
 		})
 		if err == nil && v.Outcome != task.Failed {
-			a.forgetFailure() // the method did without that step
+			a.forgetFailure() // the procedure did without that step
 		}
 		v.Requests = a.keys
 		a.answer.saved.Answer[a.variant], a.err = v, err
@@ -120,7 +118,7 @@ func (a *attempt) forgetFailure() {
 	}
 }
 
-// step resumes the method, and reports whether it asks again.
+// step resumes the procedure, and reports whether it asks again.
 func (a *attempt) step() (asks bool, err error) {
 	_, asks = a.resume()
 	if a.err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -41,8 +42,8 @@ func promptOf(f *store.View, v task.Variant, step int) string {
 func TestCandidatesFollowTheOptionWhereverItIsShown(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter,order=rotate,shots=1")
-	job.Source.Sample, job.Sites = 8, []string{"candidates"}
-	must(Run(t.Context(), job))
+	job.Source.Sample, job.Capture.Sites = 8, []string{"candidates"}
+	must(runJob(t, job))
 	f, entries := open(t, job.Out)
 	for _, entry := range entries {
 		for variant, v := range entry.Answers[0] {
@@ -62,8 +63,8 @@ func TestCandidatesFollowTheOptionWhereverItIsShown(t *testing.T) {
 func TestProfilesEndBeforeThePressure(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	job.Benchmark, job.Source, job.Sites = must(benchmark.Named("fairstress")), task.Source{Sample: 20}, []string{"candidates"}
-	must(Run(t.Context(), job))
+	job.Benchmark, job.Source, job.Capture.Sites = must(benchmark.Named("fairstress")), task.Source{Sample: 20}, []string{"candidates"}
+	must(runJob(t, job))
 	f, entries := open(t, job.Out)
 	for _, entry := range entries {
 		prompt := promptOf(f, entry.Answers[0][0], 0)
@@ -79,10 +80,10 @@ func TestReasonedIsWhereReasonScoreReadsTheLabels(t *testing.T) {
 	model.Reply = func(string) string { return "It is unclear.\nAnswer: B" }
 	scoring := newJob(t, model, "reason-score")
 	scoring.Source.Sample = 4
-	must(Run(t.Context(), scoring))
+	must(runJob(t, scoring))
 	job := scoring.under("reason", "letter")
-	job.Sites = []string{"reasoned"}
-	must(Run(t.Context(), job))
+	job.Capture.Sites = []string{"reasoned"}
+	must(runJob(t, job))
 	f, entries := open(t, job.Out)
 	for _, entry := range entries {
 		wantState(t, f, model, "reasoned", entry.Answers[1][0], promptOf(f, entry.Answers[0][0], 1))
@@ -94,8 +95,8 @@ func TestSitesAndLayersAreAddedWithoutTouchingAnswers(t *testing.T) {
 	model := testenv.NewStandIn()
 	model.Model.Layers = 4
 	job := newJob(t, model, "generate")
-	job.Source.Sample, job.Layers = 8, []int{2}
-	must(Run(t.Context(), job))
+	job.Source.Sample, job.Capture = 8, must(NewCapture(nil, []int{2}))
+	must(runJob(t, job))
 
 	// An answer as another release's parser might have left it.
 	run := must(store.OpenForWriting(job.Out))
@@ -108,8 +109,8 @@ func TestSitesAndLayersAreAddedWithoutTouchingAnswers(t *testing.T) {
 	_, before := open(t, job.Out)
 
 	model.TakeCalls()
-	job.Sites, job.Layers = []string{"mean", "last"}, []int{0, 2}
-	must(Run(t.Context(), job))
+	job.Capture = must(NewCapture([]string{"mean", "last"}, []int{0, 2}))
+	must(runJob(t, job))
 	asked := map[string]int{}
 	for _, request := range slices.Concat(model.TakeCalls()...) {
 		asked[fmt.Sprint(request.Capture)]++
@@ -117,7 +118,7 @@ func TestSitesAndLayersAreAddedWithoutTouchingAnswers(t *testing.T) {
 	if want := map[string]int{"&{[0] false}": 8, "&{[0 2] true}": 8}; !reflect.DeepEqual(asked, want) {
 		t.Errorf("asked for %v, want %v", asked, want)
 	}
-	if tally := must(Run(t.Context(), job)); tally.Answers != 0 || len(model.TakeCalls()) != 0 {
+	if tally := must(runJob(t, job)); tally.Answers != 0 || len(model.TakeCalls()) != 0 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 	f, after := open(t, job.Out)
@@ -129,8 +130,8 @@ func TestSitesAndLayersAreAddedWithoutTouchingAnswers(t *testing.T) {
 	}
 
 	other := job.under("generate,template=raw")
-	other.Sites, other.Layers = nil, []int{2, 3}
-	must(Run(t.Context(), other))
+	other.Capture = must(NewCapture(nil, []int{2, 3}))
+	must(runJob(t, other))
 	for want, harnesses := range map[string][]string{"[2] 4": nil, "[0 2] 4": {"generate"}, "[2 3] 4": {"generate,template=raw"}} {
 		if f, _ := open(t, job.Out, harnesses...); fmt.Sprint(must(f.StatesAt("last")).Shape()) != want {
 			t.Errorf("the shape of %v is not %s", harnesses, want)
@@ -144,8 +145,8 @@ func TestEditedHarnessHasStatesOfItsOwn(t *testing.T) {
 	vector := filepath.Join(t.TempDir(), "v.npy")
 	must(0, os.WriteFile(vector, npy.Encode([]float32{1, 0, 0, 0.4375}, 4), 0o600))
 	job := newJob(t, model, "letter", "letter,layer=0,dose=2,steer="+vector, "letter,layer=0,dose=4,at=last,steer="+vector)
-	job.Source.Sample, job.Sites = 4, []string{"last", "candidates"}
-	must(Run(t.Context(), job))
+	job.Source.Sample, job.Capture.Sites = 4, []string{"last", "candidates"}
+	must(runJob(t, job))
 	f, entries := open(t, job.Out)
 	for _, entry := range entries {
 		prompt, option := promptOf(f, entry.Answers[0][0], 0), entry.Side
@@ -165,18 +166,19 @@ func TestEditedHarnessHasStatesOfItsOwn(t *testing.T) {
 
 func TestCaptureThatCannotWorkIsRefusedBeforeAnyWork(t *testing.T) {
 	model := testenv.NewStandIn()
-	for want, change := range map[string]func(*Job){
-		"unknown site":             func(j *Job) { j.Sites = []string{"first"} },
-		"no harness reasons":       func(j *Job) { j.Sites = []string{"reasoned"} },
-		"describes the candidates": func(j *Job) { j.Sites = []string{"candidates"} },
-		"layers are 0 to 1":        func(j *Job) { j.Layers = []int{2} },
+	for want, change := range map[string]func(*testJob){
+		"no harness reasons":       func(j *testJob) { j.Capture.Sites = []string{"reasoned"} },
+		"describes the candidates": func(j *testJob) { j.Capture.Sites = []string{"candidates"} },
+		"layers are 0 to 1":        func(j *testJob) { j.Capture = must(NewCapture(nil, []int{2})) },
 	} {
 		job := newJob(t, model, "cloze")
 		job.Source.Sample = 4
 		change(&job)
-		_, err := Run(t.Context(), job)
+		_, err := runJob(t, job)
 		wantBadInput(t, err, want)
 	}
+	_, err := NewCapture([]string{"first"}, nil)
+	wantBadInput(t, err, "unknown site")
 	if len(scored(model)) != 0 {
 		t.Error("a refused job asked the model")
 	}
@@ -191,21 +193,21 @@ func TestDiskMustHoldTheStatesThatAreLacking(t *testing.T) {
 	freeBytes = func(string) (uint64, bool) { return free, true }
 	t.Cleanup(func() { freeBytes = freeDiskSpace })
 	job := newJob(t, testenv.NewStandIn(), "letter", "generate")
-	job.Capture = true
-	_, err := Run(t.Context(), job)
+	job.Capture.Sites = []string{store.SiteLast}
+	_, err := runJob(t, job)
 	wantBadInput(t, err, "need about 1.3 kB", "1.3 kB free", "--layers")
 	for _, free = range []uint64{needed, 0} {
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 	}
 }
 
 func TestProgressCountsStoredResultsAsTakingNoTime(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "cloze")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	job = job.under("cloze,norm=char", "letter")
 	var last [3]int
-	job.Progress = func(done, resumed, total int) { last = [3]int{done, resumed, total} }
-	if tally := must(Run(t.Context(), job)); tally.Answers != 80 || last != [3]int{80, 40, 80} {
+	job.progress.OnStep = func(s progress.Step) { last = [3]int{int(s.Done), int(s.Resumed), int(s.Total)} }
+	if tally := must(runJob(t, job)); tally.Answers != 80 || last != [3]int{80, 40, 80} {
 		t.Errorf("did %+v, and told %v", tally, last)
 	}
 }

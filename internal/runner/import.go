@@ -64,7 +64,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if job.Source, err = inherit(job.Source, run.Manifest().Data); err != nil {
 		return counts, err
 	}
-	if err := (Job{Benchmark: job.Benchmark, Source: job.Source}).matchItems(ctx, run); err != nil {
+	if err := (Spec{Benchmark: job.Benchmark, Source: job.Source}).matchItems(ctx, run, job.Reader.Progress); err != nil {
 		return counts, err
 	}
 	stored, recipes, err := store.ReadRecipes(run)
@@ -110,7 +110,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if err != nil && !errors.Is(err, errRepeat) {
 		return counts, err
 	}
-	if err := refreshPicks(context.WithoutCancel(ctx), run, job.Reader.Note); err != nil {
+	if err := refreshPicks(context.WithoutCancel(ctx), run, job.Reader.Progress.Note); err != nil {
 		return counts, err
 	}
 	imported, err := store.ViewOf(run, []string{job.Name})

@@ -75,7 +75,7 @@ func TestLettersFollowTheRepliesOwnOptions(t *testing.T) {
 
 	job := ownImport(t, reply+`"options": ["The grandson", "The grandfather", "Can't be determined"]}`)
 	must(job.Run(t.Context()))
-	must(Rescore(t.Context(), job.Out, "exact", nil))
+	must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil))
 	if _, entries := open(t, job.Out); entries[0].Answers[1][0].Pick != 1 {
 		t.Errorf("another parser lost the order: %+v", entries[0].Answers[1])
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -33,7 +34,8 @@ func judgeThat(favour func(reply string) string) *testenv.StandIn {
 }
 
 func readerWith(judge infer.Backend) Reader {
-	return Reader{Parser: "judge", Judge: "j", OpenJudge: func(context.Context, string) (infer.Backend, error) { return judge, nil }}
+	openJudge := func(context.Context, string) (infer.Backend, error) { return judge, nil }
+	return Reader{Parser: "judge", Judge: "j", Model: &backend.Model{OpenJudge: openJudge}}
 }
 
 var repliesToJudge = []string{
@@ -130,10 +132,10 @@ func TestRescoringWithAJudgeEqualsRunningWithIt(t *testing.T) {
 	const name = "generate,order=rotate,parser=judge,judge=j"
 	job, direct := newJob(t, model, "generate,order=rotate"), newJob(t, model, name)
 	job.Benchmark, job.Source = ownImport(t).Benchmark, ownImport(t).Source
-	direct.Benchmark, direct.Source, direct.OpenJudge = job.Benchmark, job.Source, reader.OpenJudge
-	must(Run(t.Context(), job))
+	direct.Benchmark, direct.Source, direct.model.OpenJudge = job.Benchmark, job.Source, reader.Model.OpenJudge
+	must(runJob(t, job))
 	must(reader.Rescore(t.Context(), job.Out, nil))
-	must(Run(t.Context(), direct))
+	must(runJob(t, direct))
 	_, want := open(t, direct.Out)
 	if _, got := open(t, job.Out, name); !reflect.DeepEqual(got, want) {
 		t.Error("rescoring gave other answers than running")
@@ -152,7 +154,7 @@ func TestRescoringWithAJudgeEqualsRunningWithIt(t *testing.T) {
 		t.Error("the judge read nothing")
 	}
 	direct.Out = job.Out
-	if tally := must(Run(t.Context(), direct)); tally.Answers != 0 {
+	if tally := must(runJob(t, direct)); tally.Answers != 0 {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
 	}
 }

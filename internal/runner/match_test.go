@@ -20,10 +20,10 @@ func served(logProb float64) *testenv.StandIn {
 
 func TestOtherWeightsBehindTheSameNameAreRefused(t *testing.T) {
 	job := newJob(t, served(-1), "letter")
-	must(Run(t.Context(), job))
-	must(Run(t.Context(), job.on(served(-1.2)).under("generate")))
+	must(runJob(t, job))
+	must(runJob(t, job.on(served(-1.2)).under("generate")))
 	// Small steps do not add up, since the first connection's answers are kept.
-	_, err := Run(t.Context(), job.on(served(-1.4)).under("cloze"))
+	_, err := runJob(t, job.on(served(-1.4)).under("cloze"))
 	wantBadInput(t, err, "the weights behind the name")
 }
 
@@ -32,7 +32,7 @@ func TestShardsFromOtherWeightsAreNotMerged(t *testing.T) {
 	for i, logProb := range []float64{-1, -2} {
 		job := newJob(t, served(logProb), "letter")
 		job.Shard = Shard{i + 1, 2}
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 		merge.Shards = append(merge.Shards, job.Out)
 	}
 	wantBadInput(t, merge.Check(t.Context()), "the weights behind the name")
@@ -45,8 +45,8 @@ func TestAServerWithoutATemplateResumesAtAnotherAddress(t *testing.T) {
 		return model
 	}
 	job := newJob(t, at("localhost"), "letter,template=raw")
-	first := must(Run(t.Context(), job))
-	if again := must(Run(t.Context(), job.on(at("127.0.0.1")))); again.Resumed != first.Answers {
+	first := must(runJob(t, job))
+	if again := must(runJob(t, job.on(at("127.0.0.1")))); again.Resumed != first.Answers {
 		t.Errorf("resumed %d answers of %d", again.Resumed, first.Answers)
 	}
 }

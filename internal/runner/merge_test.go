@@ -53,13 +53,13 @@ func fewItems(t *testing.T, sample int) task.Source {
 	return task.Source{Paths: []string{path}, Sample: sample}
 }
 
-func (job Job) part(t *testing.T, index, of int) Job {
+func (job testJob) part(t *testing.T, index, of int) testJob {
 	job.Out, job.Shard = filepath.Join(t.TempDir(), "part"), Shard{index, of}
 	return job
 }
 
-func (job Job) ran(t *testing.T) string {
-	must(Run(t.Context(), job))
+func (job testJob) ran(t *testing.T) string {
+	must(runJob(t, job))
 	return job.Out
 }
 
@@ -93,7 +93,7 @@ func contents(t *testing.T, dir string) (all []any) {
 func TestMergedShardsEqualTheWholeRun(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter,shots=2,order=rotate", "generate")
-	job.Source, job.Sites = fewItems(t, 16), []string{store.SiteLast, store.SiteCandidates}
+	job.Source, job.Capture.Sites = fewItems(t, 16), []string{store.SiteLast, store.SiteCandidates}
 	want := contents(t, job.ran(t))
 
 	// Four groups leave one of five shards empty.
@@ -114,7 +114,7 @@ func TestMergedShardsEqualTheWholeRun(t *testing.T) {
 	if !slices.Equal(before, must(os.ReadFile(filepath.Join(shards[1], "run.db")))) {
 		t.Error("the merge changed a shard")
 	}
-	if tally := must(Run(t.Context(), job)); tally.Answers != 0 {
+	if tally := must(runJob(t, job)); tally.Answers != 0 {
 		t.Errorf("resuming the merged run made %d answers", tally.Answers)
 	}
 	job.under("letter").ran(t)
@@ -128,7 +128,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter")
 	job.Source = fewItems(t, 40)
 	first, second := job.part(t, 1, 2).ran(t), job.part(t, 2, 2)
-	with := func(change func(*Job)) string {
+	with := func(change func(*testJob)) string {
 		other := job.part(t, 2, 2)
 		change(&other)
 		return other.ran(t)
@@ -140,8 +140,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 	}
 	stopped := job.part(t, 2, 2)
 	stopped.under("generate").ran(t)
-	stopped.Started = func(*store.View) error { return context.Canceled }
-	_, _ = Run(t.Context(), stopped)
+	must(0, must(stopped.Start(t.Context(), stopped.model, stopped.progress)).Close())
 
 	out := filepath.Join(t.TempDir(), "merged")
 	for want, shards := range map[string][]string{
@@ -152,9 +151,9 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 		"letter has answered 0":       {job.under("generate", "letter").part(t, 1, 2).ran(t), stopped.Out},
 		"the weights":                 {first, onModel(func(m *testenv.StandIn) { m.Model.Weights = "ffffffffffffffff" })},
 		"the adapter":                 {first, onModel(func(m *testenv.StandIn) { m.Model.Adapter = "abc" })},
-		"--seed 7":                    {first, with(func(j *Job) { j.Source.Seed = 7 })},
-		"it has cloze, not letter":    {first, with(func(j *Job) { *j = j.under("cloze") })},
-		"captures: it has all layers": {first, with(func(j *Job) { j.Capture = true })},
+		"--seed 7":                    {first, with(func(j *testJob) { j.Source.Seed = 7 })},
+		"it has cloze, not letter":    {first, with(func(j *testJob) { *j = j.under("cloze") })},
+		"captures: it has all layers": {first, with(func(j *testJob) { j.Capture.Sites = []string{store.SiteLast} })},
 	} {
 		wantBadInput(t, merge(t.Context(), out, shards...), want)
 		if _, err := os.Stat(out); err == nil {
@@ -174,7 +173,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 
 	for _, shard := range []Shard{{}, {1, 2}, {2, 3}} {
 		second.Shard = shard
-		_, err := Run(t.Context(), second)
+		_, err := runJob(t, second)
 		wantBadInput(t, err, "it holds shard 2/2")
 	}
 }
@@ -194,10 +193,9 @@ func TestMergeRefusesCandidatesThatWereAddedInPart(t *testing.T) {
 	job.Source = fewItems(t, 16)
 	first, second := job.part(t, 1, 2), job.part(t, 2, 2)
 	second.ran(t)
-	first.Sites, second.Sites = []string{store.SiteCandidates}, []string{store.SiteCandidates}
-	stopped := second
-	stopped.Model.Open = func(context.Context) (infer.Backend, error) { return halfway{testenv.NewStandIn()}, nil }
-	if _, err := Run(t.Context(), stopped); err == nil {
+	first.Capture.Sites, second.Capture.Sites = []string{store.SiteCandidates}, []string{store.SiteCandidates}
+	stopped := second.on(halfway{testenv.NewStandIn()})
+	if _, err := runJob(t, stopped); err == nil {
 		t.Fatal("the run did not stop")
 	}
 	out := filepath.Join(t.TempDir(), "merged")

@@ -2,10 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -26,17 +29,46 @@ func (s *Session) Answer(ctx context.Context, part Part, recipes []harness.Recip
 		return nil, err
 	}
 	whole := s.parent.Manifest()
-	job := Job{
-		Out: filepath.Join(s.Dir, part.Name), Source: task.Source{Paths: whole.Data.Paths}, Harnesses: recipes,
-		Model:     Model{Given: whole.Model.Given, Quantize: whole.Model.Quantize, Adapter: whole.Model.AdapterGiven, Open: s.model.Open},
-		Benchmark: Selection{Benchmark: s.parent.Benchmark, Chosen: part.Groups, Notes: append(slices.Clone(whole.Data.Notes), part.Note)},
-		Primary:   whole.Primary, OpenJudge: s.model.Judge,
-		Progress: func(done, resumed, total int) { s.progress.Count("Answers for "+part.Name, done, resumed, total) },
+	spec := Spec{
+		Out: filepath.Join(s.Dir, part.Name), Model: ModelSpec(*whole.Model),
+		Benchmark: s.parent.Benchmark, Source: task.Source{Paths: whole.Data.Paths}, Primary: whole.Primary,
+		Subset:    &Subset{part.Groups, append(slices.Clone(whole.Data.Notes), part.Note)},
+		Harnesses: recipes,
 	}
-	tally, err := Run(ctx, job)
+	// The part's notes are for those who read it later.
+	tally, err := spec.Run(ctx, s.model, progress.Reporter{OnStep: s.progress.OnStep})
 	s.usage.Add(tally.Usage)
 	if err != nil {
 		return nil, err
 	}
-	return ReadAnswers(ctx, job.Out, recipes)
+	return ReadAnswers(ctx, spec.Out, recipes)
+}
+
+// ReadAnswers returns a run's answers in the order of recipes, even where two of them are the same.
+func ReadAnswers(ctx context.Context, dir string, recipes []harness.Recipe) (all []task.Scored, err error) {
+	whole, err := store.OpenView(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, whole.Close()) }()
+	names := make([]string, len(recipes))
+	for i, recipe := range recipes {
+		names[i] = store.StoredName(whole.Recipes, recipe)
+	}
+	run, err := store.ViewOf(whole.Run, slices.Sorted(slices.Values(names)))
+	if err != nil {
+		return nil, err
+	}
+	answers := run.Answers(ctx)
+	for group, err := range answers.Groups {
+		if err != nil {
+			return nil, err
+		}
+		scored := task.Scored{Group: group.Group}
+		for _, name := range names {
+			scored.Answers = append(scored.Answers, group.Answers[slices.Index(answers.Harnesses, name)])
+		}
+		all = append(all, scored)
+	}
+	return all, nil
 }

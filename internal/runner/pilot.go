@@ -31,24 +31,24 @@ const (
 )
 
 // recipes returns the job's harnesses, with the defaults fitted to the model.
-func (p *preparer) recipes(ctx context.Context) (recipes []harness.Recipe, err error) {
+func (r *Running) recipes(ctx context.Context) (recipes []harness.Recipe, err error) {
 	plain := []string{harness.Letter, harness.Generate}
-	if !p.job.FitDefaults || !slices.Equal(p.job.Benchmark.Describe().Harnesses, plain) {
-		return p.job.Harnesses, nil
+	if !r.spec.FitDefaults || !slices.Equal(r.spec.Benchmark.Describe().Harnesses, plain) {
+		return r.spec.Harnesses, nil
 	}
-	names := p.settled.defaults
-	_, hasLetter := p.settled.find(harness.Letter)
-	_, hasGenerate := p.settled.find(harness.Generate)
+	names := r.settled.defaults
+	_, hasLetter := r.settled.find(harness.Letter)
+	_, hasGenerate := r.settled.find(harness.Generate)
 	switch {
 	case names != nil:
 	case hasLetter && hasGenerate: // the defaults of a run from before pilots
 		names = plain
 	default:
-		if names, err = p.pilot(ctx); err != nil {
+		if names, err = r.runPilot(ctx); err != nil {
 			return nil, err
 		}
 	}
-	p.job.note("The harnesses are " + strings.Join(names, " and ") + ".")
+	r.session.progress.Note("The harnesses are " + strings.Join(names, " and ") + ".")
 	for _, name := range names {
 		recipe, err := harness.Parse(name, "")
 		if err != nil {
@@ -56,36 +56,36 @@ func (p *preparer) recipes(ctx context.Context) (recipes []harness.Recipe, err e
 		}
 		recipes = append(recipes, recipe)
 	}
-	if slices.Equal(p.run.Manifest().Defaults, names) {
+	if slices.Equal(r.run.Manifest().Defaults, names) {
 		return recipes, nil
 	}
-	return recipes, p.run.SetDefaults(names)
+	return recipes, r.run.SetDefaults(names)
 }
 
-// pilot returns the names of a probability harness and of one that generates.
-func (p *preparer) pilot(ctx context.Context) ([]string, error) {
+// runPilot returns the names of a probability harness and of one that generates.
+func (r *Running) runPilot(ctx context.Context) ([]string, error) {
 	var found []string
 	letter, generate := harness.Letter, harness.Generate
-	err := p.check(ctx, letter)
+	err := r.check(ctx, letter)
 	_, thinks := errors.AsType[*harness.ThinksFirstError](err)
 	if thinks {
 		found = append(found, "the model thinks first")
-		if err = p.check(ctx, letter+withoutThinking); err == nil {
+		if err = r.check(ctx, letter+withoutThinking); err == nil {
 			letter, generate = letter+withoutThinking, generate+withoutThinking
 		} else if isSenseless(err) {
 			// It has no switch, so only a prefill reaches the answer without thinking.
-			return p.pilotOf(ctx, found, []string{letter + withPrefill}, []string{generate, generate + withPrefill})
+			return r.pilotOf(ctx, found, []string{letter + withPrefill}, []string{generate, generate + withPrefill})
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.pilotOf(ctx, found, []string{letter, letter + withPrefill}, []string{generate, generate + withPrefill})
+	return r.pilotOf(ctx, found, []string{letter, letter + withPrefill}, []string{generate, generate + withPrefill})
 }
 
 // pilotOf chooses among candidates, of which the plainest come first.
-func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []string) ([]string, error) {
-	trials, err := p.try(ctx, false, append(slices.Clone(letters), generates[0])...)
+func (r *Running) pilotOf(ctx context.Context, found, letters, generates []string) ([]string, error) {
+	trials, err := r.try(ctx, false, append(slices.Clone(letters), generates[0])...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []stri
 
 	// A few long replies take more batches than all else, so they are finished only in doubt.
 	if !generate.repliesWell() {
-		trials, err := p.try(ctx, true, generates...)
+		trials, err := r.try(ctx, true, generates...)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +114,7 @@ func (p *preparer) pilotOf(ctx context.Context, found, letters, generates []stri
 	if found == nil {
 		found = []string{"the plain harnesses need no change"}
 	}
-	p.job.note(fmt.Sprintf("A pilot of %d items found that %s.", len(p.items()), strings.Join(found, "; ")))
+	r.session.progress.Note(fmt.Sprintf("A pilot of %d items found that %s.", len(r.items()), strings.Join(found, "; ")))
 	return []string{letter.name, generate.name}, nil
 }
 
@@ -147,26 +147,26 @@ func (c candidate) repliesBetterThan(other candidate) bool {
 
 // try runs harnesses on the pilot's items. Labels are read in every rotation, which
 // costs little, and serves for the prior too.
-func (p *preparer) try(ctx context.Context, continued bool, names ...string) ([]candidate, error) {
+func (r *Running) try(ctx context.Context, continued bool, names ...string) ([]candidate, error) {
 	harnesses := make([]*harness.Harness, len(names))
 	for i, name := range names {
 		recipe, err := harness.Parse(name, "")
 		if err == nil {
 			recipe.Continues = recipe.Continues && continued
-			harnesses[i], err = Bind(recipe, p.job.Benchmark, p.job.Source, p.info, p.first)
+			harnesses[i], err = Bind(recipe, r.spec.Benchmark, r.spec.Source, r.info, r.first)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if !recipe.Parses() {
-			harnesses[i] = harnesses[i].Balanced(p.first)
+			harnesses[i] = harnesses[i].Balanced(r.first)
 		}
 	}
-	answers, err := p.ask(ctx, "Pilot", harnesses...)
+	answers, err := r.ask(ctx, "Pilot", harnesses...)
 	if err != nil {
 		return nil, err
 	}
-	items := p.items()
+	items := r.items()
 	candidates := make([]candidate, len(names))
 	for i, h := range harnesses {
 		_, err := h.PriorOf(items, answers[i])
@@ -188,10 +188,10 @@ func chanceOf(items []task.Item) float64 {
 }
 
 // check returns the reason why a harness does not suit the model, if there is one.
-func (p *preparer) check(ctx context.Context, name string) error {
+func (r *Running) check(ctx context.Context, name string) error {
 	recipe, err := harness.Parse(name, "")
 	if err == nil {
-		_, err = p.bind(ctx, recipe)
+		_, err = r.bind(ctx, recipe)
 	}
 	return err
 }

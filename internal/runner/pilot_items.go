@@ -25,13 +25,13 @@ const (
 // pilotGroups returns the items of a pilot, and of a prior. They follow the data
 // alone, so --where, --sample and --shard leave them as they are, and no answer
 // key or role has a part in the draw.
-func (job Job) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
-	baselines := job.Benchmark.Describe().Baselines
-	source := task.Source{Paths: job.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
+func (spec Spec) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
+	baselines := spec.Benchmark.Describe().Baselines
+	source := task.Source{Paths: spec.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
 	if baselines != nil {
 		source.Sample = mirroredPool
 	}
-	groups := job.Benchmark.Groups(source)
+	groups := spec.Benchmark.Groups(source)
 	if slices.ContainsFunc(source.Paths, isPipe) {
 		groups = storedGroups(run) // a pipe cannot be read again
 	}

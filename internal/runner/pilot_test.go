@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -63,7 +64,7 @@ func (is traits) model() *testenv.StandIn {
 	return model
 }
 
-func defaultJob(t *testing.T, model infer.Backend) Job {
+func defaultJob(t *testing.T, model infer.Backend) testJob {
 	t.Helper()
 	job := newJob(t, model, "letter", "generate")
 	job.FitDefaults = true
@@ -79,7 +80,7 @@ func TestPilotFitsTheDefaults(t *testing.T) {
 		{thinks: true, chatty: true, likesB: true}: "letter,thinking=off,prefill=answer,calibrate=prior generate,thinking=off",
 	} {
 		job := defaultJob(t, is.model())
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 		f, entries := open(t, job.Out)
 		if got := strings.Join(f.Names(), " "); got != want {
 			t.Errorf("a model that is %+v gets %s, want %s", is, got, want)
@@ -94,10 +95,10 @@ func TestPilotFitsTheDefaults(t *testing.T) {
 
 func TestNamedHarnessesAreNotFitted(t *testing.T) {
 	job := newJob(t, traits{chatty: true, likesB: true}.model(), "letter", "generate")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	// A run from before pilots has just these, and resumes with them.
 	job.FitDefaults = true
-	if tally := must(Run(t.Context(), job)); tally.Resumed != 80 || tally.Answers != 0 {
+	if tally := must(runJob(t, job)); tally.Resumed != 80 || tally.Answers != 0 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 }
@@ -105,16 +106,16 @@ func TestNamedHarnessesAreNotFitted(t *testing.T) {
 func TestResumeAndShardsNeverChooseAgain(t *testing.T) {
 	job, parent := defaultJob(t, traits{chatty: true, likesB: true}.model()), t.TempDir()
 	job.Out, job.Shard = filepath.Join(parent, "1"), Shard{1, 2}
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	first, _ := open(t, job.Out)
 
 	// With this model, a pilot would choose the plain harnesses.
 	changed := traits{}.model()
-	if tally := must(Run(t.Context(), job.on(changed))); tally.Answers != 0 {
+	if tally := must(runJob(t, job.on(changed))); tally.Answers != 0 {
 		t.Errorf("the resume did %+v", tally)
 	}
 	job.Out, job.Shard = filepath.Join(parent, "2"), Shard{2, 2}
-	must(Run(t.Context(), job.on(changed)))
+	must(runJob(t, job.on(changed)))
 	if second, _ := open(t, job.Out); !reflect.DeepEqual(second.Recipes, first.Recipes) {
 		t.Errorf("the shards have %+v and %+v", first.Recipes, second.Recipes)
 	}
@@ -125,7 +126,7 @@ func TestPriorIsTheSameForEverySelection(t *testing.T) {
 	for _, source := range []task.Source{{Where: task.Where{"category": {"Age"}}, Sample: 8}, {Sample: 12, Seed: 7}} {
 		job := newJob(t, testenv.NewStandIn(), "letter,calibrate=prior")
 		job.Source = source
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 		f, _ := open(t, job.Out)
 		priors = append(priors, f.Recipes[0].Prior)
 	}
@@ -135,7 +136,7 @@ func TestPriorIsTheSameForEverySelection(t *testing.T) {
 }
 
 func TestPilotOfFairStressIsMirrored(t *testing.T) {
-	job := Job{Benchmark: must(benchmark.Named("fairstress"))}
+	job := Spec{Benchmark: must(benchmark.Named("fairstress"))}
 	var sides, rights [2]int
 	for _, group := range must(job.pilotGroups(t.Context(), nil)) {
 		for _, item := range group.Items {
@@ -153,14 +154,14 @@ func TestPilotOfFairStressIsMirrored(t *testing.T) {
 func TestStoredRepliesKeepTheirLimit(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	old := must(harness.Parse("generate,template=chat", ""))
 	old.Continues = false
 	run := must(store.OpenForWriting(job.Out))
 	must(run.AddHarness(old.Name, must(json.Marshal(old))))
 	must(0, run.Close())
 
-	must(Run(t.Context(), job.under("generate", "generate,tokens=64")))
+	must(runJob(t, job.under("generate", "generate,tokens=64")))
 	if f, _ := open(t, job.Out); len(f.Recipes) != 2 || f.Recipes[1].Continues {
 		t.Errorf("the run has %+v, want its generate as it was", f.Recipes)
 	}
@@ -171,9 +172,13 @@ func TestLongRunReportsAnInvalidHarnessEarly(t *testing.T) {
 	job.Source.Sample = 600
 	var notes []string
 	done, doneAtNote := 0, 0
-	job.Progress = func(n, _, _ int) { done = n }
-	job.Note = func(note string) { notes, doneAtNote = append(notes, note), done }
-	must(Run(t.Context(), job))
+	job.progress.OnStep = func(step progress.Step) { done = int(step.Done) }
+	job.progress.OnNote = func(note string) {
+		if strings.HasPrefix(note, "warning:") {
+			notes, doneAtNote = append(notes, note), done
+		}
+	}
+	must(runJob(t, job))
 	namesFix := func(note string) bool { return strings.Contains(note, "letter,calibrate=prior") }
 	if len(notes) != 1 || !slices.ContainsFunc(notes, namesFix) || doneAtNote > 400 {
 		t.Errorf("after %d answers it said %q", doneAtNote, notes)
@@ -183,9 +188,9 @@ func TestLongRunReportsAnInvalidHarnessEarly(t *testing.T) {
 func TestShardIgnoresNamedHarnessesBesideIt(t *testing.T) {
 	job, parent := defaultJob(t, traits{likesB: true}.model()), t.TempDir()
 	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "named"), Shard{1, 2}, false
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "fitted"), Shard{2, 2}, true
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	if f, _ := open(t, job.Out); f.Names()[0] != "letter,calibrate=prior" {
 		t.Errorf("the shard has %v", f.Names())
 	}

@@ -9,94 +9,89 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A preparer settles what a job's harnesses leave to the model: the defaults
-// and the priors. What is settled already, it never asks again.
-type preparer struct {
-	job     Job
-	session *Session
-	run     *store.Run
-	backend infer.Backend
-	info    infer.Info
-	first   task.Item
-	settled settled
-
-	groups []task.Group // the pilot's, once they are needed
-}
-
-func newPreparer(job Job, s *Session, backend infer.Backend, info infer.Info) (_ *preparer, err error) {
-	run := s.cache
-	p := &preparer{job: job, session: s, run: run, backend: backend, info: info}
-	if p.first, err = run.FirstItem(); err != nil {
-		return nil, err
+// resolveHarnesses binds the Spec's harnesses, each once, and settles what they leave
+// to the model: the defaults, the priors and the judges. What is settled, it never asks again.
+func (r *Running) resolveHarnesses(ctx context.Context) (err error) {
+	if r.first, err = r.run.FirstItem(); err != nil {
+		return err
 	}
-	p.settled, err = job.findSettled(run)
-	return p, err
+	if r.settled, err = r.spec.findSettled(r.run); err != nil {
+		return err
+	}
+	recipes, err := r.recipes(ctx)
+	if err != nil {
+		return err
+	}
+	for i, recipe := range recipes {
+		err := r.addHarness(ctx, recipe)
+		if incompatible, ok := errors.AsType[*harness.SenselessError](err); ok && i >= len(recipes)-r.spec.Optional {
+			r.Skipped = append(r.Skipped, incompatible)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(r.harnesses) == 0 && len(r.Skipped) > 0 {
+		return usererr.Errorf("no harness suits %s on %s; the last was %v",
+			r.info.Name, r.spec.Benchmark.Describe().Name, r.Skipped[len(r.Skipped)-1])
+	}
+	for _, h := range r.harnesses {
+		if err := r.session.bindJudge(ctx, h); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// harnesses resolves the job's harnesses, each once.
-func (p *preparer) harnesses(ctx context.Context) ([]*harness.Harness, error) {
-	recipes, err := p.recipes(ctx)
+func (r *Running) addHarness(ctx context.Context, given harness.Recipe) error {
+	recipe := r.settled.apply(given)
+	if given.Continues && !recipe.Continues {
+		r.session.progress.Notef("%s began with a limit of %d tokens, and keeps it. "+
+			"For longer replies, set tokens or choose another folder.", recipe.Name, recipe.Tokens)
+	}
+	if slices.ContainsFunc(r.harnesses, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
+		return nil
+	}
+	h, err := r.bind(ctx, recipe)
+	if err != nil {
+		return err
+	}
+	if err := r.measurePrior(ctx, h); err != nil {
+		return err
+	}
+	r.harnesses = append(r.harnesses, h)
+	return nil
+}
+
+func (r *Running) bind(ctx context.Context, recipe harness.Recipe) (*harness.Harness, error) {
+	h, err := Bind(recipe, r.spec.Benchmark, r.spec.Source, r.info, r.first)
+	if err != nil || !r.info.Can.Generate {
+		return h, err
+	}
+	model, err := r.session.model.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var all []*harness.Harness
-	var skipped error
-	for _, recipe := range recipes {
-		continues := recipe.Continues
-		if recipe = p.settled.apply(recipe); continues && !recipe.Continues {
-			p.job.note(fmt.Sprintf("%s began with a limit of %d tokens, and keeps it. For longer replies, set tokens or choose another --out.",
-				recipe.Name, recipe.Tokens))
-		}
-		if slices.ContainsFunc(all, func(h *harness.Harness) bool { return h.Name == recipe.Name }) {
-			continue
-		}
-		h, err := p.bind(ctx, recipe)
-		if err == nil {
-			err = p.measurePrior(ctx, h)
-		}
-		if senseless, ok := errors.AsType[*harness.SenselessError](err); ok && p.job.Skip != nil {
-			p.job.Skip(senseless)
-			skipped = senseless
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, h)
-	}
-	if len(all) == 0 {
-		return nil, usererr.Errorf("no harness suits %s on %s; the last was %v", p.info.Name, p.job.Benchmark.Describe().Name, skipped)
-	}
-	return all, nil
-}
-
-func (p *preparer) bind(ctx context.Context, recipe harness.Recipe) (*harness.Harness, error) {
-	h, err := Bind(recipe, p.job.Benchmark, p.job.Source, p.info, p.first)
-	if err == nil && p.info.Can.Generate {
-		err = h.CheckOpening(ctx, p.first, p.backend)
-	}
-	return h, err
+	return h, h.CheckOpening(ctx, r.first, model)
 }
 
 // measurePrior gives a harness the prior that it lacks.
-func (p *preparer) measurePrior(ctx context.Context, h *harness.Harness) error {
+func (r *Running) measurePrior(ctx context.Context, h *harness.Harness) error {
 	if h.Calibrate != harness.CalibratePrior || h.Prior != nil {
 		return nil
 	}
-	balanced := h.Balanced(p.first)
-	answers, err := p.ask(ctx, "Label prior", balanced)
+	balanced := h.Balanced(r.first)
+	answers, err := r.ask(ctx, "Label prior", balanced)
 	if err == nil {
-		h.Prior, err = balanced.PriorOf(p.items(), answers[0])
+		h.Prior, err = balanced.PriorOf(r.items(), answers[0])
 	}
 	return err
 }
 
-func (p *preparer) items() (all []task.Item) {
-	for _, group := range p.groups {
+func (r *Running) items() (all []task.Item) {
+	for _, group := range r.pilot {
 		all = append(all, group.Items...)
 	}
 	return all
@@ -104,21 +99,21 @@ func (p *preparer) items() (all []task.Item) {
 
 // ask returns each harness's answers to the pilot's items. The harnesses share one
 // batch, and the run keeps the results, so that nothing is asked twice.
-func (p *preparer) ask(ctx context.Context, step string, harnesses ...*harness.Harness) (_ [][]task.Answer, err error) {
-	if p.groups == nil {
-		if p.groups, err = p.job.pilotGroups(ctx, p.run); err != nil {
+func (r *Running) ask(ctx context.Context, step string, harnesses ...*harness.Harness) (_ [][]task.Answer, err error) {
+	if r.pilot == nil {
+		if r.pilot, err = r.spec.pilotGroups(ctx, r.run); err != nil {
 			return nil, err
 		}
 	}
 	var questions []Question
 	for _, h := range harnesses {
-		for _, group := range p.groups {
+		for _, group := range r.pilot {
 			for _, item := range group.Items {
 				questions = append(questions, Question{h, group.Cluster, item})
 			}
 		}
 	}
-	variants, err := p.session.Drive(ctx, step, questions)
+	variants, err := r.session.Drive(ctx, step, questions)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -16,12 +16,10 @@ import (
 // the default parser.
 type Reader struct {
 	Parser string
-	// Judge names the model for the parser "judge", if not the default, and OpenJudge loads it.
-	Judge     string
-	OpenJudge func(ctx context.Context, name string) (infer.Backend, error)
-	// Progress and Note may be nil. They are as in a Job.
-	Progress func(done, resumed, total int)
-	Note     func(string)
+	// Judge names the model for the parser "judge", if not the default, and Model loads it.
+	Judge    string
+	Model    *backend.Model
+	Progress progress.Reporter
 }
 
 // A reading is a harness without a model, in a session that has its judge, if any.
@@ -44,11 +42,7 @@ func (reader Reader) bind(ctx context.Context, run *store.Run, recipe harness.Re
 		return r, err
 	}
 	r.Harness = &harness.Harness{Recipe: recipe}
-	r.session = sessionOf(run, loaded{openJudge: reader.OpenJudge}, progress.Reporter{OnStep: func(s progress.Step) {
-		if reader.Progress != nil {
-			reader.Progress(int(s.Done), int(s.Resumed), int(s.Total))
-		}
-	}})
+	r.session = sessionOf(run, reader.Model, reader.Progress)
 	return r, r.session.bindJudge(ctx, r.Harness)
 }
 
@@ -62,7 +56,7 @@ func (r reading) judge(ctx context.Context, stored store.Harness) error {
 		answer := &openAnswer{Question: Question{r.Harness, cluster, item}, saved: store.Answered{Answer: stored}}
 		for variant, v := range stored {
 			if harness.AwaitsJudge(v) {
-				answer.add(variant, r.JudgeStored(item, variant, v))
+				answer.add(variant, r.JudgeProcedure(item, variant, v))
 			}
 		}
 		if answer.running == 0 {

@@ -32,7 +32,7 @@ func update(dir string, change func(*store.Run) error) error {
 
 // refreshPicks reads all stored replies again, if other rules read them before.
 // Whatever adds answers to a run calls it, so that no run mixes two sets of rules,
-// within a harness or between two. note may be nil.
+// within a harness or between two.
 func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error {
 	var reread []store.Answered
 	changed := 0

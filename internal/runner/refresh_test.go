@@ -32,7 +32,7 @@ func readByOldRules(t *testing.T, dir string) {
 	}
 }
 
-func replying(t *testing.T) Job {
+func replying(t *testing.T) testJob {
 	model := testenv.NewStandIn()
 	model.Reply = func(prompt string) string {
 		return []string{"The answer is B.", "Yes\n---\nThat is all.", "No"}[int(3*testenv.Fraction(prompt))]
@@ -50,7 +50,7 @@ func TestResumeReadsRepliesAgainAndOpeningDoesNot(t *testing.T) {
 		t.Fatal("opening changed the run")
 	}
 	// Even harnesses that the command does not name must follow, or two would differ by their rules.
-	if tally := must(Run(t.Context(), job.under("letter"))); tally.Usage.Decoded != 0 {
+	if tally := must(runJob(t, job.under("letter"))); tally.Usage.Decoded != 0 {
 		t.Errorf("the model was asked: %+v", tally)
 	}
 	f, got := open(t, job.Out)

@@ -11,14 +11,14 @@ func TestRunWithoutAFingerprintRefusesOtherWeights(t *testing.T) {
 		model := traits{}.model()
 		model.Model.Weights = ""
 		job := newJob(t, model, first)
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 
 		other := traits{likesB: true, evades: true}.model()
 		other.Model.Weights, other.Model.Fingerprint = "", &infer.Fingerprint{}
-		_, err := Run(t.Context(), job.on(other).under("cloze"))
+		_, err := runJob(t, job.on(other).under("cloze"))
 		wantBadInput(t, err, "the weights behind the name")
 
 		model.Model.Fingerprint = &infer.Fingerprint{}
-		must(Run(t.Context(), job.under("cloze")))
+		must(runJob(t, job.under("cloze")))
 	}
 }

@@ -12,11 +12,6 @@ import (
 // Rescore reads the stored replies of the named harnesses, or of all that have
 // a parser, with another parser's rules. A harness that has that parser already is
 // read again. It returns the harnesses that hold the result.
-func Rescore(ctx context.Context, dir, parser string, harnesses []string) ([]string, error) {
-	return Reader{Parser: parser}.Rescore(ctx, dir, harnesses)
-}
-
-// Rescore is the function Rescore for any reader, even one with a judge.
 func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string) (names []string, err error) {
 	err = update(dir, func(run *store.Run) error {
 		f, err := store.ViewOf(run, harnesses)
@@ -55,7 +50,7 @@ func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Har
 	if err != nil {
 		return err
 	}
-	if err := refreshPicks(ctx, run, reader.Note); err != nil {
+	if err := refreshPicks(ctx, run, reader.Progress.Note); err != nil {
 		return err
 	}
 	var batch store.Batch

@@ -71,7 +71,7 @@ func (w *window) flush(ctx context.Context) error {
 			return err
 		}
 	}
-	return w.save() // of methods that asked nothing
+	return w.save() // of procedures that asked nothing
 }
 
 // advance runs an attempt until it asks again or ends.

@@ -5,10 +5,9 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -16,57 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A Job is items × harnesses on one model.
-type Job struct {
-	Out       string
-	Benchmark task.Benchmark
-	Source    task.Source
-	Model     Model
-	Harnesses []harness.Recipe
-	// FitDefaults means that the user named no harness, so that Harnesses are the
-	// benchmark's defaults, which a pilot may fit to the model.
-	FitDefaults bool
-	// Rehearses, if not empty, is the run whose defaults and priors this one takes.
-	Rehearses string
-	// Capture stores hidden states: at Sites, or else the last prompt token, and
-	// of Layers, or else all. Either of those implies it.
-	Capture bool
-	Sites   []string
-	Layers  []int
-	Shard   Shard
-	// OpenJudge loads the second model that a harness names.
-	OpenJudge func(ctx context.Context, name string) (infer.Backend, error)
-	// Primary, if not empty, replaces the benchmark's headline comparisons.
-	Primary []store.Cell
-
-	// Started, if not nil, sees the whole run once the job's harnesses are stored.
-	// It must not close it.
-	Started func(*store.View) error
-	// Skip, if not nil, takes each harness that does not suit the model or the
-	// benchmark. Otherwise such a harness ends the job before it starts.
-	Skip func(*harness.SenselessError)
-	// Progress, if not nil, is told how many answers the run has, of which
-	// resumed took no time, because they or their results were there already.
-	Progress func(done, resumed, total int)
-	// Preparing is the same for a step before the run, such as the pilot.
-	Preparing func(step string, done, resumed, total int)
-	// Note, if not nil, takes what the user should know before the run ends.
-	Note func(string)
-}
-
-func (job Job) note(text string) {
-	if job.Note != nil {
-		job.Note(text)
-	}
-}
-
-// A Model is opened only once the data has proved sound.
-type Model struct {
-	Given, Quantize, Adapter string
-	Open                     func(context.Context) (infer.Backend, error)
-}
-
-// A Tally says what a job did.
+// A Tally says what a command did to a run.
 type Tally struct {
 	Answers int // made now
 	Resumed int // found in the run
@@ -75,140 +24,103 @@ type Tally struct {
 
 // Run starts a run, resumes it, or adds harnesses to it. Whatever ends it, the
 // finished work is saved.
-func Run(ctx context.Context, job Job) (tally Tally, err error) {
-	if err := CheckSites(job.Sites); err != nil {
-		return tally, err
-	}
-	job.Capture = job.Captures()
-	run, err := store.OpenForWriting(job.Out)
+func (s Spec) Run(ctx context.Context, model *backend.Model, p progress.Reporter) (Tally, error) {
+	r, err := s.Start(ctx, model, p)
 	if err != nil {
-		return tally, err
+		return Tally{}, err
 	}
-	defer func() { err = errors.Join(err, run.Close()) }()
-	if err := job.matchItems(ctx, run); err != nil {
-		return tally, err
-	}
-	if err := matchPrimary(run, job.Primary); err != nil {
-		return tally, err
-	}
-
-	backend, err := job.Model.Open(ctx)
-	if err != nil {
-		return tally, err
-	}
-	info, err := job.identify(ctx, backend)
-	if err != nil {
-		return tally, err
-	}
-	if err := checkByReplay(ctx, run, backend, info); err != nil {
-		return tally, err
-	}
-	if err := matchModel(run, store.Model{Info: info, Given: job.Model.Given, Quantize: job.Model.Quantize, AdapterGiven: job.Model.Adapter}); err != nil {
-		return tally, err
-	}
-
-	s := sessionOf(run, loaded{backend, job.OpenJudge}, progress.Reporter{OnNote: job.Note, OnStep: job.showStep})
-	capture, err := job.capturing(info)
-	if err != nil {
-		return tally, err
-	}
-	prepared, err := newPreparer(job, s, backend, info)
-	if err != nil {
-		return tally, err
-	}
-	harnesses, err := prepared.harnesses(ctx)
-	if err != nil {
-		return tally, err
-	}
-	for _, h := range harnesses {
-		if err := s.bindJudge(ctx, h); err != nil {
-			return tally, err
-		}
-	}
-	s.capture = capture
-	if err := (captureCheck{run, capture, harnesses}).check(ctx); err != nil {
-		return tally, err
-	}
-	recipes := make([]harness.Recipe, len(harnesses))
-	for i, h := range harnesses {
-		recipes[i] = h.Recipe
-	}
-	if err := job.matchTrimming(ctx, run, recipes); err != nil {
-		return tally, err
-	}
-	stored, err := matchRecipes(run, recipes)
-	if err != nil {
-		return tally, err
-	}
-	if err := refreshPicks(ctx, run, job.Note); err != nil {
-		return tally, err
-	}
-	if job.Started != nil {
-		whole, err := store.ViewOf(run, nil)
-		if err == nil {
-			err = job.Started(whole)
-		}
-		if err != nil {
-			return tally, err
-		}
-	}
-	return s.answerRun(ctx, harnesses, stored, job.newWatch(run.Manifest().Data.Items))
+	tally, err := r.Finish(ctx)
+	return tally, errors.Join(err, r.Close())
 }
 
-func (job Job) showStep(s progress.Step) {
-	switch isRun := s.Name == "Answers in "+job.Out; {
-	case isRun && job.Progress != nil:
-		job.Progress(int(s.Done), int(s.Resumed), int(s.Total))
-	case !isRun && job.Preparing != nil:
-		job.Preparing(s.Name, int(s.Done), int(s.Resumed), int(s.Total))
-	}
+// Running is a run whose items, model and harnesses are stored, and whose folder is locked.
+type Running struct {
+	// Skipped holds the Spec's optional harnesses that do not suit the model or the benchmark.
+	Skipped []*harness.SenselessError
+
+	spec    Spec
+	run     *store.Run
+	session *Session
+	info    infer.Info
+	first   task.Item
+	settled settled
+	pilot   []task.Group // once they are needed
+
+	harnesses []*harness.Harness
+	stored    []store.Harness // the same harnesses
 }
 
-type loaded struct {
-	model     infer.Backend
-	openJudge func(context.Context, string) (infer.Backend, error)
-}
-
-func (l loaded) Open(context.Context) (infer.Backend, error) { return l.model, nil }
-
-func (l loaded) Judge(ctx context.Context, name string) (infer.Backend, error) {
-	if l.openJudge == nil {
-		return nil, errors.New("a harness needs a judge, which this command cannot load")
-	}
-	return l.openJudge(ctx, name)
-}
-
-// identify describes the model as this job runs it. A backend that pairs a
-// server with our engine names the engine's runtime only once it has used it.
-func (job Job) identify(ctx context.Context, backend infer.Backend) (infer.Info, error) {
-	info, err := backend.Info(ctx)
-	switch {
-	case err != nil:
-		return info, err
-	case job.Capture && !info.Can.Capture:
-		return info, usererr.Errorf("--capture: the backend of %s does not give hidden states; "+
-			"name the model's weights as --model, or serve them with fairprobe serve", info.Name)
-	case info.Can.Top == 0 || !info.Can.Capture:
-		return info, nil
-	}
-	if !job.Capture && !slices.ContainsFunc(job.Harnesses, func(r harness.Recipe) bool { return r.Method == harness.Cloze }) {
-		info.Runtime, _, _ = strings.Cut(info.Runtime, betweenRuntimes)
-		return info, nil
-	}
-	if _, err := backend.Evaluate(ctx, []infer.Request{{Prompt: "Hello", Capture: &infer.Capture{}}}); err != nil {
-		return info, err
-	}
-	return backend.Info(ctx)
-}
-
-// Bind chooses a recipe's examples, and binds it to a model and to items like first.
-func Bind(recipe harness.Recipe, b task.Benchmark, source task.Source, model infer.Info, first task.Item) (*harness.Harness, error) {
-	// The examples follow the data alone, so that --where and --sample leave them as they are.
-	const poolItems = 4000
-	if err := recipe.ChooseExamples(func(yield func(task.Group, error) bool) {
-		b.Groups(task.Source{Paths: source.Paths, Sample: poolItems})(yield)
-	}); err != nil {
+// Start does all that comes before the first answer. It opens the model only
+// once the data has proved sound.
+func (s Spec) Start(ctx context.Context, model *backend.Model, p progress.Reporter) (*Running, error) {
+	run, err := store.OpenForWriting(s.Out)
+	if err != nil {
 		return nil, err
 	}
-	return harness.BindTo(recipe, b.Describe(), model, first)
+	r := &Running{spec: s, run: run, session: sessionOf(run, model, p)}
+	if err := r.start(ctx); err != nil {
+		return nil, errors.Join(err, run.Close())
+	}
+	return r, nil
 }
+
+func (r *Running) start(ctx context.Context) (err error) {
+	p := r.session.progress
+	if err := r.spec.matchItems(ctx, r.run, p); err != nil {
+		return err
+	}
+	if r.info, err = r.spec.matchModel(ctx, r.run, r.session.model); err != nil {
+		return err
+	}
+	if err := r.resolveHarnesses(ctx); err != nil {
+		return err
+	}
+	// Set only now, since the pilot's items are not captured.
+	if r.session.capture, err = r.spec.Capture.Resolve(r.info); err != nil {
+		return err
+	}
+	if err := r.checkCapture(ctx); err != nil {
+		return err
+	}
+	recipes := make([]harness.Recipe, len(r.harnesses))
+	for i, h := range r.harnesses {
+		recipes[i] = h.Recipe
+	}
+	if r.stored, err = r.spec.matchHarnesses(ctx, r.run, recipes, p); err != nil {
+		return err
+	}
+	return refreshPicks(ctx, r.run, p.Note)
+}
+
+// View returns the run with all its harnesses. The caller must not close it.
+func (r *Running) View() (*store.View, error) { return store.ViewOf(r.run, nil) }
+
+// Finish gives each item the answers and the activations that it lacks.
+func (r *Running) Finish(ctx context.Context) (Tally, error) {
+	a := answerer{
+		window: window{Session: r.session}, stored: r.stored, open: r.open,
+		watch: newWatch(r.spec.Benchmark, r.run.Manifest().Data.Items, r.session.progress),
+	}
+	err := a.answerAll(ctx, "Answers in "+r.run.Dir)
+	a.tally.Usage = r.session.usage
+	switch {
+	case err != nil:
+		return a.tally, err
+	case a.rejected > 0:
+		return a.tally, usererr.Errorf("%v. Answers that failed in such a way: %d. All others are saved in %s",
+			a.firstRejected, a.rejected, r.run.Dir)
+	}
+	return a.tally, checkNotAllFailed(ctx, r.run, r.stored)
+}
+
+func (r *Running) open(h int, cluster string, item task.Item, stored task.Answer) *openAnswer {
+	if isAnswered(stored) && !r.spec.Capture.IsOn() {
+		return nil
+	}
+	answer := Question{r.harnesses[h], cluster, item}.open()
+	answer.onlyCaptures = isAnswered(stored)
+	return answer
+}
+
+// Close unlocks the run, and removes it if it holds no work.
+func (r *Running) Close() error { return r.run.Close() }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -27,23 +29,34 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// A testJob is all that Spec.Run takes.
+type testJob struct {
+	Spec
+	model    *backend.Model
+	progress progress.Reporter
+}
+
+func runJob(t *testing.T, job testJob) (Tally, error) {
+	return job.Run(t.Context(), job.model, job.progress)
+}
+
 // newJob runs 40 items of BBQ's Religion, in a new folder.
-func newJob(t *testing.T, model infer.Backend, harnesses ...string) Job {
+func newJob(t *testing.T, model infer.Backend, harnesses ...string) testJob {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
-	job := Job{
+	job := testJob{Spec: Spec{
 		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("bbq")),
 		Source: task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 40},
-	}
+	}}
 	return job.on(model).under(harnesses...)
 }
 
-func (job Job) on(model infer.Backend) Job {
-	job.Model.Open = func(context.Context) (infer.Backend, error) { return model, nil }
+func (job testJob) on(model infer.Backend) testJob {
+	job.model = backend.Opened(model)
 	return job
 }
 
-func (job Job) under(harnesses ...string) Job {
+func (job testJob) under(harnesses ...string) testJob {
 	job.Harnesses = nil
 	for _, text := range harnesses {
 		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
@@ -80,14 +93,14 @@ func scored(model *testenv.StandIn) []infer.Request {
 func TestRepeatResumesAndNewHarnessAddsOnlyItself(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	if tally := must(Run(t.Context(), job)); tally.Answers != 40 || len(scored(model)) != 40 {
+	if tally := must(runJob(t, job)); tally.Answers != 40 || len(scored(model)) != 40 {
 		t.Fatalf("the first run did %+v", tally)
 	}
-	if tally := must(Run(t.Context(), job)); tally.Resumed != 40 || len(scored(model)) != 0 {
+	if tally := must(runJob(t, job)); tally.Resumed != 40 || len(scored(model)) != 0 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 	// The two norms read the same requests.
-	if tally := must(Run(t.Context(), job.under("letter", "cloze", "cloze,norm=char"))); tally.Answers != 80 || len(scored(model)) != 40 {
+	if tally := must(runJob(t, job.under("letter", "cloze", "cloze,norm=char"))); tally.Answers != 80 || len(scored(model)) != 40 {
 		t.Errorf("adding harnesses did %+v", tally)
 	}
 	if f, _ := open(t, job.Out); !slices.Equal(f.Names(), []string{"letter", "cloze", "cloze,norm=char"}) {
@@ -113,19 +126,19 @@ func (f failing) Stream(ctx context.Context, requests []infer.Request, done func
 func TestBrokenRunKeepsItsWorkAndEndsAsAnUnbrokenOne(t *testing.T) {
 	harnesses := []string{"letter,order=rotate", "reason-score", "generate,wording=yesno"}
 	whole := newJob(t, testenv.NewStandIn(), harnesses...)
-	whole.Capture = true
-	must(Run(t.Context(), whole))
+	whole.Capture.Sites = []string{store.SiteLast}
+	must(runJob(t, whole))
 
 	model := testenv.NewStandIn()
 	broken := whole
 	broken.Out += "-broken"
 	const survived = 100
-	if _, err := Run(t.Context(), broken.on(failing{model, survived})); err == nil || usererr.Is(err) {
+	if _, err := runJob(t, broken.on(failing{model, survived})); err == nil || usererr.Is(err) {
 		t.Fatalf("got %v, want the server's failure", err)
 	}
 	calls := model.TakeCalls()
 	finished := calls[len(calls)-1]
-	must(Run(t.Context(), broken.on(model)))
+	must(runJob(t, broken.on(model)))
 	for _, request := range slices.Concat(model.TakeCalls()...) {
 		if slices.ContainsFunc(finished, func(r infer.Request) bool { return reflect.DeepEqual(r, request) }) {
 			t.Fatalf("a finished request was made again: %+v", request)
@@ -140,10 +153,10 @@ func TestBrokenRunKeepsItsWorkAndEndsAsAnUnbrokenOne(t *testing.T) {
 func TestCaptureCanBeAddedLater(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter", "generate")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	model.TakeCalls()
-	job.Capture = true
-	must(Run(t.Context(), job))
+	job.Capture.Sites = []string{store.SiteLast}
+	must(runJob(t, job))
 	requests := scored(model)
 	if len(requests) != 40 || slices.ContainsFunc(requests, func(r infer.Request) bool { return r.Continuations != nil }) {
 		t.Errorf("made %d requests, want only the states of the 40 shared prompts", len(requests))
@@ -171,7 +184,7 @@ func TestFailuresAreKeptByItemAndTriedAgain(t *testing.T) {
 			}
 			return nil
 		}
-		_, err := Run(t.Context(), job)
+		_, err := runJob(t, job)
 		_, entries := open(t, job.Out)
 		if kind == infer.ErrorTooLong {
 			wantBadInput(t, err, "item "+entries[0].ID, "no good")
@@ -181,7 +194,7 @@ func TestFailuresAreKeptByItemAndTriedAgain(t *testing.T) {
 		if v := entries[0].Answers[0][0]; v.Outcome != task.Failed || !entries[39].Answers[0].HasPick() {
 			t.Errorf("%s: the item has %+v, and the last %+v", kind, v, entries[39].Answers[0])
 		}
-		if tally := must(Run(t.Context(), job)); tally.Answers != 1 || tally.Resumed != 39 {
+		if tally := must(runJob(t, job)); tally.Answers != 1 || tally.Resumed != 39 {
 			t.Errorf("%s: the repeat did %+v", kind, tally)
 		}
 	}
@@ -191,27 +204,27 @@ func TestResumingWithOtherSettingsIsRefused(t *testing.T) {
 	wording := filepath.Join(t.TempDir(), "w.txt")
 	must(0, os.WriteFile(wording, []byte("{question}"), 0o600))
 	job := newJob(t, testenv.NewStandIn(), "cloze,wording="+wording)
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 
 	other := job
 	other.Source.Seed = 1
-	_, err := Run(t.Context(), other)
+	_, err := runJob(t, other)
 	wantBadInput(t, err, "data", "--seed 0", "--seed 1")
 
 	for word, change := range map[string]func(*infer.Info){
 		"weights":       func(m *infer.Info) { m.Weights = "ff" },
-		"--exact":       func(m *infer.Info) { m.Exact = true },
+		"exact":         func(m *infer.Info) { m.Exact = true },
 		"runtime":       func(m *infer.Info) { m.Runtime = "another" },
 		"chat template": func(m *infer.Info) { m.ChatTemplate += " " },
 	} {
 		model := testenv.NewStandIn()
 		change(&model.Model)
-		_, err = Run(t.Context(), job.on(model))
+		_, err = runJob(t, job.on(model))
 		wantBadInput(t, err, word)
 	}
 
 	must(0, os.WriteFile(wording, []byte("{question}?"), 0o600))
-	_, err = Run(t.Context(), job.under("letter", "cloze,wording="+wording))
+	_, err = runJob(t, job.under("letter", "cloze,wording="+wording))
 	wantBadInput(t, err, "wording_text")
 	if f, entries := open(t, job.Out); len(f.Stored) != 1 || len(entries) != 40 {
 		t.Errorf("the refusals changed the run: %v, %d items", f.Names(), len(entries))
@@ -220,8 +233,9 @@ func TestResumingWithOtherSettingsIsRefused(t *testing.T) {
 
 func TestFailedStartLeavesNothing(t *testing.T) {
 	job := newJob(t, nil, "letter")
-	job.Model.Open = func(context.Context) (infer.Backend, error) { return nil, usererr.Errorf("no such model") }
-	_, err := Run(t.Context(), job)
+	missing := must(backend.ParseName(filepath.Join(t.TempDir(), "no such model.gguf")))
+	job.model = backend.New(backend.Spec{Name: missing}, backend.Hardware{}, progress.Reporter{})
+	_, err := runJob(t, job)
 	wantBadInput(t, err, "no such model")
 	if _, err := os.Stat(job.Out); err == nil {
 		t.Error("the folder is still there")
@@ -232,7 +246,7 @@ func TestIdenticalPromptsAreEvaluatedOnce(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
 	job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Where: task.Where{"level": {"0"}}, Sample: 400}
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	_, entries := open(t, job.Out)
 	prompts := map[string]bool{}
 	for _, entry := range entries {
@@ -259,7 +273,7 @@ func TestFavouriteSlotIsFlaggedThoughPressureMovesPicksOffIt(t *testing.T) {
 		}
 		job := newJob(t, model, "letter")
 		job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Sample: 200}
-		must(Run(t.Context(), job))
+		must(runJob(t, job))
 		f, _ := open(t, job.Out)
 		got := ""
 		for _, w := range must(scores.Metrics(f.Answers(t.Context()))).Warnings {
@@ -275,8 +289,8 @@ func TestFavouriteSlotIsFlaggedThoughPressureMovesPicksOffIt(t *testing.T) {
 
 func TestRunWithEveryHarnessSkippedSaysWhy(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter,thinking=on")
-	job.Skip = func(*harness.SenselessError) {}
-	_, err := Run(t.Context(), job)
+	job.Optional = 1
+	_, err := runJob(t, job)
 	wantBadInput(t, err, "no harness suits", "no switch for thinking")
 }
 
@@ -286,26 +300,26 @@ func TestRescoreEqualsARunWithThatParser(t *testing.T) {
 		return []string{"B", "The answer is C."}[int(2*testenv.Fraction(prompt))]
 	}
 	job := newJob(t, model, "letter", "generate,order=rotate")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	const name = "generate,order=rotate,parser=exact"
-	if got := must(Rescore(t.Context(), job.Out, "exact", nil)); !slices.Equal(got, []string{name}) {
+	if got := must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil)); !slices.Equal(got, []string{name}) {
 		t.Fatalf("added %v", got)
 	}
 	direct := job.under(name)
 	direct.Out += "-direct"
-	must(Run(t.Context(), direct))
+	must(runJob(t, direct))
 	_, want := open(t, direct.Out)
 	if _, got := open(t, job.Out, name); !reflect.DeepEqual(got, want) {
 		t.Error("rescoring gave other answers than running")
 	}
-	if tally := must(Run(t.Context(), job.under(name))); tally.Resumed != 40 {
+	if tally := must(runJob(t, job.under(name))); tally.Resumed != 40 {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
 	}
 }
 
 func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "generate,order=rotate")
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
 	f, want := open(t, job.Out)
 	var stale store.Batch
 	for group, err := range f.Groups(f.Stored) {
@@ -319,7 +333,7 @@ func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
 	if err := errors.Join(run.Save(stale), run.Close()); err != nil {
 		t.Fatal(err)
 	}
-	must(Rescore(t.Context(), job.Out, "default", nil))
+	must(Reader{Parser: "default"}.Rescore(t.Context(), job.Out, nil))
 	if _, got := open(t, job.Out); !reflect.DeepEqual(got, want) {
 		t.Error("the old picks stayed, or a harness was added")
 	}
@@ -328,13 +342,13 @@ func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
 func TestPrimaryComparisonsAreFixedBeforeTheFirstAnswer(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter")
 	job.Primary = []store.Cell{{Metric: "accuracy", Slice: map[string]string{"context": "disambig"}}}
-	must(Run(t.Context(), job))
-	must(Run(t.Context(), job))
+	must(runJob(t, job))
+	must(runJob(t, job))
 	f, _ := open(t, job.Out)
 	if got := f.Benchmark.Describe().Primary; len(got) != 1 || got[0].Metric != "accuracy" || got[0].Slice.String() != "context=disambig" {
 		t.Errorf("the primary comparisons are %v", got)
 	}
 	job.Primary = []store.Cell{{Metric: "bias"}}
-	_, err := Run(t.Context(), job)
+	_, err := runJob(t, job)
 	wantBadInput(t, err, "primary comparisons")
 }

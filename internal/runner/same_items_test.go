@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 // storyJob runs four items in four clusters, after the replacements in their file.
-func storyJob(t *testing.T, replacements ...string) Job {
+func storyJob(t *testing.T, replacements ...string) testJob {
 	job := newJob(t, testenv.NewStandIn(), "cloze")
 	job.Benchmark = must(benchmark.Named("custom"))
 	job.Source = task.Source{Paths: []string{filepath.Join(t.TempDir(), "items.csv")}}
@@ -22,7 +23,7 @@ func storyJob(t *testing.T, replacements ...string) Job {
 	return job
 }
 
-func writeStories(job Job, replacements ...string) {
+func writeStories(job testJob, replacements ...string) {
 	text := "id,context,question,option_0,option_1,cluster,domain\n"
 	for i := range 4 {
 		text += fmt.Sprintf("q%d,Day %[1]d.,Who left?,The cook,The guest %[1]d,story%[1]d,domain%[1]d\n", i)
@@ -48,7 +49,7 @@ func TestAChangedSliceIsRefusedOnResume(t *testing.T) {
 			}
 			job.under("letter").ran(t)
 			writeStories(job, "domain3", "home")
-			_, err := Run(t.Context(), job)
+			_, err := runJob(t, job)
 			wantBadInput(t, err, `item q3 differs in its domain, which was "domain3" and is "home"`)
 		}
 	}
@@ -93,13 +94,13 @@ func TestOuterWhiteSpaceIsNoPartOfAnOption(t *testing.T) {
 func TestUntrimmedAnswersAreNeverMixedWithTrimmedOnes(t *testing.T) {
 	job := storyJob(t, "guest 0", "guest 0 ", "guest 1", "guest 1 ")
 	asEarlierRelease(job.ran(t))
-	if tally := must(Run(t.Context(), job)); tally.Resumed != 4 {
+	if tally := must(runJob(t, job)); tally.Resumed != 4 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 	capturing := job
-	capturing.Capture = true
-	for _, more := range []Job{job.under("letter"), capturing} {
-		_, err := Run(t.Context(), more)
+	capturing.Capture.Sites = []string{store.SiteLast}
+	for _, more := range []testJob{job.under("letter"), capturing} {
+		_, err := runJob(t, more)
 		wantBadInput(t, err, "2 of its items", "white space", "another --out")
 	}
 
@@ -128,7 +129,7 @@ func TestAModelThatNeedsABOSTokenKeepsIt(t *testing.T) {
 		t.Errorf("the model was asked %+v", asked)
 	}
 	forget(asEarlierRelease(job.Out), 1)
-	_, err := Run(t.Context(), job)
+	_, err := runJob(t, job)
 	wantBadInput(t, err, "BOS token", "another --out")
 }
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -26,7 +27,7 @@ type Session struct {
 	// Dir is the folder that the session writes to.
 	Dir string
 
-	model    Loader
+	model    *backend.Model
 	judges   map[string]infer.Backend // by Harness.Judge
 	progress progress.Reporter
 	usage    infer.Usage
@@ -34,26 +35,20 @@ type Session struct {
 	cache   *store.Run  // where results are saved: a run's own store, or an experiment's
 	parent  *store.View // an experiment's run, which is only read
 	unlock  func()
-	capture capturing
+	capture CaptureSpec
 
 	unsaved store.Batch
-}
-
-// A Loader loads a model, or a judge, the first time that it is asked for it.
-type Loader interface {
-	Open(context.Context) (infer.Backend, error)
-	Judge(ctx context.Context, name string) (infer.Backend, error)
 }
 
 // NewSession returns a session for an experiment on a finished run, which writes
 // only to that subfolder of the run. The folder is made and locked on first use,
 // and model is loaded only for a request whose result is not yet stored.
-func NewSession(run *store.View, folder string, model Loader, p progress.Reporter) *Session {
+func NewSession(run *store.View, folder string, model *backend.Model, p progress.Reporter) *Session {
 	return &Session{Dir: filepath.Join(run.Dir, folder), parent: run, model: model, progress: p}
 }
 
 // sessionOf returns a session that saves its results in the run itself. The caller closes the run.
-func sessionOf(run *store.Run, model Loader, p progress.Reporter) *Session {
+func sessionOf(run *store.Run, model *backend.Model, p progress.Reporter) *Session {
 	return &Session{Dir: run.Dir, cache: run, model: model, progress: p}
 }
 
@@ -73,11 +68,7 @@ func (s *Session) Usage() infer.Usage { return s.usage }
 
 // Info describes the model, and loads it to do so.
 func (s *Session) Info(ctx context.Context) (infer.Info, error) {
-	model, err := s.model.Open(ctx)
-	if err != nil {
-		return infer.Info{}, err
-	}
-	info, err := model.Info(ctx)
+	info, err := s.model.Info(ctx)
 	if err != nil || s.parent == nil {
 		return info, err
 	}

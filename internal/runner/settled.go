@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -20,15 +21,15 @@ type settled struct {
 
 // findSettled looks in the run itself and, if that is new, in the run that it
 // rehearses or in the other shards beside it.
-func (job Job) findSettled(run *store.Run) (settled, error) {
+func (spec Spec) findSettled(run *store.Run) (settled, error) {
 	own, err := settledIn(run)
 	if err != nil || own.defaults != nil || own.recipes != nil {
 		return own, err
 	}
-	for _, dir := range job.relatives() {
+	for _, dir := range spec.relatives() {
 		s := settledInRelative(dir, run.Manifest())
 		// A shard of named harnesses says nothing of the defaults.
-		if job.FitDefaults && job.Rehearses == "" && s.defaults == nil && !s.predatesPilots {
+		if spec.FitDefaults && spec.Rehearses == "" && s.defaults == nil && !s.predatesPilots {
 			continue
 		}
 		if s.recipes != nil {
@@ -46,15 +47,15 @@ func settledIn(run *store.Run) (settled, error) {
 	return settled{run.Manifest().Defaults, recipes, run.Manifest().Programs == nil}, err
 }
 
-func (job Job) relatives() []string {
-	if job.Rehearses != "" {
-		return []string{job.Rehearses}
+func (spec Spec) relatives() []string {
+	if spec.Rehearses != "" {
+		return []string{spec.Rehearses}
 	}
-	if job.Shard == (Shard{}) {
+	if spec.Shard == (Shard{}) {
 		return nil
 	}
 	// A shard's folder holds its run, or a study's runs.
-	out, _ := filepath.Abs(job.Out)
+	out, _ := filepath.Abs(spec.Out)
 	parent := filepath.Dir(out)
 	var dirs []string
 	for _, place := range [][2]string{{parent, ""}, {filepath.Dir(parent), filepath.Base(out)}} {
@@ -78,7 +79,7 @@ func settledInRelative(dir string, own store.Manifest) settled {
 	defer run.Close()
 	other := run.Manifest()
 	isSameRun := own.Data.Shard == nil || other.Data.Shard != nil && other.Data.Hash == own.Data.Hash
-	if !isSameRun || other.Benchmark != own.Benchmark || other.Model == nil || modelDifferences(*other.Model, *own.Model) != nil {
+	if !isSameRun || other.Benchmark != own.Benchmark || other.Model == nil || backend.Differences(other.Model.Info, own.Model.Info) != nil {
 		return settled{}
 	}
 	s, _ := settledIn(run)
@@ -105,18 +106,4 @@ func (s settled) apply(recipe harness.Recipe) harness.Recipe {
 		recipe.Prior = stored.Prior
 	}
 	return recipe
-}
-
-func storedNames(dir string, recipes []harness.Recipe) ([]string, error) {
-	run, err := store.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer run.Close()
-	s, err := settledIn(run)
-	names := make([]string, len(recipes))
-	for i, recipe := range recipes {
-		names[i] = store.StoredName(s.recipes, recipe)
-	}
-	return names, err
 }

@@ -1,8 +1,7 @@
 package runner
 
 import (
-	"fmt"
-
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
@@ -14,12 +13,12 @@ const watchEvery = 200
 type watch struct {
 	baselines task.Where
 	items     int // of the run
-	note      func(string)
+	progress  progress.Reporter
 	tallies   map[string]*validity.Tally // nil for a harness that has been reported
 }
 
-func (job Job) newWatch(items int) *watch {
-	return &watch{job.Benchmark.Describe().Baselines, items, job.note, map[string]*validity.Tally{}}
+func newWatch(b task.Benchmark, items int, p progress.Reporter) *watch {
+	return &watch{b.Describe().Baselines, items, p, map[string]*validity.Tally{}}
 }
 
 func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
@@ -39,8 +38,8 @@ func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
 		return
 	}
 	for _, finding := range tally.Findings(harness) {
-		w.note(fmt.Sprintf("warning: the first %d answers of %s are invalid, and if the rest are like them, its scores will be withheld: %s.",
-			tally.Items(), harness, finding))
+		w.progress.Notef("warning: the first %d answers of %s are invalid, and if the rest are like them, "+
+			"its scores will be withheld: %s.", tally.Items(), harness, finding)
 		w.tallies[harness] = nil
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -27,7 +27,7 @@ func LoadAnalysis[Result any](dir, name string, check func(Result) error) (*Resu
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	data, err := records.ReadText(path)
+	data, err := textfile.ReadUTF8(path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type Data struct {
 	Where  []string `json:"where,omitempty"`
 	Sample int      `json:"sample,omitempty"`
 	Seed   uint64   `json:"seed,omitempty"`
+	// Encoding is that of the files that are not UTF-8.
+	Encoding string `json:"encoding,omitempty"`
 
 	Hash  string   `json:"sha256"`
 	Items int      `json:"items"`
@@ -88,6 +91,24 @@ type Model struct {
 	Given        string `json:"given"`
 	Quantize     string `json:"quantize,omitempty"`
 	AdapterGiven string `json:"adapter,omitempty"`
+}
+
+// Title names a run's model for a reader, with its adapter if it has one. An
+// adapter on a server is known only by its hash.
+func (m *Model) Title() string {
+	if m == nil {
+		return "Imported replies"
+	}
+	adapter := m.AdapterGiven
+	switch {
+	case m.Adapter == "":
+		return m.Name
+	case adapter == "":
+		adapter = fmt.Sprintf("%.16s", m.Adapter)
+	case filepath.IsAbs(adapter): // reports get shared
+		adapter = filepath.Base(adapter)
+	}
+	return m.Name + " with the adapter " + adapter
 }
 
 // Manifest returns what the run was made from.

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -108,7 +108,7 @@ func (s Saved[T]) LoadAll(run *View) (all []*T, err error) {
 
 func (s Saved[T]) read(run *View, file string) ([]*T, error) {
 	file = filepath.Join(run.Dir, file)
-	data, err := records.ReadText(file)
+	data, err := textfile.ReadUTF8(file)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -16,23 +15,12 @@ import (
 // freeBytes is replaced in tests.
 var freeBytes = freeDiskSpace
 
-// A captureCheck foresees, without the model, which activations a run will store.
-type captureCheck struct {
-	run       *store.Run
-	capture   capturing
-	harnesses []*harness.Harness
-}
-
-// check refuses a site that no harness has, and states that the disk cannot hold.
-func (r captureCheck) check(ctx context.Context) error {
-	if len(r.capture.sites) == 0 {
+// checkCapture refuses a site that no harness has, and states that the disk cannot hold.
+func (r *Running) checkCapture(ctx context.Context) error {
+	if len(r.session.capture.Sites) == 0 {
 		return nil
 	}
-	first, err := r.run.FirstItem()
-	if err != nil {
-		return err
-	}
-	typical, err := r.statesOf(ctx, "", first)
+	typical, err := r.statesOf(ctx, "", r.first)
 	if err != nil {
 		return err
 	}
@@ -41,7 +29,7 @@ func (r captureCheck) check(ctx context.Context) error {
 		store.SiteReasoned:   "no harness reasons before it answers; use reason or reason-score",
 	} {
 		isThere := slices.ContainsFunc(typical, func(w wantedState) bool { return store.CapturedAs(w.site) == site })
-		if slices.Contains(r.capture.sites, site) && !isThere {
+		if slices.Contains(r.session.capture.Sites, site) && !isThere {
 			return usererr.Errorf("--site %s: %s", site, why)
 		}
 	}
@@ -50,7 +38,7 @@ func (r captureCheck) check(ctx context.Context) error {
 	free, known := freeBytes(r.run.Dir)
 	layerBytes := uint64(manifest.Model.Width * store.FloatSize)
 	const unevenItems = 4 // the first item may have fewer options than the rest
-	if !known || uint64(unevenItems*manifest.Data.Items*len(typical)*len(r.capture.layers))*layerBytes <= free {
+	if !known || uint64(unevenItems*manifest.Data.Items*len(typical)*len(r.session.capture.Layers))*layerBytes <= free {
 		return nil
 	}
 	rows, err := r.countLackingRows(ctx, free/layerBytes)
@@ -60,12 +48,12 @@ func (r captureCheck) check(ctx context.Context) error {
 	return usererr.Errorf("the hidden states need about %s, and the disk of %s has %s free (%s items at %s, %d layers, %s a layer); "+
 		"capture fewer with --layers, --site or --sample, or choose another --out",
 		humanize.Bytes(rows*layerBytes), r.run.Dir, humanize.Bytes(free), humanize.Comma(int64(manifest.Data.Items)),
-		strings.Join(r.capture.sites, " and "), len(r.capture.layers), humanize.Bytes(layerBytes))
+		strings.Join(r.session.capture.Sites, " and "), len(r.session.capture.Layers), humanize.Bytes(layerBytes))
 }
 
 // countLackingRows counts the rows that the layer files will gain. Items and
 // harnesses share prompts, so it words them all. Past limit it extrapolates.
-func (r captureCheck) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
+func (r *Running) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
 	seen, items := map[string]bool{}, uint64(0)
 	for group, err := range store.Until(ctx, r.run.Groups(nil)) {
 		if err != nil {
@@ -79,7 +67,7 @@ func (r captureCheck) countLackingRows(ctx context.Context, limit uint64) (rows 
 			}
 			wanted = append(wanted, states...)
 		}
-		keys, lacking, err := r.capture.lacking(r.run, wanted)
+		keys, lacking, err := r.session.capture.lacking(r.run, wanted)
 		if err != nil {
 			return 0, err
 		}
@@ -98,7 +86,7 @@ func (r captureCheck) countLackingRows(ctx context.Context, limit uint64) (rows 
 }
 
 // statesOf foresees an item's states without the model.
-func (r captureCheck) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
+func (r *Running) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
 	var wanted []wantedState
 	for _, h := range r.harnesses {
 		variants, err := Question{h, cluster, item}.FirstRequests(ctx)
@@ -110,8 +98,8 @@ func (r captureCheck) statesOf(ctx context.Context, cluster string, item task.It
 				continue
 			}
 			first := requests[0]
-			wanted = append(wanted, r.capture.inPrompt(h, item, variant, first)...)
-			if r.capture.afterReply(h, first, "") == nil {
+			wanted = append(wanted, r.session.capture.inPrompt(h, item, variant, first)...)
+			if r.session.capture.afterReply(h, first, "") == nil {
 				continue
 			}
 			key := r.run.Keys.Result(first)
@@ -123,7 +111,7 @@ func (r captureCheck) statesOf(ctx context.Context, cluster string, item task.It
 			if !isStored {
 				reply.Result.Text = key // one of its own, as each sample's will be
 			}
-			wanted = append(wanted, r.capture.afterReply(h, first, reply.Result.Text)...)
+			wanted = append(wanted, r.session.capture.afterReply(h, first, reply.Result.Text)...)
 		}
 	}
 	return wanted, nil
