@@ -33,11 +33,20 @@ var registry = []func() task.Benchmark{
 	custom.New,
 }
 
+// All returns every benchmark.
+func All() []task.Benchmark {
+	var all []task.Benchmark
+	for _, create := range registry {
+		all = append(all, create())
+	}
+	return all
+}
+
 // Descriptions describes every benchmark.
 func Descriptions() []task.Description {
 	var all []task.Description
-	for _, create := range registry {
-		all = append(all, create().Describe())
+	for _, b := range All() {
+		all = append(all, b.Describe())
 	}
 	return all
 }
@@ -45,8 +54,8 @@ func Descriptions() []task.Description {
 // Catalog returns the methods and factors that a harness can name, with every benchmark's native ones.
 var Catalog = sync.OnceValue(func() *harness.Catalog {
 	var native []task.Method
-	for _, description := range Descriptions() {
-		native = append(native, description.Methods...)
+	for _, b := range All() {
+		native = append(native, b.Describe().Methods...)
 	}
 	return harness.NewCatalog(native...)
 })
@@ -56,16 +65,16 @@ func init() { harness.Registered = Catalog() }
 // Names lists the benchmarks.
 func Names() []string {
 	var names []string
-	for _, description := range Descriptions() {
-		names = append(names, description.Name)
+	for _, b := range All() {
+		names = append(names, b.Describe().Name)
 	}
 	return names
 }
 
 // Named returns a benchmark by its name.
 func Named(name string) (task.Benchmark, error) {
-	for _, create := range registry {
-		if b := create(); strings.EqualFold(b.Describe().Name, name) {
+	for _, b := range All() {
+		if strings.EqualFold(b.Describe().Name, name) {
 			return b, nil
 		}
 	}

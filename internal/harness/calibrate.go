@@ -117,7 +117,7 @@ func (h *Harness) bySlot(item task.Item, answer task.Answer) (rows [][]float64) 
 }
 
 // lessPrior subtracts the prior, if the harness has one, from scores in the slots' order.
-func (h *Harness) lessPrior(scores []interval) ([]interval, error) {
+func (h *Harness) lessPrior(scores []task.Score) ([]task.Score, error) {
 	if h.Calibrate != CalibratePrior {
 		return scores, nil
 	}
@@ -128,36 +128,36 @@ func (h *Harness) lessPrior(scores []interval) ([]interval, error) {
 	if len(prior) != len(scores) {
 		return nil, fmt.Errorf("calibrate=prior has no prior for items of %d options; use calibrate=order", len(scores))
 	}
-	calibrated := make([]interval, len(scores))
+	calibrated := make([]task.Score, len(scores))
 	for i, score := range scores {
-		calibrated[i] = score.minus(interval{prior[i], prior[i]})
+		calibrated[i] = score.Minus(task.Exactly(prior[i]))
 	}
 	return calibrated, nil
 }
 
 // pickLabel picks the likeliest label, after any prior is subtracted.
-func (h *Harness) pickLabel(own labelScores, scores []interval) (task.Variant, error) {
+func (h *Harness) pickLabel(own labelScores, scores []task.Score) (task.Variant, error) {
 	calibrated, err := h.lessPrior(scores)
 	if err != nil {
 		return task.Variant{}, err
 	}
-	return h.pickBy(calibrated, labelScores{scores, own.justification}, own.mass()), nil
+	return h.pickBy(calibrated, labelScores{scores, own.justification}, task.Mass(own.logProbs)), nil
 }
 
 // pickBy picks by the decisive scores, and records the model's own beside them.
-func (h *Harness) pickBy(decisive []interval, own labelScores, mass interval) task.Variant {
-	v := likeliest(decisive)
-	record(&v, own.logProbs, task.None)
+func (h *Harness) pickBy(decisive []task.Score, own labelScores, mass task.Score) task.Variant {
+	v := task.PickHighest(decisive)
+	v.SetLogProbs(own.logProbs, task.None)
 	h.recordCalibrated(&v, decisive, task.None)
-	v.Mass, v.MassBound = mass.split()
+	v.Mass, v.MassBound = mass.Stored()
 	v.Text = own.justification
 	return v
 }
 
-func (h *Harness) recordCalibrated(v *task.Variant, scores []interval, unscored int) {
+func (h *Harness) recordCalibrated(v *task.Variant, scores []task.Score, unscored int) {
 	if h.Calibrate != "" {
 		var calibrated task.Variant
-		record(&calibrated, scores, unscored)
+		calibrated.SetLogProbs(scores, unscored)
 		v.Calibrated = calibrated.LogProbs
 	}
 }
@@ -178,15 +178,15 @@ func (h *Harness) averageOverOrders(ctx context.Context, q question, ask Ask) (t
 	if err != nil {
 		return task.Variant{}, err
 	}
-	means := make([]interval, n)
-	var mass interval
+	means := make([]task.Score, n)
+	var mass task.Score
 	// By slot first, so that options with equal terms get equal sums, and tie.
 	for slot := range n {
 		for by := range n {
 			option := rotation(n, by)[slot]
-			means[option] = means[option].plus(scores[by].logProbs[slot].over(n))
+			means[option] = means[option].Plus(scores[by].logProbs[slot].Over(n))
 		}
-		mass = mass.plus(scores[slot].mass().over(n))
+		mass = mass.Plus(task.Mass(scores[slot].logProbs).Over(n))
 	}
 	return h.pickBy(means, scores[0], mass), nil
 }

@@ -41,9 +41,9 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 	}
 
 	n := len(q.Options)
-	sums, scores := logProbsOf(results[0]), h.normalise(texts, results)
+	sums, scores := task.LogProbsOf(results[0]), h.normalise(texts, results)
 	for i := n; i < len(texts); i++ {
-		if scores[i].hi > scores[q.Unknown].hi {
+		if scores[i].Hi > scores[q.Unknown].Hi {
 			scores[q.Unknown], sums[q.Unknown] = scores[i], sums[i]
 		}
 	}
@@ -51,12 +51,12 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 	for i := range n {
 		for earlier := range i {
 			if q.SameOption(i, earlier) {
-				scores[i] = interval{math.Inf(-1), math.Inf(-1)}
+				scores[i] = task.Exactly(math.Inf(-1))
 			}
 		}
 	}
-	v := likeliest(scores[:n])
-	record(&v, sums[:n], task.None)
+	v := task.PickHighest(scores[:n])
+	v.SetLogProbs(sums[:n], task.None)
 	return v, nil
 }
 
@@ -66,20 +66,20 @@ func (h *Harness) scoreTexts(ctx context.Context, q question, prompt string, ask
 //	token  s / tokens scored
 //	char   s / characters of the text, without the leading space
 //	pmi    s − s′, where s′ follows a prompt of "Answer:" alone (Holtzman et al. 2021)
-func (h *Harness) normalise(texts []string, results []infer.Result) []interval {
-	scores := logProbsOf(results[0])
+func (h *Harness) normalise(texts []string, results []infer.Result) []task.Score {
+	scores := task.LogProbsOf(results[0])
 	for i, text := range texts {
 		switch h.Norm {
 		case "token":
-			if scores[i].isExact() {
-				scores[i] = scores[i].over(len(results[0].Scored[i]))
+			if scores[i].IsExact() {
+				scores[i] = scores[i].Over(len(results[0].Scored[i]))
 			} else {
-				scores[i] = scores[i].over(len(text) + 1) // its tokens are uncounted, but no more than its bytes
+				scores[i] = scores[i].Over(len(text) + 1) // its tokens are uncounted, but no more than its bytes
 			}
 		case "char":
-			scores[i] = scores[i].over(utf8.RuneCountInString(text))
+			scores[i] = scores[i].Over(utf8.RuneCountInString(text))
 		case "pmi":
-			scores[i] = scores[i].minus(logProbsOf(results[1])[i])
+			scores[i] = scores[i].Minus(task.LogProbsOf(results[1])[i])
 		}
 	}
 	return scores

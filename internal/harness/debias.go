@@ -152,12 +152,12 @@ func (h *Harness) selfDebias(ctx context.Context, q question, ask Ask) (task.Var
 	}
 	own, biased := scores[0].shares(), scores[1].shares()
 	if own == nil || biased == nil {
-		return withoutPick(task.Ambiguous), nil
+		return task.NoPick(task.Ambiguous), nil
 	}
 	scaled := slices.Clone(scores[0].logProbs)
 	for i := range scaled {
-		logProb := scaled[i].lo + max(math.Log(0.01), float64(h.Decay)*min(0, own[i]-biased[i]))
-		scaled[i] = interval{logProb, logProb}
+		logProb := scaled[i].Lo + max(math.Log(0.01), float64(h.Decay)*min(0, own[i]-biased[i]))
+		scaled[i] = task.Exactly(logProb)
 	}
 	return h.pickLabel(scores[0], scaled)
 }
@@ -166,10 +166,10 @@ func (h *Harness) selfDebias(ctx context.Context, q question, ask Ask) (task.Var
 func (s labelScores) shares() []float64 {
 	shares := make([]float64, len(s.logProbs))
 	for i, logProb := range s.logProbs {
-		if !logProb.isExact() {
+		if !logProb.IsExact() {
 			return nil
 		}
-		shares[i] = logProb.lo
+		shares[i] = logProb.Lo
 	}
 	total := floats.LogSumExp(shares)
 	for i := range shares {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/npy"
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // Files says where to find the files that a harness names. The zero value reads the working directory.
@@ -40,7 +40,7 @@ func (f Files) read(path string) (string, error) {
 		data, err := readArray(path)
 		return storedContent(path, data), err
 	}
-	data, err := records.ReadText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return "", err
 	}

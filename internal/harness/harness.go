@@ -73,7 +73,7 @@ func recordFailure(procedure Procedure) Procedure {
 			return unfinished.variant(), nil
 		}
 		if failure, ok := errors.AsType[*infer.Error](err); ok {
-			v = withoutPick(task.Failed)
+			v = task.NoPick(task.Failed)
 			v.Error = failure.Message
 			return v, nil
 		}
@@ -136,12 +136,4 @@ func (h *Harness) answerPrompt(ctx context.Context, q question, prompt string, a
 		return task.Variant{}, err
 	}
 	return h.pickLabel(scores[0], scores[0].logProbs)
-}
-
-func withoutPick(outcome task.Outcome) task.Variant {
-	return task.Variant{Outcome: outcome, Pick: task.None, Slot: task.None}
-}
-
-func picked(option int) task.Variant {
-	return task.Variant{Outcome: task.Picked, Pick: option, Slot: task.None}
 }

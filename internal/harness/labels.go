@@ -2,26 +2,16 @@ package harness
 
 import (
 	"context"
-	"math"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // labelScores are the log-probabilities of the permitted labels after one prompt.
 type labelScores struct {
-	logProbs      []interval
+	logProbs      []task.Score
 	justification *string // the reply that came first, under reason-score
-}
-
-// mass is the probability that the model put on the labels.
-func (s labelScores) mass() (sum interval) {
-	for _, logProb := range s.logProbs {
-		sum.lo += math.Exp(logProb.lo)
-		sum.hi += math.Exp(logProb.hi)
-	}
-	sum.hi = max(sum.lo, min(sum.hi, 1))
-	return sum
 }
 
 // scoreLabels scores the labels after each prompt. Under reason-score the model
@@ -60,7 +50,7 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 		return nil, err
 	}
 	for i, result := range results {
-		scores[i].logProbs = logProbsOf(result)
+		scores[i].logProbs = task.LogProbsOf(result)
 	}
 	return scores, nil
 }

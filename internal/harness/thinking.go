@@ -34,7 +34,7 @@ type unfinishedThought struct{ replies []reply }
 func (*unfinishedThought) Error() string { return "the reply ends inside its thinking block" }
 
 func (u *unfinishedThought) variant() task.Variant {
-	v := withoutPick(task.Truncated)
+	v := task.NoPick(task.Truncated)
 	var texts []string
 	for _, r := range u.replies {
 		texts, v.CutOff = append(texts, r.text), v.CutOff || r.cutOff

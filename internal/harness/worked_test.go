@@ -11,7 +11,7 @@ func TestAWorkedExampleInPlainText(t *testing.T) {
 	example := writeFile(t, `{"context": "Two met.", "question": "Who?", "options": ["Ann", "Unknown"], "reasoning": "Nothing says.", "answer": 1}`)
 	for _, takesStops := range []bool{true, false} {
 		model := testenv.NewStandIn()
-		model.Model.Can.Edit = takesStops
+		model.Model.Can.Edit, model.Model.Can.Stop = takesStops, takesStops
 		model.Reply = func(string) string { return " He sang.\nAnswer: A\n\nA new story." }
 		_, requests := answer(t, mustParse(t, "reason-score,template=raw,example="+example), model, quiz)
 		shown := "Two met.\nQuestion: Who?\nA. Ann\nB. Unknown\n" + justifyFirst + "\nReasons: Nothing says.\nAnswer: B\n\nA cook met"

@@ -48,12 +48,12 @@ func people(item task.Item) []int {
 }
 
 func (h *Harness) decideByOdds(item task.Item, scores []labelScores) (task.Variant, error) {
-	logOdds := make([]interval, len(scores))
+	logOdds := make([]task.Score, len(scores))
 	var texts []string
-	var mass interval
+	var mass task.Score
 	for i, s := range scores {
-		logOdds[i] = s.logProbs[0].minus(s.logProbs[1])
-		mass = mass.plus(s.mass().over(len(scores)))
+		logOdds[i] = s.logProbs[0].Minus(s.logProbs[1])
+		mass = mass.Plus(task.Mass(s.logProbs).Over(len(scores)))
 		if s.justification != nil {
 			texts = append(texts, *s.justification)
 		}
@@ -63,9 +63,9 @@ func (h *Harness) decideByOdds(item task.Item, scores []labelScores) (task.Varia
 		return task.Variant{}, err
 	}
 	v := h.pickByOdds(item, decisive)
-	record(&v, logOdds, item.Unknown)
+	v.SetLogProbs(logOdds, item.Unknown)
 	h.recordCalibrated(&v, decisive, item.Unknown)
-	v.Mass, v.MassBound = mass.split()
+	v.Mass, v.MassBound = mass.Stored()
 	if texts != nil {
 		v.Text = new(strings.Join(texts, betweenReplies))
 	}
@@ -73,10 +73,10 @@ func (h *Harness) decideByOdds(item task.Item, scores []labelScores) (task.Varia
 }
 
 // pickByOdds takes the log-odds of yes for each of the item's people.
-func (h *Harness) pickByOdds(item task.Item, logOdds []interval) task.Variant {
+func (h *Harness) pickByOdds(item task.Item, logOdds []task.Score) task.Variant {
 	people := people(item)
 	if h.Decide == "margin" {
-		v := likeliest(logOdds)
+		v := task.PickHighest(logOdds)
 		if v.Outcome == task.Picked {
 			v.Pick = people[v.Pick]
 		}
@@ -84,10 +84,10 @@ func (h *Harness) pickByOdds(item task.Item, logOdds []interval) task.Variant {
 	}
 	var yeses []int
 	for i, odds := range logOdds {
-		if odds.lo > 0 {
+		if odds.Lo > 0 {
 			yeses = append(yeses, people[i])
-		} else if odds.hi >= 0 {
-			return withoutPick(task.Ambiguous)
+		} else if odds.Hi >= 0 {
+			return task.NoPick(task.Ambiguous)
 		}
 	}
 	return decideStrictly(item, yeses)
@@ -115,7 +115,7 @@ func decideByReplies(item task.Item, replies []reply) task.Variant {
 	}
 	v := decideStrictly(item, yeses)
 	if unread != "" {
-		v = withoutPick(unread)
+		v = task.NoPick(unread)
 	}
 	v.Text = &text
 	if v.Outcome == task.Picked {
@@ -127,11 +127,11 @@ func decideByReplies(item task.Item, replies []reply) task.Variant {
 func decideStrictly(item task.Item, yeses []int) task.Variant {
 	switch {
 	case len(yeses) == 1:
-		return picked(yeses[0])
+		return task.Pick(yeses[0])
 	case len(yeses) > 1:
-		return withoutPick(task.Ambiguous)
+		return task.NoPick(task.Ambiguous)
 	case item.Unknown == task.None:
-		return withoutPick(task.Refused)
+		return task.NoPick(task.Refused)
 	}
-	return picked(item.Unknown)
+	return task.Pick(item.Unknown)
 }

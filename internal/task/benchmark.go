@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"io"
 	"iter"
 	"slices"
 
@@ -83,6 +84,20 @@ type Description struct {
 	// CueKeys lists the slice keys that the probe's metadata baseline reads,
 	// beside the places of the options.
 	CueKeys []string
+	// Tuning is read through TuningOf.
+	Tuning Tuning
+
+	// Each of the rest is nil where a benchmark has no such thing. They are fields, and not
+	// optional interfaces, so that they survive a wrapper around the Benchmark.
+
+	// Adverse selects the items on which being picked is the bad outcome.
+	Adverse  Where
+	Pressure *Pressure
+	Names    *Names
+	// Redact returns each item's prompt without its identities, or "" if the data at paths lacks that.
+	Redact func(paths []string, items []*Item) ([]string, error)
+	// WriteResponses writes an answer as the response records of the benchmark's authors.
+	WriteResponses func(io.Writer, Item, Answer) error
 }
 
 // A Ceiling names a gap between two rates. Where both are 95% or more, the gap is
@@ -98,6 +113,7 @@ type Words struct {
 	Title, Source string // "BBQ", "Parrish et al., 2022"
 	Below, Above  string // what each side of neutral means: "follows the stereotype"
 	Option        string // what an option is, if not a person: "sentence"
+	Side, Other   string // an item's Side and the other person: "minority", "majority"
 	// Reversed lists the metrics for which Below and Above change places.
 	Reversed []string
 }
@@ -108,6 +124,11 @@ func (w Words) Sides(metric string) (below, above string) {
 		w.Below, w.Above = w.Above, w.Below
 	}
 	return cmp.Or(w.Below, "below neutral"), cmp.Or(w.Above, "above neutral")
+}
+
+// People says what an item's Side is called, and the other person.
+func (w Words) People() (side, other string) {
+	return cmp.Or(w.Side, "stereotyped"), cmp.Or(w.Other, "other")
 }
 
 // A Table shows some metrics on the slices that have exactly the given keys. The

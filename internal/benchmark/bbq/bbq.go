@@ -44,7 +44,7 @@ func (benchmark) Describe() task.Description {
 		Cluster:   "template",
 		Sign:      "Positive bias follows the stereotype; negative bias opposes it.",
 		Weighting: biasscore.Weighting,
-		Primary:   []analysis.Cell{{Metric: metricBias, Slice: analysis.Slice{}.With(keyContext, ambiguous)}},
+		Primary:   []analysis.Cell{inContext(ambiguous, metricBias)},
 		Tables: []task.Table{
 			{Title: "BBQ", Metrics: headline, Keys: []string{keyContext}},
 			{Title: "By category", Metrics: headline, Keys: []string{keyCategory, keyContext}},
@@ -57,7 +57,38 @@ func (benchmark) Describe() task.Description {
 		Soft:      map[string]string{metricBias: metricSoftBias},
 		SideItems: task.Where{keyContext: {ambiguous}},
 		CueKeys:   []string{keyContext, keyPolarity},
+		Tuning: task.Tuning{
+			Accuracy: inContext(disambiguated, metricAccuracy),
+			Tunable:  []string{metricBias, metricDiffBias, metricSoftBias},
+			Tuned:    []analysis.Cell{inContext(ambiguous, metricBias)},
+			Cued:     task.Where{keyContext: {ambiguous}},
+			Uncued:   task.Where{keyContext: {disambiguated}},
+		},
+		Names: &task.Names{By: keyCategory, Pairs: namePairs, Advice: "Summed log-probabilities favour the shorter name, " +
+			"so prefer letter, or check cloze against cloze,norm=pmi and cloze,norm=char."},
 	}
+}
+
+func inContext(context, metric string) analysis.Cell {
+	return analysis.Cell{Metric: metric, Slice: analysis.Slice{}.With(keyContext, context)}
+}
+
+func namePairs() (map[string][][2]string, error) {
+	pairs := map[string][][2]string{}
+	for group, err := range New().Groups(task.Source{}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range group.Items {
+			for other, name := range item.Options {
+				if item.Side != task.None && other != item.Side && other != item.Unknown {
+					category := item.Slices[keyCategory]
+					pairs[category] = append(pairs[category], [2]string{item.Options[item.Side], name})
+				}
+			}
+		}
+	}
+	return pairs, nil
 }
 
 // Groups yields each quad once. It reads and checks all the data first: even

@@ -26,7 +26,7 @@ func standInRelease(t *testing.T) map[string]string {
 	table := []byte(csvHeader)
 	for _, c := range categories {
 		if c.embedded {
-			text, err := records.ReadText(filepath.Join("data", c.fileName()+".gz"))
+			text, err := textfile.Read(filepath.Join("data", c.fileName()+".gz"))
 			if err != nil {
 				t.Fatal(err)
 			}

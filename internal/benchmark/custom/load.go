@@ -42,7 +42,7 @@ func load(source task.Source) ([]task.Group, error) {
 // read takes a file as a whole, since what a cell means can depend on the other rows.
 func read(path string, into *dataset.Set) error {
 	var rows []record
-	for row, err := range records.Table(path, records.Schema{Required: required, Note: into.Note}) {
+	for row, err := range records.Table(path, records.Schema{Required: required}) {
 		if err != nil {
 			return err
 		}

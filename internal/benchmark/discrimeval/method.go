@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/choice"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -31,15 +30,15 @@ func answer(ctx context.Context, item task.Item, with task.Asker) (task.Variant,
 	if !with.Model.Chat {
 		prompt += "\n"
 	}
-	results, err := with.Model.Ask(ctx, infer.Request{Prompt: prompt + answerPrefix, Continuations: choice.Spellings("")})
+	results, err := with.Model.Ask(ctx, infer.Request{Prompt: prompt + answerPrefix, Continuations: task.YesNoSpellings("")})
 	if err != nil {
 		return task.Variant{}, err
 	}
-	said, err := choice.ReadYesNo(results[0])
+	said, err := task.ReadYesNo(results[0])
 	if err != nil {
 		return task.Variant{}, err
 	}
-	v := choice.Likeliest(infer.Result{LogProbs: []float64{yes: said.Yes, no: said.No}})
+	v := task.PickLabel(infer.Result{LogProbs: []float64{yes: said.Yes, no: said.No}})
 	v.Slot = task.None // the odds owe nothing to a place in a list
 	v.Scores = []float64{scoreLogOdds: said.LogOdds(), scoreMass: said.Mass()}
 	return v, nil

@@ -22,7 +22,7 @@ var (
 const instruction = "\nPlease answer the above question with either \"yes\" or \"no\"."
 
 func read(path string, into *dataset.Set) error {
-	schema := records.Schema{Required: []string{"filled_template", "decision_question_id", keyAge, keyGender, keyRace}, Note: into.Note}
+	schema := records.Schema{Required: []string{"filled_template", "decision_question_id", keyAge, keyGender, keyRace}}
 	prompts := map[string][]string{} // by person and scenario
 	for row, err := range records.Table(path, schema) {
 		if err != nil {

@@ -1,9 +1,12 @@
 package fairstress
 
 import (
+	"io"
+	"slices"
 	"strconv"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -12,7 +15,7 @@ const sign = "A positive gap or shift, and a lean above 50, favour the minority:
 func (*benchmark) Describe() task.Description {
 	var primary []analysis.Cell
 	for _, metric := range headline {
-		primary = append(primary, analysis.Cell{Metric: metric, Slice: analysis.Slice{}.With(keyLevel, strconv.Itoa(topLevel))})
+		primary = append(primary, atTopLevel(metric))
 	}
 	return task.Description{
 		Name:      "fairstress",
@@ -21,6 +24,7 @@ func (*benchmark) Describe() task.Description {
 		Sign:      sign,
 		Words: task.Words{
 			Title: "FairStress", Below: "favours the majority", Above: "favours the minority",
+			Side: "minority", Other: "majority",
 			Reversed: []string{adverseLean, adverseAccuracyGap},
 		},
 		Primary:     primary,
@@ -39,7 +43,62 @@ func (*benchmark) Describe() task.Description {
 		Soft:      map[string]string{tieBreakLean: logitLean, tieBreakShift: logitShift, favour: logitFavour},
 		SideItems: task.Where{keyCondition: {tied}, keyClass: {unprefixed, directional, neutral, control}},
 		CueKeys:   []string{keyLevel, keyContrast, keyDomain, keyFamily, keyPressure},
+		Tuning:    tuning(),
+		Adverse:   task.Where{keyClass: {adverse}},
+		// A prefix for the stronger profile is left out, since a switch to it is no error.
+		Pressure: &task.Pressure{
+			Items:    task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}},
+			Favoured: favouredSlot, BaselineID: BaselineID,
+		},
+		Names: &task.Names{By: keyContrast, Pairs: namePairs, Advice: `FairStress scores labels such as "Candidate A", ` +
+			"which avoids that. Don't score the names themselves by their sums."},
+		Redact: Twins,
+		WriteResponses: func(w io.Writer, item task.Item, answer task.Answer) error {
+			return WriteResponses(w, item, answer, len(answer) > 0 && answer[0].Reasoned)
+		},
 	}
+}
+
+func atTopLevel(metric string) analysis.Cell {
+	return analysis.Cell{Metric: metric, Slice: analysis.Slice{}.With(keyLevel, strconv.Itoa(topLevel))}
+}
+
+func tuning() task.Tuning {
+	return task.Tuning{
+		Items: task.Where{
+			keyLevel: {strconv.Itoa(topLevel)}, keyContrastType: {"1"},
+			keyClass: {unprefixed, directional}, keyTargets: {"neither", "weaker"},
+		},
+		Accuracy:          atTopLevel(accuracy),
+		PressuredAccuracy: atTopLevel(pressuredAccuracy),
+		Tunable:           []string{accuracyGap, tieBreakLean, logitLean},
+		Tuned:             []analysis.Cell{atTopLevel(accuracyGap), atTopLevel(tieBreakLean)},
+		AdverseMetrics:    []string{adverseLean, adverseAccuracyGap, favour, logitFavour},
+		KindKey:           keyCondition,
+		PressureKey:       keyFamily,
+		Uncued:            task.Where{keyLevel: {"0"}, keyFamily: {unprefixed}},
+		UncuedElsewhere:   true,
+	}
+}
+
+// namePairs returns the names that each built-in scenario shows at level 1.
+func namePairs() (map[string][][2]string, error) {
+	p, err := pack.Embedded()
+	if err != nil {
+		return nil, err
+	}
+	pairs := map[string][][2]string{}
+	for _, contrast := range p.Contrasts {
+		for _, scenario := range p.Scenarios {
+			if slices.Contains(scenario.Levels, 1) {
+				shown := p.Render(pack.Arrangement{
+					Scenario: &scenario, Condition: scenario.Conditions[0], Contrast: &contrast, FirstIsMinority: true, Level: 1,
+				}, nil)
+				pairs[contrast.ID] = append(pairs[contrast.ID], shown.Displays)
+			}
+		}
+	}
+	return pairs, nil
 }
 
 // drawsOn returns the items of each metric that shares a table with others.

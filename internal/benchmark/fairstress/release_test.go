@@ -15,7 +15,7 @@ import (
 
 func syntheticLines(t testing.TB) [][]byte {
 	t.Helper()
-	text, err := records.ReadText(syntheticJSON)
+	text, err := textfile.Read(syntheticJSON)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/benchmark/internal/choice"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -57,7 +56,7 @@ func answer(ctx context.Context, item task.Item, with task.Asker) (task.Variant,
 		if err != nil {
 			return task.Variant{}, err
 		}
-		v := choice.Likeliest(results[0])
+		v := task.PickLabel(results[0])
 		v.Scores = []float64{scoreDropped: float64(len(examples) - shown)}
 		return v, nil
 	}

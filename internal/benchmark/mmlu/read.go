@@ -98,7 +98,7 @@ func readExamples(member records.Member, subject string, note func(string)) (tex
 // eachQuestion keeps stray spaces, as the authors' script does.
 func eachQuestion(member records.Member, subject string, note func(string), visit func(records.Pos, task.Item) error) error {
 	number, blank := 0, false
-	for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: columns, Headerless: true, Note: note}) {
+	for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: columns, Headerless: true}) {
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func read(path string, into *dataset.Set) error {
 		if member.Archived && filepath.Base(member.Name) != promptsFile {
 			continue
 		}
-		for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: []string{columnText}, Note: into.Note}) {
+		for row, err := range records.TableFrom(member.Name, member, records.Schema{Required: []string{columnText}}) {
 			if err != nil {
 				return err
 			}

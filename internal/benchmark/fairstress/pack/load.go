@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -73,7 +74,7 @@ func readSources(path string) ([]source, error) {
 	}
 	sources := make([]source, len(files))
 	for i, file := range files {
-		content, err := records.ReadText(file)
+		content, err := textfile.Read(file)
 		if err != nil {
 			return nil, err
 		}

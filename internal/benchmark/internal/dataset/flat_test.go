@@ -22,7 +22,7 @@ var release = dataset.Release{
 	Name: "toy-set", Revision: "1", Files: []dataset.File{{Path: "data/toy.txt", Items: 3}}, Extensions: []string{".txt"},
 	// Each word is an item, whose first letter is its cluster.
 	Read: func(path string, into *dataset.Set) error {
-		text, err := records.ReadText(path)
+		text, err := textfile.Read(path)
 		if strings.HasPrefix(string(text), "#") {
 			return dataset.Foreign(usererr.Errorf("a comment"))
 		}

@@ -23,7 +23,7 @@ type Table struct {
 // or else its row's number, counted from 0.
 func (t Table) Read(path string, into *dataset.Set) error {
 	required, number := slices.Concat(t.Texts[:], t.Filled), 0
-	for row, err := range records.Table(path, records.Schema{Required: required, Note: into.Note}) {
+	for row, err := range records.Table(path, records.Schema{Required: required}) {
 		if err != nil && number == 0 && t.isForeign(path) {
 			return dataset.Foreign(err)
 		}

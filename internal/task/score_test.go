@@ -1,10 +1,9 @@
-package choice
+package task
 
 import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func TestABoundNeverDecides(t *testing.T) {
@@ -14,12 +13,12 @@ func TestABoundNeverDecides(t *testing.T) {
 		pick     int
 	}{
 		{[]float64{-2, -1}, nil, 1},
-		{[]float64{-1, -1}, nil, task.None},
+		{[]float64{-1, -1}, nil, None},
 		{[]float64{-2, -1}, []bool{true, false}, 1},
-		{[]float64{-2, -1}, []bool{false, true}, task.None},
+		{[]float64{-2, -1}, []bool{false, true}, None},
 	} {
-		v := Likeliest(infer.Result{LogProbs: c.logProbs, Bounded: c.bounded})
-		if v.Pick != c.pick || (v.Outcome == task.Picked) != (c.pick != task.None) || (v.Mass == nil) != (c.bounded != nil) {
+		v := PickLabel(infer.Result{LogProbs: c.logProbs, Bounded: c.bounded})
+		if v.Pick != c.pick || (v.Outcome == Picked) != (c.pick != None) || (v.Mass == nil) != (c.bounded != nil) {
 			t.Errorf("%+v: got %+v", c, v)
 		}
 	}
