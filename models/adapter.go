@@ -23,7 +23,7 @@ func ResolveAdapter(ctx context.Context, name string, base Model, o Options) (Mo
 	if err != nil {
 		return Model{}, err
 	}
-	r := resolver{reporter: reporter{o.Progress, o.Note}, name: name, what: "adapter"}
+	r := resolver{report: reporterOf(o.Progress, o.Note), name: name, what: "adapter"}
 	local, err := r.locateAdapter(ctx)
 	if err != nil {
 		return Model{}, err
@@ -39,7 +39,7 @@ func ResolveAdapter(ctx context.Context, name string, base Model, o Options) (Mo
 		return Model{}, err
 	}
 	if trainedOn != "" && !sameModelName(trainedOn, base.Name) {
-		r.note(fmt.Sprintf("Warning: the adapter %s names %s as its base model, and is applied to %s.", name, trainedOn, base.Name))
+		r.report.Notef("Warning: the adapter %s names %s as its base model, and is applied to %s.", name, trainedOn, base.Name)
 	}
 	h, err := gguf.ReadHeader(adapter.Path)
 	if err != nil {

@@ -32,7 +32,7 @@ func (r resolver) fromCheckpoint(ctx context.Context, dir string) (Model, error)
 }
 
 func (r resolver) hash(ctx context.Context, path string) (string, error) {
-	return digest.File(ctx, path, r.slowStep("hashing "+filepath.Base(path)))
+	return digest.File(ctx, path, r.report)
 }
 
 // converted returns the GGUF of some files in dir, which open plans if the cache lacks it.
@@ -55,6 +55,6 @@ func (r resolver) converted(ctx context.Context, how, dir string, files []string
 		if err != nil {
 			return err
 		}
-		return errors.Join(plan.Write(ctx, f, widen, r.step("converting to GGUF")), f.Close())
+		return errors.Join(plan.Write(ctx, f, widen, r.report), f.Close())
 	})
 }

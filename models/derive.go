@@ -29,7 +29,7 @@ func (r resolver) ensure(ctx context.Context, path string, write func(path strin
 	if model, ok := r.intact(ctx, path); ok {
 		return model, nil
 	}
-	unlock, err := safefile.Lock(ctx, path+".lock", func() { r.note("waiting for another process that is converting " + r.name) })
+	unlock, err := safefile.Lock(ctx, path+".lock", func() { r.report.Note("waiting for another process that is converting " + r.name) })
 	if err != nil {
 		return Model{}, err
 	}
@@ -38,7 +38,7 @@ func (r resolver) ensure(ctx context.Context, path string, write func(path strin
 		return model, nil
 	}
 
-	partial := path + ".incomplete"
+	partial := safefile.Partial(path)
 	_ = os.Remove(partial) // a killed process's child may still be writing to it
 	defer os.Remove(partial)
 	if err := write(partial); err != nil {
@@ -50,7 +50,7 @@ func (r resolver) ensure(ctx context.Context, path string, write func(path strin
 	if err := safefile.Publish(partial, path); err != nil {
 		return Model{}, err
 	}
-	sum, err := digest.File(ctx, path, r.slowStep("hashing the GGUF"))
+	sum, err := r.hash(ctx, path)
 	if err != nil {
 		return Model{}, err
 	}
@@ -63,6 +63,6 @@ func (r resolver) intact(ctx context.Context, path string) (Model, bool) {
 	if err != nil {
 		return Model{}, false
 	}
-	sum, err := digest.File(ctx, path, r.slowStep("hashing the GGUF"))
+	sum, err := r.hash(ctx, path)
 	return Model{Path: path, SHA256: sum}, err == nil && sum == string(made)
 }

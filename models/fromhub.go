@@ -14,7 +14,6 @@ import (
 
 // A snapshot is one commit of a repository, fetched as it is needed.
 type snapshot struct {
-	reporter
 	client *hub.Client
 	repo   hub.Repo
 	commit string
@@ -31,13 +30,14 @@ func (r resolver) snapshot(ctx context.Context, notAPath error) (s snapshot, tag
 	if !hub.ValidName(name) || isFile || hasScheme {
 		return s, "", usererr.Errorf("the %s %q is not a file, a folder or a hub name (owner/repo): %w", r.what, r.name, notAPath)
 	}
-	s = snapshot{reporter: r.reporter, client: hub.FromEnvironment(), repo: hub.Repo{Name: name, Revision: revision}}
+	s = snapshot{client: hub.FromEnvironment(), repo: hub.Repo{Name: name, Revision: revision}}
+	s.client.Progress = r.report
 	listing, err := s.client.List(ctx, s.repo)
 	if err != nil {
 		return s, "", fmt.Errorf("the %s %q is not a file or folder, and on the hub: %w", r.what, r.name, err)
 	}
 	if listing.Cached && !s.client.Offline {
-		r.note(fmt.Sprintf("the hub can't be reached: using the cached %s (commit %.7s)", name, listing.Commit))
+		r.report.Notef("the hub can't be reached: using the cached %s (commit %.7s)", name, listing.Commit)
 	}
 	s.commit = listing.Commit
 	for _, file := range listing.Files {
@@ -74,7 +74,7 @@ func (s snapshot) has(name string) bool { return slices.Contains(s.names, name) 
 // fetch downloads files, and returns the path of the first.
 func (s snapshot) fetch(ctx context.Context, names []string) (first string, err error) {
 	for _, name := range names {
-		path, err := s.client.Fetch(ctx, s.repo, s.commit, name, s.step(name))
+		path, err := s.client.Fetch(ctx, s.repo, s.commit, name)
 		if err != nil {
 			return "", err
 		}

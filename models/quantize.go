@@ -43,7 +43,7 @@ func (r resolver) retype(ctx context.Context, source Model, to string) (Model, e
 		if !ok {
 			return usererr.Errorf("writing %s as %s needs llama-quantize, which the runtime in %s lacks", r.name, to, runtime.Libraries)
 		}
-		r.note(fmt.Sprintf("writing %s as %s", r.name, to))
+		r.report.Notef("writing %s as %s", r.name, to)
 		if err := llamacpp.Run(ctx, program, source.Path, path, to); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -43,9 +44,18 @@ type Options struct {
 
 type resolver struct {
 	Options
-	reporter
-	name string
-	what string // "model" or "adapter"
+	report progress.Reporter
+	name   string
+	what   string // "model" or "adapter"
+}
+
+// reporterOf joins the two callbacks of the options, either of which may be nil.
+func reporterOf(bytes func(name string, done, total int64), note func(string)) progress.Reporter {
+	r := progress.Reporter{OnNote: note}
+	if bytes != nil {
+		r.OnStep = func(s progress.Step) { bytes(s.Name, s.Done, s.Total) }
+	}
+	return r
 }
 
 // Resolve returns the GGUF file for a name, which is one of:
@@ -58,7 +68,7 @@ type resolver struct {
 // A path that exists is never taken for a hub name. Downloads, conversions and
 // hashes are cached, and several processes may resolve one name at once.
 func Resolve(ctx context.Context, name string, o Options) (Model, error) {
-	r := resolver{Options: o, reporter: reporter{o.Progress, o.Note}, name: name, what: "model"}
+	r := resolver{Options: o, report: reporterOf(o.Progress, o.Note), name: name, what: "model"}
 	r.Quantize = strings.ToUpper(r.Quantize)
 	if err := r.Check(); err != nil {
 		return Model{}, err

@@ -39,7 +39,7 @@ func FindRuntime(ctx context.Context, o RuntimeOptions) (Runtime, error) {
 // empty for what suits this machine. The plain build is always fetched too.
 func FetchRuntime(ctx context.Context, build string, o RuntimeOptions) (Runtime, error) {
 	if dir := o.dir(); dir != "" && build != "" {
-		reporter{onNote: o.Note}.note("the " + build + " build is not fetched, because the runtime in " + dir + " is named")
+		reporterOf(nil, o.Note).Note("the " + build + " build is not fetched, because the runtime in " + dir + " is named")
 	}
 	return o.runtime(ctx, func(i llamacpp.Installer) (llamacpp.Installation, error) { return i.Fetch(ctx, llamacpp.Kind(build)) })
 }
@@ -55,13 +55,11 @@ func (o RuntimeOptions) runtime(ctx context.Context, get func(llamacpp.Installer
 	if err != nil {
 		return Runtime{}, err
 	}
-	r := reporter{o.Progress, o.Note}
 	found, err := get(llamacpp.Installer{
 		Cache:    cache,
 		Machine:  llamacpp.ThisMachine(ctx),
 		Releases: llamacpp.Releases,
-		Progress: r.progress,
-		Note:     r.note,
+		Progress: reporterOf(o.Progress, o.Note),
 	})
 	found.Build = llamacpp.Build
 	return Runtime(found), err

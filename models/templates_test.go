@@ -25,7 +25,7 @@ func publishedChat(t *testing.T, model string) *models.Chat {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path, err := client.Fetch(t.Context(), repo, listing.Commit, "chat_template.jinja", nil)
+	path, err := client.Fetch(t.Context(), repo, listing.Commit, "chat_template.jinja")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,7 +46,7 @@ type Client struct {
 	server  string // for messages
 	options Options
 	info    infer.Info
-	witness *remote.Witness
+	guard   *remote.ModelGuard
 	file    string
 	noFile  error // why file is empty
 
@@ -87,7 +87,7 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 
 // Stream calls done with each result as the server finishes it.
 func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
-	return c.witness.Stream(ctx, requests, c.parallel(), c.answer, done)
+	return c.guard.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 
 func (c *Client) parallel() int { return cmp.Or(max(c.options.Parallel, 0), 4) }

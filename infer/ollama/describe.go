@@ -46,7 +46,7 @@ func (c *Client) describe(ctx context.Context) error {
 	if err != nil {
 		return c.explain(err)
 	}
-	c.witness = remote.NewWitness(c.server, identity(version, shown), c.identify)
+	c.guard = remote.NewModelGuard(c.server, identity(version, shown), c.identify)
 	m := metadata(shown.ModelInfo)
 	c.vocabulary = readVocabulary(m)
 	architecture := m.text("general.architecture")

@@ -46,7 +46,7 @@ type Client struct {
 	options Options
 	http    *http.Client
 	info    infer.Info
-	witness *remote.Witness
+	guard   *remote.ModelGuard
 	dialect dialect
 	neutral extensions // sent with every completion
 	listed  int        // how many of the likeliest tokens to ask for
@@ -108,7 +108,7 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 
 // Stream calls done with each result as the server finishes it.
 func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
-	return c.witness.Stream(ctx, requests, c.parallel(), c.answer, done)
+	return c.guard.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 
 func (c *Client) answer(ctx context.Context, request infer.Request) (result infer.Result, err error) {

@@ -50,7 +50,7 @@ func (c *Client) describe(ctx context.Context) error {
 		return err
 	}
 	c.options.Model = model.ID
-	c.witness = remote.NewWitness(c.options.URL, model.String(), func(ctx context.Context) (string, error) {
+	c.guard = remote.NewModelGuard(c.options.URL, model.String(), func(ctx context.Context) (string, error) {
 		now, err := c.chooseModel(ctx)
 		if err == nil && now.String() == model.String() {
 			if how := c.prober().Recheck(ctx, c.info.Fingerprint); how != "" {

@@ -48,7 +48,7 @@ func TestAClientThatStopsReadingHoldsUpNoOther(t *testing.T) {
 	}
 	for name, size := range map[string]int64{"within the backlog": 1 << 20, "beyond it": 500, "one line beyond it": 1} {
 		backend := &oneAtATime{Backend: testenv.NewStandIn()}
-		s := routes{backend: backend, patience: patience{backlog: size, catchUp: time.Millisecond}}
+		s := routes{backend: backend, timeouts: timeouts{backlog: size, catchUp: time.Millisecond}}
 		stalled := make(chan struct{})
 		slow := stalledClient{httptest.NewRecorder(), sync.OnceFunc(func() { close(stalled) }), make(chan struct{})}
 		var serving sync.WaitGroup

@@ -14,7 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/base/retryafter"
+	"github.com/fairprobe/fairprobe/infer/internal/remote"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 )
 
 // A Client is a server, used as an [infer.Backend] and [infer.Streamer].
@@ -22,8 +23,8 @@ type Client struct {
 	url      string
 	http     *http.Client
 	token    string
-	patience patience
-	first    atomic.Pointer[infer.Info]
+	timeouts timeouts
+	guard    atomic.Pointer[remote.ModelGuard] // set by the first Info
 	// diagnose may add to the error of a broken connection.
 	diagnose func(error) error
 }
@@ -34,7 +35,7 @@ type Client struct {
 // Once Info has succeeded, a call that breaks off, falls silent or meets an
 // overload is repeated a few times, for the requests that are still open.
 func NewClient(url string, httpClient *http.Client) *Client {
-	return &Client{url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient), patience: standardPatience}
+	return &Client{url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient), timeouts: defaultTimeouts}
 }
 
 // SetToken has the client send a bearer token. Call it before any other method.
@@ -51,7 +52,7 @@ func (c *Client) Info(ctx context.Context) (infer.Info, error) {
 	if err := json.NewDecoder(body).Decode(&info); err != nil {
 		return info, c.broken(ctx, err)
 	}
-	c.first.CompareAndSwap(nil, new(info))
+	c.guard.CompareAndSwap(nil, remote.NewModelGuard("server "+c.url, identity(info), c.identify))
 	return info, nil
 }
 
@@ -72,7 +73,7 @@ func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func
 			return err
 		}
 	}
-	return c.persist(ctx, sent, func(i int, result infer.Result) error { return done(indexes[i], result) })
+	return c.streamWithRetries(ctx, sent, func(i int, result infer.Result) error { return done(indexes[i], result) })
 }
 
 // stream sends a call that is too large in halves.
@@ -146,7 +147,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (io
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if c.patience.silence > 0 {
+	if c.timeouts.silence > 0 {
 		request.Header.Set(heartbeatHeader, "1")
 	}
 	response, err := c.http.Do(request)
@@ -158,7 +159,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (io
 		defer response.Body.Close()
 		return nil, c.refusal(path, response)
 	case response.Header.Get(heartbeatHeader) != "":
-		return watchedBody{response.Body, c.patience.silence}, nil
+		return retry.Watch(response.Body, c.timeouts.silence), nil
 	}
 	return response.Body, nil
 }
@@ -173,7 +174,7 @@ func (c *Client) refusal(path string, response *http.Response) error {
 	case http.StatusNotFound:
 		return badInput("%s: it is not a fairprobe server", message)
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return transient{errors.New(message), retryafter.Of(response.Header, 0)}
+		return retry.Busy(errors.New(message), response.Header)
 	}
 	return errors.New(message)
 }
@@ -187,5 +188,5 @@ func (c *Client) broken(ctx context.Context, err error) error {
 	if c.diagnose != nil {
 		return c.diagnose(err)
 	}
-	return transient{error: err}
+	return retry.Transient(err)
 }

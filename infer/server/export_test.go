@@ -6,9 +6,9 @@ import "time"
 func (c *Child) URL() string { return c.url }
 
 // HurryInfo shortens the wait for the model's description.
-func (c *Client) HurryInfo() { c.patience.info = 20 * time.Millisecond }
+func (c *Client) HurryInfo() { c.timeouts.info = 20 * time.Millisecond }
 
 // Hurry shortens the client's waits.
 func (c *Client) Hurry() {
-	c.patience.firstPause, c.patience.silence = time.Millisecond, 50*time.Millisecond
+	c.timeouts.retries.Pause, c.timeouts.silence = time.Millisecond, 50*time.Millisecond
 }

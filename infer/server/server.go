@@ -17,7 +17,7 @@ import (
 // Handler serves GET /health, GET /info, POST /evaluate and POST
 // /evaluate/stream. Work stops when its client goes away.
 func Handler(backend infer.Backend) http.Handler {
-	return routes{backend: backend, patience: standardPatience}.handler()
+	return routes{backend: backend, timeouts: defaultTimeouts}.handler()
 }
 
 func (s routes) handler() http.Handler {
@@ -69,7 +69,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 
 type routes struct {
 	backend  infer.Backend
-	patience patience
+	timeouts timeouts
 	// soleClient means that no other call can be waiting. Each result is then sent
 	// before the work goes on, so that a crash loses none.
 	soleClient bool
@@ -118,9 +118,9 @@ func (s routes) stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	lines := &flusher{w: w}
 	if r.Header.Get(heartbeatHeader) != "" {
-		defer lines.beat(s.patience.heartbeat)()
+		defer lines.beat(s.timeouts.heartbeat)()
 	}
-	unread := newBacklog(lines, len(requests), s.patience.backlog)
+	unread := newBacklog(lines, len(requests), s.timeouts.backlog)
 	usage, err := s.relay(r.Context(), requests, unread)
 	unread.close()
 	last := event{Usage: &usage}
@@ -147,7 +147,7 @@ func (s routes) relay(ctx context.Context, requests []infer.Request, unread *bac
 			usage.Add(result.Usage)
 			text = append(text, '\n')
 			answered[places[i]], line = true, text
-			if !unread.addWithin(ctx, s.patience.catchUp, line) {
+			if !unread.addWithin(ctx, s.timeouts.catchUp, line) {
 				return errSlowClient
 			}
 			if s.soleClient {

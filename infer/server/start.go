@@ -91,7 +91,7 @@ func (c *Child) connect(ctx context.Context, greetings chan []byte) error {
 	}
 	// A transport of its own never goes through a proxy.
 	c.Client = NewClient(g.URL, &http.Client{Transport: &http.Transport{}})
-	c.token, c.diagnose, c.patience = g.Token, c.blameDeath, patience{} // a child that died stays dead
+	c.token, c.diagnose, c.timeouts = g.Token, c.blameDeath, timeouts{} // a child that died stays dead
 	return nil
 }
 

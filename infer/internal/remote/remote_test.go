@@ -23,7 +23,7 @@ func TestRetries(t *testing.T) {
 		status, tries    int
 	}{
 		{"an overload", "0", []int{429, 503, 200}, 200, 3},
-		{"a lasting overload", "0", []int{503}, 503, attempts},
+		{"a lasting overload", "0", []int{503}, 503, 5},
 		{"a pause that is too long", "3600", []int{429, 200}, 429, 1},
 		{"an internal error", "0", []int{500}, 500, 2},
 		{"a bad request", "0", []int{400, 200}, 400, 1},
@@ -48,7 +48,9 @@ func TestRetries(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			response, err := NewHTTPClient(3*time.Second).Post(server.URL, "text/plain", strings.NewReader("question"))
+			client := NewHTTPClient(3 * time.Second)
+			client.Transport.(*transport).retries.Pause = time.Microsecond
+			response, err := client.Post(server.URL, "text/plain", strings.NewReader("question"))
 			if err != nil {
 				t.Fatal(err)
 			}

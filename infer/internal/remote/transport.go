@@ -4,32 +4,32 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/fairprobe/fairprobe/internal/base/retryafter"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 )
 
-const (
-	attempts     = 5                      // over 21 seconds, in which a server can restart
-	firstPause   = 250 * time.Millisecond // then four times as long each time
-	longestPause = 2 * time.Minute        // that a Retry-After may ask for
-	largestReply = 256 << 20
-)
+// defaultRetries span 21 seconds, in which a server can restart.
+var defaultRetries = retry.Policy{Attempts: 5, Pause: 250 * time.Millisecond, Growth: 4, MaxWait: 2 * time.Minute}
+
+const largestReply = 256 << 20
 
 // NewHTTPClient returns a client that repeats a request after a broken
 // connection or an overload. The timeout is for each attempt, and defaults to
 // ten minutes, since a request may wait in a queue or for the model to load.
 func NewHTTPClient(timeout time.Duration) *http.Client {
 	base := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second}
-	return &http.Client{Transport: &transport{base: base, timeout: cmp.Or(timeout, 10*time.Minute)}}
+	return &http.Client{Transport: &transport{base: base, retries: defaultRetries, timeout: cmp.Or(timeout, 10*time.Minute)}}
 }
 
 type transport struct {
 	base    http.RoundTripper
+	retries retry.Policy
 	timeout time.Duration
 	// reached is false until the server answers, so that a wrong address fails at once.
 	reached atomic.Bool
@@ -44,23 +44,27 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	ctx := request.Context()
-	for tried, pause := 1, firstPause; ; tried, pause = tried+1, 4*pause {
-		response, err := t.attempt(request, body)
-		wait := pause
-		if err == nil {
-			t.reached.Store(true)
-			wait = retryafter.Of(response.Header, pause)
+	var response *http.Response
+	tried := 0
+	err := t.retries.Do(request.Context(), func() (_ bool, err error) {
+		tried++
+		response, err = t.attempt(request, body)
+		switch {
+		case err != nil && t.reached.Load():
+			return false, retry.Transient(err)
+		case err != nil:
+			return false, err
 		}
-		if tried == attempts || wait > longestPause || !t.reached.Load() || err == nil && !isTransient(response.StatusCode, tried) {
-			return response, err
+		t.reached.Store(true)
+		if isTransient(response.StatusCode, tried) {
+			return false, retry.Busy(errors.New(response.Status), response.Header)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+		return false, nil
+	})
+	if response != nil && request.Context().Err() == nil {
+		return response, nil // the caller words a refusal, from its body
 	}
+	return nil, err
 }
 
 // attempt reads the whole reply, so that one which breaks off is repeated too.

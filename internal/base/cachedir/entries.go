@@ -98,13 +98,13 @@ func (e Entry) Matches(word string) bool {
 // Remove waits for any process that is making the entry. It renames the entry
 // first, so that part of it is never taken for the whole.
 func (e Entry) Remove(ctx context.Context, waiting func()) error {
-	whole := strings.TrimSuffix(e.Path, ".incomplete")
+	whole := strings.TrimSuffix(e.Path, safefile.Unfinished)
 	unlock, err := safefile.Lock(ctx, whole+".lock", waiting)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	doomed := e.Path + ".removed"
+	doomed := safefile.Partial(whole)
 	if err := os.RemoveAll(doomed); err != nil {
 		return err
 	}

@@ -13,6 +13,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"path"
+
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
@@ -26,7 +30,9 @@ type Request struct {
 
 	// Header goes to the URL's own host, and to no host that it redirects to.
 	Header http.Header
-	// Progress receives bytes so far, and the total or 0 if that is unknown.
+	// Reporter is told the bytes so far, under the file's name, and of long waits.
+	Reporter progress.Reporter
+	// Progress is going: set Reporter.
 	Progress func(done, total int64)
 	// Lock is the lock file; Dest + ".lock" by default.
 	Lock  string
@@ -45,8 +51,9 @@ func File(ctx context.Context, r Request) error {
 	if r.verify(r.Dest) == nil {
 		return nil
 	}
-	partial := r.Dest + ".incomplete"
-	if err := r.Retry.run(ctx, func() (bool, error) { return r.attempt(ctx, partial) }); err != nil {
+	partial := safefile.Partial(r.Dest)
+	err = r.Retry.retries(r.Reporter).Do(ctx, func() (bool, error) { return r.attempt(ctx, partial) })
+	if err != nil {
 		if info, statErr := os.Stat(partial); statErr == nil && (info.Size() == 0 || !r.hasChecksum()) {
 			_ = os.Remove(partial)
 		}
@@ -77,8 +84,8 @@ func (r Request) attempt(ctx context.Context, partial string) (advanced bool, er
 		if removeErr := os.Remove(partial); removeErr != nil {
 			return false, errors.Join(err, removeErr)
 		}
-		if resumed { // the fault may lie in the older part
-			return false, transient{err}
+		if resumed { // the damage may lie in the older part
+			return false, retry.Transient(err)
 		}
 		return false, err
 	}
@@ -88,26 +95,24 @@ func (r Request) attempt(ctx context.Context, partial string) (advanced bool, er
 // receive writes the file from byte start on, or from its beginning if the
 // server ignores ranges.
 func (r Request) receive(ctx context.Context, f *os.File, start int64) (advanced bool, err error) {
-	header := http.Header{}
-	for key, values := range r.Header {
-		header[key] = values
-	}
-	header.Set("Accept-Encoding", "identity") // ranges and checksums count stored bytes
+	header := http.Header{"Accept-Encoding": {"identity"}} // ranges and checksums count stored bytes
 	if start > 0 {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", start))
 	}
-	resp, err := r.Retry.open(ctx, r.URL, header)
+	err = r.get(ctx, header, func(resp *http.Response) (err error) {
+		advanced, err = r.save(resp, f, start)
+		return err
+	})
 	if start > 0 && Status(err) == http.StatusRequestedRangeNotSatisfiable {
 		return false, nil // nothing is left to send: the checksum decides
 	}
-	if err != nil {
-		return false, err
-	}
-	defer resp.Body.Close()
+	return advanced, err
+}
 
+func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bool, err error) {
 	ranged := resp.StatusCode == http.StatusPartialContent
 	if got := resp.Header.Get("Content-Range"); ranged && !strings.HasPrefix(got, fmt.Sprintf("bytes %d-", start)) {
-		return false, errors.Join(transient{fmt.Errorf("asked for bytes from %d, got %q", start, got)}, f.Truncate(0))
+		return false, errors.Join(retry.Transient(fmt.Errorf("asked for bytes from %d, got %q", start, got)), f.Truncate(0))
 	}
 	if !ranged {
 		start = 0
@@ -121,10 +126,10 @@ func (r Request) receive(ctx context.Context, f *os.File, start int64) (advanced
 	} else if resp.ContentLength > 0 {
 		total = start + resp.ContentLength
 	}
-	out := &meter{w: io.NewOffsetWriter(f, start), done: start, total: total, report: r.Progress}
+	out := &meter{w: io.NewOffsetWriter(f, start), name: path.Base(r.URL), done: start, total: total, report: r.Reporter, old: r.Progress}
 	n, err := io.CopyBuffer(out, body, make([]byte, 1<<20))
 	if err == nil && start+n < total && resp.ContentLength < 0 {
-		err = transient{io.ErrUnexpectedEOF}
+		err = retry.Transient(io.ErrUnexpectedEOF)
 	}
 	return ranged && n >= worthAnotherTry, err
 }
@@ -135,22 +140,28 @@ const worthAnotherTry = 1 << 20
 
 type meter struct {
 	w           io.Writer
+	name        string
 	done, total int64
-	report      func(done, total int64)
+	report      progress.Reporter
+	old         func(done, total int64)
 }
 
 func (m *meter) Write(p []byte) (int, error) {
 	n, err := m.w.Write(p)
 	m.done += int64(n)
-	if m.report != nil {
-		m.report(m.done, m.total)
+	m.report.Bytes(m.name, m.done, m.total)
+	if m.old != nil {
+		m.old(m.done, m.total)
 	}
 	return n, err
 }
 
-func openPartial(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+func openPartial(partial string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(partial), 0o777); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	return os.OpenFile(partial, os.O_WRONLY|os.O_CREATE, 0o666)
 }
+
+// WithNote is going: notes reach Request.Reporter.
+func WithNote(ctx context.Context, _ func(string)) context.Context { return ctx }

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 )
 
 var content = bytes.Repeat([]byte("0123456789"), 1000)
@@ -152,7 +154,8 @@ func TestCancelKeepsThePart(t *testing.T) {
 	r, ranges := script(t, stall, serveWhole)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r.Progress = func(done, _ int64) {
+	r.Reporter.OnStep = func(step progress.Step) {
+		done := step.Done
 		if done == 4000 {
 			cancel()
 		}

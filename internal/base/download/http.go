@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 )
 
 // A StatusError is a server's answer other than success.
@@ -30,26 +34,40 @@ func Status(err error) int {
 	return 0
 }
 
+// A Policy bounds retries. Fields left at zero take their defaults.
+type Policy struct {
+	Attempts int           // 5
+	Pause    time.Duration // before the second attempt, then doubled: 0.5 s
+	Stall    time.Duration // longest silence from the server: 2 min
+}
+
+func (p Policy) retries(report progress.Reporter) retry.Policy {
+	return retry.Policy{
+		Attempts: cmp.Or(p.Attempts, 5),
+		Pause:    cmp.Or(p.Pause, 500*time.Millisecond),
+		Growth:   2,
+		MaxWait:  6 * time.Minute, // the hub renews its quotas every five minutes
+		Progress: report,
+	}
+}
+
 const maxPage = 64 << 20
 
-// Page fetches a small document into memory, such as an API's answer. As in
-// File, the header does not follow a redirect to another host.
-func Page(ctx context.Context, address string, header http.Header, p Policy) (body []byte, reply http.Header, err error) {
-	err = p.run(ctx, func() (bool, error) {
-		resp, err := p.open(ctx, address, header)
-		if err != nil {
-			return false, err
-		}
-		defer resp.Body.Close()
-		reply = resp.Header
-		body, err = io.ReadAll(io.LimitReader(resp.Body, maxPage+1))
-		if len(body) > maxPage {
-			return false, fmt.Errorf("the answer is over %d MiB", maxPage>>20)
-		}
-		return false, err
+// Page fetches a small document into memory, such as an API's answer. Of the
+// request it uses URL, Header, Retry and Reporter.
+func Page(ctx context.Context, r Request) (body []byte, reply http.Header, err error) {
+	err = r.Retry.retries(r.Reporter).Do(ctx, func() (bool, error) {
+		return false, r.get(ctx, nil, func(resp *http.Response) (err error) {
+			reply = resp.Header
+			body, err = io.ReadAll(io.LimitReader(resp.Body, maxPage+1))
+			if len(body) > maxPage {
+				return fmt.Errorf("the answer is over %d MiB", maxPage>>20)
+			}
+			return err
+		})
 	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", redact(address), err)
+		return nil, nil, fmt.Errorf("%s: %w", redact(r.URL), err)
 	}
 	return body, reply, nil
 }
@@ -57,41 +75,41 @@ func Page(ctx context.Context, address string, header http.Header, p Policy) (bo
 // SameOrigin reports whether two addresses share scheme, host and port.
 func SameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
-// open sends one GET, which fails whenever the server is silent for too long.
-func (p Policy) open(ctx context.Context, address string, header http.Header) (*http.Response, error) {
-	req, err := http.NewRequest(http.MethodGet, address, nil)
+// get sends one GET with further headers, and hands a successful response to
+// read. It fails whenever the server is silent for too long.
+func (r Request) get(ctx context.Context, further http.Header, read func(*http.Response) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
-		return nil, errors.New("the address must start with https:// or http://")
+		return errors.New("the address must start with https:// or http://")
 	}
-	if header != nil {
-		req.Header = header.Clone()
-	}
+	maps.Copy(req.Header, r.Header)
+	maps.Copy(req.Header, further)
 	req.Header.Set("User-Agent", "fairprobe")
 
-	stall := cmp.Or(p.Stall, 2*time.Minute)
-	ctx, cancel := context.WithCancelCause(ctx)
-	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("the server sent nothing for %s", stall)) })
-	release := func() { watchdog.Stop(); cancel(nil) }
-
-	resp, err := (&http.Client{CheckRedirect: keepSecrets}).Do(req.WithContext(ctx))
+	stall := cmp.Or(r.Retry.Stall, 2*time.Minute)
+	alarm := time.AfterFunc(stall, func() { cancel(retry.Silent(stall)) })
+	resp, err := (&http.Client{CheckRedirect: keepSecrets}).Do(req)
+	alarm.Stop()
 	if err != nil {
-		defer release()
 		// url.Error would print the address, which after a redirect is signed.
-		return nil, transient{cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)}
+		return retry.Transient(cmp.Or(context.Cause(ctx), errors.Unwrap(err), err))
 	}
-	resp.Body = &watchedBody{resp.Body, ctx, func() { watchdog.Reset(stall) }, release}
-	if code := resp.StatusCode; code != http.StatusOK && code != http.StatusPartialContent {
-		resp.Body.Close()
-		err := &StatusError{Code: code, Header: resp.Header}
-		if code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout {
-			return nil, transient{err}
-		}
-		return nil, err
+	defer resp.Body.Close()
+
+	refusal := &StatusError{Code: resp.StatusCode, Header: resp.Header}
+	switch code := resp.StatusCode; {
+	case code == http.StatusOK, code == http.StatusPartialContent:
+		resp.Body = retry.Watch(resp.Body, stall)
+		return read(resp)
+	case code >= 500, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
+		return retry.Busy(refusal, resp.Header)
 	}
-	return resp, nil
+	return refusal
 }
 
 // keepSecrets is stricter than net/http, which would pass a token on to
@@ -108,26 +126,6 @@ func keepSecrets(next *http.Request, via []*http.Request) error {
 		}
 	}
 	return nil
-}
-
-type watchedBody struct {
-	io.ReadCloser
-	ctx            context.Context
-	alive, release func()
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.alive()
-	n, err := b.ReadCloser.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = transient{cmp.Or(context.Cause(b.ctx), err)}
-	}
-	return n, err
-}
-
-func (b *watchedBody) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
 }
 
 // redact hides a password in an address.

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -26,6 +28,7 @@ type Client struct {
 	TokenExpiry time.Time // zero if unknown
 	Offline     bool      // use only the cache
 	Retry       download.Policy
+	Progress    progress.Reporter
 }
 
 // FromEnvironment reads the variables that huggingface_hub reads, and the
@@ -80,7 +83,7 @@ var badToken = regexp.MustCompile(`(?i)invalid credentials|expired`)
 // explain turns the hub's refusals into advice.
 func (c *Client) explain(repo Repo, err error) error {
 	var status *download.StatusError
-	if !errors.As(err, &status) || download.Unavailable(err) {
+	if !errors.As(err, &status) || retry.IsTransient(err) {
 		return err
 	}
 	page := c.Endpoint + "/" + repo.page()

@@ -12,8 +12,8 @@ import (
 
 // Fetch returns the local path of a file of a commit that List gave,
 // downloading it unless the cache has it. The files of one commit lie in one
-// folder, under their own names. progress may be nil.
-func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, progress func(done, total int64)) (string, error) {
+// folder, under their own names.
+func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, _ ...func(done, total int64)) (string, error) {
 	if err := repo.check(); err != nil {
 		return "", err
 	}
@@ -47,7 +47,7 @@ func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, prog
 		GitSHA1:  file.GitSHA1,
 		Size:     file.Size,
 		Header:   c.header(),
-		Progress: progress,
+		Reporter: c.Progress,
 		Retry:    c.Retry,
 	})
 	if err != nil {

@@ -35,7 +35,7 @@ func pull(t *testing.T, repo hub.Repo, name string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return client().Fetch(t.Context(), repo, listing.Commit, name, nil)
+	return client().Fetch(t.Context(), repo, listing.Commit, name)
 }
 
 func wantFile(t *testing.T, repo hub.Repo, name string, want []byte) string {

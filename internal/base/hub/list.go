@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/retry"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -35,7 +37,7 @@ func (c *Client) List(ctx context.Context, repo Repo) (Listing, error) {
 		policy = impatient
 	}
 	listing, err := c.currentListing(ctx, repo, policy)
-	if inCache && download.Unavailable(err) {
+	if inCache && retry.IsTransient(err) {
 		return cached, nil
 	}
 	return listing, c.explain(repo, err)
@@ -45,7 +47,7 @@ func (c *Client) currentListing(ctx context.Context, repo Repo, policy download.
 	commit := repo.revision()
 	if !sha1Hex.MatchString(commit) {
 		address := c.api(repo) + "/revision/" + url.PathEscape(repo.revision())
-		body, _, err := download.Page(ctx, address, c.header(), policy)
+		body, _, err := c.page(ctx, address, policy)
 		if err != nil {
 			return Listing{}, err
 		}
@@ -64,6 +66,10 @@ func (c *Client) currentListing(ctx context.Context, repo Repo, policy download.
 	return listing, err
 }
 
+func (c *Client) page(ctx context.Context, address string, policy download.Policy) ([]byte, http.Header, error) {
+	return download.Page(ctx, download.Request{URL: address, Header: c.header(), Retry: policy, Reporter: c.Progress})
+}
+
 func (c *Client) api(repo Repo) string { return c.Endpoint + "/api/" + repo.kind() + "/" + repo.Name }
 
 // listingAt asks the hub once for each commit, since a commit never changes.
@@ -78,7 +84,7 @@ func (c *Client) listingAt(ctx context.Context, repo Repo, commit string, policy
 			return Listing{}, fmt.Errorf("listing %s: the hub's pages form a loop", repo.Name)
 		}
 		seen[address] = true
-		body, header, err := download.Page(ctx, address, c.header(), policy)
+		body, header, err := c.page(ctx, address, policy)
 		if err != nil {
 			return Listing{}, err
 		}

@@ -1,4 +1,5 @@
-// Package safefile changes files in a cache that several processes share.
+// Package safefile changes files that several processes share, so that nobody
+// takes part of one for the whole.
 package safefile
 
 import (
@@ -8,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"crypto/rand"
 
 	"github.com/gofrs/flock"
 )
@@ -32,21 +35,31 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 	return func() { _ = lock.Unlock() }, nil
 }
 
+// Unfinished ends the name of everything that is still being written. It is the
+// ending that huggingface_hub uses in the cache that we share with it.
+const Unfinished = ".incomplete"
+
+// Partial names path while the holder of its lock writes it. The name is fixed,
+// so that the next holder can resume the work or remove it.
+func Partial(path string) string { return path + Unfinished }
+
+// Temp is Partial for a writer without a lock: a new hidden name beside path.
+func Temp(path string) string {
+	dir, name := filepath.Split(path)
+	return fmt.Sprintf("%s.%.32s.%.12s%s", dir, name, rand.Text(), Unfinished)
+}
+
 // Write replaces a small file, so that a reader sees the old or the new.
 func Write(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
+	temp := Temp(path)
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, data, 0o644); err != nil {
 		return err
 	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Chmod(0o644), f.Close()); err != nil {
-		return err
-	}
-	return Publish(f.Name(), path)
+	return Publish(temp, path)
 }
 
 // Publish renames a finished file once its bytes are on the disk, so that

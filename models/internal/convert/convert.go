@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
 )
@@ -81,9 +82,9 @@ func Look(dir string) (Survey, error) {
 var fileTypes = map[gguf.Type]int{gguf.F32: 0, gguf.F16: 1, gguf.BF16: 32}
 
 // Write writes the GGUF file: all in float32 if widen is set, and otherwise
-// with each matrix in the checkpoint's own type. progress may be nil.
-func (p *Plan) Write(ctx context.Context, w io.Writer, widen bool, progress func(done, total int64)) error {
-	out := &meter{ctx: ctx, report: progress}
+// with each matrix in the checkpoint's own type.
+func (p *Plan) Write(ctx context.Context, w io.Writer, widen bool, report progress.Reporter) error {
+	out := &meter{ctx: ctx, report: report}
 	var tensors []gguf.Tensor
 	fileType := gguf.F32
 	for _, weight := range p.weights {
@@ -105,7 +106,7 @@ type meter struct {
 	ctx         context.Context
 	w           io.Writer
 	done, total int64
-	report      func(done, total int64)
+	report      progress.Reporter
 }
 
 func (m *meter) Write(p []byte) (int, error) {
@@ -113,9 +114,8 @@ func (m *meter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := m.w.Write(p)
-	if m.done += int64(n); m.report != nil {
-		m.report(m.done, m.total)
-	}
+	m.done += int64(n)
+	m.report.Bytes("converting to GGUF", m.done, m.total)
 	return n, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 	"github.com/fairprobe/fairprobe/models/internal/gguf"
@@ -30,7 +31,7 @@ func convert(t *testing.T, c *checkpoint, widen bool) converted {
 	}
 	defer plan.Close()
 	var out bytes.Buffer
-	if err := plan.Write(t.Context(), &out, widen, nil); err != nil {
+	if err := plan.Write(t.Context(), &out, widen, progress.Reporter{}); err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "model.gguf")

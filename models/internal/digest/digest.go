@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
@@ -24,9 +25,9 @@ func Text(lines ...string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// File returns the SHA-256 of a file, in hex. progress, which may be nil, is
-// called only if the file has to be read.
-func File(ctx context.Context, path string, progress func(done, total int64)) (string, error) {
+// File returns the SHA-256 of a file, in hex. It reports progress only if it
+// has to read a large file.
+func File(ctx context.Context, path string, report progress.Reporter) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -45,7 +46,7 @@ func File(ctx context.Context, path string, progress func(done, total int64)) (s
 	}
 
 	settled := before.settle()
-	sum, err := read(ctx, path, before.size, progress)
+	sum, err := read(ctx, path, before.size, report)
 	if err != nil {
 		return "", err
 	}
@@ -81,7 +82,10 @@ func (s stamp) settle() bool {
 	return true
 }
 
-func read(ctx context.Context, path string, size int64, progress func(done, total int64)) (string, error) {
+// largeFile is the size from which hashing takes long enough for a progress bar.
+const largeFile = 1 << 30
+
+func read(ctx context.Context, path string, size int64, report progress.Reporter) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -97,8 +101,9 @@ func read(ctx context.Context, path string, size int64, progress func(done, tota
 			return "", err
 		}
 		h.Write(buffer[:n])
-		if done += int64(n); progress != nil {
-			progress(done, size)
+		done += int64(n)
+		if size > largeFile {
+			report.Bytes("hashing "+filepath.Base(path), done, size)
 		}
 	}
 	return "", ctx.Err()

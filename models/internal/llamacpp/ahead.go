@@ -81,7 +81,7 @@ func (i Installer) fetchedAhead() (Installation, bool) {
 	}
 	in, ok := finished(i.folder(CPU))
 	if ok {
-		i.Note(`this machine has an NVIDIA GPU, but only the plain llama.cpp was fetched: "fairprobe pull runtime cuda" adds the CUDA build`)
+		i.Progress.Note(`this machine has an NVIDIA GPU, but only the plain llama.cpp was fetched: "fairprobe pull runtime cuda" adds the CUDA build`)
 	}
 	return in, ok
 }

@@ -48,7 +48,7 @@ func (i Installer) archiveRoute(kind Kind) route {
 			URL:      fmt.Sprintf("%s/b%d/%s", i.Releases, Build, name),
 			Dest:     archive,
 			Retry:    i.Retry,
-			Progress: func(done, total int64) { i.Progress(name, done, total) },
+			Reporter: i.Progress,
 		})
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/download"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
@@ -39,14 +40,13 @@ func ThisMachine(ctx context.Context) Machine {
 
 func (m Machine) platform() string { return m.OS + "-" + m.Arch }
 
-// An Installer keeps llama.cpp in a cache. Its functions must not be nil.
+// An Installer keeps llama.cpp in a cache.
 type Installer struct {
 	Cache    string
 	Machine  Machine
 	Releases string
 	Retry    download.Policy
-	Progress func(name string, done, total int64)
-	Note     func(string)
+	Progress progress.Reporter
 }
 
 // marker is written last. A conda environment can't be moved, so it is built
@@ -71,7 +71,7 @@ func (i Installer) install(ctx context.Context, dir string, routes []route) (Ins
 	if in, ok := finished(dir); ok {
 		return in, nil
 	}
-	unlock, err := safefile.Lock(ctx, dir+".lock", func() { i.Note("waiting for another process that is installing llama.cpp") })
+	unlock, err := safefile.Lock(ctx, dir+".lock", func() { i.Progress.Note("waiting for another process that is installing llama.cpp") })
 	if err != nil {
 		return Installation{}, err
 	}
@@ -82,7 +82,7 @@ func (i Installer) install(ctx context.Context, dir string, routes []route) (Ins
 
 	var failures []error
 	for _, route := range routes {
-		i.Note(fmt.Sprintf("installing llama.cpp build %d from %s into %s", Build, route.name, dir))
+		i.Progress.Notef("installing llama.cpp build %d from %s into %s", Build, route.name, dir)
 		in, err := route.follow(ctx, dir)
 		if err == nil {
 			return in, nil
@@ -91,7 +91,7 @@ func (i Installer) install(ctx context.Context, dir string, routes []route) (Ins
 			return Installation{}, ctx.Err()
 		}
 		failures = append(failures, fmt.Errorf("from %s: %v", route.name, err)) //nolint:errorlint // not the user's input, whatever it was marked
-		i.Note("that failed: " + err.Error())
+		i.Progress.Note("that failed: " + err.Error())
 	}
 	return Installation{}, fmt.Errorf("could not install llama.cpp build %d: put micromamba, mamba or conda on PATH, or set FAIRPROBE_RUNTIME to a folder that holds it\n%w",
 		Build, errors.Join(failures...))

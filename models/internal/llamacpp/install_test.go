@@ -65,7 +65,6 @@ func installer(t *testing.T, archive []byte) (Installer, *atomic.Int32) {
 	t.Cleanup(server.Close)
 	return Installer{
 		Cache: t.TempDir(), Machine: Machine{OS: "linux", Arch: "amd64"}, Releases: server.URL,
-		Progress: func(string, int64, int64) {}, Note: func(string) {},
 	}, downloads
 }
 
@@ -95,12 +94,17 @@ func TestArchiveIsInstalledOnce(t *testing.T) {
 func TestZipArchive(t *testing.T) {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	_, err := w.Create("llama.dll")
+	library, err := w.Create("llama.dll")
+	must(t, err)
+	_, err = library.Write([]byte("library"))
 	must(t, errors.Join(err, w.Close()))
 	i, _ := installer(t, archive.Bytes())
 	i.Machine.OS = "windows"
-	_, err = i.Find(t.Context())
+	in, err := i.Find(t.Context())
 	must(t, err)
+	if got, err := os.ReadFile(filepath.Join(in.Libraries, "llama.dll")); err != nil || string(got) != "library" {
+		t.Errorf("the unpacked library holds %q (%v)", got, err)
+	}
 }
 
 func TestBadArchiveLeavesNothing(t *testing.T) {
@@ -141,7 +145,7 @@ func TestCondaComesFirstAndFallsBackFromCUDA(t *testing.T) {
 	client := filepath.Join(os.Getenv("PATH"), "mamba")
 	must(t, os.WriteFile(client, []byte(condaScript), 0o755))
 	var notes string
-	i.Machine.NVIDIA, i.Note = true, func(note string) { notes += note }
+	i.Machine.NVIDIA, i.Progress.OnNote = true, func(note string) { notes += note }
 	for range 2 {
 		_, err := i.Find(t.Context())
 		must(t, err)
@@ -165,7 +169,7 @@ func TestALoginNodeFetchesForGPUNodes(t *testing.T) {
 	must(t, os.WriteFile(client, []byte(script), 0o755))
 	var notes string
 	node := login
-	node.Machine.NVIDIA, node.Note = true, func(note string) { notes += note }
+	node.Machine.NVIDIA, node.Progress.OnNote = true, func(note string) { notes += note }
 	for _, step := range []struct {
 		kind Kind
 		want Kind

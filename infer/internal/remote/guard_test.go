@@ -13,10 +13,10 @@ import (
 func TestOnlyTheFirstModelsResultsArePassedOn(t *testing.T) {
 	var model atomic.Value
 	model.Store("first")
-	w := NewWitness("it", "first", func(context.Context) (string, error) { return model.Load().(string), nil })
+	g := NewModelGuard("it", "first", func(context.Context) (string, error) { return model.Load().(string), nil })
 	passed := make(chan string, 3)
 	var kept []string
-	err := w.Stream(t.Context(), []infer.Request{{Prompt: "a"}, {Prompt: "swap"}, {Prompt: "c"}}, 1,
+	err := g.Stream(t.Context(), []infer.Request{{Prompt: "a"}, {Prompt: "swap"}, {Prompt: "c"}}, 1,
 		func(_ context.Context, request infer.Request) (infer.Result, error) {
 			if request.Prompt == "swap" {
 				<-passed // results must come while the call goes on
@@ -35,9 +35,9 @@ func TestOnlyTheFirstModelsResultsArePassedOn(t *testing.T) {
 }
 
 func TestResultsBeforeAFailureArePassedOn(t *testing.T) {
-	w := NewWitness("it", "same", func(context.Context) (string, error) { return "same", nil })
+	g := NewModelGuard("it", "same", func(context.Context) (string, error) { return "same", nil })
 	broken, kept := errors.New("broken"), 0
-	err := w.Stream(t.Context(), []infer.Request{{Prompt: "a"}, {Prompt: "break"}}, 1,
+	err := g.Stream(t.Context(), []infer.Request{{Prompt: "a"}, {Prompt: "break"}}, 1,
 		func(_ context.Context, request infer.Request) (result infer.Result, err error) {
 			if request.Prompt == "break" {
 				err = broken

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"cmp"
+
 	"github.com/fairprobe/fairprobe/infer"
 )
 
@@ -15,23 +17,25 @@ const (
 	checkShare                = 50
 )
 
-// A Witness notices when a server has another model under the same name, as
+// A ModelGuard notices when a server has another model under the same name, as
 // after a restart or a pull. No reply says which weights made it.
-type Witness struct {
+type ModelGuard struct {
 	server   string
 	identify func(context.Context) (string, error)
 	first    string
 }
 
-// NewWitness expects identify to keep describing the server's model as first.
-func NewWitness(server, first string, identify func(context.Context) (string, error)) *Witness {
-	return &Witness{server, identify, first}
+// NewModelGuard expects identify to keep describing the server's model as first.
+func NewModelGuard(server, first string, identify func(context.Context) (string, error)) *ModelGuard {
+	return &ModelGuard{server, identify, first}
 }
 
-func (w *Witness) check(ctx context.Context) error {
-	now, err := w.identify(ctx)
-	if err == nil && now != w.first {
-		return fmt.Errorf("%s has another model or version than before: it had %s, and has %s. No answer of that one was kept", w.server, w.first, now)
+// Check fails if the server has another model now.
+func (g *ModelGuard) Check(ctx context.Context) error {
+	now, err := g.identify(ctx)
+	if err == nil && now != g.first {
+		return fmt.Errorf("%s has another model or version than before: it had %s, and has %s. "+
+			"No answer of that one was kept", g.server, g.first, now)
 	}
 	return err
 }
@@ -43,7 +47,7 @@ type arrival struct {
 
 // Stream is [Stream], but passes a result on only after a later check has found
 // the same model.
-func (w *Witness) Stream(ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error) error {
+func (g *ModelGuard) Stream(ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	arrivals, ended := make(chan arrival, len(requests)), make(chan struct{})
 	var streamErr error
@@ -59,13 +63,13 @@ func (w *Witness) Stream(ctx context.Context, requests []infer.Request, parallel
 	for hold := shortestHold; ; {
 		select {
 		case <-time.After(hold):
-			took, err := w.release(ctx, arrivals, done)
+			took, err := g.release(ctx, arrivals, done)
 			if err != nil {
 				return err
 			}
 			hold = min(max(checkShare*took, shortestHold), longestHold)
 		case <-ended:
-			if _, err := w.release(ctx, arrivals, done); err != nil {
+			if _, err := g.release(ctx, arrivals, done); err != nil {
 				return err
 			}
 			return streamErr
@@ -74,15 +78,13 @@ func (w *Witness) Stream(ctx context.Context, requests []infer.Request, parallel
 }
 
 // release passes on what has arrived so far, and says how long the check took.
-func (w *Witness) release(ctx context.Context, arrivals chan arrival, done func(int, infer.Result) error) (time.Duration, error) {
+func (g *ModelGuard) release(ctx context.Context, arrivals chan arrival, done func(int, infer.Result) error) (time.Duration, error) {
 	held, began := len(arrivals), time.Now()
 	if held == 0 {
 		return 0, nil
 	}
-	if err := w.check(ctx); ctx.Err() != nil {
-		return 0, ctx.Err()
-	} else if err != nil {
-		return 0, err
+	if err := g.Check(ctx); err != nil {
+		return 0, cmp.Or(ctx.Err(), err)
 	}
 	took := time.Since(began)
 	for range held {
