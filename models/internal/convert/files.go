@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/safetensors"
 	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/models/internal/safetensors"
 )
 
 const (
