@@ -3,8 +3,12 @@ package gguf
 import (
 	"bytes"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 func sample(t testing.TB) []byte {
@@ -26,9 +30,17 @@ func sample(t testing.TB) []byte {
 	return file.Bytes()
 }
 
+func readBytes(t *testing.T, file []byte) (Header, error) {
+	path := filepath.Join(t.TempDir(), "model.gguf")
+	if err := os.WriteFile(path, file, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return ReadHeader(path)
+}
+
 func TestRoundTrip(t *testing.T) {
 	file := sample(t)
-	h, err := parse(bytes.NewReader(file), uint64(len(file)))
+	h, err := readBytes(t, file)
 	if err != nil || h.Texts["name"] != "tiny" || h.Numbers["layers"] != 7 || len(h.Tensors) != 2 {
 		t.Fatalf("got %+v, %v", h, err)
 	}
@@ -40,7 +52,7 @@ func TestRoundTrip(t *testing.T) {
 func TestEveryTruncationIsCaught(t *testing.T) {
 	file := sample(t)
 	for n := range file {
-		if _, err := parse(bytes.NewReader(file[:n]), uint64(n)); err == nil {
+		if _, err := readBytes(t, file[:n]); !usererr.Is(err) {
 			t.Errorf("%d of %d bytes passed", n, len(file))
 		}
 	}
@@ -51,11 +63,36 @@ func TestHeadersAreBounded(t *testing.T) {
 	array := le.AppendUint32(le.AppendUint32(appendString(le.AppendUint64(bytes.Clone(start), 1), "key"), kindArray), kindInt32)
 	for want, header := range map[string][]byte{
 		"the limit is 65536": le.AppendUint64(start, 1<<20),
-		"limit of 256 MiB":   le.AppendUint64(array, 1<<30),
+		"exceeds maximum":    le.AppendUint64(array, 1<<30),
+		"limit of 256 MiB":   padded(),
+		"Git LFS":            []byte("version https://git-lfs.github.com/spec/v1"),
+		"version 1 is not":   append(le.AppendUint32([]byte(magic), 1), make([]byte, 16)...),
 	} {
-		if _, err := parse(bytes.NewReader(header), 1<<40); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readBytes(t, header); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// padded returns a header whose alignment puts the tensors 512 MiB away.
+func padded() []byte {
+	var meta Metadata
+	meta.Uint("general.alignment", 512<<20)
+	var file bytes.Buffer
+	_ = Write(&file, &meta, nil)
+	return file.Bytes()
+}
+
+func TestATypeThatOllamaLacksIsAccepted(t *testing.T) {
+	const ternary Type = 34
+	var file bytes.Buffer
+	empty := func(io.Writer) error { return nil }
+	if err := Write(&file, new(Metadata), []Tensor{{"w", []int{256}, ternary, empty}}); err != nil {
+		t.Fatal(err)
+	}
+	h, err := readBytes(t, file.Bytes())
+	if err != nil || h.Tensors[0].Type.String() != "TQ1_0" || !ternary.Quantized() || BF16.Quantized() {
+		t.Errorf("got %+v, %v", h, err)
 	}
 }
 
@@ -67,7 +104,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		h, _ := parse(bytes.NewReader(file), uint64(len(file)))
+		h, _ := readBytes(t, file)
 		for _, tensor := range h.Tensors {
 			if size := uint64(len(file)); tensor.Offset > size || tensor.Size > size-tensor.Offset {
 				t.Errorf("%+v lies outside %d bytes", tensor, size)

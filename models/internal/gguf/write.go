@@ -7,9 +7,26 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	ollama "github.com/ollama/ollama/fs/gguf"
 )
 
 var le = binary.LittleEndian
+
+const defaultAlignment = 32
+
+// The kinds of metadata value.
+const (
+	kindUint16  uint32 = 2
+	kindUint32  uint32 = 4
+	kindInt32   uint32 = 5
+	kindFloat32 uint32 = 6
+	kindBool    uint32 = 7
+	kindString  uint32 = 8
+	kindArray   uint32 = 9
+)
+
+func aligned(n, alignment uint64) uint64 { return (n + alignment - 1) / alignment * alignment }
 
 // Metadata is the keys and values of a header, in the order of their adding.
 type Metadata struct {
@@ -73,18 +90,18 @@ func (m *Metadata) Ints(key string, v []int32) {
 // A Tensor is one tensor to write.
 type Tensor struct {
 	Name  string
-	Shape []int // outermost first, as in PyTorch
-	Type  Type
+	Shape []int                 // outermost first, as in PyTorch
+	Type  Type                  // not a quantized one
 	Data  func(io.Writer) error // streams the elements, little-endian
 }
 
 // Size returns the number of bytes that Data must write.
 func (t Tensor) Size() int64 {
-	n := uint64(1)
+	n := int64(ollama.TensorType(t.Type).NumBytes())
 	for _, d := range t.Shape {
-		n *= uint64(d)
+		n *= int64(d)
 	}
-	return int64(t.Type.size(n))
+	return n
 }
 
 // Write streams a whole file of version 3.
