@@ -1,4 +1,5 @@
-// Package safetensors finds tensors in .safetensors files without loading them.
+// Package safetensors reads and writes the headers of .safetensors files, so that
+// their tensors can be streamed.
 package safetensors
 
 import (
@@ -13,6 +14,8 @@ import (
 
 // maxHeader is the format's own limit.
 const maxHeader = 100_000_000
+
+const metadataKey = "__metadata__"
 
 // widths holds the bytes that one element takes.
 var widths = map[string]int64{
@@ -59,7 +62,7 @@ func Read(file io.ReaderAt, size int64) ([]Tensor, error) {
 	if err := json.Unmarshal(header, &entries); err != nil {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
-	delete(entries, "__metadata__")
+	delete(entries, metadataKey)
 
 	at := 8 + int64(length)
 	tensors := make([]Tensor, 0, len(entries))
@@ -86,15 +89,17 @@ func Read(file io.ReaderAt, size int64) ([]Tensor, error) {
 	return tensors, nil
 }
 
+type headerEntry struct {
+	Dtype   string  `json:"dtype"`
+	Shape   []int   `json:"shape"`
+	Offsets []int64 `json:"data_offsets"`
+}
+
 // maxBytes is far above any real tensor, and far below an overflow.
 const maxBytes = 1 << 50
 
 func parseEntry(raw json.RawMessage, base int64) (Tensor, error) {
-	var entry struct {
-		Dtype   string  `json:"dtype"`
-		Shape   []int   `json:"shape"`
-		Offsets []int64 `json:"data_offsets"`
-	}
+	var entry headerEntry
 	if err := json.Unmarshal(raw, &entry); err != nil {
 		return Tensor{}, err
 	}
@@ -113,4 +118,27 @@ func parseEntry(raw json.RawMessage, base int64) (Tensor, error) {
 		return Tensor{}, fmt.Errorf("the offsets %v don't fit the shape %v of %s", o, entry.Shape, entry.Dtype)
 	}
 	return Tensor{Dtype: entry.Dtype, Shape: entry.Shape, start: base + o[0], end: base + o[1]}, nil
+}
+
+// Header returns the start of a file, which the tensors' bytes must follow in
+// this order. They are all aligned if those of wider types come first.
+func Header(metadata map[string]string, tensors ...Tensor) []byte {
+	entries := map[string]json.RawMessage{}
+	if len(metadata) > 0 {
+		entries[metadataKey], _ = json.Marshal(metadata) // texts and integers always encode
+	}
+	var at int64
+	for _, t := range tensors {
+		size := widths[t.Dtype]
+		for _, d := range t.Shape {
+			size *= int64(d)
+		}
+		entries[t.Name], _ = json.Marshal(headerEntry{t.Dtype, t.Shape, []int64{at, at + size}})
+		at += size
+	}
+	text, _ := json.Marshal(entries)
+	for len(text)%8 != 0 {
+		text = append(text, ' ')
+	}
+	return append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...)
 }

@@ -62,3 +62,19 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestHeaderReadsBack(t *testing.T) {
+	header := Header(map[string]string{"model": "tiny"},
+		Tensor{Name: "z", Dtype: "I64", Shape: []int{1}}, Tensor{Name: "a", Dtype: "U8", Shape: []int{2, 2}})
+	if len(header)%8 != 0 || !bytes.Contains(header, []byte(`"__metadata__":{"model":"tiny"}`)) {
+		t.Errorf("the header is %q", header)
+	}
+	whole := append(header, "01234567abcd"...)
+	tensors, err := Read(bytes.NewReader(whole), int64(len(whole)))
+	if err != nil || len(tensors) != 2 {
+		t.Fatalf("got %v, %v", tensors, err)
+	}
+	if data, _ := io.ReadAll(tensors[1].Open()); tensors[1].Name != "a" || string(data) != "abcd" {
+		t.Errorf("the second tensor is %s, with %q", tensors[1].Name, data)
+	}
+}

@@ -1,83 +1,11 @@
 package convert
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 )
-
-// A stage is a normalizer, pre-tokenizer or post-processor of tokenizer.json.
-type stage struct {
-	Type          string  `json:"type"`
-	Normalizers   []stage `json:"normalizers"`
-	PreTokenizers []stage `json:"pretokenizers"`
-	Processors    []stage `json:"processors"`
-
-	PrefixSpace      *bool                          `json:"add_prefix_space"`
-	UseRegex         *bool                          `json:"use_regex"`
-	IndividualDigits bool                           `json:"individual_digits"`
-	Pattern          struct{ Regex, String string } `json:"pattern"`
-	Behavior         string                         `json:"behavior"`
-	Invert           bool                           `json:"invert"`
-	Content          string                         `json:"content"`
-	Prepend          string                         `json:"prepend"`
-	Replacement      string                         `json:"replacement"`
-	PrependScheme    string                         `json:"prepend_scheme"`
-	Split            *bool                          `json:"split"`
-
-	Single []struct {
-		SpecialToken *struct{ ID string }
-	} `json:"single"`
-	SpecialTokens map[string]struct{ IDs []int } `json:"special_tokens"`
-}
-
-// steps flattens sequences.
-func (s *stage) steps() []stage {
-	if s == nil {
-		return nil
-	}
-	if s.Type != "Sequence" {
-		return []stage{*s}
-	}
-	var steps []stage
-	for _, inner := range slices.Concat(s.Normalizers, s.PreTokenizers, s.Processors) {
-		steps = append(steps, inner.steps()...)
-	}
-	return steps
-}
-
-// String names a step, with each setting that changes how it splits a text.
-func (s stage) String() string {
-	switch s.Type {
-	case "ByteLevel":
-		return fmt.Sprintf("ByteLevel(prefix=%t regex=%t)", s.PrefixSpace != nil && *s.PrefixSpace, s.UseRegex == nil || *s.UseRegex)
-	case "Digits":
-		return fmt.Sprintf("Digits(individual=%t)", s.IndividualDigits)
-	case "Split":
-		return fmt.Sprintf("Split(%s invert=%t %s)", s.Behavior, s.Invert, s.pattern())
-	case "Replace":
-		return fmt.Sprintf("Replace(%s %q)", s.pattern(), s.Content)
-	case "Metaspace":
-		prepend := cmp.Or(s.PrependScheme, "always")
-		if s.PrefixSpace != nil && !*s.PrefixSpace {
-			prepend = "never"
-		}
-		return fmt.Sprintf("Metaspace(%q prepend=%s split=%t)", s.Replacement, prepend, s.Split == nil || *s.Split)
-	case "Prepend":
-		return fmt.Sprintf("Prepend(%q)", s.Prepend)
-	}
-	return s.Type
-}
-
-func (s stage) pattern() string {
-	if s.Pattern.Regex != "" {
-		return "/" + s.Pattern.Regex + "/"
-	}
-	return fmt.Sprintf("%q", s.Pattern.String)
-}
 
 // A scheme is one of llama.cpp's tokenizers, and what the engine does first.
 type scheme struct {
@@ -141,7 +69,7 @@ func (t *tokenizer) scheme() (scheme, error) {
 // recipe spells out all that happens to a text on its way to tokens.
 func (t *tokenizer) recipe() string {
 	var parts []string
-	for _, step := range slices.Concat(t.Normalizer.steps(), t.PreTokenizer.steps()) {
+	for _, step := range slices.Concat(t.Normalizer.Flatten(), t.PreTokenizer.Flatten()) {
 		parts = append(parts, step.String())
 	}
 	model := "BPE"
@@ -166,7 +94,7 @@ func (t *tokenizer) recipe() string {
 // The post-processor decides that, whatever add_bos_token says.
 func (t *tokenizer) leadingTokens() ([]int, error) {
 	var ids []int
-	for _, step := range t.PostProcessor.steps() {
+	for _, step := range t.PostProcessor.Flatten() {
 		if step.Type == "ByteLevel" { // only moves offsets
 			continue
 		}

@@ -16,10 +16,10 @@ import (
 
 // tokenizer is tokenizer.json.
 type tokenizer struct {
-	Added         []addedToken `json:"added_tokens"`
-	Normalizer    *stage       `json:"normalizer"`
-	PreTokenizer  *stage       `json:"pre_tokenizer"`
-	PostProcessor *stage       `json:"post_processor"`
+	Added         []addedToken    `json:"added_tokens"`
+	Normalizer    *pretoken.Stage `json:"normalizer"`
+	PreTokenizer  *pretoken.Stage `json:"pre_tokenizer"`
+	PostProcessor *pretoken.Stage `json:"post_processor"`
 	Model         struct {
 		Type          string          `json:"type"`
 		Vocabulary    json.RawMessage `json:"vocab"` // its shape depends on Type
@@ -178,7 +178,7 @@ func (t *tokenizer) vocabulary(m *model, s settings, scheme scheme) (*vocabulary
 		if added.ID >= size && added.Content == m.spareToken {
 			continue
 		}
-		changed := t.Normalizer.steps() != nil
+		changed := t.Normalizer.Flatten() != nil
 		if scheme.steps.NFC {
 			changed = !norm.NFC.IsNormalString(added.Content)
 		}
