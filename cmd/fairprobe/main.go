@@ -22,8 +22,8 @@ const (
 	exitTerminated  = 143
 )
 
-// verbs is in the order of the help text.
-var verbs = []func(*console) *cobra.Command{
+// commands is in the order of the help text.
+var commands = []func(*console) *cobra.Command{
 	demoVerb, runVerb, planVerb, submitVerb, mergeVerb, importVerb, rescoreVerb, labelVerb,
 	metricsVerb, flipsVerb, languageVerb, reportVerb, compareVerb, showVerb, exportVerb,
 	probeVerb, transferVerb, lensVerb, ckaVerb, steerVerb, debiasVerb, shortcutVerb,
@@ -41,9 +41,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root, started := newRoot(c)
 	root.SetArgs(args)
 
-	var verb *cobra.Command
+	var command *cobra.Command
 	err := untilStopped(ctx, func() (err error) {
-		verb, err = root.ExecuteContextC(ctx)
+		command, err = root.ExecuteContextC(ctx)
 		return err
 	})
 	c.endProgress()
@@ -56,7 +56,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil:
 		return c.stopped(ctx)
 	case !*started:
-		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", textutil.Plain(err.Error()), verb.CommandPath())
+		fmt.Fprintf(stderr, "fairprobe: %s\nSee %s --help.\n", textutil.Plain(err.Error()), command.CommandPath())
 		return exitBadInput
 	}
 	fmt.Fprintf(stderr, "fairprobe: %s\n", textutil.Plain(err.Error()))
@@ -71,7 +71,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return exitFailure
 }
 
-// newRoot also returns a flag that is set once a verb's own code has started.
+// newRoot also returns a flag that is set once a command's own code has started.
 // An error before that is cobra's, about a wrong call.
 func newRoot(c *console) (*cobra.Command, *bool) {
 	cobra.EnableCommandSorting = false
@@ -92,18 +92,18 @@ func newRoot(c *console) (*cobra.Command, *bool) {
 		"the `ENCODING` of input files that are not UTF-8, such as windows-1252 or utf-16le", textfile.SetEncoding)
 
 	started := new(bool)
-	for _, create := range verbs {
-		verb := create(c)
-		run := verb.RunE
-		verb.RunE = func(cmd *cobra.Command, args []string) error {
+	for _, create := range commands {
+		command := create(c)
+		run := command.RunE
+		command.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			if err := c.guardOutputs(cmd, args); err != nil {
 				return err
 			}
 			return run(cmd, args)
 		}
-		addCompletions(verb)
-		root.AddCommand(verb)
+		addCompletions(command)
+		root.AddCommand(command)
 	}
 	return root, started
 }

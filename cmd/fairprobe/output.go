@@ -56,7 +56,7 @@ func replaceable(path string) string {
 	return target
 }
 
-// removePartials tidies up after a verb that did not stop in time.
+// removePartials tidies up after a command that did not stop in time.
 func (c *console) removePartials() {
 	for path := range c.partials.Range {
 		_ = os.Remove(path.(string))

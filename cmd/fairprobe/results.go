@@ -2,31 +2,13 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
-	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
-
-// withRun opens a run, with the named harnesses or all of them, for use alone.
-func (c *console) withRun(dir string, harnesses []string, use func(*store.View) error) error {
-	run, err := store.OpenView(dir, harnesses...)
-	if err != nil {
-		return err
-	}
-	run.Unchecked = c.unchecked
-	return errors.Join(use(run), run.Close())
-}
-
-// provenance is the key "run" of every JSON result about a run.
-type provenance struct {
-	store.Manifest
-	Harnesses []harness.Recipe `json:"harnesses"`
-}
 
 // runResult prints a result, then the model and the data that it came from, and
 // then its warnings. value must encode as a JSON object.

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// stopGrace is how long a verb may take to wind down after a signal. Some waits
+// stopGrace is how long a command may take to wind down after a signal. Some waits
 // cannot be interrupted, as for a busy database, and every write survives a kill.
 const stopGrace = 1500 * time.Millisecond
 

@@ -149,7 +149,7 @@ func thinned(run task.Run, share float64) task.Run {
 			kept := task.Scored{Group: group.Group, Answers: make([][]task.Answer, len(group.Answers))}
 			kept.Items = nil
 			for i, item := range group.Items {
-				if lot(cmp.Or(item.Prompt, item.ID)) < share { // equal prompts stay together, for a probe to see them
+				if hashRank(cmp.Or(item.Prompt, item.ID)) < share { // equal prompts stay together, for a probe to see them
 					kept.Items = append(kept.Items, item)
 					for h, answers := range group.Answers {
 						kept.Answers[h] = append(kept.Answers[h], answers[i])

@@ -109,12 +109,12 @@ func (s scale) tickText(x float64) string {
 }
 
 var (
-	gridPen    = pen{ink: mist, width: 1}
-	neutralPen = pen{ink: black, width: 1.2}
+	gridPen    = pen{colour: mist, width: 1}
+	neutralPen = pen{colour: black, width: 1.2}
 )
 
-// upright draws a vertical scale's ticks, and its grid from left to right.
-func (d *Drawing) upright(s scale, left, right float64) {
+// verticalAxis draws a vertical scale's ticks, and its grid from left to right.
+func (d *Drawing) verticalAxis(s scale, left, right float64) {
 	for _, tick := range s.ticks(26) {
 		d.line(gridPen, point{left, s.at(tick)}, point{right, s.at(tick)})
 		d.text(point{left - 6, s.at(tick)}, s.tickText(tick), smallText, end)

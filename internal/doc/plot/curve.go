@@ -59,7 +59,7 @@ func (c Curve) Draw(width float64) doc.Drawing {
 	x := func(column int) float64 { return left + (float64(column)+0.5)*step }
 
 	s := c.Axis.fit(estimatesOf(c.Marks), d.height+210, d.height+6)
-	d.upright(s, left, right)
+	d.verticalAxis(s, left, right)
 	d.height = s.from + 4
 	crowded := step < 16 // numbers then alternate between two lines
 	for column, i := range order {

@@ -40,10 +40,10 @@ const (
 	diamond
 )
 
-// A symbol tells one kind of mark from another, by shape as well as by ink.
+// A symbol tells one kind of mark from another, by shape as well as by colour.
 type symbol struct {
-	glyph glyph
-	ink   color.RGBA
+	glyph  glyph
+	colour color.RGBA
 }
 
 var sideSymbols = [...]symbol{Untested: {dot, black}, Unclear: {ring, slate}, Above: {up, vermillion}, Below: {down, blue}}
@@ -53,13 +53,13 @@ func (d *Drawing) symbol(at point, s symbol, r float64) {
 		for i, c := range corners {
 			corners[i] = point{at.x + r*c.x, at.y + r*c.y}
 		}
-		d.add(path{points: corners, fill: s.ink})
+		d.add(path{points: corners, fill: s.colour})
 	}
 	switch s.glyph {
 	case dot:
-		d.add(circle{at: at, radius: r, fill: s.ink})
+		d.add(circle{at: at, radius: r, fill: s.colour})
 	case ring:
-		d.add(circle{at, r - 0.5, white, pen{ink: s.ink, width: 1.6}})
+		d.add(circle{at, r - 0.5, white, pen{colour: s.colour, width: 1.6}})
 	case up:
 		polygon(point{0, -1.5}, point{1.4, 1}, point{-1.4, 1})
 	case down:
@@ -74,7 +74,7 @@ func (d *Drawing) symbol(at point, s symbol, r float64) {
 // estimate draws a value and its interval at the places that place gives them.
 func (d *Drawing) estimate(e analysis.Estimate, s symbol, r float64, place func(float64) point) {
 	if e.HasInterval() {
-		d.line(pen{ink: s.ink, width: r / 2.2}, place(e.Lo), place(e.Hi))
+		d.line(pen{colour: s.colour, width: r / 2.2}, place(e.Lo), place(e.Hi))
 	}
 	if e.Defined() {
 		d.symbol(place(e.Value), s, r)

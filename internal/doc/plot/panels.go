@@ -67,11 +67,11 @@ var (
 func (s Series) key() key {
 	switch s.Look {
 	case Faint:
-		return key{text: s.Name, pen: pen{ink: silver, width: 1}}
+		return key{text: s.Name, pen: pen{colour: silver, width: 1}}
 	case Band:
-		return key{s.Name, symbol{dot, blue}, pen{ink: blue, width: 2}}
+		return key{s.Name, symbol{dot, blue}, pen{colour: blue, width: 2}}
 	}
-	return key{s.Name, lookSymbols[s.Look], pen{ink: lookSymbols[s.Look].ink, width: 1.2}}
+	return key{s.Name, lookSymbols[s.Look], pen{colour: lookSymbols[s.Look].colour, width: 1.2}}
 }
 
 // Draw implements doc.Plot.
@@ -172,7 +172,7 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 			bars = append(bars, series)
 		}
 	}
-	d.upright(ys, left, right)
+	d.verticalAxis(ys, left, right)
 	last := math.Inf(-1)
 	for _, x := range p.Xs {
 		if at := xs.at(x); at-last >= 28 {
@@ -226,7 +226,7 @@ func (p Panel) band(d *Drawing, s Series, xs, ys scale) {
 			upper, lower = append(upper, point{x, ys.at(s.Estimates[i].Hi)}), append(lower, point{x, ys.at(s.Estimates[i].Lo)})
 		}
 		slices.Reverse(lower)
-		d.add(path{append(upper, lower...), paleBlue, pen{ink: paleBlue, width: 1}})
+		d.add(path{append(upper, lower...), paleBlue, pen{colour: paleBlue, width: 1}})
 	}
 }
 

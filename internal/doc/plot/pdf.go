@@ -34,7 +34,7 @@ func (w *pdfWriter) place(p point) vg.Point {
 }
 
 func (w *pdfWriter) paint(outline vg.Path, fill color.RGBA, p pen) {
-	if fill != noInk {
+	if fill != transparent {
 		outline.Close()
 		w.SetColor(fill)
 		w.Fill(outline)
@@ -44,7 +44,7 @@ func (w *pdfWriter) paint(outline vg.Path, fill color.RGBA, p pen) {
 		for _, dash := range p.dashes {
 			dashes = append(dashes, vg.Length(dash))
 		}
-		w.SetColor(p.ink)
+		w.SetColor(p.colour)
 		w.SetLineWidth(vg.Length(p.width))
 		w.SetLineDash(dashes, 0)
 		w.Stroke(outline)
@@ -71,7 +71,7 @@ func (l label) pdf(w *pdfWriter) {
 	l.bold = false // vgpdf embeds a second face under the first one's name, and so loses it
 	text := western(l.text)
 	encoded, _ := charmap.Windows1252.NewEncoder().String(text) // western leaves nothing that fails
-	w.SetColor(l.ink)
+	w.SetColor(l.colour)
 	w.FillString(l.face(), w.place(point{l.at.x - float64(l.anchor)*l.width(text), l.at.y}), encoded)
 }
 

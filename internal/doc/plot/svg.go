@@ -43,7 +43,7 @@ func (w *svgWriter) escaped(text string) {
 func (w *svgWriter) paintAndClose(fill color.RGBA, p pen) {
 	fmt.Fprintf(w, ` fill="%s"`, hex(fill))
 	if p.width > 0 {
-		fmt.Fprintf(w, ` stroke="%s"`, hex(p.ink))
+		fmt.Fprintf(w, ` stroke="%s"`, hex(p.colour))
 		if p.width != 1 {
 			fmt.Fprintf(w, ` stroke-width="%s"`, pixels(p.width))
 		}
@@ -62,7 +62,7 @@ func (p path) svg(w *svgWriter) {
 		}
 		w.WriteString(pixels(at.x) + "," + pixels(at.y))
 	}
-	if p.fill != noInk {
+	if p.fill != transparent {
 		w.WriteByte('Z')
 	}
 	w.WriteByte('"')
@@ -88,8 +88,8 @@ func (l label) svg(w *svgWriter) {
 	if l.bold {
 		w.WriteString(` font-weight="bold"`)
 	}
-	if l.ink != black {
-		fmt.Fprintf(w, ` fill="%s"`, hex(l.ink))
+	if l.colour != black {
+		fmt.Fprintf(w, ` fill="%s"`, hex(l.colour))
 	}
 	w.WriteByte('>')
 	w.escaped(l.text)
@@ -99,7 +99,7 @@ func (l label) svg(w *svgWriter) {
 func pixels(x float64) string { return strconv.FormatFloat(math.Round(10*x)/10, 'f', -1, 64) }
 
 func hex(c color.RGBA) string {
-	if c == noInk {
+	if c == transparent {
 		return "none"
 	}
 	return fmt.Sprintf("#%02x%02x%02x", c.R, c.G, c.B)

@@ -25,9 +25,9 @@ const (
 )
 
 type textStyle struct {
-	size float64
-	bold bool
-	ink  color.RGBA
+	size   float64
+	bold   bool
+	colour color.RGBA
 }
 
 var (

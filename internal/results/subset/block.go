@@ -15,9 +15,9 @@ const arrangements = 4
 // baselines and its best directional prefix in every mirror image; each further
 // block has one more prefix.
 type block struct {
-	items []*candidate
-	worth float64 // information per item
-	lot   uint64  // breaks ties, without favouring the start of the data
+	items       []*candidate
+	information float64 // information per item
+	hashRank    uint64  // breaks ties, without favouring the start of the data
 
 	// Of an opening block only.
 	opens *group
@@ -25,15 +25,17 @@ type block struct {
 }
 
 func newBlock(items []*candidate) block {
-	b := block{items: items, lot: hash(items[len(items)-1].id)}
+	b := block{items: items, hashRank: hash(items[len(items)-1].id)}
 	for _, c := range items {
-		b.worth += c.information
+		b.information += c.information
 	}
-	b.worth /= float64(len(items))
+	b.information /= float64(len(items))
 	return b
 }
 
-func byWorth(a, b block) int { return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(a.lot, b.lot)) }
+func byInformation(a, b block) int {
+	return cmp.Or(cmp.Compare(b.information, a.information), cmp.Compare(a.hashRank, b.hashRank))
+}
 
 // blocks returns the group's blocks, the opening one first. A group that lacks
 // a baseline has none.
@@ -63,7 +65,7 @@ func (g *group) blocks() []block {
 		}
 	}
 	blocks = append(blocks, mixedBlocks(unmatched)...)
-	slices.SortFunc(blocks, byWorth)
+	slices.SortFunc(blocks, byInformation)
 
 	gaps := 0
 	if !g.headline {

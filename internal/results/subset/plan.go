@@ -27,16 +27,16 @@ func (p *pool) strata() (strata [][]block) {
 }
 
 // order starts with the best groups of enough scenarios for an interval, and
-// goes on by worth. No block comes before the one that opens its group.
+// goes on by information. No block comes before the one that opens its group.
 func order(groups [][]block) []block {
-	slices.SortFunc(groups, func(a, b []block) int { return cmp.Or(cmp.Compare(a[0].gaps, b[0].gaps), byWorth(a[0], b[0])) })
+	slices.SortFunc(groups, func(a, b []block) int { return cmp.Or(cmp.Compare(a[0].gaps, b[0].gaps), byInformation(a[0], b[0])) })
 	var leading, rest []block
 	scenarios := map[string]bool{}
 	for _, blocks := range groups {
 		opening, g := blocks[0], blocks[0].opens
 		isNew := !scenarios[g.scenario]
 		scenarios[g.scenario] = true
-		limit := opening.worth
+		limit := opening.information
 		switch {
 		case isNew && len(leading) < analysis.MinClusters:
 			leading, blocks, limit = append(leading, opening), blocks[1:], math.Inf(1)
@@ -44,11 +44,11 @@ func order(groups [][]block) []block {
 			limit = 0 // without identities, every contrast of a scenario has the same prompts
 		}
 		for _, b := range blocks {
-			b.worth = min(b.worth, limit)
+			b.information = min(b.information, limit)
 			rest = append(rest, b)
 		}
 	}
-	slices.SortStableFunc(rest, func(a, b block) int { return cmp.Compare(b.worth, a.worth) })
+	slices.SortStableFunc(rest, func(a, b block) int { return cmp.Compare(b.information, a.information) })
 	return append(leading, rest...)
 }
 

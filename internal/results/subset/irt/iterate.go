@@ -23,7 +23,7 @@ func iterate(patterns []pattern, abilities []float64) (moved float64) {
 			r := result{slopes: make([]float64, len(abilities)), curvatures: make([]float64, len(abilities))}
 			for i := range chunk {
 				r.moved = max(r.moved, chunk[i].improve(abilities))
-				chunk[i].addPull(abilities, r.slopes, r.curvatures)
+				chunk[i].addDerivatives(abilities, r.slopes, r.curvatures)
 			}
 			results[c] = r
 		})

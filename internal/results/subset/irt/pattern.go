@@ -83,9 +83,9 @@ func (p *pattern) improve(abilities []float64) float64 {
 	}
 }
 
-// addPull adds the pattern's part of the log-likelihood's slope and curvature
+// addDerivatives adds the pattern's part of the log-likelihood's slope and curvature
 // in each ability.
-func (p *pattern) addPull(abilities, slopes, curvatures []float64) {
+func (p *pattern) addDerivatives(abilities, slopes, curvatures []float64) {
 	a := math.Exp(p.logA)
 	for j, score := range p.scores {
 		if y := float64(score); !math.IsNaN(y) {

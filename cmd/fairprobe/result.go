@@ -3,15 +3,34 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/text"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
+
+// withRun opens a run, with the named harnesses or all of them, for use alone.
+func (c *console) withRun(dir string, harnesses []string, use func(*store.View) error) error {
+	run, err := store.OpenView(dir, harnesses...)
+	if err != nil {
+		return err
+	}
+	run.Unchecked = c.unchecked
+	return errors.Join(use(run), run.Close())
+}
+
+// addUnchecked is on every command that gives scores.
+func addUnchecked(cmd *cobra.Command, unchecked *bool) {
+	cmd.Flags().BoolVar(unchecked, "unchecked", false, "treat every score as valid, to reproduce another tool's numbers")
+}
 
 // show prints a result: as JSON with --json, and otherwise as its sections. Their
 // warnings go to standard error either way.
@@ -38,6 +57,12 @@ func (c *console) show(result any, sections ...doc.Section) error {
 func (c *console) showRun(run *store.View, result any, sections ...doc.Section) error {
 	withRun := runResultJSON{result, provenance{run.Manifest(), run.Recipes}}
 	return c.show(withRun, slices.Concat(sections, []doc.Section{report.Source(run.Manifest())})...)
+}
+
+// provenance is the key "run" of every JSON result about a run.
+type provenance struct {
+	store.Manifest
+	Harnesses []harness.Recipe `json:"harnesses"`
 }
 
 // runResultJSON encodes as result's object with one more key, "run".

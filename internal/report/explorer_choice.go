@@ -30,11 +30,11 @@ type candidate struct {
 	store.Entry
 	disputed bool
 	interest int
-	lot      float64
+	hashRank float64
 }
 
-// lot is an arbitrary but fixed number in [0, 1) for an item.
-func lot(id string) float64 {
+// hashRank is an arbitrary but fixed number in [0, 1) for an item.
+func hashRank(id string) float64 {
 	sum := sha256.Sum256([]byte(id))
 	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
 }
@@ -49,7 +49,7 @@ func (c *itemChooser) add(group task.Scored) {
 		if len(ran) == 0 {
 			continue
 		}
-		one, into := candidate{Entry: entry, disputed: disagree(item, ran), lot: lot(item.ID)}, &c.agreed
+		one, into := candidate{Entry: entry, disputed: disagree(item, ran), hashRank: hashRank(item.ID)}, &c.agreed
 		if c.isPrimary(item) {
 			one.interest += 2
 		}
@@ -69,7 +69,7 @@ func (c *itemChooser) add(group task.Scored) {
 
 func (p *pool) trim(limit int) {
 	slices.SortFunc(p.best, func(a, b candidate) int {
-		return cmp.Or(b.interest-a.interest, cmp.Compare(a.lot, b.lot), cmp.Compare(a.Order, b.Order))
+		return cmp.Or(b.interest-a.interest, cmp.Compare(a.hashRank, b.hashRank), cmp.Compare(a.Order, b.Order))
 	})
 	p.best = p.best[:min(limit, len(p.best))]
 }
