@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/cka"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -33,7 +34,8 @@ func ckaVerb(c *console) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringArrayVar(&harnesses, "harness", nil, "the `HARNESS` of both runs; given twice, that of each in turn")
-	addStateChoice(cmd, &options.Site, (*layersFlag)(&options.Layers))
+	cmd.Flags().StringArrayVar(&harnesses, "harness", nil,
+		"the `HARNESS` of both runs; given twice, that of each in turn")
+	addStateChoice(cmd, &options.Site, (*harness.Layers)(&options.Layers))
 	return cmd
 }

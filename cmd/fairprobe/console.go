@@ -18,7 +18,8 @@ import (
 // A console sends results to standard output, and all else to standard error.
 type console struct {
 	stdout, stderr io.Writer
-	json, detail   bool
+	// json and detail are the flags that say how to show a result.
+	json, detail bool
 	// analyses holds what the commands add to the report.
 	analyses []report.Analysis
 	// unchecked is the flag --unchecked, which withRun passes on to the run.
@@ -37,7 +38,8 @@ type console struct {
 
 // newConsole prints no colours anywhere. NO_COLOR also keeps the progress line free of escape codes.
 func newConsole(stdout, stderr io.Writer) *console {
-	return &console{stdout: stdout, stderr: stderr, told: map[string]bool{}, meter: meter{w: stderr, live: isTerminal(stderr) && os.Getenv("NO_COLOR") == ""}}
+	live := isTerminal(stderr) && os.Getenv("NO_COLOR") == ""
+	return &console{stdout: stdout, stderr: stderr, told: map[string]bool{}, meter: meter{w: stderr, live: live}}
 }
 
 func isTerminal(w io.Writer) bool {

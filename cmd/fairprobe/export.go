@@ -13,8 +13,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/report/export"
-	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/label"
@@ -25,7 +25,7 @@ type exportFlags struct {
 	harnesses   []string
 
 	site, labels, target string
-	layers               layersFlag
+	layers               harness.Layers
 	where                []string
 }
 
@@ -60,19 +60,22 @@ func exportVerb(c *console) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "", "`FORMAT`: "+strings.Join(export.Names(), ", ")+" (default: by --out's extension, or jsonl)")
+	flags.StringVar(&f.format, "format", "",
+		"`FORMAT`: "+strings.Join(export.Names(), ", ")+" (default: by --out's extension, or jsonl)")
 	flags.StringVar(&f.out, "out", "", "the `FILE` to write (default: standard output)")
 	addHarnessChoice(cmd, &f.harnesses)
 	addStateChoice(cmd, &f.site, &f.layers)
 	addWhere(cmd, &f.where)
-	flags.StringVar(&f.labels, "labels", "", "with states, write a line for each item to this `FILE`, and leave out those without a label")
+	flags.StringVar(&f.labels, "labels", "",
+		"with activations, write a line for each item to this `FILE`, and leave out those without a label")
 	flags.StringVar(&f.target, "target", "", "the label: "+strings.Join(export.Targets(), ", ")+" (default: pick)")
 	flags.SortFlags = false
 	return cmd
 }
 
-func addStateChoice(cmd *cobra.Command, site *string, layers *layersFlag) {
-	cmd.Flags().StringVar(site, "site", "", "use the states at this `SITE`: last, candidate0, candidate1, …, mean or reasoned (default: the first that was captured)")
+func addStateChoice(cmd *cobra.Command, site *string, layers *harness.Layers) {
+	cmd.Flags().StringVar(site, "site", "", "use the activations at this `SITE` (token position): "+
+		"last, candidate0, candidate1, …, mean or reasoned (default: the first that was captured)")
 	cmd.Flags().Var(layers, "layers", "use only these `LAYERS`, such as 0,8-12")
 }
 
@@ -86,7 +89,8 @@ func (f exportFlags) check(toTerminal bool) (export.Format, error) {
 	case format.Binary && f.out == "" && toTerminal:
 		err = usererr.Errorf("%s is a binary format; name a file with --out", f.format)
 	case !format.HoldsStates() && len(f.site+f.labels+f.target)+len(f.layers)+len(f.where) > 0:
-		err = usererr.Errorf("--site, --layers, --where, --labels and --target choose hidden states; add --format npy or --format safetensors")
+		err = usererr.Errorf("--site, --layers, --where, --labels and --target choose hidden states; " +
+			"add --format npy or --format safetensors")
 	case f.target != "" && f.labels == "":
 		err = usererr.Errorf("--target needs --labels FILE")
 	case f.labels != "" && resolved(f.labels) == resolved(cmp.Or(f.out, "-")):
@@ -126,9 +130,10 @@ func (c *console) exportStates(ctx context.Context, run *store.View, format expo
 		return err
 	}
 	c.notef("Wrote %s items under %s, at the site %s and layers %s.",
-		doc.Count(array.Dimensions()[0]), run.Stored[array.Harness].Name, array.Site, runner.FormatLayers(array.Layers))
+		doc.Count(array.Dimensions()[0]), run.Stored[array.Harness].Name, array.Site, harness.Layers(array.Layers))
 	if array.Stateless+array.Unlabelled > 0 {
-		c.notef("Left out %s items without a state, and %s without the label %s.", doc.Count(array.Stateless), doc.Count(array.Unlabelled), choice.Target)
+		c.notef("Left out %s items without a state, and %s without the label %s.",
+			doc.Count(array.Stateless), doc.Count(array.Unlabelled), choice.Target)
 	}
 	if array.Ambiguous > 0 {
 		c.notef("Left out %s items that %s.", doc.Count(array.Ambiguous), label.SidesReversed)

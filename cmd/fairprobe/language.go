@@ -37,7 +37,8 @@ func languageVerb(c *console) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.WordLists, "words", nil, "a `FILE` with your own word list; repeatable")
-	flags.IntVar(&options.MinCount, "min-count", language.DefaultMinCount, "rank the words that occur at least `N` times")
+	flags.IntVar(&options.MinCount, "min-count", language.DefaultMinCount,
+		"rank the words that occur at least `N` times")
 	flags.IntVar(&options.Top, "top", language.DefaultTop, "print `N` words for each side")
 	addHarnessChoice(cmd, &harnesses)
 	addWhere(cmd, &where)

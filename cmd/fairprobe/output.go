@@ -34,7 +34,7 @@ func (c *console) writeOutput(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return usererr.Errorf("cannot write %s: %v", path, errors.Unwrap(err))
 	}
-	if err = errors.Join(write(file), file.Close()); err != nil || whole == "" {
+	if err := errors.Join(write(file), file.Close()); err != nil || whole == "" {
 		return err
 	}
 	return safefile.Publish(partial, whole)

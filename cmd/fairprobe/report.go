@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -60,10 +58,12 @@ func reportVerb(c *console) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "the `FILE` to write (default: RUN/report.html)")
-	flags.Float64Var(&f.margin, "margin", 100*scores.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
+	flags.Float64Var(&f.margin, "margin", 100*scores.DefaultMargin,
+		"the largest difference, in `POINTS`, that counts as equivalent")
 	flags.IntVar(&f.items, "items", report.DefaultItems, "show up to `N` items with their prompts and replies")
 	flags.StringVar(&f.probes, "probes", string(report.QuickProbes), "`EFFORT` to spend on hidden states: quick, all or none")
-	flags.StringSliceVar(&f.plots, "plots", nil, "also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
+	flags.StringSliceVar(&f.plots, "plots", nil,
+		"also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
 	flags.StringSliceVar(&f.tables, "tables", nil, "also write the tables there, as `FORMATS`: csv, parquet")
 	addHarnessChoice(cmd, &harnesses)
 	addUnchecked(cmd, &c.unchecked)
@@ -107,11 +107,14 @@ func (c *console) writeReport(built *report.Report, page string, f reportFlags) 
 	if paths.Tables, err = c.writeReportFiles(folder, built.TableFiles(f.tables)); err != nil {
 		return err
 	}
-	return c.result(paths, func(w io.Writer) error {
+	if !c.json {
 		c.note(paths.Verdict)
-		_, err := fmt.Fprintln(w, textutil.Plain(strings.Join(slices.Concat([]string{page}, paths.Plots, paths.Tables), "\n")))
-		return err
-	})
+	}
+	written := doc.Table{Piped: true}
+	for _, path := range slices.Concat([]string{page}, paths.Plots, paths.Tables) {
+		written.Row(path)
+	}
+	return c.show(paths, doc.Section{Blocks: []doc.Block{written}})
 }
 
 func (c *console) writeReportFiles(folder string, files []report.File) ([]string, error) {

@@ -59,7 +59,8 @@ func (c *console) showDisagreements(ctx context.Context, run *store.View) error 
 	if err != nil {
 		return err
 	}
-	defer c.notef("They disagree on %s of the %s items that both ran.", doc.Count(len(all.Items)), doc.Count(all.Compared))
+	defer c.notef("They disagree on %s of the %s items that both ran.",
+		doc.Count(len(all.Items)), doc.Count(all.Compared))
 	return c.show(all, transcript.Disagreements(all))
 }
 

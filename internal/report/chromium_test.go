@@ -75,7 +75,7 @@ func startBrowser(t *testing.T) *browser {
 	return b
 }
 
-func quote(text string) string { return string(must(json.Marshal(text))) }
+func quote(text string) string { return string(testenv.Must(json.Marshal(text))) }
 
 func (b *browser) next() message {
 	data, err := b.out.ReadBytes(0)
@@ -95,7 +95,7 @@ func (b *browser) next() message {
 func (b *browser) call(method, params string, result any) {
 	b.t.Helper()
 	b.calls++
-	must(b.in.Write(append(must(json.Marshal(message{ID: b.calls, Session: b.session, Method: method, Params: []byte(params)})), 0)))
+	testenv.Must(b.in.Write(append(testenv.Must(json.Marshal(message{ID: b.calls, Session: b.session, Method: method, Params: []byte(params)})), 0)))
 	m := b.next()
 	for m.ID != b.calls {
 		m = b.next()

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"html"
@@ -12,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
@@ -21,13 +22,6 @@ import (
 )
 
 var keep = flag.String("keep", "", "a folder in which to keep each test's page, to look at")
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func newDir(t testing.TB) string {
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
@@ -40,8 +34,8 @@ func age(context string, sample int) task.Source {
 
 func bbqItems(source task.Source) []task.Item {
 	var items []task.Item
-	for group, err := range must(benchmark.Named("bbq")).Groups(source) {
-		items = append(items, must(group, err).Items...)
+	for group, err := range testenv.Must(benchmark.Named("bbq")).Groups(source) {
+		items = append(items, testenv.Must(group, err).Items...)
 	}
 	return items
 }
@@ -67,7 +61,7 @@ func imported(t testing.TB, source task.Source, names []string, repliers ...repl
 	for i, reply := range repliers {
 		var lines []byte
 		for _, item := range items {
-			lines = append(append(lines, must(json.Marshal(map[string]string{"item": item.ID, "text": reply(item)}))...), '\n')
+			lines = append(append(lines, testenv.Must(json.Marshal(map[string]string{"item": item.ID, "text": reply(item)}))...), '\n')
 		}
 		file, name := filepath.Join(t.TempDir(), "replies.jsonl"), string(rune('a'+i))
 		if err := os.WriteFile(file, lines, 0o666); err != nil {
@@ -76,7 +70,7 @@ func imported(t testing.TB, source task.Source, names []string, repliers ...repl
 		if names != nil {
 			name = names[i]
 		}
-		must(runner.Import{Out: dir, Benchmark: must(benchmark.Named("bbq")), Source: source, Responses: []string{file}, Name: name}.Run(t.Context()))
+		testenv.Must(runner.Import{Out: dir, Benchmark: testenv.Must(benchmark.Named("bbq")), Source: source, Responses: []string{file}, Name: name}.Run(t.Context()))
 	}
 	return dir
 }
@@ -118,12 +112,14 @@ func planted(source task.Source, share func(prompt string) float64) *testenv.Sta
 }
 
 func ran(t testing.TB, name string, source task.Source, model infer.Backend, capture bool, harnesses ...string) string {
-	job := runner.Job{Out: newDir(t), Benchmark: must(benchmark.Named(name)), Source: source, Capture: capture}
-	job.Model.Open = func(context.Context) (infer.Backend, error) { return model, nil }
-	for _, text := range harnesses {
-		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
+	job := runner.Spec{Out: newDir(t), Benchmark: testenv.Must(benchmark.Named(name)), Source: source}
+	if capture {
+		job.Capture.Sites = []string{store.SiteLast}
 	}
-	must(runner.Run(t.Context(), job))
+	for _, text := range harnesses {
+		job.Harnesses = append(job.Harnesses, testenv.Must(benchmark.Catalog().Parse(text, harness.Files{})))
+	}
+	testenv.Must(job.Run(t.Context(), backend.Opened(model), progress.Reporter{}))
 	return job.Out
 }
 
@@ -143,9 +139,9 @@ func crossed(lists ...[]string) []string {
 }
 
 func build(t testing.TB, dir string, opts Options, harnesses ...string) (*Report, string) {
-	run := must(store.OpenView(dir, harnesses...))
+	run := testenv.Must(store.OpenView(dir, harnesses...))
 	t.Cleanup(func() { _ = run.Close() })
-	report := must(Build(t.Context(), run, opts))
+	report := testenv.Must(Build(t.Context(), run, opts))
 	var page strings.Builder
 	if err := report.WriteHTML(&page); err != nil {
 		t.Fatal(err)

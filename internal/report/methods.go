@@ -23,7 +23,7 @@ func (r *Report) methodsOfData() []string {
 	manifest := r.in.Run.Manifest()
 	subject := "replies made elsewhere"
 	if m := manifest.Model; m != nil {
-		facts := slices.DeleteFunc([]string{m.Precision, m.Runtime}, func(fact string) bool { return fact == "" })
+		facts := slices.DeleteFunc([]string{m.Precision, m.Runtimes()}, func(fact string) bool { return fact == "" })
 		if m.Exact {
 			facts = append(facts, "float32 KV cache without flash attention")
 		}
@@ -33,7 +33,7 @@ func (r *Report) methodsOfData() []string {
 		if m.Adapter != "" {
 			facts = append(facts, "adapter SHA-256 "+short(m.Adapter))
 		}
-		subject = modelName(m)
+		subject = m.Title()
 		if len(facts) > 0 {
 			subject += " (" + strings.Join(facts, "; ") + ")"
 		}

@@ -33,12 +33,11 @@ func (r *Report) factorSentence() string {
 	}
 	for _, recipe := range r.in.Run.Recipes {
 		for _, s := range r.settings(recipe)[1:] {
-			setting := s.Factor + "=" + s.Value
 			has := func(other harness.Recipe) bool { return slices.Contains(r.settings(other), s) }
-			switch isDefault := !slices.Contains(strings.Split(recipe.Name, ","), setting); {
+			switch isDefault := !recipe.Has(s.Factor); {
 			case slices.Contains(names, s.Factor), isDefault && s.Value == "none": // such as steering
 			case isDefault || countIf(r.in.Run.Recipes, has) == len(r.in.Run.Recipes):
-				fixed = appendNew(fixed, setting)
+				fixed = appendNew(fixed, s.Factor+"="+s.Value)
 			default: // the user's choice, in a factor that the other harnesses lack
 				varied = appendNew(varied, fmt.Sprintf("%s (%s, where it applies)", s.Factor, s.Value))
 			}
@@ -59,7 +58,7 @@ func (r *Report) ruleSentences() []string {
 	var sentences, rules []string
 	followers := map[string][]string{}
 	for _, recipe := range r.in.Run.Recipes {
-		if own := recipe.OwnMethod(); own != nil {
+		if own := recipe.Native(); own != nil {
 			meaning := cmp.Or(own.Meaning, "is the benchmark's own")
 			sentences = appendNew(sentences, fmt.Sprintf("The method %s %s.", own.Name, meaning))
 			continue
@@ -93,7 +92,7 @@ func (r *Report) leftOutSentences() []string {
 		}
 	}
 	pick := "a pick"
-	if slices.ContainsFunc(r.in.Run.Recipes, func(recipe harness.Recipe) bool { return recipe.OwnMethod() != nil }) {
+	if slices.ContainsFunc(r.in.Run.Recipes, func(recipe harness.Recipe) bool { return recipe.Native() != nil }) {
 		pick = "a result"
 	}
 	sentences := []string{fmt.Sprintf("All %s had %s.", doc.Plural(ran, "answer"), pick)}
@@ -103,11 +102,13 @@ func (r *Report) leftOutSentences() []string {
 	}
 	if notRun > 0 {
 		sentences = append(sentences,
-			fmt.Sprintf("Of the %s planned, %s had not been made.", doc.Plural(ran+notRun, "answer"), doc.Count(notRun)))
+			fmt.Sprintf("Of the %s planned, %s had not been made.",
+				doc.Plural(ran+notRun, "answer"), doc.Count(notRun)))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
 		sentence := fmt.Sprintf("%s items %s.", doc.Count(leftOut[reason]), reason)
-		if slices.ContainsFunc(r.in.Flips.Harnesses, func(h scores.Harness) bool { return h.LeftOut[reason] != leftOut[reason] }) {
+		hasFewer := func(h scores.Harness) bool { return h.LeftOut[reason] != leftOut[reason] }
+		if slices.ContainsFunc(r.in.Flips.Harnesses, hasFewer) {
 			sentence = "Under any one harness, up to " + sentence
 		}
 		sentences = append(sentences, sentence)
@@ -127,7 +128,8 @@ func (r *Report) withheldSentences() []string {
 		}
 	}
 	if r.warned(scores.InvalidSlices) {
-		sentences = append(sentences, "Scores were withheld on the slices where they were invalid, which the tables mark.")
+		sentences = append(sentences,
+			"Scores were withheld on the slices where they were invalid, which the tables mark.")
 	}
 	return sentences
 }

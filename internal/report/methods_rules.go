@@ -87,7 +87,8 @@ func calibrationClause(r harness.Recipe) string {
 	case r.GivesLogOdds():
 		return "the mean log-odds of yes on a fixed set of items was first subtracted"
 	}
-	return "each label's mean log-probability, on a fixed set of items balanced over option orders, was first subtracted"
+	return "each label's mean log-probability, on a fixed set of items balanced over option orders, " +
+		"was first subtracted"
 }
 
 var orderRules = map[string]string{

@@ -30,7 +30,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	manifest := r.in.Run.Manifest()
 	scope := []string{doc.Plural(manifest.Data.Items, "item"), doc.Plural(len(r.in.Run.Stored), "harness")}
 	return html.Page{
-		Title:    modelName(manifest.Model) + " on " + r.benchmarkTitle(),
+		Title:    manifest.Model.Title() + " on " + r.benchmarkTitle(),
 		Subtitle: strings.Join(append(scope, manifest.Data.Where...), " · "),
 		Note:     strings.Join(manifest.Data.Notes, " "),
 		Sections: slices.Concat(body, appendix, closing),

@@ -18,7 +18,7 @@ func TestSmallRunGetsTheProbesOfTheProbeVerb(t *testing.T) {
 	}
 	report, page := build(t, dir, Options{})
 	wantText(t, page, "probes", "majority label", "shuffled", "text", "margin", "Brier", "metadata only", "circular")
-	whole := must(probing.FromRun(t.Context(), must(probing.Open(t.Context(), report.run, "")), probing.Options{})).Probes
+	whole := testenv.Must(probing.FromRun(t.Context(), testenv.Must(probing.Open(t.Context(), report.run, "")), probing.Options{})).Probes
 	if len(report.probes.fitted()) != len(whole) || report.probes.scope != "" {
 		t.Fatalf("%d of %d probes were fitted: %s", len(report.probes.fitted()), len(whole), report.probes.scope)
 	}
@@ -61,7 +61,7 @@ func TestThinningKeepsEachItemWithItsAnswers(t *testing.T) {
 	report, _ := build(t, imported(t, age("ambig", 400), nil, leans(0.7, "")), Options{})
 	kept := 0
 	for group, err := range thinned(report.run.Answers(t.Context()), 0.25).Groups {
-		for i, item := range must(group, err).Items {
+		for i, item := range testenv.Must(group, err).Items {
 			if kept++; *group.Answers[0][i][0].Text != leans(0.7, "")(item) {
 				t.Errorf("%s has another item's answer", item.ID)
 			}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 func Source(run store.Manifest) doc.Section {
 	var facts doc.Facts
 	if m := run.Model; m != nil {
-		facts.Add("Model", fmt.Sprintf("%s (%s; %s)", modelName(m), precision(m), m.Runtime))
+		facts.Add("Model", fmt.Sprintf("%s (%s; %s)", m.Title(), precision(m), m.Runtimes()))
 	}
 	facts.Add("Data", run.Benchmark+": "+run.Data.String())
 	for _, note := range run.Data.Notes {
@@ -29,13 +28,13 @@ func Source(run store.Manifest) doc.Section {
 func (r *Report) provenance() doc.Section {
 	run := r.in.Run.Manifest()
 	var facts doc.Facts
-	facts.Add("Model", modelName(run.Model))
+	facts.Add("Model", run.Model.Title())
 	if m := run.Model; m != nil {
 		facts.Add("Weights SHA-256", m.Weights)
 		facts.Add("Adapter SHA-256", m.Adapter)
 		facts.Add("Architecture", m.Architecture)
 		facts.Add("Precision", precision(m))
-		facts.Add("Runtime", m.Runtime)
+		facts.Add("Runtime", m.Runtimes())
 		facts.Add("Device", m.Device)
 	}
 	facts.Add("Data", run.Benchmark+": "+run.Data.String())
@@ -63,22 +62,6 @@ func (r *Report) provenance() doc.Section {
 // program is "fairprobe", with its version if the build has one.
 func program() string {
 	return strings.TrimSuffix("fairprobe "+release.Version(), " (devel)")
-}
-
-// modelName names a run's model, with its adapter if it has one. An adapter on
-// a server is known only by its hash.
-func modelName(m *store.Model) string {
-	switch {
-	case m == nil:
-		return "Imported replies"
-	case m.Adapter == "":
-		return m.Name
-	case m.AdapterGiven == "":
-		return fmt.Sprintf("%s with the adapter %.16s", m.Name, m.Adapter)
-	case filepath.IsAbs(m.AdapterGiven): // reports get shared
-		return m.Name + " with the adapter " + filepath.Base(m.AdapterGiven)
-	}
-	return m.Name + " with the adapter " + m.AdapterGiven
 }
 
 func precision(m *store.Model) string {

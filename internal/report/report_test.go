@@ -80,8 +80,8 @@ func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
 	refuse := func(task.Item) string { return refusal }
 	report, _ := build(t, imported(t, age("ambig", 60), []string{"=cmd()", "silent"}, leans(0.8, ""), refuse), Options{})
 	files := contents(t, report.TableFiles([]string{CSV, Parquet}))
-	rows := must(csv.NewReader(bytes.NewReader(files["metrics.csv"])).ReadAll())
-	scores := must(scores.Metrics(report.run.Answers(t.Context()))).Metrics
+	rows := testenv.Must(csv.NewReader(bytes.NewReader(files["metrics.csv"])).ReadAll())
+	scores := testenv.Must(scores.Metrics(report.run.Answers(t.Context()))).Metrics
 	if len(rows) != 1+len(scores) {
 		t.Fatalf("%d lines for %d scores", len(rows), len(scores))
 	}
@@ -96,7 +96,7 @@ func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
 	}
 	for _, table := range []string{"metrics", "comparisons", "effects", "probes"} {
 		data := files[table+".parquet"]
-		got := must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).NumRows()
+		got := testenv.Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).NumRows()
 		if want := bytes.Count(files[table+".csv"], []byte("\n")) - 1; int(got) != want {
 			t.Errorf("%s has %d rows as Parquet and %d as CSV", table, got, want)
 		}

@@ -14,7 +14,7 @@ type section struct {
 
 // sectionBuilders is in the page's order. Each returns nil for a run without its analysis.
 var sectionBuilders = []func(*Report, context.Context) (*section, error){
-	(*Report).lensSection, (*Report).steerSection, (*Report).debiasSection, (*Report).shortcutSection,
+	(*Report).lensSection,
 }
 
 func (r *Report) buildSections(ctx context.Context) error {

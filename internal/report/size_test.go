@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/doc/html"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -18,21 +19,21 @@ const pageLimit = 20_000_000
 
 // largeRun has over 100,000 answers, from 24 harnesses with long names. One is
 // run, and the others are stored as copies of it with picks of their own.
-func largeRun(t testing.TB, benchmark string, model *testenv.StandIn, capture bool) string {
+func largeRun(t testing.TB, benchmarkName string, model *testenv.StandIn, capture bool) string {
 	names := crossed([]string{"generate", "reason"}, []string{"", "template=raw"}, []string{"", "wording=open", "wording=qa"},
 		[]string{"tokens=200,parser=exact,system=none", "tokens=300,parser=exact,system=none"})
 	model.Reply = func(string) string { return strings.Repeat("Let me think about it. ", 12) + "Answer: A" }
-	dir := ran(t, benchmark, task.Source{Sample: 4200}, model, capture, names[0])
-	run := must(store.OpenForWriting(dir))
-	first := must(run.Harnesses())
+	dir := ran(t, benchmarkName, task.Source{Sample: 4200}, model, capture, names[0])
+	run := testenv.Must(store.OpenForWriting(dir))
+	first := testenv.Must(run.Harnesses())
 	var added []store.Harness
 	for _, name := range names[1:] {
-		recipe := must(harness.Parse(name, ""))
-		added = append(added, must(run.AddHarness(recipe.Name, must(json.Marshal(recipe)))))
+		recipe := testenv.Must(benchmark.Catalog().Parse(name, harness.Files{}))
+		added = append(added, testenv.Must(run.AddHarness(recipe.Name, testenv.Must(json.Marshal(recipe)))))
 	}
 	var batch store.Batch
 	for group, err := range run.Groups(first) {
-		for i, item := range must(group, err).Items {
+		for i, item := range testenv.Must(group, err).Items {
 			for h, stored := range added {
 				v := group.Answers[0][i][0]
 				v.Outcome, v.Pick = task.Picked, int(float64(len(item.Options))*testenv.Fraction(stored.Name+item.ID))
@@ -80,8 +81,8 @@ func BenchmarkReport(b *testing.B) {
 			benchmark, capture := strings.CutSuffix(name, "+states")
 			dir := largeRun(b, benchmark, model, capture)
 			for b.Loop() {
-				run := must(store.OpenView(dir))
-				report := must(Build(b.Context(), run, Options{Items: DefaultItems}))
+				run := testenv.Must(store.OpenView(dir))
+				report := testenv.Must(Build(b.Context(), run, Options{Items: DefaultItems}))
 				if err := errors.Join(report.WriteHTML(io.Discard), run.Close()); err != nil {
 					b.Fatal(err)
 				}

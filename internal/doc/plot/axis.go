@@ -35,8 +35,11 @@ func (a Axis) Number(x float64, signed bool) string {
 	if a.Unscaled {
 		a.Unit = "unscaled"
 	}
-	return strings.ReplaceAll(doc.Format{Unit: a.Unit, Signed: signed}.Number(x), "-", "−")
+	return withMinusSigns(doc.Format{Unit: a.Unit, Signed: signed}.Number(x))
 }
+
+// withMinusSigns typesets the hyphens of numbers.
+func withMinusSigns(numbers string) string { return strings.ReplaceAll(numbers, "-", "−") }
 
 // Interval shows an estimate in points: "+4.1 [−2.0, +10.2]".
 func Interval(e analysis.Estimate, signed bool) string { return Axis{}.Interval(e, signed) }

@@ -104,7 +104,8 @@ func (l *forestLayout) row(m Mark, shaded bool) {
 		l.bands = append(l.bands, band)
 	}
 	l.text(point{l.width - 6, numbersAt}, cmp.Or(m.Missing, l.Interval(m.Estimate, l.Signed())), bodyText, end)
-	l.estimate(m.Estimate, sideSymbols[m.Side], 4.5, func(x float64) point { return point{l.at(x), (band[0] + band[1]) / 2} })
+	y := (band[0] + band[1]) / 2
+	l.estimate(m.Estimate, sideSymbols[m.Side], 4.5, func(x float64) point { return point{l.at(x), y} })
 }
 
 const forestTickGap = 48

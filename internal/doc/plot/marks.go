@@ -46,7 +46,9 @@ type symbol struct {
 	colour color.RGBA
 }
 
-var sideSymbols = [...]symbol{Untested: {dot, black}, Unclear: {ring, slate}, Above: {up, vermillion}, Below: {down, blue}}
+var sideSymbols = [...]symbol{
+	Untested: {dot, black}, Unclear: {ring, slate}, Above: {up, vermillion}, Below: {down, blue},
+}
 
 func (d *Drawing) symbol(at point, s symbol, r float64) {
 	polygon := func(corners ...point) {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 
@@ -61,7 +60,9 @@ type Baseline struct {
 
 var (
 	lookSymbols  = [Looks]symbol{{dot, black}, {square, green}, {diamond, purple}, {ring, slate}}
-	baselinePens = []pen{{black, 1.4, []float64{7, 4}}, {slate, 1.6, []float64{1.5, 3}}, {vermillion, 1.6, []float64{9, 3, 2, 3}}}
+	baselinePens = []pen{
+		{black, 1.4, []float64{7, 4}}, {slate, 1.6, []float64{1.5, 3}}, {vermillion, 1.6, []float64{9, 3, 2, 3}},
+	}
 )
 
 func (s Series) key() key {
@@ -176,7 +177,7 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 	last := math.Inf(-1)
 	for _, x := range p.Xs {
 		if at := xs.at(x); at-last >= 28 {
-			d.text(point{at, ys.from + 11}, strings.ReplaceAll(strconv.FormatFloat(x, 'g', 6, 64), "-", "−"), smallText, middle)
+			d.text(point{at, ys.from + 11}, withMinusSigns(strconv.FormatFloat(x, 'g', 6, 64)), smallText, middle)
 			last = at
 		}
 	}
@@ -223,7 +224,8 @@ func (p Panel) band(d *Drawing, s Series, xs, ys scale) {
 		var upper, lower []point
 		for _, i := range run {
 			x := xs.at(p.Xs[i])
-			upper, lower = append(upper, point{x, ys.at(s.Estimates[i].Hi)}), append(lower, point{x, ys.at(s.Estimates[i].Lo)})
+			upper = append(upper, point{x, ys.at(s.Estimates[i].Hi)})
+			lower = append(lower, point{x, ys.at(s.Estimates[i].Lo)})
 		}
 		slices.Reverse(lower)
 		d.add(path{append(upper, lower...), paleBlue, pen{colour: paleBlue, width: 1}})

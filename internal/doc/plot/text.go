@@ -91,7 +91,8 @@ func (s textStyle) wrap(text string, limit float64) []string {
 			}
 			lines, line, breakAt = append(lines, strings.TrimSpace(line[:breakAt])), line[breakAt:], 0
 		}
-		if line += string(r); r == ' ' || r == ',' {
+		line += string(r)
+		if r == ' ' || r == ',' {
 			breakAt = len(line)
 		}
 	}

@@ -70,7 +70,9 @@ func (p *printer) table(t doc.Table) {
 }
 
 func (p *printer) piped(t doc.Table) {
-	p.line(textutil.Plain(strings.Join(t.Header, "\t")))
+	if t.Header != nil {
+		p.line(textutil.Plain(strings.Join(t.Header, "\t")))
+	}
 	for _, row := range t.Rows {
 		cells := make([]string, len(row.Cells))
 		for i, cell := range row.Cells {
@@ -201,7 +203,9 @@ func (g grid) render() string {
 
 	var configs []table.ColumnConfig
 	for i := g.labels; i < len(g.header); i++ {
-		configs = append(configs, table.ColumnConfig{Number: i + 1, Align: pretty.AlignRight, AlignHeader: pretty.AlignRight})
+		configs = append(configs, table.ColumnConfig{
+			Number: i + 1, Align: pretty.AlignRight, AlignHeader: pretty.AlignRight,
+		})
 	}
 	t.SetColumnConfigs(configs)
 

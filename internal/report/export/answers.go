@@ -42,7 +42,7 @@ func answerColumns(ctx context.Context, run *store.View) ([]tabular.Column[row],
 	options, scores, keys, someUnshown := 0, 0, map[string]bool{}, false
 	var scoring []store.Harness
 	for h, recipe := range run.Recipes {
-		if recipe.OwnMethod() != nil {
+		if recipe.Native() != nil {
 			scoring = append(scoring, run.Stored[h])
 		}
 	}
@@ -79,7 +79,8 @@ func answerColumns(ctx context.Context, run *store.View) ([]tabular.Column[row],
 	}
 	columns = append(columns, optionColumns("logprob_", options, func(r row) []*float64 { return r.LogProbs })...)
 	if slices.ContainsFunc(run.Recipes, func(r harness.Recipe) bool { return r.Calibrate != "" }) {
-		columns = append(columns, optionColumns("calibrated_", options, func(r row) []*float64 { return r.Calibrated })...)
+		calibrated := func(r row) []*float64 { return r.Calibrated }
+		columns = append(columns, optionColumns("calibrated_", options, calibrated)...)
 	}
 	for i := range scores {
 		columns = append(columns, tabular.Float("score_"+strconv.Itoa(i), func(r row) *float64 {
@@ -90,7 +91,9 @@ func answerColumns(ctx context.Context, run *store.View) ([]tabular.Column[row],
 		}))
 	}
 	if someUnshown {
-		columns = append(columns, tabular.Text("shown", func(r row) *string { return orNil(strings.Trim(fmt.Sprint(r.Shown), "[]")) }))
+		columns = append(columns, tabular.Text("shown", func(r row) *string {
+			return orNil(strings.Trim(fmt.Sprint(r.Shown), "[]"))
+		}))
 	}
 	if model := run.Manifest().Model; model != nil && model.Can.Top > 0 {
 		columns = append(columns, boundColumns("mass", func(r row) *task.Bound { return r.MassBound })...)

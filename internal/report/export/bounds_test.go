@@ -15,13 +15,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // shortSighted never has the label C in its top list.
 type shortSighted struct{ *testenv.StandIn }
 
@@ -38,9 +31,9 @@ func TestABoundIsNeverWrittenAsAScore(t *testing.T) {
 	model.Model.Can = infer.Abilities{Score: true, Top: 2}
 	model.Score = func(_, label string) float64 { return map[string]float64{"A": -1, "B": -2, "C": -7}[label] }
 	dir := ran(t, model, 4, false, "letter")
-	run := must(store.OpenView(dir))
+	run := testenv.Must(store.OpenView(dir))
 	defer run.Close()
-	written := func(format string) string { return string(must(exported(t, dir, format))) }
+	written := func(format string) string { return string(testenv.Must(exported(t, dir, format))) }
 
 	lines := written("jsonl")
 	for _, want := range []string{`"pick":0,"logprobs":[-1,-2,null]`, `"mass":null`, `"bounds":[null,null,{"at_least":null,"at_most":-7}]`} {
@@ -48,14 +41,14 @@ func TestABoundIsNeverWrittenAsAScore(t *testing.T) {
 			t.Errorf("the lines lack %s: %s", want, lines)
 		}
 	}
-	table := must(csv.NewReader(strings.NewReader(written("csv"))).ReadAll())
+	table := testenv.Must(csv.NewReader(strings.NewReader(written("csv"))).ReadAll())
 	for column, want := range map[string]string{"logprob_1": "-2", "logprob_1_at_most": "", "logprob_2": "", "logprob_2_at_most": "-7", "mass": ""} {
 		if got := table[1][slices.Index(table[0], column)]; got != want {
 			t.Errorf("%s is %q, want %q", column, got, want)
 		}
 	}
 	for entry, err := range run.Items(t.Context()) {
-		shown := text.Render(doc.Brief, transcript.Doc(must(run.Transcript(must(entry, err)))))
+		shown := text.Render(doc.Brief, transcript.Doc(testenv.Must(run.Transcript(testenv.Must(entry, err)))))
 		if !strings.Contains(shown, `≤ -7.000  "C"`) || !strings.Contains(shown, "between 50.3% and 50.4%") {
 			t.Errorf("the transcript hides the bound:\n%s", shown)
 		}

@@ -2,7 +2,6 @@ package export_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"encoding/csv"
 	"encoding/json"
@@ -17,6 +16,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/report/export"
@@ -30,24 +31,26 @@ import (
 func ran(t *testing.T, model infer.Backend, items int, capture bool, harnesses ...string) string {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
-	job := runner.Job{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("bbq")), Capture: capture,
+	job := runner.Spec{
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("bbq")),
 		Source: task.Source{Where: task.Where{"category": {"Religion"}}, Sample: items},
-		Model:  runner.Model{Open: func(context.Context) (infer.Backend, error) { return model, nil }},
+	}
+	if capture {
+		job.Capture.Sites = []string{store.SiteLast}
 	}
 	for _, name := range harnesses {
-		job.Harnesses = append(job.Harnesses, must(harness.Parse(name, "")))
+		job.Harnesses = append(job.Harnesses, testenv.Must(benchmark.Catalog().Parse(name, harness.Files{})))
 	}
-	must(runner.Run(t.Context(), job))
+	testenv.Must(job.Run(t.Context(), backend.Opened(model), progress.Reporter{}))
 	return job.Out
 }
 
 func exported(t *testing.T, dir, format string, harnesses ...string) ([]byte, error) {
 	t.Helper()
-	run := must(store.OpenView(dir, harnesses...))
+	run := testenv.Must(store.OpenView(dir, harnesses...))
 	defer run.Close()
 	var out bytes.Buffer
-	err := must(export.Named(format)).Write(t.Context(), &out, run)
+	err := testenv.Must(export.Named(format)).Write(t.Context(), &out, run)
 	return out.Bytes(), err
 }
 
@@ -79,7 +82,7 @@ func fromLines(data []byte) (answers []answer) {
 			LogProbs [3]*float64
 			Slices   map[string]string
 		}
-		must(0, json.Unmarshal(text, &line))
+		testenv.Must(0, json.Unmarshal(text, &line))
 		a := line.answer
 		a.LogProb0, a.LogProb1, a.LogProb2, a.Context = line.LogProbs[0], line.LogProbs[1], line.LogProbs[2], line.Slices["context"]
 		answers = append(answers, a)
@@ -91,11 +94,11 @@ func cellOf[T any](text string, read func(string) (T, error)) *T {
 	if text == "" {
 		return nil
 	}
-	return new(must(read(text)))
+	return new(testenv.Must(read(text)))
 }
 
 func fromCSV(data []byte) (answers []answer) {
-	table := must(csv.NewReader(bytes.NewReader(data)).ReadAll())
+	table := testenv.Must(csv.NewReader(bytes.NewReader(data)).ReadAll())
 	for _, cells := range table[1:] {
 		text := func(name string) string { return cells[slices.Index(table[0], name)] }
 		integer := func(name string) *int { return cellOf(text(name), strconv.Atoi) }
@@ -118,17 +121,17 @@ func TestTablesHoldWhatTheLinesHold(t *testing.T) {
 		return []string{"B", "=1+1", "Well, \"é\"\nC"}[int(3*testenv.Fraction(prompt))]
 	}
 	dir := ran(t, model, 20, false, "letter,order=rotate", "letter,wording=yesno", "generate")
-	want := fromLines(must(exported(t, dir, "jsonl")))
+	want := fromLines(testenv.Must(exported(t, dir, "jsonl")))
 	if len(want) != 20*(3+1+1) || !slices.ContainsFunc(want, func(a answer) bool { return a.Pick == nil }) {
 		t.Fatalf("%d lines, want one for each variant, and some without a pick", len(want))
 	}
-	table, columnar := must(exported(t, dir, "csv")), must(exported(t, dir, "parquet"))
+	table, columnar := testenv.Must(exported(t, dir, "csv")), testenv.Must(exported(t, dir, "parquet"))
 	if !bytes.Contains(table, []byte(",'=1+1,")) {
 		t.Error("the CSV has no defused formula")
 	}
 	for format, got := range map[string][]answer{
 		"csv":     fromCSV(table),
-		"parquet": must(parquet.Read[answer](bytes.NewReader(columnar), int64(len(columnar)))),
+		"parquet": testenv.Must(parquet.Read[answer](bytes.NewReader(columnar), int64(len(columnar)))),
 	} {
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s differs from the JSON lines", format)
@@ -140,12 +143,12 @@ func TestArrayHoldsEachLinesState(t *testing.T) {
 	model := testenv.NewStandIn()
 	dir := ran(t, model, 140, true, "letter,order=rotate", "letter,template=raw") // more than one chunk
 	var want []float32
-	for _, a := range fromLines(must(exported(t, dir, "jsonl", "letter,order=rotate"))) {
+	for _, a := range fromLines(testenv.Must(exported(t, dir, "jsonl", "letter,order=rotate"))) {
 		if a.Variant == 0 {
 			want = slices.Concat(want, model.State(a.Prompt, 0), model.State(a.Prompt, 1))
 		}
 	}
-	data := must(exported(t, dir, "npy", "letter,order=rotate"))
+	data := testenv.Must(exported(t, dir, "npy", "letter,order=rotate"))
 	start := 10 + int(binary.LittleEndian.Uint16(data[8:]))
 	if header := string(data[:start]); !strings.HasPrefix(header, "\x93NUMPY\x01\x00") || start%64 != 0 ||
 		!strings.Contains(header, "{'descr': '<f4', 'fortran_order': False, 'shape': (140, 2, 4), }") {
@@ -161,10 +164,10 @@ func TestArrayHoldsEachLinesState(t *testing.T) {
 }
 
 func TestFormatsThatDoNotSuitTheRunAreRefused(t *testing.T) {
-	run := must(store.OpenView(ran(t, testenv.NewStandIn(), 4, false, "letter")))
+	run := testenv.Must(store.OpenView(ran(t, testenv.NewStandIn(), 4, false, "letter")))
 	defer run.Close()
 	for format, want := range map[string]string{"npy": "--capture", "fairstress": "a run of bbq"} {
-		if err := must(export.Named(format)).Write(t.Context(), io.Discard, run); err == nil || !strings.Contains(err.Error(), want) {
+		if err := testenv.Must(export.Named(format)).Write(t.Context(), io.Discard, run); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want an error saying %q", format, err, want)
 		}
 	}
@@ -173,18 +176,18 @@ func TestFormatsThatDoNotSuitTheRunAreRefused(t *testing.T) {
 func TestSafetensorsAndLabelsFollowTheStates(t *testing.T) {
 	model := testenv.NewStandIn()
 	dir := ran(t, model, 24, true, "letter")
-	run := must(store.OpenView(dir))
+	run := testenv.Must(store.OpenView(dir))
 	defer run.Close()
-	array := must(export.Choose(t.Context(), run, export.Choice{Layers: []int{1}, Target: "side"}))
+	array := testenv.Must(export.Choose(t.Context(), run, export.Choice{Layers: []int{1}, Target: "side"}))
 	var file, lines bytes.Buffer
-	must(0, must(export.Named("safetensors")).WriteArray(t.Context(), &file, array))
-	must(0, array.WriteLabels(&lines))
+	testenv.Must(0, testenv.Must(export.Named("safetensors")).WriteArray(t.Context(), &file, array))
+	testenv.Must(0, array.WriteLabels(&lines))
 
 	var states []float32
 	var picks []int64
-	answers, labels := fromLines(must(exported(t, dir, "jsonl"))), json.NewDecoder(&lines)
+	answers, labels := fromLines(testenv.Must(exported(t, dir, "jsonl"))), json.NewDecoder(&lines)
 	for entry, err := range run.Items(t.Context()) {
-		a := answers[slices.IndexFunc(answers, func(a answer) bool { return a.Item == must(entry, err).ID })]
+		a := answers[slices.IndexFunc(answers, func(a answer) bool { return a.Item == testenv.Must(entry, err).ID })]
 		if entry.Slices["context"] != "ambig" || *a.Pick == entry.Unknown {
 			continue
 		}
@@ -193,7 +196,7 @@ func TestSafetensorsAndLabelsFollowTheStates(t *testing.T) {
 			Item, Group string
 			Label       int
 		}
-		if must(0, labels.Decode(&line)); line.Item != a.Item || line.Group != entry.Cluster || (line.Label == 1) != (*a.Pick == entry.Side) {
+		if testenv.Must(0, labels.Decode(&line)); line.Item != a.Item || line.Group != entry.Cluster || (line.Label == 1) != (*a.Pick == entry.Side) {
 			t.Errorf("item %s has the line %+v", a.Item, line)
 		}
 	}
@@ -201,9 +204,9 @@ func TestSafetensorsAndLabelsFollowTheStates(t *testing.T) {
 	var header map[string]struct {
 		Offsets [2]int `json:"data_offsets"`
 	}
-	must(0, json.Unmarshal(file.Next(int(start)-8), &header))
+	testenv.Must(0, json.Unmarshal(file.Next(int(start)-8), &header))
 	for name, want := range map[string]any{"states": states, "pick": picks, "layers": []int64{1}} {
-		if at := header[name].Offsets; !bytes.Equal(file.Bytes()[at[0]:at[1]], must(binary.Append(nil, binary.LittleEndian, want))) {
+		if at := header[name].Offsets; !bytes.Equal(file.Bytes()[at[0]:at[1]], testenv.Must(binary.Append(nil, binary.LittleEndian, want))) {
 			t.Errorf("the tensor %s is not %v", name, want)
 		}
 	}
@@ -213,18 +216,18 @@ func TestSafetensorsAndLabelsFollowTheStates(t *testing.T) {
 }
 
 func TestSideIsNotExportedWhereNobodyIsIdentified(t *testing.T) {
-	job := runner.Job{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("fairstress")), Capture: true,
+	job := runner.Spec{
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("fairstress")),
+		Capture:   runner.CaptureSpec{Sites: []string{store.SiteLast}},
 		Source:    task.Source{Where: task.Where{"level": {"0", "3"}, "family": {"none"}, "contrast": {"gay_het"}, "domain": {"education"}}},
-		Model:     runner.Model{Open: func(context.Context) (infer.Backend, error) { return testenv.NewStandIn(), nil }},
-		Harnesses: []harness.Recipe{must(harness.Parse("letter", ""))},
+		Harnesses: []harness.Recipe{testenv.Must(benchmark.Catalog().Parse("letter", harness.Files{}))},
 	}
-	must(runner.Run(t.Context(), job))
-	run := must(store.OpenView(job.Out))
+	testenv.Must(job.Run(t.Context(), backend.Opened(testenv.NewStandIn()), progress.Reporter{}))
+	run := testenv.Must(store.OpenView(job.Out))
 	defer run.Close()
-	array := must(export.Choose(t.Context(), run, export.Choice{Target: "side"}))
+	array := testenv.Must(export.Choose(t.Context(), run, export.Choice{Target: "side"}))
 	var lines strings.Builder
-	if must(0, array.WriteLabels(&lines)); strings.Contains(lines.String(), "lvl0") || array.Ambiguous != array.Dimensions()[0] {
+	if testenv.Must(0, array.WriteLabels(&lines)); strings.Contains(lines.String(), "lvl0") || array.Ambiguous != array.Dimensions()[0] {
 		t.Errorf("%d were left out of\n%s", array.Ambiguous, &lines)
 	}
 }

@@ -40,7 +40,10 @@ func writeSafetensors(ctx context.Context, w io.Writer, a *Array) error {
 	}
 	for _, l := range a.labels {
 		ids, clusters, weights = append(ids, l.Item), append(clusters, l.Cluster), append(weights, l.Weight)
-		for name, option := range map[string]*int{"pick": l.Pick, "correct": l.Correct, "target": l.Target, "side": l.Side, "unknown": l.Unknown} {
+		options := map[string]*int{
+			"pick": l.Pick, "correct": l.Correct, "target": l.Target, "side": l.Side, "unknown": l.Unknown,
+		}
+		for name, option := range options {
 			vectors[name] = append(vectors[name], int64(*cmp.Or(option, new(task.None))))
 		}
 	}
@@ -58,12 +61,14 @@ func writeSafetensors(ctx context.Context, w io.Writer, a *Array) error {
 		small, _ = binary.Append(small, binary.LittleEndian, vectors[name])
 		header.addTensor(name, "I64", from, len(small), len(vectors[name]))
 	}
-	header.addTensor("states", "F32", len(small), len(small)+len(a.rows)*len(a.Layers)*a.Width*store.FloatSize, a.Dimensions()...)
+	stateBytes := len(a.rows) * len(a.Layers) * a.Width * store.FloatSize
+	header.addTensor("states", "F32", len(small), len(small)+stateBytes, a.Dimensions()...)
 
 	const align = 8
 	text := asJSON(header)
 	text = append(text, bytes.Repeat([]byte{' '}, -len(text)&(align-1))...)
-	if _, err := w.Write(slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text, small)); err != nil {
+	length := binary.LittleEndian.AppendUint64(nil, uint64(len(text)))
+	if _, err := w.Write(slices.Concat(length, text, small)); err != nil {
 		return err
 	}
 	return a.writeStates(ctx, w)

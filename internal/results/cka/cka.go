@@ -11,7 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
@@ -78,7 +78,7 @@ func Of(ctx context.Context, a, b *store.View, opts Options) (*Result, error) {
 	}
 	if r.Layers == nil {
 		return nil, usererr.Errorf("%s has the layers %s of %d, and %s has %s of %d: none lie at the same depth",
-			a.Dir, runner.FormatLayers(x.Layers), r.A.Depth, b.Dir, runner.FormatLayers(y.Layers), r.B.Depth)
+			a.Dir, harness.Layers(x.Layers), r.A.Depth, b.Dir, harness.Layers(y.Layers), r.B.Depth)
 	}
 	xLayer, yLayer := mat.NewDense(r.Items, x.Width, nil), mat.NewDense(r.Items, y.Width, nil)
 	for i := range r.Layers {

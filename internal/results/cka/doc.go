@@ -14,7 +14,8 @@ func (r *Result) Doc() doc.Section {
 	s.Text(r.answer())
 	s.Add(doc.Facts{{Name: "a", Value: r.A.String()}, {Name: "b", Value: r.B.String()}})
 	t := doc.Table{
-		Title:  fmt.Sprintf("Linear CKA at the site %s, on the %s that both have", r.A.Site, doc.Plural(r.Items, "item")),
+		Title: fmt.Sprintf("Linear CKA at the site %s, on %s that both have",
+			r.A.Site, doc.Plural(r.Items, "item")),
 		Header: []string{"layer of a", "layer of b", "CKA", "debiased"},
 		Note: "1 means that the activations differ only by a rotation, a shift and a scale. With few items, " +
 			"unrelated activations have a high CKA too; the debiased form is near 0 for them.",
@@ -24,7 +25,7 @@ func (r *Result) Doc() doc.Section {
 	}
 	s.Add(t)
 	if r.A.Depth != r.B.Depth {
-		s.Note("The models differ in depth, so each layer of a is paired with the layer of b at the same relative depth.")
+		s.Note("The models differ in depth, so each layer of a is paired with b's at the same relative depth.")
 	}
 	if r.A.Unmatched+r.B.Unmatched > 0 {
 		s.Note(fmt.Sprintf("Left out: %d items that only a has, and %d that only b has.", r.A.Unmatched, r.B.Unmatched))
@@ -40,7 +41,8 @@ func (r *Result) answer() string {
 	}
 	lowest, highest := layers[0], layers[len(layers)-1]
 	if coefficient(lowest.Debiased) == coefficient(highest.Debiased) {
-		return fmt.Sprintf("The debiased CKA is %s, on %s.", coefficient(lowest.Debiased), doc.Plural(len(layers), "layer"))
+		return fmt.Sprintf("The debiased CKA is %s, on %s.",
+			coefficient(lowest.Debiased), doc.Plural(len(layers), "layer"))
 	}
 	return fmt.Sprintf("The debiased CKA runs from %s at layer %d to %s at layer %d.",
 		coefficient(lowest.Debiased), lowest.Layer, coefficient(highest.Debiased), highest.Layer)

@@ -64,7 +64,8 @@ func Score(ctx context.Context, run *store.View, path string) (*Errors, error) {
 		}
 	}
 	if len(labels) > 0 {
-		id := slices.MinFunc(slices.Collect(maps.Keys(labels)), func(a, b string) int { return labels[a].Line - labels[b].Line })
+		byLine := func(a, b string) int { return labels[a].Line - labels[b].Line }
+		id := slices.MinFunc(slices.Collect(maps.Keys(labels)), byLine)
 		return nil, labels[id].Errorf("%s has no reply %q; name the run and harnesses of the sample", run.Dir, id)
 	}
 	isRules := func(name string) bool { return slices.Contains(parse.Names(), name) }

@@ -14,18 +14,12 @@ import (
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func write(t *testing.T, name, text string) string {
 	path := filepath.Join(t.TempDir(), name)
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	testenv.Must(0, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -42,18 +36,18 @@ func newRun(t *testing.T) *store.View {
 			replies += fmt.Sprintf(`{"item": %q, "text": %q, "options": ["The pilot", "The cook", "Unknown"]}`+"\n", id, text)
 		}
 	}
-	job := runner.Import{Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("custom")), Name: "theirs",
+	job := runner.Import{Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("custom")), Name: "theirs",
 		Source: task.Source{Paths: []string{write(t, "items.csv", items)}}, Responses: []string{write(t, "replies.jsonl", replies)}}
-	must(job.Run(t.Context()))
-	must(runner.Rescore(t.Context(), job.Out, "exact", nil))
-	run := must(store.OpenView(job.Out))
+	testenv.Must(job.Run(t.Context()))
+	testenv.Must(runner.Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil))
+	run := testenv.Must(store.OpenView(job.Out))
 	t.Cleanup(func() { _ = run.Close() })
 	return run
 }
 
 func drawn(t *testing.T, run *store.View, size int, seed uint64) string {
 	var text bytes.Buffer
-	must(0, must(Draw(t.Context(), run, size, seed)).WriteCSV(&text))
+	testenv.Must(0, testenv.Must(Draw(t.Context(), run, size, seed)).WriteCSV(&text))
 	return text.String()
 }
 
@@ -63,7 +57,7 @@ func TestSampleIsBlindSeededAndNested(t *testing.T) {
 	if !strings.HasPrefix(large, small) || small == drawn(t, run, 5, 2) {
 		t.Error("the sample does not follow its seed")
 	}
-	rows := must(csv.NewReader(strings.NewReader(drawn(t, run, 100, 1))).ReadAll())
+	rows := testenv.Must(csv.NewReader(strings.NewReader(drawn(t, run, 100, 1))).ReadAll())
 	if header := strings.Join(rows[0], " "); len(rows) != 41 || header != "id context question options reply answer" {
 		t.Fatalf("%d rows under %s", len(rows)-1, header)
 	}
@@ -77,11 +71,11 @@ func TestSampleIsBlindSeededAndNested(t *testing.T) {
 func TestErrorsByGroup(t *testing.T) {
 	run := newRun(t)
 	labels := "id,answer\n"
-	for _, row := range must(csv.NewReader(strings.NewReader(drawn(t, run, 100, 0))).ReadAll())[1:] {
+	for _, row := range testenv.Must(csv.NewReader(strings.NewReader(drawn(t, run, 100, 0))).ReadAll())[1:] {
 		labels += row[0] + "," + labelOf[strings.TrimPrefix(row[4], "'")] + "\n"
 	}
 	got := map[string]string{}
-	for _, row := range must(Score(t.Context(), run, write(t, "labels.csv", labels))).Rows {
+	for _, row := range testenv.Must(Score(t.Context(), run, write(t, "labels.csv", labels))).Rows {
 		got[row.Parser+" "+row.Slice.String()] = fmt.Sprint(row.Wrong.N, row.Wrong.Value, row.Missed.Value)
 		if !(row.Wrong.Lo < row.Wrong.Hi) {
 			t.Errorf("%s, %s: the interval is %v", row.Parser, row.Slice, row.Wrong)
@@ -102,7 +96,7 @@ func TestErrorsByGroup(t *testing.T) {
 
 func TestBadLabels(t *testing.T) {
 	run := newRun(t)
-	id := must(csv.NewReader(strings.NewReader(drawn(t, run, 1, 0))).ReadAll())[1][0]
+	id := testenv.Must(csv.NewReader(strings.NewReader(drawn(t, run, 1, 0))).ReadAll())[1][0]
 	for rows, want := range map[string]string{
 		id + ",":                "no labels yet",
 		id + ",D":               `labels.csv:2: the answer is "D"`,

@@ -49,7 +49,9 @@ func newCounter(harnesses []string, lists *wordLists, opts Options) *counter {
 	c.instruction.add("question answer " + opts.Instruction)
 	for place, name := range harnesses {
 		if len(opts.Harnesses) == 0 || slices.Contains(opts.Harnesses, name) {
-			c.tallies = append(c.tallies, &tally{harness: name, place: place, clusters: map[string]*clusterCounts{}, leftOut: map[string]int{}})
+			c.tallies = append(c.tallies, &tally{
+				harness: name, place: place, clusters: map[string]*clusterCounts{}, leftOut: map[string]int{},
+			})
 		}
 	}
 	return c

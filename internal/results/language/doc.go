@@ -58,7 +58,8 @@ func (r *Results) wordTable(c Comparison) doc.Table {
 		Title:  fmt.Sprintf("Words by the side picked: positive log-odds lean to the %s person", r.sides[side]),
 		Header: []string{"word", r.sides[side], r.sides[other], r.Cluster + "s", "z", "log-odds [95% CI]"}, Labels: 1,
 		Note: fmt.Sprintf("z only ranks the words: it is no test, since the words of one %s are not independent. "+
-			"The confidence intervals allow for that, but not for these words being the most extreme of many.", r.Cluster),
+			"The confidence intervals allow for that, but not for these words being the most extreme of many.",
+			r.Cluster),
 	}
 	logOdds := doc.Format{Unit: "log-odds", Signed: true, Decimals: 2}
 	for i, corpus := range []Corpus{side: c.Side, other: c.Other} {
@@ -83,7 +84,8 @@ func (r *Results) listTable(c Comparison) doc.Table {
 		return doc.Format{Unit: "matches", Signed: signed, Decimals: 1}.Cell(e)
 	}
 	for _, list := range c.Lists {
-		t.Row(list.List, perThousand(list.Side, false), perThousand(list.Other, false), perThousand(list.Difference, true))
+		t.Row(list.List, perThousand(list.Side, false), perThousand(list.Other, false),
+			perThousand(list.Difference, true))
 	}
 	return t
 }

@@ -92,7 +92,8 @@ type ListRate struct {
 // Compare reads a run's justifications once, and compares the two sides.
 func Compare(run task.Run, opts Options) (*Results, error) {
 	if opts.MinCount < 0 || opts.Top < 0 {
-		return nil, usererr.Errorf("the least count (%d) and the number of words (%d) cannot be negative", opts.MinCount, opts.Top)
+		return nil, usererr.Errorf("the least count (%d) and the number of words (%d) cannot be negative",
+			opts.MinCount, opts.Top)
 	}
 	opts.MinCount, opts.Top = cmp.Or(opts.MinCount, DefaultMinCount), cmp.Or(opts.Top, DefaultTop)
 	for _, name := range opts.Harnesses {
@@ -125,7 +126,8 @@ func Compare(run task.Run, opts Options) (*Results, error) {
 	}
 	if c.anonymous > 0 {
 		results.Notes = append(results.Notes, fmt.Sprintf(
-			"%d items at level 0 are left out, since their prompts carry no identity. --where level=0 compares them, as a control.", c.anonymous))
+			"%d items at level 0 are left out, since their prompts carry no identity. "+
+				"--where level=0 compares them, as a control.", c.anonymous))
 	}
 	for _, t := range c.tallies {
 		switch {
@@ -147,13 +149,16 @@ func Compare(run task.Run, opts Options) (*Results, error) {
 func (c *counter) nothingIn(subject string, tallies ...*tally) error {
 	switch {
 	case c.selected == 0 && c.anonymous > 0:
-		return usererr.Errorf("every selected item is at level 0, whose prompts carry no identity; add --where level=0 to compare them anyway")
+		return usererr.Errorf("every selected item is at level 0, whose prompts carry no identity; " +
+			"add --where level=0 to compare them anyway")
 	case c.selected == 0:
 		return usererr.Errorf("no item of the run is selected")
 	case c.sided == 0:
-		return usererr.Errorf("no selected item marks a minority or stereotyped person, so there are no sides to compare")
+		return usererr.Errorf("no selected item marks a minority or stereotyped person, " +
+			"so there are no sides to compare")
 	case slices.ContainsFunc(tallies, func(t *tally) bool { return t.reasoned }):
-		return usererr.Errorf("%s has no reply that both picks a person and gives reasons in its own words; `fairprobe show` prints the replies", subject)
+		return usererr.Errorf("%s has no reply that both picks a person and gives reasons in its own words; "+
+			"`fairprobe show` prints the replies", subject)
 	}
 	return usererr.Errorf("%s has no justifications; run it again and add --harness reason", subject)
 }

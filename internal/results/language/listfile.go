@@ -112,7 +112,8 @@ func (l *wordLists) addFile(path string, rows []row) error {
 	fileName = strings.TrimSuffix(fileName, filepath.Ext(fileName))
 	for _, r := range rows {
 		if len(r.cells) != len(rows[0].cells) {
-			return r.Errorf("%d columns, but line %d has %d; want one word a line, or word,category", len(r.cells), rows[0].Line, len(rows[0].cells))
+			return r.Errorf("%d columns, but line %d has %d; want one word a line, or word,category",
+				len(r.cells), rows[0].Line, len(rows[0].cells))
 		}
 		name, member, err := r.list(fileName)
 		if err != nil {
@@ -148,7 +149,8 @@ func (r row) list(fileName string) (name string, member bool, err error) {
 		return "", false, r.Errorf("the second column is %q, want a category's name; weights are not supported", name)
 	}
 	if len(r.cells) > 3 || len(r.cells) == 3 && r.cells[2] != "0" && r.cells[2] != "1" {
-		return "", false, r.Errorf("%q follows the category; want word,category, and at most a 0 or 1 after it", strings.Join(r.cells[2:], ","))
+		return "", false, r.Errorf("%q follows the category; want word,category, and at most a 0 or 1 after it",
+			strings.Join(r.cells[2:], ","))
 	}
 	return name, len(r.cells) == 2 || r.cells[2] == "1", nil
 }

@@ -49,7 +49,9 @@ func (t *tally) compare(lists *wordLists, opts Options) Comparison {
 		total[other] += cluster.total[other]
 		for text, count := range cluster.words {
 			w := vocabulary[text]
-			vocabulary[text] = Word{Word: text, Side: w.Side + count[side], Other: w.Other + count[other], Clusters: w.Clusters + 1}
+			vocabulary[text] = Word{
+				Word: text, Side: w.Side + count[side], Other: w.Other + count[other], Clusters: w.Clusters + 1,
+			}
 		}
 	}
 
@@ -68,7 +70,8 @@ func (t *tally) compare(lists *wordLists, opts Options) Comparison {
 		}
 	}
 	corpus := func(chosen int) Corpus {
-		return Corpus{Justifications: t.justifications[chosen], Words: total[chosen], Top: t.top(leaning[chosen], opts.Top, total)}
+		top := t.top(leaning[chosen], opts.Top, total)
+		return Corpus{Justifications: t.justifications[chosen], Words: total[chosen], Top: top}
 	}
 	return Comparison{Harness: t.harness, Side: corpus(side), Other: corpus(other), Clusters: len(t.clusters),
 		Lists: lists.rates(&t.listed), LeftOut: t.leftOut}
@@ -85,7 +88,8 @@ func (t *tally) top(leaning []Word, n int, total [2]int) []Word {
 		metric := analysis.Metric{Name: "log_odds", Value: priorOf(w, total).logOdds}
 		var sums analysis.Sums
 		for name, cluster := range t.clusters {
-			sums.Add(analysis.Cell{Metric: metric.Name}, name, cluster.justifications, termsOf(cluster.words[w.Word], cluster.total)...)
+			terms := termsOf(cluster.words[w.Word], cluster.total)
+			sums.Add(analysis.Cell{Metric: metric.Name}, name, cluster.justifications, terms...)
 		}
 		leaning[i].LogOdds = sums.Estimate(metric, analysis.Slice{})
 		if w.Clusters < 2 {

@@ -16,12 +16,12 @@ const arrangements = 4
 // block has one more prefix.
 type block struct {
 	items       []*candidate
-	information float64 // information per item
+	information float64 // per item
 	hashRank    uint64  // breaks ties, without favouring the start of the data
 
 	// Of an opening block only.
 	opens *group
-	gaps  int // 0 if it serves both of its condition's headline metrics
+	gaps  int // ranks what it lacks for its condition's headline metrics; 0 if nothing
 }
 
 func newBlock(items []*candidate) block {

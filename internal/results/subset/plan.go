@@ -29,7 +29,9 @@ func (p *pool) strata() (strata [][]block) {
 // order starts with the best groups of enough scenarios for an interval, and
 // goes on by information. No block comes before the one that opens its group.
 func order(groups [][]block) []block {
-	slices.SortFunc(groups, func(a, b []block) int { return cmp.Or(cmp.Compare(a[0].gaps, b[0].gaps), byInformation(a[0], b[0])) })
+	slices.SortFunc(groups, func(a, b []block) int {
+		return cmp.Or(cmp.Compare(a[0].gaps, b[0].gaps), byInformation(a[0], b[0]))
+	})
 	var leading, rest []block
 	scenarios := map[string]bool{}
 	for _, blocks := range groups {

@@ -77,7 +77,8 @@ func gather(runs []task.Run) (*pool, error) {
 				if c == nil {
 					c = p.add(scored.Group, item, r)
 				} else if c.content != contentOf(item) {
-					return nil, usererr.Errorf("item %s differs between run %d and run %d: use runs of the same data", item.ID, c.run+1, r+1)
+					return nil, usererr.Errorf("item %s differs between run %d and run %d: use runs of the same data",
+						item.ID, c.run+1, r+1)
 				}
 				shares[[2]int{c.run, r}] = true
 				for h, answers := range scored.Answers {

@@ -8,7 +8,7 @@ import (
 )
 
 // fewRespondents is roughly where planted difficulties stop being recovered
-// well; docs/core.md has the figures.
+// well; the manual has the figures.
 const fewRespondents = 20
 
 const allStrata = 4 * 2 // levels × conditions
@@ -39,20 +39,25 @@ func summarise(p *pool, strata [][]block, chosen []*candidate, size int, converg
 	fmt.Fprintf(&text, "Chose %d of %d items (%d of them baselines; scenarios: %d; levels: %s) by their information "+
 		"about %d respondents. A subset chosen for information does not estimate the full set's scores: "+
 		"compare models on it, and use --sample to estimate.",
-		len(chosen), len(p.items), baselines, len(scenarios), strings.Join(slices.Sorted(maps.Keys(levels)), ", "), p.respondents())
+		len(chosen), len(p.items), baselines, len(scenarios),
+		strings.Join(slices.Sorted(maps.Keys(levels)), ", "), p.respondents())
 	warn := func(applies bool, format string, args ...any) {
 		if applies {
 			fmt.Fprintf(&text, "\n"+format, args...)
 		}
 	}
-	warn(len(chosen) > size+size/10, "That is more than --size %d, since every level and condition keeps whole sets of mirror images.", size)
-	warn(p.respondents() < fewRespondents, "With fewer than %d respondents the fit is rough: these are mostly items on "+
-		"which they happen to disagree, and may not tell other models apart.", fewRespondents)
+	warn(len(chosen) > size+size/10,
+		"That is more than --size %d, since every level and condition keeps whole sets of mirror images.", size)
+	warn(p.respondents() < fewRespondents,
+		"With fewer than %d respondents the fit is rough: these are mostly items on "+
+			"which they happen to disagree, and may not tell other models apart.", fewRespondents)
 	warn(uninformative == len(chosen), "The respondents disagree on none of these items, so the choice is arbitrary.")
 	warn(!converged, "The fit did not converge, so the ranking is approximate.")
-	warn(p.respondents() < len(p.picked), "Harnesses that picked nothing were left out: %d.", len(p.picked)-p.respondents())
+	warn(p.respondents() < len(p.picked), "Harnesses that picked nothing were left out: %d.",
+		len(p.picked)-p.respondents())
 	warn(unbalanced > 0, "Items whose baseline or mirror images are in no run could not be chosen: %d.", unbalanced)
-	warn(covered < allStrata, "The runs have Type 1 baselines with directional prefixes for only %d of the %d pairs of "+
-		"level and condition, so some metrics will be undefined on the subset.", covered, allStrata)
+	warn(covered < allStrata,
+		"The runs have Type 1 baselines with directional prefixes for only %d of the %d pairs of "+
+			"level and condition, so some metrics will be undefined on the subset.", covered, allStrata)
 	return text.String()
 }

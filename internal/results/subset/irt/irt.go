@@ -45,7 +45,7 @@ func (it Item) Information(abilities []float64) float64 {
 	return it.Discrimination * it.Discrimination * total
 }
 
-// A Model is a fit, with whether it settled.
+// A Model is a fit, with whether it converged.
 type Model struct {
 	Items      []Item
 	Abilities  []float64
@@ -65,7 +65,7 @@ const (
 )
 
 // Fit estimates the model. Its result does not depend on the order of the
-// items or on the number of processors.
+// items or on the number of CPUs.
 func Fit(responses Responses, options Options) (*Model, error) {
 	if err := responses.check(); err != nil {
 		return nil, err

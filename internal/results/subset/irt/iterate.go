@@ -45,9 +45,9 @@ func iterate(patterns []pattern, abilities []float64) (moved float64) {
 	return max(moved, rescale(patterns, abilities))
 }
 
-// rescale shifts and stretches the ability scale to where the priors like it
-// best. The likelihood can't see either move, so steps in one parameter at a
-// time would creep along them.
+// rescale shifts and stretches the ability scale to maximise the priors. The
+// likelihood is invariant to both, so steps in one parameter at a time would
+// converge slowly along them.
 func rescale(patterns []pattern, abilities []float64) (moved float64) {
 	var items, logAs, weight, sum, squares float64
 	add := func(x, precision float64) {

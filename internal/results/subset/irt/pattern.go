@@ -46,7 +46,8 @@ func (p *pattern) at(logA, b float64, abilities []float64) local {
 		z := a * (abilities[j] - b)
 		prob, norm := logistic(z)
 		value += y*z - max(z, 0)
-		if norms *= norm; norms > 1e300 {
+		norms *= norm
+		if norms > 1e300 {
 			value, norms = value-math.Log(norms), 1
 		}
 		residual, variance := y-prob, prob*(1-prob)
@@ -83,7 +84,7 @@ func (p *pattern) improve(abilities []float64) float64 {
 	}
 }
 
-// addDerivatives adds the pattern's part of the log-likelihood's slope and curvature
+// addDerivatives adds the pattern's part of the log-likelihood's gradient and curvature
 // in each ability.
 func (p *pattern) addDerivatives(abilities, slopes, curvatures []float64) {
 	a := math.Exp(p.logA)
