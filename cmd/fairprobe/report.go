@@ -46,8 +46,8 @@ func reportVerb(c *console) *cobra.Command {
 			}
 			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				built, err := report.Build(cmd.Context(), run, report.Options{
-					Analyses: c.analyses, Reporter: c.progress(), Margin: f.margin / 100, Items: f.items, Probes: report.ProbeEffort(f.probes),
-					Progress: func(done, total int) { c.countProgress("Layers probed", done, 0, total) },
+					Analyses: c.analyses, Margin: f.margin / 100, Items: f.items, Probes: f.probes,
+					Progress: c.progress(),
 				})
 				if err != nil {
 					return err
@@ -61,7 +61,7 @@ func reportVerb(c *console) *cobra.Command {
 	flags.Float64Var(&f.margin, "margin", 100*scores.DefaultMargin,
 		"the largest difference, in `POINTS`, that counts as equivalent")
 	flags.IntVar(&f.items, "items", report.DefaultItems, "show up to `N` items with their prompts and replies")
-	flags.StringVar(&f.probes, "probes", string(report.QuickProbes), "`EFFORT` to spend on hidden states: quick, all or none")
+	flags.StringVar(&f.probes, "probes", "quick", "`EFFORT` to spend on hidden states: quick, all or none")
 	flags.StringSliceVar(&f.plots, "plots", nil,
 		"also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
 	flags.StringSliceVar(&f.tables, "tables", nil, "also write the tables there, as `FORMATS`: csv, parquet")
@@ -88,7 +88,7 @@ func (f reportFlags) check() error {
 		return nil
 	}
 	return cmp.Or(
-		among("--probes", []string{f.probes}, string(report.QuickProbes), string(report.AllProbes), string(report.NoProbes)),
+		among("--probes", []string{f.probes}, "quick", "all", "none"),
 		among("--plots", f.plots, report.SVG, report.PDF),
 		among("--tables", f.tables, report.CSV, report.Parquet),
 	)

@@ -155,23 +155,3 @@ func (r *Report) effectColumns() []tabular.Column[effectRow] {
 		estimateColumns("", func(e row) analysis.Estimate { return e.Estimate }),
 	)
 }
-
-type probeRow struct {
-	*boundedProbe
-	quantity string
-	layer    *int
-	estimate analysis.Estimate
-}
-
-func probeColumns() []tabular.Column[probeRow] {
-	type row = probeRow
-	return slices.Concat([]tabular.Column[row]{
-		textColumn("harness", func(p row) string { return p.Harness }),
-		textColumn("target", func(p row) string { return p.Target }),
-		textColumn("quantity", func(p row) string { return p.quantity }),
-		tabular.Int("layer", func(p row) *int { return p.layer }),
-		tabular.Float("share_of_items", func(p row) *float64 { return &p.share }),
-	}, estimateColumns("", func(p row) analysis.Estimate { return p.estimate }), []tabular.Column[row]{
-		textColumn("scope", func(p row) string { return strings.Join(p.Scope(), " ") }),
-	})
-}

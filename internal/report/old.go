@@ -1,7 +1,6 @@
 package report
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,12 +16,10 @@ type old struct {
 	run        *store.View
 	flips      *scores.Comparisons
 	headlines  []*headline
-	probes     probes
-	sections   []*section
 	ownPrompts bool
 }
 
-func (r *Report) addOld(ctx context.Context, opts Options) (err error) {
+func (r *Report) addOld() error {
 	r.old = old{run: r.in.Run, flips: r.in.Flips.Comparisons, headlines: findHeadlines(r.in.Flips, r.desc), ownPrompts: r.in.OwnPrompts}
 	has := func(id string) bool {
 		return slices.ContainsFunc(r.analyses, func(s doc.Section) bool { return s.ID == id })
@@ -30,34 +27,6 @@ func (r *Report) addOld(ctx context.Context, opts Options) (err error) {
 	if !has("verdict") {
 		r.analyses = append(r.oldVerdict(), r.analyses...)
 	}
-	if !slices.ContainsFunc(r.analyses, func(s doc.Section) bool { return len(s.Data) > 0 && s.Data[0].Name == "probes" }) {
-		if r.probes, err = r.probe(ctx, r.in.Answers, opts); err != nil {
-			return err
-		}
-		s := doc.Section{ID: "probes", Link: "Probes", Title: "Can the choice be read from the hidden states?", Methods: r.probes.methods(r.cluster())}
-		s.Data = []doc.Data{doc.NewData("probes", probeColumns(), r.probes.rows())}
-		if v := r.probesView(); v != nil {
-			s.Add(doc.Notice(v.Scope))
-			s.Text(v.Findings...)
-			s.Add(oldBlocks(v.Figures, v.Grids, false)...)
-			s.Note(v.Remarks...)
-		}
-		r.analyses = append(r.analyses, s)
-	}
-	if err := r.buildSections(ctx); err != nil {
-		return err
-	}
-	for _, o := range r.sections {
-		if !has(o.ID) {
-			s := doc.Section{ID: o.ID, Link: o.Link, Title: o.Title, Lead: o.Lead, Blocks: oldBlocks(o.Figures, o.Grids, false)}
-			s.Note(o.Remarks...)
-			r.analyses = append(r.analyses, s)
-		}
-	}
-	rank := func(s doc.Section) int {
-		return slices.Index([]string{"probes", "lens", "steer", "debias", "shortcut"}, s.ID)
-	}
-	slices.SortStableFunc(r.analyses, func(a, b doc.Section) int { return rank(a) - rank(b) })
 	return nil
 }
 

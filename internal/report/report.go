@@ -27,9 +27,8 @@ type Options struct {
 	// Items is the most items to show with their prompts and replies.
 	Items int
 	// Probes and Progress are passed on to the analyses.
-	Probes   ProbeEffort
-	Reporter progress.Reporter
-	Progress func(done, total int)
+	Probes   string
+	Progress progress.Reporter
 }
 
 // An Analysis returns its sections of a run's report, or none if the run has nothing for it.
@@ -71,7 +70,7 @@ func Build(ctx context.Context, run *store.View, opts Options) (*Report, error) 
 		return nil, err
 	}
 	r := &Report{
-		in:   Input{Run: run, OwnPrompts: first.Prompt != "", Probes: string(opts.Probes), Progress: opts.Reporter},
+		in:   Input{Run: run, OwnPrompts: first.Prompt != "", Probes: opts.Probes, Progress: opts.Progress},
 		desc: run.Benchmark.Describe(), allHarnesses: len(stored),
 	}
 	chooser := &itemChooser{limit: opts.Items, primary: r.desc.Primary}
@@ -91,7 +90,7 @@ func Build(ctx context.Context, run *store.View, opts Options) (*Report, error) 
 		}
 		r.analyses = append(r.analyses, sections...)
 	}
-	return r, r.addOld(ctx, opts)
+	return r, r.addOld()
 }
 
 // maxHeldBytes is about the most bytes of a run that are kept in memory.

@@ -94,7 +94,7 @@ func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
 			t.Errorf("got %q, want %s of %s to be %q", row, score.Metric, name, value)
 		}
 	}
-	for _, table := range []string{"metrics", "comparisons", "effects", "probes"} {
+	for _, table := range []string{"metrics", "comparisons", "effects"} {
 		data := files[table+".parquet"]
 		got := testenv.Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).NumRows()
 		if want := bytes.Count(files[table+".csv"], []byte("\n")) - 1; int(got) != want {
