@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/base/download"
 	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -37,7 +36,6 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signalContext()
 	defer stop()
 	c := newConsole(stdout, stderr)
-	ctx = download.WithNote(ctx, func(note string) { c.notef("%s", note) })
 	root, started := newRoot(c)
 	root.SetArgs(args)
 

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ func (c *console) writeOutput(path string, write func(io.Writer) error) error {
 	}
 	whole, partial := replaceable(path), path
 	if whole != "" {
-		partial = fmt.Sprintf("%s.%d.partial", whole, os.Getpid())
+		partial = safefile.Temp(whole)
 		c.partials.Store(partial, nil)
 		defer c.partials.Delete(partial)
 		defer os.Remove(partial)

@@ -1,4 +1,4 @@
-// Package export writes a run's answers and states for other programs.
+// Package export writes a run's answers and activations for other programs.
 package export
 
 import (
@@ -28,7 +28,7 @@ var formats = map[string]Format{
 	"parquet":     {write: writeParquet, Binary: true},
 	"npy":         {writeArray: writeNPY, Binary: true},
 	"safetensors": {writeArray: writeSafetensors, Binary: true},
-	"fairstress":  {write: writeFairStress},
+	"fairstress":  {write: writeResponses},
 }
 
 // Names lists the formats.
@@ -62,14 +62,32 @@ func (f Format) Write(ctx context.Context, w io.Writer, run *store.View) error {
 // HoldsStates reports whether the format is one of hidden states, not of answers.
 func (f Format) HoldsStates() bool { return f.writeArray != nil }
 
-// WriteArray writes chosen states in a format that holds them.
+// WriteArray writes chosen activations in a format that holds them.
 func (f Format) WriteArray(ctx context.Context, w io.Writer, array *Array) error {
 	return f.writeArray(ctx, w, array)
 }
 
-func onlyHarness(run *store.View, why string) error {
+// writeResponses writes the response records of the benchmark's authors, which only FairStress has.
+func writeResponses(ctx context.Context, w io.Writer, run *store.View) error {
+	write := run.Benchmark.Describe().WriteResponses
+	if write == nil {
+		return usererr.Errorf("--format fairstress writes FairStress's response records, and %s is a run of %s",
+			run.Dir, run.Manifest().Benchmark)
+	}
 	if len(run.Stored) != 1 {
-		return usererr.Errorf("%s; choose one with --harness: %s", why, strings.Join(run.Names(), "  "))
+		return usererr.Errorf("FairStress's response records hold one harness; choose one with --harness: %s",
+			strings.Join(run.Names(), "  "))
+	}
+	for entry, err := range run.Items(ctx) {
+		if err != nil {
+			return err
+		}
+		if len(entry.Answers[0]) == 0 {
+			continue
+		}
+		if err := write(w, entry.Item, entry.Answers[0]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -119,11 +119,8 @@ func Compare(run task.Run, opts Options) (*Results, error) {
 	about := run.Benchmark.Describe()
 	results := &Results{
 		Benchmark: about.Name, Cluster: about.Cluster, Where: opts.Where.Terms(), MinCount: opts.MinCount,
-		sides: [2]string{"stereotyped", "other"},
 	}
-	if about.Name == "fairstress" {
-		results.sides = [2]string{"minority", "majority"}
-	}
+	results.sides[side], results.sides[other] = about.Words.People()
 	if c.anonymous > 0 {
 		results.Notes = append(results.Notes, fmt.Sprintf(
 			"%d items at level 0 are left out, since their prompts carry no identity. "+
