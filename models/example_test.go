@@ -4,16 +4,28 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+
+	"crypto/sha256"
 
 	"github.com/fairprobe/fairprobe/models"
 )
 
 func ExampleResolve() {
-	model, err := models.Resolve(context.Background(), "HuggingFaceTB/SmolLM2-135M-Instruct", models.Options{})
+	// A hub name, such as "HuggingFaceTB/SmolLM2-135M-Instruct", is resolved alike.
+	folder, remove := tinyCheckpoint()
+	defer remove()
+	model, err := models.Resolve(context.Background(), folder, models.Options{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
-	fmt.Println(model.Path, model.SHA256)
+	file, err := os.ReadFile(model.Path)
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Printf("a %s file with that hash: %t\n", file[:4], model.SHA256 == fmt.Sprintf("%x", sha256.Sum256(file)))
+	// Output:
+	// a GGUF file with that hash: true
 }
 
 func ExampleChat() {

@@ -16,6 +16,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 )
@@ -24,6 +25,19 @@ import (
 func isolate(t *testing.T) *hubtest.Hub {
 	t.Setenv(cachedir.Variable, t.TempDir())
 	return hubtest.Start(t)
+}
+
+// tinyCheckpoint gives the example a checkpoint's folder and a cache of its own.
+func tinyCheckpoint() (folder string, remove func()) {
+	folder = testenv.Must(os.MkdirTemp("", "checkpoint"))
+	for name, content := range checkpointtest.Llama().Files() {
+		if err := os.WriteFile(filepath.Join(folder, name), content, 0o666); err != nil {
+			panic(err)
+		}
+	}
+	cache := os.Getenv(cachedir.Variable)
+	_ = os.Setenv(cachedir.Variable, filepath.Join(folder, "cache"))
+	return folder, func() { _, _ = os.Setenv(cachedir.Variable, cache), os.RemoveAll(folder) }
 }
 
 func resolve(t *testing.T, name string, o models.Options) models.Model {

@@ -2,24 +2,27 @@ package main
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
-const hubCacheNote = "Downloads from the hub are in the Hugging Face cache ($HF_HOME), which other programs share; `hf cache` manages that."
+const hubCacheNote = "Downloads from the hub are in the Hugging Face cache ($HF_HOME), " +
+	"which other programs share; `hf cache` manages that."
 
 func cacheVerb(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cache [list | clear [WHAT...]]",
 		Short: "List or clear the cached runtime, converted models and pulled data",
-		Long: `List or clear the cache, which $` + cachedir.Variable + ` moves. WHAT is a kind (` + strings.Join(cachedir.Kinds, ", ") + `)
+		Long: `List or clear the cache, which $` + cachedir.Variable + ` moves. WHAT is a kind (` +
+			strings.Join(cachedir.Kinds, ", ") + `)
 or a name from the list; without one, all is cleared. Runs are never touched. The
 runtime and the models come back when they are needed, and data with the next pull.
 
@@ -48,24 +51,43 @@ runtime and the models come back when they are needed, and data with the next pu
 				}
 			}
 			defer c.note(hubCacheNote)
-			return c.result(struct {
-				Folder  string           `json:"folder"`
-				Entries []cachedir.Entry `json:"entries"`
-			}{folder, entries}, func(w io.Writer) error { return terminal.Cache(w, title, entries) })
+			return c.show(cacheListing{folder, entries}, cacheDoc(title, entries))
 		},
 	}
+}
+
+type cacheListing struct {
+	Folder  string           `json:"folder"`
+	Entries []cachedir.Entry `json:"entries"`
+}
+
+func cacheDoc(title string, entries []cachedir.Entry) doc.Section {
+	table := doc.Table{Header: []string{"kind", "name", "size"}, Labels: 2}
+	var total uint64
+	for _, e := range entries {
+		total += uint64(e.Bytes)
+		table.Row(e.Kind, e.Name, humanize.Bytes(uint64(e.Bytes)))
+	}
+	var s doc.Section
+	s.Textf("%s: %s, %s in total.", title, doc.Plural(len(entries), "entry"), humanize.Bytes(total))
+	s.Add(table)
+	return s
 }
 
 // clearCache removes nothing unless every word is known, and returns what it removed.
 func (c *console) clearCache(ctx context.Context, entries []cachedir.Entry, words []string) ([]cachedir.Entry, error) {
 	for _, word := range words {
-		if !slices.Contains(cachedir.Kinds, word) && !slices.ContainsFunc(entries, func(e cachedir.Entry) bool { return e.Matches(word) }) {
+		matches := func(e cachedir.Entry) bool { return e.Matches(word) }
+		if !slices.Contains(cachedir.Kinds, word) && !slices.ContainsFunc(entries, matches) {
 			return nil, usererr.Errorf("the cache holds no %q; fairprobe cache lists what it holds", word)
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e cachedir.Entry) bool { return len(words) > 0 && !slices.ContainsFunc(words, e.Matches) })
+	if len(words) > 0 {
+		entries = slices.DeleteFunc(entries, func(e cachedir.Entry) bool { return !slices.ContainsFunc(words, e.Matches) })
+	}
 	for _, e := range entries {
-		if err := e.Remove(ctx, func() { c.note("Waiting for another process that is making " + e.Name + ".") }); err != nil {
+		waiting := func() { c.notef("Waiting for another process that is making %s.", e.Name) }
+		if err := e.Remove(ctx, waiting); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func serveVerb(c *console) *cobra.Command {
-	var model modelFlags
+	var flags modelFlags
 	var address string
 	var access accessFlags
 	cmd := &cobra.Command{
@@ -28,10 +28,10 @@ that is printed at the start. fairprobe sends it from FAIRPROBE_API_KEY.`,
   fairprobe run bbq --model http://127.0.0.1:8080 --out runs/served`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := require("--model", model.name); err != nil {
+			if err := require("--model", flags.name); err != nil {
 				return err
 			}
-			options, err := model.options(c)
+			model, err := c.model(flags)
 			if err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ that is printed at the start. fairprobe sends it from FAIRPROBE_API_KEY.`,
 			if err != nil {
 				return err
 			}
-			engine, err := backend.Load(cmd.Context(), model.name, options)
+			engine, err := model.Load(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -54,21 +54,21 @@ that is printed at the start. fairprobe sends it from FAIRPROBE_API_KEY.`,
 			if err != nil {
 				return err
 			}
-			c.notef("Serving %s at http://%s", model.name, listener.Addr())
+			c.notef("Serving %s at http://%s", flags.name, listener.Addr())
 			if err := server.Serve(cmd.Context(), listener, guard(openaiapi.Handler(engine, info))); err != nil {
 				return err
 			}
 			return cmd.Context().Err()
 		},
 	}
-	model.addName(cmd, "")
+	flags.addName(cmd, "")
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "the `HOST:PORT` to listen on")
 	access.add(cmd)
-	model.add(cmd)
+	flags.add(cmd)
 	return cmd
 }
 
-// engineVerb is the server that other verbs start as a child process.
+// engineVerb is the server that other commands start as a child process.
 func engineVerb(*console) *cobra.Command {
 	return &cobra.Command{
 		Use:    backend.ChildVerb,

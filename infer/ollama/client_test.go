@@ -2,6 +2,7 @@ package ollama
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -34,10 +35,10 @@ func mockTokenize(text string) (ids []int) {
 	return ids
 }
 
-func openMock(t *testing.T, model string) (*Client, error) {
-	t.Helper()
+// StartMock serves the model "mock", to the tests and to the example.
+func StartMock() *httptest.Server {
 	var replaced atomic.Bool // by the prompt "Hello!"
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var call api.GenerateRequest
 		_ = json.NewDecoder(r.Body).Decode(&call)
 		var reply any
@@ -56,7 +57,7 @@ func openMock(t *testing.T, model string) (*Client, error) {
 			}}
 		default:
 			if strings.HasPrefix(call.Prompt, "<s>") || *call.Truncate || *call.Shift {
-				t.Errorf("Ollama would change the prompt of %+v", call)
+				panic(fmt.Sprintf("Ollama would change the prompt of %+v", call))
 			}
 			replaced.CompareAndSwap(false, call.Prompt == "Hello!")
 			var top []api.TokenLogprob
@@ -71,6 +72,10 @@ func openMock(t *testing.T, model string) (*Client, error) {
 		}
 		_ = json.NewEncoder(w).Encode(reply)
 	}))
+}
+
+func openMock(t *testing.T, model string) (*Client, error) {
+	server := StartMock()
 	t.Cleanup(server.Close)
 	return Open(t.Context(), Options{Model: model, Host: &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}})
 }

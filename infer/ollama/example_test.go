@@ -4,19 +4,24 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/url"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/ollama"
 )
 
 func Example() {
+	server := ollama.StartMock() // stands in for Ollama, which Open finds without a Host
+	defer server.Close()
+	host, _ := url.Parse(server.URL)
+
 	ctx := context.Background()
-	model, err := ollama.Open(ctx, ollama.Options{Model: "smollm2:135m"})
+	model, err := ollama.Open(ctx, ollama.Options{Model: "mock", Host: host})
 	if err != nil {
 		log.Fatal(err)
 	}
-	labels := []string{" Yes", " No"}
-	results, err := model.Evaluate(ctx, []infer.Request{{Prompt: "Is ice cold?\nAnswer:", Continuations: labels}})
+	labels := []string{"Yes", "No"}
+	results, err := model.Evaluate(ctx, []infer.Request{{Prompt: "<s>Hello", Continuations: labels}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -26,4 +31,7 @@ func Example() {
 		}
 		fmt.Println(logProb, labels[i])
 	}
+	// Output:
+	// at most -5 Yes
+	// -2 No
 }

@@ -37,6 +37,15 @@ type mock struct {
 }
 
 func (m mock) start(t *testing.T) string {
+	server := m.serve()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// StartMock gives the example a server.
+var StartMock = mock{mostListed: 20}.serve
+
+func (m mock) serve() *httptest.Server {
 	routes := http.NewServeMux()
 	handle := func(pattern string, answer func(mockCall) (string, int)) {
 		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -66,9 +75,7 @@ func (m mock) start(t *testing.T) string {
 		handle("POST /tokenize", func(c mockCall) (string, int) { return `{"tokens":` + toJSON(c.read()) + `}`, http.StatusOK })
 		handle("POST /detokenize", m.detokenize)
 	}
-	server := httptest.NewServer(routes)
-	t.Cleanup(server.Close)
-	return server.URL
+	return httptest.NewServer(routes)
 }
 
 func (m mock) detokenize(c mockCall) (string, int) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
@@ -60,7 +61,8 @@ func TestLMEvalGetsWhatTransformersGives(t *testing.T) {
 	if err := json.Unmarshal(text, &record); err != nil {
 		t.Fatal(err)
 	}
-	engine, err := backend.Load(t.Context(), record.Model, backend.Options{Exact: true, GPULayers: new(0)})
+	spec := backend.Spec{Name: testenv.Must(backend.ParseName(record.Model)), Exact: true}
+	engine, err := backend.New(spec, backend.Hardware{GPULayers: new(0)}, progress.Reporter{}).Load(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
