@@ -13,13 +13,13 @@ import (
 // Layers is a sorted set of a model's layers, counted from 0. It is a flag's value too.
 type Layers []int
 
-// Set reads a list such as 0,8-12.
+// Set adds a list such as 0,8-12, so that a repeated flag gathers its values.
 func (l *Layers) Set(text string) error {
 	layers, ok := parseLayers(text, ",")
 	if !ok {
 		return usererr.Errorf("layers %q: want layers counted from 0, or rising ranges, such as 0,8-12", text)
 	}
-	*l = layers
+	*l = slices.Compact(slices.Sorted(slices.Values(slices.Concat(*l, layers))))
 	return nil
 }
 
