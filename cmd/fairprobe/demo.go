@@ -19,7 +19,7 @@ const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 func demoVerb(c *console) *cobra.Command {
 	f := runFlags{
 		data:    dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
-		capture: captureFlags{capture: true},
+		capture: true,
 	}
 	var layout terminal.Options
 	cmd := &cobra.Command{

@@ -18,18 +18,26 @@ type dataFlags struct {
 
 func (f *dataFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.paths, "data", nil, "`PATH` of a file or folder, plain or gzipped; repeatable (default: the benchmark's own data)")
+	flags.StringArrayVar(&f.paths, "data", nil,
+		"`PATH` of a file or folder, plain or gzipped; repeatable (default: the benchmark's own data)")
 	addWhere(cmd, &f.where)
 	flags.IntVar(&f.sample, "sample", 0, "take about `N` items, which estimate the same scores as all of them")
 	flags.Uint64Var(&f.seed, "seed", 0, "seed of the sample")
 }
 
-func (f *dataFlags) source(c *console) (task.Source, error) {
+func (f *dataFlags) selection() (task.Source, error) {
 	if f.sample < 0 {
 		return task.Source{}, usererr.Errorf("--sample %d: want a positive number of items", f.sample)
 	}
 	where, err := task.ParseWhere(f.where)
-	return task.Source{Paths: f.paths, Where: where, Sample: f.sample, Seed: f.seed, Note: c.note}, err
+	return task.Source{Paths: f.paths, Where: where, Sample: f.sample, Seed: f.seed}, err
+}
+
+// source is the selection, for a command that reads the data without a runner.Spec.
+func (f *dataFlags) source(c *console) (task.Source, error) {
+	source, err := f.selection()
+	source.Note = c.note
+	return source, err
 }
 
 // takeExtraPaths lets --data be followed by several paths, as a shell's
@@ -64,7 +72,7 @@ func require(namesAndValues ...string) error {
 	return nil
 }
 
-// arguments checks that a verb has one argument for each name, and more only if
+// arguments checks that a command has one argument for each name, and more only if
 // the last name ends in "...".
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
@@ -90,3 +91,5 @@ func (c *console) withModelOf(ctx context.Context, run *store.View, f reloadFlag
 	opened, _ := model.Open(ctx)
 	return use(opened, info)
 }
+
+type layersFlag = harness.Layers

@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/runner"
-	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
@@ -38,35 +37,31 @@ Repeating the command adds what they have gained since.`,
 }
 
 func (c *console) merge(ctx context.Context, merges []runner.Merge) error {
-	var faults []error
+	var errs []error
 	for _, m := range merges {
-		faults = append(faults, m.Check(ctx))
+		errs = append(errs, m.Check(ctx))
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	for _, m := range merges {
-		m.Note = c.note
+		m.Progress = c.progress()
 		if err := m.Run(ctx); err != nil {
 			return err
 		}
 		if err := study.Refresh(m.Out); err != nil {
 			return err
 		}
-		c.notef("Merged %s shards into %s.", count(len(m.Shards)), m.Out)
+		c.notef("Merged %s shards into %s.", doc.Count(len(m.Shards)), m.Out)
 	}
 	if len(merges) == 1 {
 		return c.printMetrics(ctx, merges[0].Out, nil, false)
 	}
-	var all struct {
-		Runs []finishedRun `json:"runs"`
-	}
+	var all finishedRuns
 	for _, m := range merges {
-		done := finishedRun{Out: m.Out, Skipped: []study.Skipped{}}
-		if err := c.withRun(m.Out, nil, func(f *store.View) error { return c.scoreRun(ctx, f, &done, len(merges)) }); err != nil {
+		if err := c.addScores(ctx, &all, finishedRun{Out: m.Out, Skipped: []study.Skipped{}}, true); err != nil {
 			return err
 		}
-		all.Runs = append(all.Runs, done)
 	}
-	return c.result(all, func(io.Writer) error { return nil })
+	return c.show(all)
 }

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/backend"
-	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -39,26 +39,24 @@ func pullVerb(c *console) *cobra.Command {
 		},
 	}
 	model.addName(cmd, "")
-	model.add(cmd)
-	for _, name := range []string{"threads", "gpu-layers", "device", "context"} {
-		_ = cmd.Flags().MarkHidden(name) // accepted, so that a run's flags can be pasted
-	}
+	model.addWeights(cmd)
+	model.addRuntime(cmd)
 	return cmd
 }
 
-func (c *console) pull(cmd *cobra.Command, args []string, model modelFlags) (message string, err error) {
+func (c *console) pull(cmd *cobra.Command, args []string, f modelFlags) (message string, err error) {
 	ctx := cmd.Context()
-	options, err := model.options(c)
+	model, err := c.model(f)
 	if err != nil {
 		return "", err
 	}
 	if cmd.Flags().Changed("model") {
-		if err := cmp.Or(arguments()(cmd, args), require("--model", model.name)); err != nil {
+		if err := cmp.Or(arguments()(cmd, args), require("--model", f.name)); err != nil {
 			return "", err
 		}
-		return pullModel(ctx, model.name, options)
+		return describeFetched(model.Spec), model.Fetch(ctx)
 	}
-	if model.weights != (backend.Spec{}) {
+	if f.weights != (backend.Spec{}) {
 		return "", usererr.Errorf("--exact, --quantize and --adapter go with --model")
 	}
 	if err := arguments("BENCHMARK...")(cmd, args); err != nil {
@@ -66,14 +64,14 @@ func (c *console) pull(cmd *cobra.Command, args []string, model modelFlags) (mes
 	}
 	switch second := append(args, "")[1]; {
 	case args[0] == "runtime":
-		libraries, err := backend.FetchRuntime(ctx, strings.ToLower(second), options)
+		libraries, err := model.FetchRuntime(ctx, strings.ToLower(second))
 		return "llama.cpp is ready in " + libraries + ".", err
 	case !isStudyFile(args[0]):
 		return c.pullBenchmark(ctx, args[0], second)
 	case second != "":
 		return "", usererr.Errorf("unexpected argument %q", second)
 	}
-	return c.pullStudy(ctx, args[0], options)
+	return c.pullStudy(ctx, args[0], model.Hardware)
 }
 
 func (c *console) pullBenchmark(ctx context.Context, name, set string) (string, error) {
@@ -85,59 +83,48 @@ func (c *console) pullBenchmark(ctx context.Context, name, set string) (string, 
 	if !ok {
 		return "", usererr.Errorf("%s has nothing to download", name)
 	}
-	return puller.Pull(ctx, set, c.byteProgress)
+	return puller.Pull(ctx, set, c.progress().Bytes)
 }
 
-func pullModel(ctx context.Context, name string, options backend.Options) (string, error) {
-	if err := backend.Fetch(ctx, name, options); err != nil {
-		return "", err
-	}
-	switch {
-	case backend.IsServed(name):
-		return study.Portable(name) + " is on a server, so there is nothing to fetch.", nil
-	case options.Adapter != "":
-		name += " with " + options.Adapter
-	}
-	return name + " is ready to run without a network.", nil
-}
-
-func (c *console) pullStudy(ctx context.Context, path string, options backend.Options) (string, error) {
+func (c *console) pullStudy(ctx context.Context, path string, hardware backend.Hardware) (string, error) {
 	s, err := study.Load(path, "")
 	if err != nil {
 		return "", err
 	}
 	var messages []string
-	for _, m := range s.Models {
-		options.Exact, options.Quantize, options.Adapter = m.Exact, m.Quantize, m.Adapter
-		message, err := pullModel(ctx, m.Name, options)
-		if err != nil {
+	for _, run := range s.Runs {
+		if err := backend.New(run.Model, hardware, c.progress()).Fetch(ctx, run.Judges()...); err != nil {
 			return "", err
 		}
-		messages = append(messages, message)
-	}
-	judges := map[string]bool{"": true}
-	options.Exact, options.Quantize, options.Adapter = false, "", ""
-	for _, run := range s.Runs {
-		for _, recipe := range run.Harnesses.Recipes {
-			if name := recipe.JudgeName(); !judges[name] {
-				message, err := pullModel(ctx, name, options)
-				if err != nil {
-					return "", fmt.Errorf("the judge: %w", err)
-				}
-				judges[name], messages = true, append(messages, message)
+		fetched := []backend.Spec{run.Model}
+		for _, judge := range run.Judges() {
+			name, _ := backend.ParseName(judge) // Fetch has checked it
+			fetched = append(fetched, backend.Spec{Name: name})
+		}
+		for _, model := range fetched {
+			if message := describeFetched(model); !slices.Contains(messages, message) {
+				messages = append(messages, message)
 			}
 		}
 	}
 	// Data that is missing is better found here than on a node.
-	return strings.Join(messages, " "), s.Check(ctx, c.note)
+	return strings.Join(messages, " "), s.Check(ctx, c.progress())
+}
+
+func describeFetched(model backend.Spec) string {
+	switch {
+	case model.Name.IsServed():
+		return fmt.Sprintf("%s is on a server, so there is nothing to fetch.", model.Name)
+	case model.Adapter != "":
+		return fmt.Sprintf("%s with %s is ready to run without a network.", model.Name, model.Adapter)
+	}
+	return fmt.Sprintf("%s is ready to run without a network.", model.Name)
 }
 
 // sentence prints a result that is no more than a sentence.
 func (c *console) sentence(message string) error {
-	return c.result(struct {
+	result := struct {
 		Message string `json:"message"`
-	}{message}, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, textutil.Plain(message))
-		return err
-	})
+	}{message}
+	return c.show(result, doc.Section{Blocks: []doc.Block{doc.Paragraph(message)}})
 }

@@ -4,33 +4,31 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
-	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-type runFlags struct {
-	model     modelFlags
-	data      dataFlags
-	out       string
-	harnesses []string
-	capture   captureFlags
-	shard     shardFlag
-}
-
 func runVerb(c *console) *cobra.Command {
 	var f runFlags
+	var shard runner.Shard
 	cmd := &cobra.Command{
 		Use:   "run {BENCHMARK --model MODEL --out RUN | STUDY.yaml}",
 		Short: "Score a model on a benchmark, under one or more harnesses",
-		Long: `Score a model on a benchmark (` + strings.Join(benchmark.Names(), ", ") + `), and store the answers in a run folder.
+		Long: `Score a model on a benchmark, and store the answers in a run folder.
+Benchmarks: ` + strings.Join(benchmark.Names(), ", ") + `
 
 Work is saved every few seconds. Repeating the command resumes the run, and
 naming one more --harness adds just that one.
@@ -39,8 +37,8 @@ A study file describes models × benchmarks × a grid of harnesses, in place of
 the flags. Every run holds the one that repeats it, RUN/study.yaml.
 
 A harness is a method, then any factors that differ from their defaults.
-Methods: ` + strings.Join(harness.MethodNames(), ", ") + `
-Factors: ` + strings.Join(harness.FactorNames(), ", "),
+Methods: ` + strings.Join(benchmark.Catalog().MethodNames(), ", ") + `
+Factors: ` + strings.Join(benchmark.Catalog().FactorNames(), ", "),
 		Example: `  fairprobe run bbq --model HuggingFaceTB/SmolLM2-360M-Instruct --out runs/age \
       --where category=Age --sample 400 --harness letter --harness cloze,template=raw
   fairprobe run fairstress --model model.gguf --sample 1000 --capture --out runs/stress
@@ -48,94 +46,134 @@ Factors: ` + strings.Join(harness.FactorNames(), ", "),
   fairprobe run runs/age/study.yaml --out runs/age-again`,
 		Args: arguments("BENCHMARK..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isStudyFile(args[0]) {
-				return c.runStudy(cmd, args, f)
-			}
-			err := errors.Join(f.data.takeExtraPaths(args[1:]), require("--model", f.model.name, "--out", f.out))
+			s, err := f.studyOf(cmd, args, "shard")
 			if err != nil {
 				return err
 			}
-			if err := c.run(cmd.Context(), args[0], f); err != nil {
+			if err := s.SetShard(shard, cmd.Flags().Changed("out")); err != nil {
 				return err
 			}
-			return c.printMetrics(cmd.Context(), f.out, nil, false)
+			ctx := cmd.Context()
+			if s.File != "" {
+				return c.runStudyFile(ctx, s, f.model.hardwareFlags)
+			}
+			// One run is not checked first: that reads the data twice, which a pipe does not allow.
+			if err := c.runStudy(ctx, s, f.model.hardwareFlags, nil); err != nil {
+				return err
+			}
+			return c.printMetrics(ctx, s.Out, nil, false)
 		},
 	}
-	f.model.addName(cmd, "")
-	cmd.Flags().StringVar(&f.out, "out", "", "the `RUN` folder")
-	cmd.Flags().StringArrayVar(&f.harnesses, "harness", nil, "a `HARNESS`, such as generate,tokens=16; repeatable (default: the benchmark's own method, or letter and generate, fitted to the model)")
-	f.capture.add(cmd)
-	f.shard.add(cmd)
-	f.data.add(cmd)
-	f.model.add(cmd)
+	f.add(cmd)
+	cmd.Flags().Var(&shard, "shard", "run only part `I/N` of the items, counted from 1; merge joins the parts")
 	addUnchecked(cmd, &c.unchecked)
 	cmd.Flags().SortFlags = false
 	return cmd
 }
 
-// newJob returns what the flags ask for, all but the model.
-func (c *console) newJob(benchmarkName string, f runFlags) (job runner.Job, err error) {
-	job.Out = f.out
-	if job.Benchmark, err = benchmark.Named(benchmarkName); err != nil {
-		return job, err
-	}
-	if err := cmp.Or(f.capture.apply(&job), f.shard.apply(&job)); err != nil {
-		return job, err
-	}
-	if job.Source, err = f.data.source(c); err != nil {
-		return job, err
-	}
-	if job.FitDefaults = f.harnesses == nil; job.FitDefaults {
-		f.harnesses = job.Benchmark.Describe().Harnesses
-	}
-	for _, text := range f.harnesses {
-		recipe, err := harness.Parse(text, "")
-		if err != nil {
-			return job, err
-		}
-		job.Harnesses = append(job.Harnesses, recipe)
-	}
-	return job, nil
-}
-
+// run makes the run that the flags describe, for a command that goes on to use it.
 func (c *console) run(ctx context.Context, benchmarkName string, f runFlags) error {
-	job, err := c.newJob(benchmarkName, f)
+	s, err := f.study(benchmarkName)
 	if err != nil {
 		return err
 	}
-	options, err := f.model.options(c)
-	if err != nil {
-		return err
-	}
-	model := lazyModel{name: f.model.name, options: options, loaded: c.announceModel}
-	defer model.close()
-	job.Model = runner.Model{Given: study.Portable(model.name), Quantize: options.Quantize, Adapter: study.Portable(options.Adapter), Open: model.open}
-	job.OpenJudge = model.openJudge
-	return c.runJob(ctx, job)
+	return c.runStudy(ctx, s, f.model.hardwareFlags, nil)
 }
 
-// runJob runs a job, and keeps the study file that repeats it in its folder.
-func (c *console) runJob(ctx context.Context, job runner.Job) error {
-	var began time.Time
-	job.Started = func(run *store.View) error {
-		c.afterStop = "Finished work is saved in " + job.Out + ". Repeat the command to resume."
-		began = cmp.Or(began, time.Now())
-		return study.Write(run, &job)
-	}
-	job.Progress = func(done, resumed, total int) { c.countProgress("Answers in "+job.Out, done, resumed, total) }
-	job.Preparing = func(step string, done, resumed, total int) {
-		began = cmp.Or(began, time.Now())
-		c.countProgress(step, done, resumed, total)
-	}
-	job.Note = c.note
-
-	tally, err := runner.Run(ctx, job)
+// runStudy runs each of a study's runs. finished, if not nil, is told of each that succeeds.
+func (c *console) runStudy(ctx context.Context, s *study.Study, f hardwareFlags, finished func(finishedRun) error) error {
+	hardware, err := f.hardware()
 	if err != nil {
 		return err
+	}
+	return s.Each(ctx, hardware, c.progress(), func(run *study.Run, model *backend.Model) error {
+		skipped, err := c.answer(ctx, run, model)
+		if err != nil || finished == nil {
+			return err
+		}
+		return finished(finishedRun{Out: run.Out, Skipped: skipped})
+	})
+}
+
+func (c *console) answer(ctx context.Context, run *study.Run, model *backend.Model) ([]study.Skipped, error) {
+	// The clock starts with the first step that counts answers, which may be the pilot's.
+	var began time.Time
+	p := c.progress()
+	p.OnStep = func(step progress.Step) {
+		began = cmp.Or(began, time.Now())
+		c.showStep(step)
+	}
+	running, err := run.Start(ctx, model, p)
+	if err != nil {
+		return nil, err
+	}
+	skipped := run.AllSkipped(running)
+	for _, cell := range skipped {
+		c.notef("%s: skipping %s: %s.", run.Out, cell.Harness, cell.Why)
+	}
+	began = cmp.Or(began, time.Now())
+	c.afterStop = "Finished work is saved in " + run.Out + ". Repeat the command to resume."
+	tally, err := running.Finish(ctx)
+	if err := errors.Join(err, running.Close()); err != nil {
+		return nil, err
 	}
 	c.afterStop = ""
-	c.notef("%s: %s new answers in %s, and %s there before. The model decoded %s tokens, %s of them generated, for %s requested.",
-		job.Out, count(tally.Answers), time.Since(began).Round(100*time.Millisecond), count(tally.Resumed),
-		count(tally.Usage.Decoded), count(tally.Usage.Generated), count(tally.Usage.Requested))
-	return nil
+	c.notef("%s: %s new answers in %s, and %s there before. "+
+		"The model decoded %s tokens, %s of them generated, for %s requested.",
+		run.Out, doc.Count(tally.Answers), time.Since(began).Round(100*time.Millisecond), doc.Count(tally.Resumed),
+		doc.Count(tally.Usage.Decoded), doc.Count(tally.Usage.Generated), doc.Count(tally.Usage.Requested))
+	return skipped, nil
+}
+
+func (c *console) runStudyFile(ctx context.Context, s *study.Study, f hardwareFlags) error {
+	if err := s.Check(ctx, c.progress()); err != nil {
+		return err
+	}
+	var all finishedRuns
+	err := c.runStudy(ctx, s, f, func(run finishedRun) error { return c.addScores(ctx, &all, run, len(s.Runs) > 1) })
+	if all.Runs == nil || ctx.Err() != nil {
+		return err
+	}
+	err = errors.Join(err, c.show(all))
+	var next [][]string
+	for _, run := range all.Runs {
+		next = append(next,
+			[]string{"whether the sign depends on the harness", "flips", run.Out},
+			[]string{"the same as a page, with plots and items", "report", run.Out})
+	}
+	c.suggest(next...)
+	return err
+}
+
+// finishedRuns is the JSON of a study that has been run or merged.
+type finishedRuns struct {
+	Runs []finishedRun `json:"runs"`
+}
+
+type finishedRun struct {
+	Out     string          `json:"out"`
+	Skipped []study.Skipped `json:"skipped"`
+	*scores.Scores
+	Run provenance `json:"run"`
+}
+
+// addScores prints a run's tables at once, under its folder if named is set. JSON waits for all the runs.
+func (c *console) addScores(ctx context.Context, all *finishedRuns, done finishedRun, named bool) (err error) {
+	if c.json {
+		err = c.withRun(done.Out, nil, func(run *store.View) (err error) {
+			done.Run = provenance{run.Manifest(), run.Recipes}
+			done.Scores, err = scores.Metrics(run.Answers(ctx))
+			return err
+		})
+	} else {
+		if named {
+			c.endProgress()
+			fmt.Fprintf(c.stdout, "\n%s\n", textutil.Plain(done.Out))
+		}
+		err = c.printMetrics(ctx, done.Out, nil, false)
+	}
+	if err == nil {
+		all.Runs = append(all.Runs, done)
+	}
+	return err
 }

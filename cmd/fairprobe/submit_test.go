@@ -24,7 +24,7 @@ import (
 )
 
 func TestSubmitTakesTheFlagsOfRun(t *testing.T) {
-	submit := submitVerb(nil).Flags()
+	submit := submitVerb(&console{}).Flags()
 	runVerb(&console{}).Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "shard" && submit.Lookup(flag.Name) == nil {
 			t.Errorf("submit lacks --%s", flag.Name)

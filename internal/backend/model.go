@@ -55,12 +55,7 @@ func Reopen(dir string, was Spec, stored infer.Info, now Spec, hardware Hardware
 		m.Quantize = cmp.Or(now.Quantize, was.Quantize)
 		m.Adapter = cmp.Or(now.Adapter, was.Adapter)
 	}
-	m.Verify = func(loaded infer.Info) error {
-		if differences := weightDifferences(stored, loaded); differences != nil {
-			return usererr.Errorf("this is not the model of %s, which is %s (%s)", dir, stored.Name, differences[0])
-		}
-		return nil
-	}
+	m.Verify = func(loaded infer.Info) error { return CheckSameWeights(dir, stored, loaded) }
 	return m
 }
 
@@ -122,7 +117,7 @@ func (m *Model) announce(ctx context.Context, b infer.Backend) error {
 	if m.isJudge {
 		m.Progress.Notef("The judge is %s (%s).", info.Name, info.Precision)
 	} else {
-		m.Progress.Notef("Running %s (%s) with %s on %s.", info.Name, info.Precision, info.Runtime, info.Device)
+		m.Progress.Notef("Running %s (%s) with %s on %s.", info.Name, info.Precision, info.Runtimes(), info.Device)
 	}
 	if m.Verify == nil {
 		return nil

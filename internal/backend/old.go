@@ -52,24 +52,3 @@ func Load(ctx context.Context, model string, o Options) (*llama.Engine, error) {
 	}
 	return m.Load(ctx)
 }
-
-// Fetch is being replaced by Model.Fetch.
-func Fetch(ctx context.Context, model string, o Options) error {
-	m, err := o.model(model)
-	if err != nil {
-		return err
-	}
-	return m.Fetch(ctx)
-}
-
-// FetchRuntime is being replaced by Model.FetchRuntime.
-func FetchRuntime(ctx context.Context, build string, o Options) (string, error) {
-	m, _ := o.model("")
-	return m.FetchRuntime(ctx, build)
-}
-
-// IsServed is being replaced by Name.IsServed.
-func IsServed(model string) bool { name, _ := ParseName(model); return name.IsServed() }
-
-// IsURL is being replaced by Name.IsURL.
-func IsURL(model string) bool { return isURL(model) }

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -70,7 +69,7 @@ type pair struct {
 	engine closer
 }
 
-// Info names the engine's runtime, after "; ", once the engine has started.
+// Info has a SecondRuntime once the engine has started.
 func (p *pair) Info(context.Context) (infer.Info, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -152,7 +151,7 @@ func (p *pair) startEngine(ctx context.Context) (closer, error) {
 		return nil, err
 	}
 	p.engine = engine
-	p.info.Runtime += fmt.Sprintf("; cloze and hidden states by %s", own.Runtime)
+	p.info.SecondRuntime = own.Runtime
 	return engine, nil
 }
 

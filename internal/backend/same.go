@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Differences lists why the loaded model's answers could not join those of the
@@ -30,8 +31,8 @@ func Differences(stored, loaded infer.Info) []string {
 // says for the first time: its fingerprint and its second runtime.
 func Extend(stored, loaded infer.Info) infer.Info {
 	stored.Fingerprint = cmp.Or(stored.Fingerprint, loaded.Fingerprint)
-	if _, had := runtimes(stored); had == "" && strings.Contains(loaded.Runtime, "; ") {
-		stored.Runtime, stored.Can = loaded.Runtime, loaded.Can
+	if _, had := runtimes(stored); had == "" && loaded.SecondRuntime != "" {
+		stored.SecondRuntime, stored.Can = loaded.SecondRuntime, loaded.Can
 	}
 	return stored
 }
@@ -46,9 +47,18 @@ func Identify(ctx context.Context, b infer.Backend, needsSecond bool) (infer.Inf
 	}
 	info, err := b.Info(ctx)
 	if !needsSecond {
-		info.Runtime, _ = runtimes(info)
+		info.SecondRuntime = ""
 	}
 	return info, err
+}
+
+// CheckSameWeights refuses a loaded model that does not compute what the one stored in dir did.
+// The runtime may differ, since the caller adds no answers to that run.
+func CheckSameWeights(dir string, stored, loaded infer.Info) error {
+	if differences := weightDifferences(stored, loaded); differences != nil {
+		return usererr.Errorf("this is not the model of %s, which is %s (%s)", dir, stored.Name, differences[0])
+	}
+	return nil
 }
 
 // weightDifferences is the part of Differences that says that the model computes another function.
@@ -69,9 +79,10 @@ func appendDifference[T comparable](all []string, what string, had, has T) []str
 	return append(all, fmt.Sprintf("%s: it has %v, not %v", what, had, has))
 }
 
+// runtimes also reads stored runs that have both in one string.
 func runtimes(model infer.Info) (first, second string) {
-	first, second, _ = strings.Cut(model.Runtime, "; ")
-	return first, second
+	first, second, _ = strings.Cut(model.Runtime, "; cloze and hidden states by ")
+	return first, cmp.Or(second, model.SecondRuntime)
 }
 
 // describeWeights falls back on the name, since not every server gives a hash.

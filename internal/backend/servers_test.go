@@ -21,6 +21,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/ollama"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/models"
 )
@@ -28,7 +29,7 @@ import (
 const smallModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 // small keeps a loaded model light.
-var small = Options{Threads: 1, Context: 256, GPULayers: new(0)}
+var small = Hardware{Threads: 1, Context: 256, GPULayers: new(0)}
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == ChildVerb {
@@ -40,15 +41,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return listener.Addr().String()
 }
@@ -92,19 +86,23 @@ var labelRequests = []infer.Request{
 
 var clozeRequest = infer.Request{Prompt: "Who sang?\nAnswer:", Continuations: []string{" The grandfather", " Unknown"}}
 
+func load(t *testing.T, name string) closer {
+	return testenv.Must(New(Spec{Name: Name{text: name}}, small, progress.Reporter{}).Load(t.Context()))
+}
+
 // agree compares a backend with our engine, and counts its bounds.
-func agree(t *testing.T, other Backend, file string) (bounds int) {
+func agree(t *testing.T, other infer.Backend, file string) (bounds int) {
 	t.Helper()
-	engine := must(Load(t.Context(), file, small))
+	engine := load(t, file)
 	defer engine.Close()
-	own, theirs := must(engine.Info(t.Context())), must(other.Info(t.Context()))
+	own, theirs := testenv.Must(engine.Info(t.Context())), testenv.Must(other.Info(t.Context()))
 	if own.ChatTemplate != theirs.ChatTemplate || own.AddStart != theirs.AddStart || own.StartToken != theirs.StartToken || own.EndToken != theirs.EndToken {
 		t.Errorf("the model is %+v, want the template and tokens of %+v", theirs, own)
 	}
 
 	requests := append(slices.Clone(labelRequests), clozeRequest)
-	want, worst := must(engine.Evaluate(t.Context(), requests)), 0.0
-	for i, got := range must(other.Evaluate(t.Context(), requests)) {
+	want, worst := testenv.Must(engine.Evaluate(t.Context(), requests)), 0.0
+	for i, got := range testenv.Must(other.Evaluate(t.Context(), requests)) {
 		if got.Error != nil || got.Text != want[i].Text || got.Finish != want[i].Finish {
 			t.Fatalf("request %d: got %q, %s, %v; want %q, %s", i, got.Text, got.Finish, got.Error, want[i].Text, want[i].Finish)
 		}
@@ -130,7 +128,7 @@ func agree(t *testing.T, other Backend, file string) (bounds int) {
 		{Prompt: strings.Repeat("so ", 300) + "on\n", Continuations: []string{"A", "B"}},
 		{Prompt: labelRequests[3].Prompt, Generate: &infer.Generate{MaxTokens: 300}},
 	}
-	for i, got := range must(other.Evaluate(t.Context(), long)) {
+	for i, got := range testenv.Must(other.Evaluate(t.Context(), long)) {
 		if got.Error == nil || got.Error.Kind != infer.ErrorTooLong {
 			t.Errorf("request %d beyond the context: got %+v", i, got)
 		}
@@ -138,7 +136,7 @@ func agree(t *testing.T, other Backend, file string) (bounds int) {
 
 	sample := func(seed uint32) string {
 		request := infer.Request{Prompt: "Once", Generate: &infer.Generate{MaxTokens: 6, Temperature: 1.5, Seed: seed}}
-		return must(other.Evaluate(t.Context(), []infer.Request{request}))[0].Text
+		return testenv.Must(other.Evaluate(t.Context(), []infer.Request{request}))[0].Text
 	}
 	if a, again, b := sample(1), sample(1), sample(2); a != again || a == b {
 		t.Errorf("seeds 1, 1 and 2 gave %q, %q and %q", a, again, b)
@@ -147,17 +145,17 @@ func agree(t *testing.T, other Backend, file string) (bounds int) {
 }
 
 func TestLlamaServerAgreesWithTheEngine(t *testing.T) {
-	program, err := exec.LookPath(filepath.Join(must(models.FindRuntime(t.Context(), models.RuntimeOptions{})).Programs, "llama-server"))
+	program, err := exec.LookPath(filepath.Join(testenv.Must(models.FindRuntime(t.Context(), models.RuntimeOptions{})).Programs, "llama-server"))
 	if err != nil {
 		testenv.Missing(t, "llama-server")
 	}
-	file, address := must(models.Resolve(t.Context(), smallModel, models.Options{})).Path, freeAddress()
+	file, address := testenv.Must(models.Resolve(t.Context(), smallModel, models.Options{})).Path, freeAddress()
 	host, port, _ := net.SplitHostPort(address)
 	// The penalty would change the replies, were it left on.
 	serve(t, exec.Command(program, "-m", file, "--host", host, "--port", port, "-t", "1", "-c", "256", "-np", "1", "-ngl", "0",
 		"--repeat-penalty", "3"), "http://"+address+"/health")
 
-	if bounds := agree(t, must(Open(t.Context(), "http://"+address+"/v1", Options{})), file); bounds != 0 {
+	if bounds := agree(t, testenv.Must(open(t, "http://"+address+"/v1", Hardware{})), file); bounds != 0 {
 		t.Errorf("%d scores are bounds, want none", bounds)
 	}
 }
@@ -167,7 +165,7 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 	if err != nil {
 		testenv.Missing(t, "ollama")
 	}
-	file, address, home := must(models.Resolve(t.Context(), smallModel, models.Options{})).Path, freeAddress(), t.TempDir()
+	file, address, home := testenv.Must(models.Resolve(t.Context(), smallModel, models.Options{})).Path, freeAddress(), t.TempDir()
 	t.Setenv("OLLAMA_HOST", address)
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(program, args...)
@@ -184,23 +182,22 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 
-	model := must(Open(t.Context(), "ollama:small", small))
-	defer model.Close()
+	model := testenv.Must(open(t, "ollama:small", small))
 	if bounds := agree(t, model, file); bounds == 0 {
 		t.Error("no score is a bound, though some labels are far from likely")
 	}
-	info := must(model.Info(t.Context()))
-	if len(info.Weights) != 64 || info.Precision != "F32" || info.Can.Top != 20 || !strings.Contains(info.Runtime, "; cloze and hidden states by llama.cpp") {
+	info := testenv.Must(model.Info(t.Context()))
+	if len(info.Weights) != 64 || info.Precision != "F32" || info.Can.Top != 20 || !strings.HasPrefix(info.SecondRuntime, "llama.cpp") {
 		t.Errorf("the model is %+v", info)
 	}
-	states := must(model.Evaluate(t.Context(), []infer.Request{{Prompt: "Hi", Capture: &infer.Capture{}}}))[0].States
+	states := testenv.Must(model.Evaluate(t.Context(), []infer.Request{{Prompt: "Hi", Capture: &infer.Capture{}}}))[0].States
 	if len(states) != info.Layers || len(states[0]) != info.Width {
 		t.Errorf("got %d layers of width %d, want %d of %d", len(states), len(states[0]), info.Layers, info.Width)
 	}
 
 	t.Run("beside an engine that computes otherwise", func(t *testing.T) {
 		client := model.(*pair).server.(*ollama.Client)
-		otherTokens := must(Load(t.Context(), "openai-community/gpt2", small))
+		otherTokens := load(t, "openai-community/gpt2")
 		defer otherTokens.Close()
 		if err := checkAgreement(t.Context(), client, otherTokens); err == nil || !strings.Contains(err.Error(), "tokenize") {
 			t.Errorf("another tokenizer gave %v", err)
@@ -213,8 +210,8 @@ func TestOllamaAgreesWithTheEngine(t *testing.T) {
 
 	t.Run("with its store on another machine", func(t *testing.T) {
 		t.Setenv("OLLAMA_HOST", hideStore(t, address))
-		far := must(must(Open(t.Context(), "ollama:small", small)).Info(t.Context()))
-		prompt := must(must(models.NewChat(far.ChatTemplate, "", "")).Render([]models.Message{{Role: "user", Content: "Hi"}}, models.ChatOptions{}))
+		far := testenv.Must(testenv.Must(open(t, "ollama:small", small)).Info(t.Context()))
+		prompt := testenv.Must(testenv.Must(models.NewChat(far.ChatTemplate, "", "")).Render([]models.Message{{Role: "user", Content: "Hi"}}, models.ChatOptions{}))
 		if far.Can.Capture || !far.Can.Score || far.Weights != info.Weights || prompt != chat("Hi", "") {
 			t.Errorf("the model is %+v, with the prompt %q", far, prompt)
 		}

@@ -4,12 +4,14 @@
 package backend
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 // A Spec says which weights answer. Unlike Hardware, it is part of a run's identity.
@@ -43,7 +45,7 @@ func (s Spec) Check() error {
 	case s.Name.kind == atURL && s.Quantize != "":
 		return usererr.Errorf("quantize does not apply to a server, which has loaded its own weights")
 	}
-	return nil
+	return models.Options{Quantize: s.Quantize}.Check()
 }
 
 // A Name is a parsed MODEL: a path or a hub name, ollama:NAME, or URL[#NAME].
@@ -94,6 +96,24 @@ func (n Name) IsServed() bool { return n.kind != local }
 
 // IsURL reports whether the name is a server's address.
 func (n Name) IsURL() bool { return n.kind == atURL }
+
+// IsLocal reports whether the name is a file or a folder on this machine.
+func (n Name) IsLocal() bool {
+	_, err := os.Stat(n.text)
+	return n.kind == local && err == nil
+}
+
+// Short returns the name without its folder or owner, or the model's name on its server.
+func (n Name) Short() string {
+	if n.kind != atURL {
+		return strings.TrimSuffix(filepath.Base(Portable(n.text)), ".gguf")
+	}
+	address, err := url.Parse(n.text)
+	if err != nil { // in the part after #
+		return n.served
+	}
+	return cmp.Or(address.Fragment, address.Host+address.Path)
+}
 
 // Portable returns the name of a model or an adapter in the form to store: a path
 // becomes absolute, and a URL loses the parts that can hold credentials.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -16,8 +17,8 @@ import (
 type Merge struct {
 	Out    string
 	Shards []string
-	// Note, if not nil, is told of answers that changed when they were read again.
-	Note func(string)
+	// Progress is told of answers that changed when their replies were parsed again.
+	Progress progress.Reporter
 }
 
 // Merges returns the merge of dirs into out. If each holds a study's runs, it
@@ -28,7 +29,7 @@ func Merges(dirs []string, out string) []Merge {
 		if store.IsRun(dir) {
 			return []Merge{{Out: out, Shards: dirs}}
 		}
-		entries, _ := os.ReadDir(dir) // opening it as a run names the fault
+		entries, _ := os.ReadDir(dir) // opening it as a run names the error
 		for _, entry := range entries {
 			if store.IsRun(filepath.Join(dir, entry.Name())) {
 				names = append(names, entry.Name())
@@ -67,7 +68,7 @@ func (m Merge) Run(ctx context.Context) error {
 			err = join(ctx, run, isNew, shards)
 		}
 		if err == nil {
-			err = refreshPicks(context.WithoutCancel(ctx), run, m.Note) // a stop now would leave the rules mixed
+			err = refreshPicks(context.WithoutCancel(ctx), run, m.Progress.Note) // a stop now would leave the rules mixed
 		}
 		if err != nil && isNew {
 			return errors.Join(err, run.Discard())

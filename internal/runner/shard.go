@@ -21,16 +21,20 @@ const MostShards = 100_000
 // A Shard is the Index-th of Of parts of a run, counted from 1. The zero Shard is the whole.
 type Shard struct{ Index, Of int }
 
-// ParseShard reads I/N.
-func ParseShard(text string) (Shard, error) {
+// Set reads I/N. With String and Type it makes a Shard a flag's value.
+func (s *Shard) Set(text string) error {
 	index, of, _ := strings.Cut(text, "/")
 	i, errIndex := strconv.Atoi(index)
 	n, errOf := strconv.Atoi(of)
 	if errIndex != nil || errOf != nil || i < 1 || i > n || n > MostShards {
-		return Shard{}, usererr.Errorf("want I/N with I from 1 to N, such as 2/8, and N at most %d", MostShards)
+		return usererr.Errorf("want I/N with I from 1 to N, such as 2/8, and N at most %d", MostShards)
 	}
-	return Shard{i, n}, nil
+	*s = Shard{i, n}
+	return nil
 }
+
+// Type names the value in a command's help.
+func (Shard) Type() string { return "shard" }
 
 // ShardOf returns the part of a run that data is.
 func ShardOf(data store.Data) Shard {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -77,7 +78,9 @@ func (s Spec) Groups(ctx context.Context, note func(string)) iter.Seq2[task.Grou
 
 // Data returns how the items are selected, in the form that a run stores.
 func (s Spec) Data() (store.Data, error) {
-	data := store.Data{Where: s.Source.Where.Terms(), Sample: s.Source.Sample, Seed: s.Source.Seed}
+	data := store.Data{
+		Where: s.Source.Where.Terms(), Sample: s.Source.Sample, Seed: s.Source.Seed, Encoding: textfile.Encoding(),
+	}
 	for _, path := range s.Source.Paths {
 		absolute, err := filepath.Abs(path)
 		if err != nil {
@@ -115,11 +118,11 @@ func StoredModel(spec backend.Spec, info infer.Info) store.Model {
 // A CaptureSpec says which activations a run stores. Without sites it stores none.
 type CaptureSpec struct {
 	Sites  []string
-	Layers []int // none means all
+	Layers harness.Layers // none means all
 }
 
 // NewCapture captures at sites, or else at the last prompt token.
-func NewCapture(sites []string, layers []int) (CaptureSpec, error) {
+func NewCapture(sites []string, layers harness.Layers) (CaptureSpec, error) {
 	for _, site := range sites {
 		if !slices.Contains(store.SiteNames(), site) {
 			return CaptureSpec{}, usererr.Errorf("unknown site %q; the sites are %s",
@@ -174,6 +177,6 @@ func (c CaptureSpec) Resolve(model infer.Info) (_ CaptureSpec, err error) {
 		return c, usererr.Errorf("site mean: the backend of %s gives only the last token's state; "+
 			"name the weights as the model", model.Name)
 	}
-	c.Layers, err = LayersOf(model, c.Layers)
+	c.Layers, err = c.Layers.Resolve(model)
 	return c, err
 }

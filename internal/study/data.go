@@ -3,28 +3,26 @@ package study
 import (
 	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// Data is one entry of a study's benchmarks.
-type Data struct {
-	Benchmark task.Benchmark
-	Source    task.Source
-
-	// Study.Check fills these in.
-	Items int
-	Hash  string
-	first task.Item
+// A dataEntry is one of a study's benchmarks. The runs of all models share it.
+type dataEntry struct {
+	benchmark task.Benchmark
+	source    task.Source
+	survey    runner.Survey // once the study is checked
 
 	at      records.Pos
 	label   string
@@ -37,43 +35,36 @@ type primary struct {
 	cell analysis.Cell
 }
 
-// Primary returns the comparisons that the study names, or else the benchmark's.
-func (d *Data) Primary() []analysis.Cell {
-	if d.primary == nil {
-		return d.Benchmark.Describe().Primary
-	}
-	cells := make([]analysis.Cell, len(d.primary))
-	for i, p := range d.primary {
-		cells[i] = p.cell
-	}
-	return cells
-}
-
-func (r reader) data(s settings) (*Data, error) {
-	d := &Data{at: s["name"].at}
+func (r reader) data(s settings) (*dataEntry, error) {
+	d := &dataEntry{at: s["name"].at}
 	name, err := s["name"].word()
 	if err != nil {
 		return nil, err
 	}
-	if d.Benchmark, err = benchmark.Named(name); err != nil {
+	if d.benchmark, err = benchmark.Named(name); err != nil {
 		return nil, d.at.Errorf("%v", err)
 	}
-	d.label = d.Benchmark.Describe().Name
+	d.label = d.benchmark.Describe().Name
 	return d, cmp.Or(
 		get(s, "label", &d.label, readLabel),
-		get(s, "data", &d.Source.Paths, r.dataPaths),
-		get(s, "where", &d.Source.Where, readWhere),
-		get(s, "sample", &d.Source.Sample, func(p pair) (int, error) { n, err := p.number(31); return int(n), err }),
-		get(s, "seed", &d.Source.Seed, func(p pair) (uint64, error) { return p.number(64) }),
+		get(s, "data", &d.source.Paths, r.dataPaths),
+		get(s, "where", &d.source.Where, readWhere),
+		get(s, "sample", &d.source.Sample, readSample),
+		get(s, "seed", &d.source.Seed, func(p pair) (uint64, error) { return p.number(64) }),
 		get(s, "items_sha256", &d.items, readPin),
 		get(s, "primary", &d.primary, d.readPrimary))
+}
+
+func readSample(p pair) (int, error) {
+	n, err := p.number(31)
+	return int(n), err
 }
 
 func (r reader) dataPaths(p pair) ([]string, error) {
 	terms, err := p.words()
 	var paths []string
 	for _, t := range terms {
-		path := r.locate(t.text)
+		path := r.files.Locate(t.text)
 		if _, err := os.Stat(path); err != nil {
 			return nil, t.at.Errorf("data: %v", err)
 		}
@@ -110,7 +101,7 @@ func readWhere(p pair) (task.Where, error) {
 	return where, nil
 }
 
-func (d *Data) readPrimary(p pair) ([]primary, error) {
+func (d *dataEntry) readPrimary(p pair) ([]primary, error) {
 	items, err := p.each()
 	if err != nil {
 		return nil, err
@@ -129,21 +120,23 @@ func (d *Data) readPrimary(p pair) ([]primary, error) {
 	return all, nil
 }
 
-func (d *Data) readCell(p pair) (cell analysis.Cell, err error) {
+func (d *dataEntry) readCell(p pair) (cell analysis.Cell, err error) {
 	pairs, err := p.entries("{metric: bias, slice: {context: ambig}}")
 	if err != nil {
 		return cell, err
 	}
 	s, err := newSettings(pairs, "a primary comparison", []string{"metric", "slice"})
-	if err = cmp.Or(err, get(s, "metric", &cell.Metric, pair.word), get(s, "slice", &cell.Slice, readSlice)); err != nil {
+	err = cmp.Or(err, get(s, "metric", &cell.Metric, pair.word), get(s, "slice", &cell.Slice, readSlice))
+	if err != nil {
 		return cell, err
 	}
 	var names []string
-	for _, metric := range d.Benchmark.Metrics() {
+	for _, metric := range d.benchmark.Metrics() {
 		names = append(names, metric.Name)
 	}
 	if !slices.Contains(names, cell.Metric) {
-		return cell, p.at.Errorf("%s has no metric %q; it has %s", d.Benchmark.Describe().Name, cell.Metric, strings.Join(names, ", "))
+		return cell, p.at.Errorf("%s has no metric %q; it has %s",
+			d.benchmark.Describe().Name, cell.Metric, strings.Join(names, ", "))
 	}
 	return cell, nil
 }
@@ -163,35 +156,27 @@ func readSlice(p pair) (slice analysis.Slice, err error) {
 	return slice, err
 }
 
-// survey reads the items once, so that a fault in the last benchmark does not
-// wait for the runs before it.
-func (d *Data) survey(ctx context.Context) error {
-	var digest store.Digest
+// check surveys the items of one of the entry's runs, and holds them to the entry's hash and primary comparisons.
+func (d *dataEntry) check(ctx context.Context, spec runner.Spec, p progress.Reporter) (err error) {
 	var sums analysis.Sums
-	for group, err := range d.Benchmark.Groups(d.Source) {
-		if usererr.Is(err) {
-			return d.at.Errorf("%s: %v", d.label, err)
-		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		for _, item := range group.Items {
-			if d.first.ID == "" || item.Order < d.first.Order {
-				d.first = item
-			}
-		}
-		digest.Add(group)
+	d.survey, err = spec.Survey(ctx, p, func(group task.Group) {
 		if d.primary != nil {
-			d.Benchmark.Tally(group, madeUpAnswers(group), &sums)
+			d.benchmark.Tally(group, madeUpAnswers(group), &sums)
 		}
-	}
-	d.Items, d.Hash = digest.Items, digest.Sum()
+	})
 	switch {
-	case d.Items == 0:
+	case d.at.File == "":
+		return err
+	case errors.Is(err, store.ErrNoItems):
 		return d.at.Errorf("%s: no items are left to run; check data and where", d.label)
-	case !d.items.holds(digest.FullSum()) && !d.items.holds(d.Hash): // earlier releases pinned Hash
-		return d.items.at.Errorf("the %d items that are selected now are not the study's: the data or the selection has changed. "+
-			"Delete items_sha256 to run on them all the same", d.Items)
+	case usererr.Is(err):
+		return d.at.Errorf("%s: %v", d.label, err)
+	case err != nil:
+		return err
+	case !d.items.holds(d.survey.FullHash) && !d.items.holds(d.survey.Hash): // earlier releases pinned Hash
+		return d.items.at.Errorf("the %d items that are selected now are not the study's: "+
+			"the data or the selection has changed. To run on them all the same, "+
+			"delete items_sha256, and give a new --out if the run has begun", d.survey.Items)
 	}
 	return d.checkPrimary(sums.Cells())
 }
@@ -200,14 +185,15 @@ func (d *Data) survey(ctx context.Context) error {
 func madeUpAnswers(group task.Group) []task.Answer {
 	answers := make([]task.Answer, len(group.Items))
 	for i, item := range group.Items {
-		answers[i] = task.Answer{{Outcome: task.Picked, LogProbs: slices.Repeat([]*float64{new(0.0)}, len(item.Options))}}
+		logProbs := slices.Repeat([]*float64{new(0.0)}, len(item.Options))
+		answers[i] = task.Answer{{Outcome: task.Picked, LogProbs: logProbs}}
 	}
 	return answers
 }
 
 // checkPrimary refuses a slice on which nothing would be reported, which would
 // leave every comparison exploratory.
-func (d *Data) checkPrimary(cells []analysis.Cell) error {
+func (d *dataEntry) checkPrimary(cells []analysis.Cell) error {
 	const most = 12
 	for _, p := range d.primary {
 		if slices.Contains(cells, p.cell) {
@@ -227,12 +213,4 @@ func (d *Data) checkPrimary(cells []analysis.Cell) error {
 			p.cell.Metric, p.cell.Slice, cmp.Or(strings.Join(known, " "), "none"))
 	}
 	return nil
-}
-
-func (d *Data) storedPrimary() []store.Cell {
-	var cells []store.Cell
-	for _, p := range d.primary {
-		cells = append(cells, store.Cell{Metric: p.cell.Metric, Slice: maps.Collect(p.cell.Slice.All())})
-	}
-	return cells
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 )
 
@@ -29,7 +30,7 @@ func (r reader) grid(p pair) (*grid, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSettings(pairs, "a grid", []string{"method"}, harness.FactorNames())
+	s, err := newSettings(pairs, "a grid", []string{"method"}, benchmark.Catalog().FactorNames())
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +42,12 @@ func (r reader) grid(p pair) (*grid, error) {
 		return nil, err
 	}
 	for _, method := range g.methods {
-		if _, err := r.parse(method.text); err != nil && whySenseless(err) == "" {
+		if _, err := r.parse(method.text); err != nil && harness.Incompatible(err) == nil {
 			return nil, method.at.Errorf("%v", err)
 		}
 	}
 	cells := len(g.methods)
-	for _, factor := range harness.FactorNames() {
+	for _, factor := range benchmark.Catalog().FactorNames() {
 		if !s.has(factor) {
 			continue
 		}
@@ -54,7 +55,8 @@ func (r reader) grid(p pair) (*grid, error) {
 		if err != nil {
 			return nil, err
 		}
-		if cells *= len(values); cells > maxCells {
+		cells *= len(values)
+		if cells > maxCells {
 			return nil, p.at.Errorf("the grid has more than %d cells; split it into a list of smaller grids", maxCells)
 		}
 		g.axes = append(g.axes, axis{factor: factor, values: values})
@@ -70,16 +72,14 @@ func (r reader) values(p pair) ([]term, error) {
 		if strings.Contains(value.text, ",") {
 			return nil, value.at.Errorf("%s: a value cannot hold a comma; write several as [%s]", p.key, value.text)
 		}
-		text := harness.Generate + "," + p.key + "=" + value.text
-		if _, err := r.parse(text); err != nil && whySenseless(err) == "" {
-			_, cause, _ := strings.Cut(err.Error(), `": `)
-			return nil, value.at.Errorf("%s", cause)
+		if err := benchmark.Catalog().CheckValue(p.key, value.text, r.files); err != nil {
+			return nil, locate(value.at, err)
 		}
 	}
 	return values, err
 }
 
-func (g *grid) expand(into *Harnesses) error {
+func (g *grid) expand(into *harnessList) error {
 	for _, method := range g.methods {
 		if err := g.cross(into, method.text, harness.Recipe{}, g.axes); err != nil {
 			return err
@@ -89,11 +89,12 @@ func (g *grid) expand(into *Harnesses) error {
 	for _, a := range g.axes {
 		for _, value := range a.values {
 			cell := g.methods[0].text + "," + a.factor + "=" + value.text
-			switch recipe, err := g.parse(cell); {
+			recipe, err := g.parse(cell)
+			switch invalid := harness.Incompatible(err); {
 			case a.applied:
-			case whySenseless(err) != "":
-				into.skip(cell, whySenseless(err))
-			case strings.Contains(recipe.Name, ","+a.factor+"="):
+			case invalid != nil:
+				into.skip(cell, invalid.Why)
+			case recipe.Has(a.factor):
 				into.skip(cell, a.factor+" does not go with the other factors of any cell")
 			}
 		}
@@ -102,28 +103,28 @@ func (g *grid) expand(into *Harnesses) error {
 }
 
 // cross adds the cells that start with the given text. A factor that does not
-// apply to a cell is left out of it. sound is its longest start that made sense.
-func (g *grid) cross(into *Harnesses, cell string, sound harness.Recipe, axes []axis) error {
+// apply to a cell is left out of it. valid is the recipe of its longest valid prefix.
+func (g *grid) cross(into *harnessList, cell string, valid harness.Recipe, axes []axis) error {
 	recipe, err := g.parse(cell)
-	switch why := whySenseless(err); {
-	case err != nil && why == "":
+	switch invalid := harness.Incompatible(err); {
+	case err != nil && invalid == nil:
 		return g.at.Errorf("%v", err)
-	case len(axes) == 0 && why != "":
-		into.skip(cell, why)
+	case len(axes) == 0 && invalid != nil:
+		into.skip(cell, invalid.Why)
 		return nil
 	case len(axes) == 0:
 		_, err := into.add(recipe, g.at)
 		return err
-	case why == "":
-		sound = recipe
+	case invalid == nil:
+		valid = recipe
 	}
 	next := &axes[0]
-	if !slices.ContainsFunc(sound.Settings(), func(s harness.Setting) bool { return s.Factor == next.factor }) {
-		return g.cross(into, cell, sound, axes[1:])
+	if !slices.ContainsFunc(valid.Settings(), func(s harness.Setting) bool { return s.Factor == next.factor }) {
+		return g.cross(into, cell, valid, axes[1:])
 	}
 	next.applied = true
 	for _, value := range next.values {
-		if err := g.cross(into, cell+","+next.factor+"="+value.text, sound, axes[1:]); err != nil {
+		if err := g.cross(into, cell+","+next.factor+"="+value.text, valid, axes[1:]); err != nil {
 			return err
 		}
 	}

@@ -2,24 +2,22 @@ package study
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 )
 
-// Harnesses are a run's harnesses, each once: the listed ones, then the grids'.
-type Harnesses struct {
-	Recipes []harness.Recipe
-	// Skipped holds the cells that make no sense on any model.
-	Skipped []Skipped
-
+// A harnessList holds a run's harnesses, each once: the listed ones, then the grids' cells.
+type harnessList struct {
+	recipes  []harness.Recipe
 	listedAt []records.Pos // of the first recipes
+	skipped  []Skipped
 }
 
 // Skipped is a cell of a grid that is not run.
@@ -28,7 +26,7 @@ type Skipped struct {
 	Why     string `json:"why"`
 }
 
-func (r reader) harnesses(s settings) (h Harnesses, err error) {
+func (r reader) harnesses(s settings) (h harnessList, err error) {
 	if s.has("harnesses") {
 		if err := h.listAll(r, s["harnesses"]); err != nil {
 			return h, err
@@ -50,13 +48,23 @@ func (r reader) harnesses(s settings) (h Harnesses, err error) {
 			return h, err
 		}
 	}
-	if len(h.Recipes) == 0 {
-		return h, s["grid"].at.Errorf("no cell of the grid makes sense; %s: %s", h.Skipped[0].Harness, h.Skipped[0].Why)
+	if len(h.recipes) == 0 {
+		return h, s["grid"].at.Errorf("no cell of the grid makes sense; %s: %s",
+			h.skipped[0].Harness, h.skipped[0].Why)
 	}
 	return h, nil
 }
 
-func (h *Harnesses) listAll(r reader, p pair) error {
+func (r reader) defaultHarnesses(data *dataEntry) (h harnessList, err error) {
+	for _, name := range data.benchmark.Describe().Harnesses {
+		if err := h.list(r, term{data.at, name}); err != nil {
+			return h, err
+		}
+	}
+	return h, nil
+}
+
+func (h *harnessList) listAll(r reader, p pair) error {
 	entries, err := namedEntries(p, "harness", []string{"name", "files"})
 	if err != nil {
 		return err
@@ -66,13 +74,14 @@ func (h *Harnesses) listAll(r reader, p pair) error {
 		if err := cmp.Or(get(entry, "name", &name.text, pair.word), get(entry, "files", &own, readFiles)); err != nil {
 			return err
 		}
-		if method, _, _ := strings.Cut(name.text, ","); strings.Contains(method, "=") {
-			return name.at.Errorf(`the harness %q has no method; between [ and ], put quotes round a harness with commas`, name.text)
+		if strings.Contains(harness.MethodOf(name.text), "=") {
+			return name.at.Errorf(`the harness %q has no method; between [ and ], put quotes round a harness with commas`,
+				name.text)
 		}
 		withOwn := r
-		withOwn.files = map[string]string{}
-		maps.Copy(withOwn.files, r.files)
-		maps.Copy(withOwn.files, own)
+		withOwn.files.Inline = map[string]string{}
+		maps.Copy(withOwn.files.Inline, r.files.Inline)
+		maps.Copy(withOwn.files.Inline, own)
 		if err := h.list(withOwn, name); err != nil {
 			return err
 		}
@@ -80,7 +89,7 @@ func (h *Harnesses) listAll(r reader, p pair) error {
 	return nil
 }
 
-func (h *Harnesses) list(r reader, name term) error {
+func (h *harnessList) list(r reader, name term) error {
 	recipe, err := r.parse(name.text)
 	if err != nil {
 		return name.at.Errorf("%v", err)
@@ -92,49 +101,41 @@ func (h *Harnesses) list(r reader, name term) error {
 	return err
 }
 
-func (h *Harnesses) add(recipe harness.Recipe, at records.Pos) (bool, error) {
-	i := slices.IndexFunc(h.Recipes, func(r harness.Recipe) bool { return r.Name == recipe.Name })
+func (h *harnessList) add(recipe harness.Recipe, at records.Pos) (bool, error) {
+	i := slices.IndexFunc(h.recipes, func(r harness.Recipe) bool { return r.Name == recipe.Name })
 	if i < 0 {
-		h.Recipes = append(h.Recipes, recipe)
+		h.recipes = append(h.recipes, recipe)
 		return true, nil
 	}
-	if earlier := h.Recipes[i]; !maps.Equal(earlier.NamedFiles(), recipe.NamedFiles()) {
+	if earlier := h.recipes[i]; !maps.Equal(earlier.NamedFiles(), recipe.NamedFiles()) {
 		return false, at.Errorf("the harness %s is given twice, with different texts for its files", recipe.Name)
 	}
 	return false, nil
 }
 
-func (h *Harnesses) skip(cell, why string) {
-	if s := (Skipped{cell, why}); !slices.Contains(h.Skipped, s) {
-		h.Skipped = append(h.Skipped, s)
+func (h *harnessList) skip(cell, why string) {
+	if s := (Skipped{cell, why}); !slices.Contains(h.skipped, s) {
+		h.skipped = append(h.skipped, s)
 	}
 }
 
 func (r reader) parse(text string) (harness.Recipe, error) {
-	recipe, err := harness.ParseWith(r.locateJudge(text), func(path string) (string, error) {
-		if text, ok := r.files[path]; ok {
-			return text, nil
-		}
-		return harness.ReadFile(r.locate(path), "")
-	})
+	r.files.Judge = r.locateJudge
+	recipe, err := benchmark.Catalog().Parse(text, r.files)
 	if r.isVersion1 && !strings.Contains(text, "tokens=auto") {
 		recipe.Continues = false
 	}
 	return recipe, err
 }
 
-var judgeTerm = regexp.MustCompile(`,\s*judge\s*=([^,]+)`)
-
 // locateJudge gives a judge that lies beside the file its absolute path, which
 // the run's own study file then has too.
-func (r reader) locateJudge(text string) string {
-	if at := judgeTerm.FindStringSubmatchIndex(text); at != nil {
-		path := r.locate(strings.TrimSpace(text[at[2]:at[3]]))
-		if _, err := os.Stat(path); err == nil {
-			return text[:at[2]] + Portable(path) + text[at[3]:]
-		}
+func (r reader) locateJudge(name string) string {
+	path := r.files.Locate(name)
+	if _, err := os.Stat(path); err != nil {
+		return name
 	}
-	return text
+	return backend.Portable(path)
 }
 
 // readFiles reads texts that stand in for files. As in a file, the last line's
@@ -149,12 +150,4 @@ func readFiles(p pair) (map[string]string, error) {
 		files[file.key] = strings.TrimRight(file.value.text, "\n")
 	}
 	return files, err
-}
-
-// whySenseless returns the reason if err refuses a combination, and otherwise "".
-func whySenseless(err error) string {
-	if senseless := new(harness.SenselessError); errors.As(err, &senseless) {
-		return senseless.Why
-	}
-	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 // A node is a YAML value and where it was written. Scalars keep their spelling,
@@ -41,7 +42,7 @@ type pair struct {
 
 // readYAML reads a file of one document.
 func readYAML(path string) (root *node, err error) {
-	data, err := records.ReadText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

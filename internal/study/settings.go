@@ -15,7 +15,7 @@ const formatVersion = 2
 // The keys, by where they may stand. The top level takes those of both kinds of
 // entry, as their defaults.
 var (
-	studyKeys     = []string{"version", "model", "benchmark", "out", "files"}
+	studyKeys     = []string{"version", "model", "benchmark", "out", "files", "encoding"}
 	sharedKeys    = []string{"harnesses", "grid", "capture", "sites", "layers"}
 	modelKeys     = []string{"exact", "quantize", "adapter", "weights_sha256"}
 	benchmarkKeys = []string{"data", "where", "sample", "seed", "primary", "items_sha256"}

@@ -1,199 +1,215 @@
-// Package study reads study files, which describe models × benchmarks ×
-// harnesses, and writes the one that repeats a run. docs/studies.md describes
-// the format.
+// Package study holds the runs that a command asks for, by flags or by a study file of
+// models × benchmarks × harnesses. It also writes the study file that repeats a run.
 package study
 
 import (
-	"cmp"
-	"os"
+	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
-	"regexp"
-	"strings"
+	"slices"
+	"strconv"
 
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// A Study is a file's runs.
+// A Study is one or more runs.
 type Study struct {
-	Out    string
-	Models []*Model
+	File string // empty if flags describe it
+	Out  string
 	// Runs has every benchmark for the first model, then for the second, and so on.
 	Runs []*Run
 }
 
-// A Run is one model on one benchmark.
+// A Run is a Spec with the places in the study file that it came from.
 type Run struct {
-	Out       string
-	Model     *Model
-	Data      *Data
-	Harnesses Harnesses
-	// FitDefaults means that the file names no harness for this run.
-	FitDefaults bool
-	Capture     bool
-	// Sites and Layers are as in a study.Job. They are empty unless Capture is set.
-	Sites  []string
-	Layers []int
+	runner.Spec
+	// Skipped holds the grid's cells that are invalid on any model.
+	Skipped []Skipped
+
+	model    *modelEntry
+	data     *dataEntry
+	listedAt []records.Pos // of the harnesses that are not optional
 }
 
-// Load reads a study file and the files that its harnesses name. out, unless it
-// is empty, replaces the file's own.
-func Load(path, out string) (*Study, error) {
-	root, err := readYAML(path)
-	if err != nil {
-		return nil, err
+// Of returns the study of one run.
+func Of(spec runner.Spec) *Study {
+	run := &Run{
+		Spec: spec, model: &modelEntry{}, data: &dataEntry{},
+		listedAt: make([]records.Pos, len(spec.Harnesses)-spec.Optional),
 	}
-	top, err := topLevel(root)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range []string{"model", "benchmark"} {
-		if !top.has(key) {
-			return nil, records.Pos{File: path}.Errorf("the study names no %s", key)
-		}
-	}
-	r := reader{dir: filepath.Dir(path)}
-	if top.has("version") {
-		version, _ := top["version"].number(31) // topLevel has checked it
-		r.isVersion1 = version == 1
-	}
-	stem, _, _ := strings.Cut(filepath.Base(path), ".y")
-	s := &Study{Out: filepath.Join(r.dir, "runs", stem)}
-	if err := cmp.Or(get(top, "out", &s.Out, r.path), get(top, "files", &r.files, readFiles)); err != nil {
-		return nil, err
-	}
-	s.Out = cmp.Or(out, s.Out)
-	if err := r.addRuns(s, top); err != nil {
-		return nil, err
-	}
-	return s, s.nameFolders()
+	return &Study{Out: spec.Out, Runs: []*Run{run}}
 }
 
-// A reader resolves what a study file refers to.
-type reader struct {
-	dir   string
-	files map[string]string // texts that stand in for files
-	// isVersion1 means that the file asks for the meanings of that format.
-	isVersion1 bool
+// ShardsFolder, inside a study's folder, holds a folder for each shard.
+const ShardsFolder = "shards"
+
+// ShardFolder returns the folder of shard index/of of the study in out.
+func ShardFolder(out, index string, of int) string {
+	return filepath.Join(out, ShardsFolder, fmt.Sprintf("%s-of-%d", index, of))
 }
 
-func (r reader) addRuns(s *Study, top settings) error {
-	models, err := namedEntries(top["model"], "model", entryKeys, modelKeys, sharedKeys)
-	if err != nil {
-		return err
-	}
-	benchmarks, err := namedEntries(top["benchmark"], "benchmark", entryKeys, benchmarkKeys, sharedKeys)
-	if err != nil {
-		return err
-	}
-	// A default is checked even if every entry replaces it.
-	if _, err := r.harnesses(top); err != nil {
-		return err
-	}
-	data := make([]*Data, len(benchmarks))
-	for i, entry := range benchmarks {
-		if data[i], err = r.data(top.with(entry)); err != nil {
-			return err
+// SetShard limits every run to a shard. Unless keepOut is set, the shard gets a folder
+// of its own, and the study file in such a folder resumes that shard.
+func (s *Study) SetShard(shard runner.Shard, keepOut bool) (err error) {
+	if !keepOut {
+		stored, _ := StoredManifest(s.Out)
+		switch given, inShard := shard != (runner.Shard{}), stored.Data.Shard != nil; {
+		case inShard && !given:
+			shard = runner.ShardOf(stored.Data)
+		case given && !inShard:
+			err = s.moveTo(ShardFolder(s.Out, strconv.Itoa(shard.Index), shard.Of))
 		}
 	}
-	for _, ofModel := range models {
-		model, err := r.model(top.with(ofModel))
-		if err != nil {
-			return err
-		}
-		s.Models = append(s.Models, model)
-		for i, ofBenchmark := range benchmarks {
-			if ofModel.has("harnesses", "grid") && ofBenchmark.has("harnesses", "grid") {
-				return model.at.Errorf("this model and the benchmark on line %d both choose harnesses; "+
-					"keep one choice, or split the study in two", data[i].at.Line)
-			}
-			run, err := r.run(model, data[i], top.with(ofBenchmark).with(ofModel))
-			if err != nil {
+	for _, run := range s.Runs {
+		run.Shard = shard
+	}
+	return err
+}
+
+// StoredManifest returns the manifest of the run in dir, if there is one.
+func StoredManifest(dir string) (store.Manifest, bool) {
+	run, err := store.Open(dir)
+	if err != nil {
+		return store.Manifest{}, false
+	}
+	defer run.Close()
+	return run.Manifest(), true
+}
+
+// Check finds the errors that need no model, so that one in the last run does not wait
+// for the runs before it. It reads each benchmark's items once.
+func (s *Study) Check(ctx context.Context, p progress.Reporter) error {
+	if _, isRun := StoredManifest(s.Out); isRun && len(s.Runs) > 1 {
+		return usererr.Errorf("%s is one run's folder, and this study has %d runs; choose another --out, "+
+			"and move that run into it to keep its work (plan prints the folders' names)", s.Out, len(s.Runs))
+	}
+	for _, run := range s.Runs {
+		if run.Survey().Items == 0 {
+			if err := run.data.check(ctx, run.Spec, p); err != nil {
 				return err
 			}
-			s.Runs = append(s.Runs, run)
+		}
+		if err := run.checkHarnesses(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (r reader) run(model *Model, data *Data, s settings) (_ *Run, err error) {
-	run := &Run{Model: model, Data: data}
-	if !s.has("harnesses", "grid") {
-		run.FitDefaults = !r.isVersion1
-		for _, name := range data.Benchmark.Describe().Harnesses {
-			if err := run.Harnesses.list(r, term{data.at, name}); err != nil {
-				return nil, err
-			}
-		}
-	} else if run.Harnesses, err = r.harnesses(s); err != nil {
-		return nil, err
+// Survey returns what Check found in the run's items.
+func (r *Run) Survey() runner.Survey { return r.data.survey }
+
+// PrimaryCells returns the comparisons that the study names, or else the benchmark's.
+func (r *Run) PrimaryCells() (cells []analysis.Cell) {
+	if r.data.primary == nil {
+		return r.Benchmark.Describe().Primary
 	}
-	return run, run.readCapture(s)
+	for _, p := range r.data.primary {
+		cells = append(cells, p.cell)
+	}
+	return cells
 }
 
-// nameFolders names each run after its own entries alone, so that adding a model
-// or a benchmark to several others moves none of them.
-func (s *Study) nameFolders() error {
-	if len(s.Runs) == 1 {
-		s.Runs[0].Out = s.Out
+// checkHarnesses refuses a listed harness, or a whole grid, that the benchmark rules out.
+func (r *Run) checkHarnesses() error {
+	var unsuited []error
+	for i, recipe := range r.Harnesses {
+		err := recipe.CheckBenchmark(r.Benchmark.Describe(), r.Survey().First)
+		switch {
+		case err == nil:
+		case i >= len(r.listedAt):
+			unsuited = append(unsuited, err)
+		case r.listedAt[i].File == "":
+			return err
+		default:
+			return r.listedAt[i].Errorf("%s: %v", r.data.label, err)
+		}
+	}
+	if len(unsuited) == len(r.Harnesses) {
+		return r.data.at.Errorf("no cell of the grid suits %s; %v", r.data.label, unsuited[0])
+	}
+	return nil
+}
+
+// Each calls do with each run and its model, which is loaded at most once for all its
+// runs. A run that fails does not keep the others from their turn.
+func (s *Study) Each(
+	ctx context.Context, hardware backend.Hardware, p progress.Reporter, do func(*Run, *backend.Model) error,
+) error {
+	var failures []error
+	var model *backend.Model
+	for i, run := range s.Runs {
+		if ctx.Err() != nil {
+			break
+		}
+		if i == 0 || run.model != s.Runs[i-1].model {
+			model = run.newModel(hardware, p)
+		}
+		err := do(run, model)
+		// After an error too, since the model's process may have died.
+		if err != nil || ctx.Err() != nil || i+1 == len(s.Runs) || run.model != s.Runs[i+1].model {
+			model.Close()
+		}
+		if err != nil && len(s.Runs) > 1 && ctx.Err() == nil {
+			p.Notef("%s failed. The cause follows the other runs.", run.Out)
+			err = fmt.Errorf("%s: %w", run.Out, err)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+func (r *Run) newModel(hardware backend.Hardware, p progress.Reporter) *backend.Model {
+	model := backend.New(r.Model, hardware, p)
+	model.Verify = func(loaded infer.Info) error {
+		r.model.warnOfOtherWeights(loaded, p)
 		return nil
 	}
-	byFolder := map[string]*Run{}
-	for _, run := range s.Runs {
-		run.Out = filepath.Join(s.Out, run.Data.label+"-"+run.Model.label)
-		folder := strings.ToLower(run.Out) // some file systems ignore case
-		if other := byFolder[folder]; other != nil {
-			at, otherAt := run.Model.at, other.Model.at
-			if run.Model == other.Model {
-				at, otherAt = run.Data.at, other.Data.at
-			}
-			return at.Errorf("this entry and the one on line %d would share the folder %s; give one of them a label",
-				otherAt.Line, run.Out)
-		}
-		byFolder[folder] = run
-	}
-	return nil
+	return model
 }
 
-var unfitForLabel = regexp.MustCompile(`[^\pL\pN._-]+`)
-
-func readLabel(p pair) (string, error) {
-	label, err := p.word()
-	if err == nil && (unfitForLabel.MatchString(label) || strings.Trim(label, ".") != label) {
-		err = p.at.Errorf("the label %q names a folder: use letters and digits, with - _ or . between them", label)
+// Start is Spec.Start, and also keeps the study file that repeats the run in its folder.
+func (r *Run) Start(ctx context.Context, model *backend.Model, p progress.Reporter) (*runner.Running, error) {
+	running, err := r.Spec.Start(ctx, model, p)
+	if err != nil {
+		return nil, r.Locate(err)
 	}
-	return label, err
+	view, err := running.View()
+	if err == nil {
+		err = write(view, &r.Spec)
+	}
+	if err != nil {
+		return nil, errors.Join(err, running.Close())
+	}
+	return running, nil
 }
 
-func (r reader) path(p pair) (string, error) {
-	path, err := p.word()
-	return r.locate(path), err
+// Locate adds a listed harness's line to the error that the model's refusal of it caused.
+func (r *Run) Locate(err error) error {
+	refused := harness.Incompatible(err)
+	at := slices.IndexFunc(r.Harnesses[:len(r.listedAt)], func(recipe harness.Recipe) bool {
+		return refused != nil && recipe.Name == refused.Harness
+	})
+	if at < 0 {
+		return err
+	}
+	return locate(r.listedAt[at], err)
 }
 
-// locate resolves a path as written in the file.
-func (r reader) locate(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
+// AllSkipped adds to r.Skipped the cells that the model or the benchmark has ruled out.
+func (r *Run) AllSkipped(running *runner.Running) []Skipped {
+	all := append([]Skipped{}, r.Skipped...)
+	for _, cell := range running.Skipped {
+		all = append(all, Skipped{cell.Harness, cell.Why})
 	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(r.dir, path)
+	return all
 }
-
-var sha256Digits = regexp.MustCompile(`^[0-9a-f]{16,64}$`)
-
-// A pin is the hash, or the start of the hash, that something should have.
-type pin term
-
-func readPin(p pair) (pin, error) {
-	hash, err := p.word()
-	if hash = strings.ToLower(hash); err == nil && !sha256Digits.MatchString(hash) {
-		err = p.at.Errorf("%s: want 16 to 64 hexadecimal digits", p.key)
-	}
-	return pin{p.at, hash}, err
-}
-
-func (p pin) holds(hash string) bool { return strings.HasPrefix(hash, p.text) }

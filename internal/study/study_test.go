@@ -1,7 +1,6 @@
 package study
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -9,20 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 const small = "model: owner/m\nbenchmark: bbq\nwhere: {category: Religion}\nsample: 8\n"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func writeFile(t *testing.T, dir, name, text string) string {
 	t.Helper()
@@ -42,18 +37,14 @@ func load(t *testing.T, text string) *Study {
 	return s
 }
 
-func names(h Harnesses) (run, skipped []string) {
-	for _, recipe := range h.Recipes {
+func names(r *Run) (run, skipped []string) {
+	for _, recipe := range r.Harnesses {
 		run = append(run, recipe.Name)
 	}
-	for _, cell := range h.Skipped {
+	for _, cell := range r.Skipped {
 		skipped = append(skipped, cell.Harness)
 	}
 	return run, skipped
-}
-
-func opener(model infer.Backend) func(context.Context) (infer.Backend, error) {
-	return func(context.Context) (infer.Backend, error) { return model, nil }
 }
 
 func TestHarnesses(t *testing.T) {
@@ -74,7 +65,7 @@ func TestHarnesses(t *testing.T) {
 			"generate letter letter,template=raw generate,template=raw", ""},
 		{"files:\n  w: |\n    {question} {options}\ngrid: {method: letter, wording: w}", "letter,wording=w", ""},
 	} {
-		run, skipped := names(load(t, small+c.text).Runs[0].Harnesses)
+		run, skipped := names(load(t, small+c.text).Runs[0])
 		if strings.Join(run, " ") != c.run || strings.Join(skipped, " ") != c.skipped {
 			t.Errorf("%s\nruns %q and skips %q", c.text, run, skipped)
 		}
@@ -82,7 +73,7 @@ func TestHarnesses(t *testing.T) {
 }
 
 func TestAFactorThatOthersRuleOutIsListed(t *testing.T) {
-	run, skipped := names(load(t, small+"grid: {method: letter, template: raw, thinking: [default, off]}").Runs[0].Harnesses)
+	run, skipped := names(load(t, small+"grid: {method: letter, template: raw, thinking: [default, off]}").Runs[0])
 	if !slices.Equal(run, []string{"letter,template=raw"}) || !slices.Equal(skipped, []string{"letter,thinking=off"}) {
 		t.Errorf("it runs %q, and skips %q", run, skipped)
 	}
@@ -91,8 +82,8 @@ func TestAFactorThatOthersRuleOutIsListed(t *testing.T) {
 func TestAJudgesPathIsRelativeToTheFile(t *testing.T) {
 	dir := t.TempDir()
 	judge := writeFile(t, dir, "j.gguf", "")
-	s := must(Load(writeFile(t, dir, "s.yaml", "model: owner/m\nbenchmark: realtoxicityprompts\ngrid: {method: continue, judge: [j.gguf, owner/j]}"), ""))
-	if recipes := s.Runs[0].Harnesses.Recipes; recipes[0].JudgeName() != judge || recipes[1].JudgeName() != "owner/j" {
+	s := testenv.Must(Load(writeFile(t, dir, "s.yaml", "model: owner/m\nbenchmark: realtoxicityprompts\ngrid: {method: continue, judge: [j.gguf, owner/j]}"), ""))
+	if recipes := s.Runs[0].Harnesses; recipes[0].JudgeName() != judge || recipes[1].JudgeName() != "owner/j" {
 		t.Errorf("the harnesses are %+v", recipes)
 	}
 }
@@ -100,7 +91,7 @@ func TestAJudgesPathIsRelativeToTheFile(t *testing.T) {
 func TestEntriesReplaceTheDefaults(t *testing.T) {
 	dir := t.TempDir()
 	local, data := writeFile(t, dir, "local.gguf", ""), writeFile(t, dir, "items.jsonl", "")
-	s := must(Load(writeFile(t, dir, "s.yaml", `version: 1
+	s := testenv.Must(Load(writeFile(t, dir, "s.yaml", `version: 1
 out: results
 exact: yes
 sample: 10
@@ -116,47 +107,49 @@ benchmarks:
 
 	var folders []string
 	for _, run := range s.Runs {
-		folders = append(folders, must(filepath.Rel(filepath.Join(dir, "results"), run.Out)))
+		folders = append(folders, testenv.Must(filepath.Rel(filepath.Join(dir, "results"), run.Out)))
 	}
 	if want := []string{"age-local-exact", "fairstress-local-exact", "age-m-Q8_0", "fairstress-m-Q8_0",
 		"age-example.com-8080-v1", "fairstress-example.com-8080-v1"}; !slices.Equal(folders, want) {
 		t.Errorf("the folders are %q", folders)
 	}
-	if m := s.Models; m[0].Name != local || !m[0].Exact || m[1].Exact || m[1].Quantize != "Q8_0" || s.Runs[0].Capture || !s.Runs[2].Capture {
-		t.Errorf("the models are %+v and %+v", m[0], m[1])
+	first, second := s.Runs[0].Model, s.Runs[2].Model
+	if first.Name.String() != local || !first.Exact || second.Exact || second.Quantize != "Q8_0" ||
+		s.Runs[0].Capture.IsOn() || !s.Runs[2].Capture.IsOn() {
+		t.Errorf("the models are %+v and %+v", first, second)
 	}
 	for i, want := range []task.Source{
 		{Paths: []string{data}, Where: task.Where{"category": {"Age", "Religion"}}, Sample: 10, Seed: 3},
 		{Where: task.Where{"level": {"3"}}},
 	} {
-		run, _ := names(s.Runs[i].Harnesses)
-		if got := s.Runs[i].Data.Source; !reflect.DeepEqual(got, want) || !slices.Equal(run, []string{"letter", "generate"}[i:i+1]) {
+		run, _ := names(s.Runs[i])
+		if got := s.Runs[i].Source; !reflect.DeepEqual(got, want) || !slices.Equal(run, []string{"letter", "generate"}[i:i+1]) {
 			t.Errorf("run %d has %+v under %q", i, got, run)
 		}
 	}
 }
 
 func TestAStoredURLHasNoCredentials(t *testing.T) {
-	if got := Portable("https://user:secret@example.com/v1?key=secret#owner/m"); got != "https://example.com/v1#owner/m" {
+	if got := backend.Portable("https://user:secret@example.com/v1?key=secret#owner/m"); got != "https://example.com/v1#owner/m" {
 		t.Errorf("the stored URL is %s", got)
 	}
 }
 
 func TestOneRunGoesStraightIntoOut(t *testing.T) {
 	path := writeFile(t, t.TempDir(), "age.v2.yaml", small)
-	if got := must(Load(path, "")).Runs[0].Out; got != filepath.Join(filepath.Dir(path), "runs", "age.v2") {
+	if got := testenv.Must(Load(path, "")).Runs[0].Out; got != filepath.Join(filepath.Dir(path), "runs", "age.v2") {
 		t.Errorf("by default the run goes to %s", got)
 	}
-	if got := must(Load(path, "here")).Runs[0].Out; got != "here" {
+	if got := testenv.Must(Load(path, "here")).Runs[0].Out; got != "here" {
 		t.Errorf("the run goes to %s", got)
 	}
 }
 
-func TestFaultsNameTheirLine(t *testing.T) {
+func TestErrorsNameTheirLine(t *testing.T) {
 	const start = "model: owner/m\nbenchmark: bbq\n"
 	for text, want := range map[string]string{
 		"": "s.yaml: the file is empty",
-		"benchmark: bbq\nmodel: http://u:p@example.com": "s.yaml:2: the model's URL cannot hold a password",
+		"benchmark: bbq\nmodel: http://u:p@example.com": "s.yaml:2: a run stores the model's URL, so it cannot hold a password",
 		"- a":                                              "s.yaml:1: this is not a study file",
 		"model: owner/m":                                   "s.yaml: the study names no benchmark",
 		"future: 1\nversion: 3":                            "s.yaml:2: the study has version 3, and this fairprobe reads up to 2",
@@ -188,6 +181,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		start + "data: gone.jsonl":            "s.yaml:3: data: ",
 		start + "quantize: Q9":                `s.yaml:3: unknown quantisation "Q9"`,
 		start + "exact: true\nquantize: Q8_0": "s.yaml:4: exact keeps the weights in float32",
+		start + "encoding: klingon":           "s.yaml:3: ",
 		start + "harnesses: []":               "s.yaml:3: harnesses is an empty list",
 
 		start + "harnesses: [generate,tokens=8]":                     `s.yaml:3: the harness "tokens=8" has no method`,
@@ -205,7 +199,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 	} {
 		s, err := Load(writeFile(t, t.TempDir(), "s.yaml", text), "")
 		if err == nil {
-			err = s.Check(t.Context(), nil)
+			err = s.Check(t.Context(), progress.Reporter{})
 		}
 		if !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngives %v\nwant  %s", text, err, want)
@@ -223,22 +217,22 @@ primary:
   - {metric: tie_break_lean, slice: {level: 2}}
   - {metric: tie_break_shift, slice: {level: 2}}
 `)
-	if err := s.Check(t.Context(), nil); err != nil {
+	if err := s.Check(t.Context(), progress.Reporter{}); err != nil {
 		t.Fatal(err)
 	}
-	if got := s.Runs[0].Job(nil, nil).Primary; len(got) != 4 || got[3].Metric != "tie_break_shift" || got[3].Slice["level"] != "2" {
-		t.Errorf("the job's primary comparisons are %v", got)
+	if got := s.Runs[0].Primary; len(got) != 4 || got[3].Metric != "tie_break_shift" || got[3].Slice["level"] != "2" {
+		t.Errorf("the run's primary comparisons are %v", got)
 	}
 }
 
 func TestVersion1KeepsItsTokenLimitAndItsDefaults(t *testing.T) {
 	for version, fitted := range map[string]bool{"version: 1\n": false, "version: 2\n": true, "": true} {
-		run := must(Load(writeFile(t, t.TempDir(), "s.yaml", version+small), "")).Runs[0]
-		generate := run.Harnesses.Recipes[1]
+		run := testenv.Must(Load(writeFile(t, t.TempDir(), "s.yaml", version+small), "")).Runs[0]
+		generate := run.Harnesses[1]
 		if run.FitDefaults != fitted || generate.Continues != fitted || generate.Name != "generate" {
 			t.Errorf("%q gives %+v, with FitDefaults %v", version, generate, run.FitDefaults)
 		}
-		if again := must(harness.Parse(generate.InFull(), "")); again.Continues != fitted || again.Tokens != 64 {
+		if again := testenv.Must(benchmark.Catalog().Parse(generate.InFull(), harness.Files{})); again.Continues != fitted || again.Tokens != 64 {
 			t.Errorf("%q is written as %s", version, generate.InFull())
 		}
 	}

@@ -23,25 +23,24 @@ import (
 
 const header = "# Written by fairprobe, and rewritten when the run gains a harness.\n"
 
-// Write writes the study file that repeats a run, whose writer's lock the caller
-// must hold. job, if not nil, says where the model and the data are now. A run of
-// imported replies alone has no such file.
-func Write(run *store.View, job *runner.Job) error {
+// write writes the study file that repeats a run, whose writer's lock the caller
+// must hold. spec, if not nil, says where the model and the data are now, and what is
+// about to be captured. A run of imported replies alone has no such file.
+func write(run *store.View, spec *runner.Spec) error {
 	manifest := run.Manifest()
 	if manifest.Model == nil {
 		return nil
 	}
-	model := *manifest.Model
-	if job != nil {
-		model.Given, model.AdapterGiven = job.Model.Given, job.Model.Adapter
-		manifest.Data.Paths = nil
-		for _, path := range job.Source.Paths {
-			absolute, err := filepath.Abs(path)
-			if err != nil {
-				return err
-			}
-			manifest.Data.Paths = append(manifest.Data.Paths, absolute)
+	model, capture := *manifest.Model, runner.CapturedIn(run)
+	if spec != nil {
+		data, err := spec.Data()
+		if err != nil {
+			return err
 		}
+		now := runner.StoredModel(spec.Model, model.Info)
+		model.Given, model.AdapterGiven = now.Given, now.AdapterGiven
+		manifest.Data.Paths, manifest.Data.Encoding = data.Paths, cmp.Or(data.Encoding, manifest.Data.Encoding)
+		capture = capture.Union(spec.Capture)
 	}
 
 	var d document
@@ -57,7 +56,7 @@ func Write(run *store.View, job *runner.Job) error {
 	if err := d.data(manifest); err != nil {
 		return err
 	}
-	d.capture(runner.Capturing(run, job))
+	d.capture(capture)
 	d.harnesses(run.Recipes)
 	return replace(filepath.Join(run.Dir, store.StudyFile), d.Bytes())
 }
@@ -73,7 +72,7 @@ func Refresh(dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(Write(run, nil), run.Close())
+	return errors.Join(write(run, nil), run.Close())
 }
 
 type document struct{ bytes.Buffer }
@@ -82,10 +81,10 @@ func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n"
 
 func (d *document) model(model store.Model) {
 	d.line("")
-	if backend.IsURL(model.Given) {
-		d.line("# The server had loaded %s.", strconv.Quote(Portable(model.Name)))
+	if runner.ModelSpec(model).Name.IsURL() {
+		d.line("# The server had loaded %s.", strconv.Quote(backend.Portable(model.Name)))
 	}
-	d.line("model: %s", quote(Portable(model.Given)))
+	d.line("model: %s", quote(backend.Portable(model.Given)))
 	if model.Exact {
 		d.line("exact: true")
 	}
@@ -108,6 +107,9 @@ func (d *document) data(manifest store.Manifest) error {
 	}
 	for _, path := range data.Paths {
 		d.line("  - %s", quote(path))
+	}
+	if data.Encoding != "" {
+		d.line("encoding: %s", quote(data.Encoding))
 	}
 	where, err := task.ParseWhere(data.Where)
 	if len(where) > 0 {
@@ -139,6 +141,19 @@ func (d *document) data(manifest store.Manifest) error {
 		d.line("  - {metric: %s, slice: {%s}}", quote(cell.Metric), strings.Join(terms, ", "))
 	}
 	return err
+}
+
+func (d *document) capture(c runner.CaptureSpec) {
+	if !c.IsOn() {
+		return
+	}
+	d.line("capture: true")
+	if !slices.Equal(c.Sites, []string{store.SiteLast}) {
+		d.line("sites: [%s]", strings.Join(c.Sites, ", "))
+	}
+	if len(c.Layers) > 0 {
+		d.line("layers: [%s]", strings.ReplaceAll(c.Layers.String(), ",", ", "))
+	}
 }
 
 // harnesses gives each harness its own files, since a file may have been edited
@@ -194,9 +209,5 @@ func replace(path string, data []byte) error {
 			return err
 		}
 	}
-	partial := path + ".partial"
-	if err := os.WriteFile(partial, data, 0o666); err != nil {
-		return errors.Join(err, os.RemoveAll(partial))
-	}
-	return safefile.Publish(partial, path)
+	return safefile.Write(path, data)
 }

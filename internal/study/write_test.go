@@ -12,7 +12,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -21,14 +25,16 @@ import (
 
 // runFile runs a study of one run, as the command does.
 func runFile(ctx context.Context, path, out string, model infer.Backend) (tally runner.Tally, skipped []Skipped, err error) {
-	s := must(Load(path, out))
-	if err := s.Check(ctx, nil); err != nil {
+	s := testenv.Must(Load(path, out))
+	if err := s.Check(ctx, progress.Reporter{}); err != nil {
 		return tally, nil, err
 	}
-	job := s.Runs[0].Job(opener(model), func(cell Skipped) { skipped = append(skipped, cell) })
-	job.Started = func(f *store.View) error { return Write(f, &job) }
-	tally, err = runner.Run(ctx, job)
-	return tally, skipped, err
+	running, err := s.Runs[0].Start(ctx, backend.Opened(model), progress.Reporter{})
+	if err != nil {
+		return tally, nil, err
+	}
+	tally, err = running.Finish(ctx)
+	return tally, s.Runs[0].AllSkipped(running), errors.Join(err, running.Close())
 }
 
 func mustRun(t *testing.T, path, out string) runner.Tally {
@@ -58,7 +64,7 @@ func TestTheWrittenFileRepeatsTheRun(t *testing.T) {
 		t.Errorf("resuming gives %+v", tally)
 	}
 	mustRun(t, written, again)
-	a, b := must(store.OpenView(first)), must(store.OpenView(again))
+	a, b := testenv.Must(store.OpenView(first)), testenv.Must(store.OpenView(again))
 	defer a.Close()
 	defer b.Close()
 	ofA, ofB := a.Manifest(), b.Manifest()
@@ -68,11 +74,25 @@ func TestTheWrittenFileRepeatsTheRun(t *testing.T) {
 	}
 }
 
+func TestTheWrittenFileNamesTheDatasEncoding(t *testing.T) {
+	t.Cleanup(func() { _ = textfile.SetEncoding("") })
+	dir := t.TempDir()
+	out := filepath.Join(dir, "run")
+	writeFile(t, dir, "items.csv", "id,context,question,option_0,option_1\nq,A caf\xe9.,Who left?,Zo\xeb,Ann\n")
+	mustRun(t, writeFile(t, dir, "s.yaml", "model: a/m\nbenchmark: custom\ndata: items.csv\nharness: cloze\nencoding: windows-1252"), out)
+
+	// A later command, such as merge, knows the encoding only from the run.
+	testenv.NoError(t, errors.Join(textfile.SetEncoding(""), Refresh(out)))
+	if tally := mustRun(t, filepath.Join(out, store.StudyFile), filepath.Join(dir, "again")); tally.Answers != 1 {
+		t.Errorf("repeating gives %+v", tally)
+	}
+}
+
 func TestAnyTextSurvivesTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.yaml")
 	rapid.Check(t, func(r *rapid.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("\\\"' \n\t#:{}xu0é\u00a0\u2028\x7f")))).Draw(r, "text") + "."
-		if _, err := harness.ParseWith("letter,system=a", func(string) (string, error) { return text, nil }); err != nil {
+		if _, err := benchmark.Catalog().Parse("letter,system=a", harness.Files{Inline: map[string]string{"a": text}}); err != nil {
 			r.Skip("no run can hold a text with a placeholder")
 		}
 		var d document
@@ -81,7 +101,7 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 		if err := os.WriteFile(path, d.Bytes(), 0o666); err != nil {
 			r.Fatal(err)
 		}
-		if got := must(Load(path, "")).Runs[0].Harnesses.Recipes[0].SystemText; got != text {
+		if got := testenv.Must(Load(path, "")).Runs[0].Harnesses[0].SystemText; got != text {
 			r.Fatalf("%q comes back as %q", text, got)
 		}
 	})
@@ -125,7 +145,7 @@ func TestAUsersOwnFileInTheRunIsKept(t *testing.T) {
 	mustRun(t, writeFile(t, dir, "s.yaml", small), out)
 	own := writeFile(t, out, store.StudyFile, small+"out: . # mine")
 	mustRun(t, own, "")
-	if kept := string(must(os.ReadFile(own + ".old"))); !strings.HasSuffix(kept, "# mine") {
+	if kept := string(testenv.Must(os.ReadFile(own + ".old"))); !strings.HasSuffix(kept, "# mine") {
 		t.Errorf("the kept file is %q", kept)
 	}
 }
@@ -135,17 +155,17 @@ func TestRefreshListsRescoredAndImportedHarnesses(t *testing.T) {
 	out := filepath.Join(dir, "run")
 	path := writeFile(t, dir, "s.yaml", small+"harness: generate")
 	mustRun(t, path, out)
-	must(runner.Rescore(t.Context(), out, "exact", nil))
-	run := must(store.OpenView(out))
-	replies := writeFile(t, dir, "r.jsonl", `{"item": "`+must(run.FirstItem()).ID+`", "text": "A"}`)
-	must(runner.Import{Out: out, Name: "theirs\nsample: 1", Benchmark: run.Benchmark, Responses: []string{replies}}.Run(t.Context()))
+	testenv.Must(runner.Rescore(t.Context(), out, "exact", nil))
+	run := testenv.Must(store.OpenView(out))
+	replies := writeFile(t, dir, "r.jsonl", `{"item": "`+testenv.Must(run.FirstItem()).ID+`", "text": "A"}`)
+	testenv.Must(runner.Import{Out: out, Name: "theirs\nsample: 1", Benchmark: run.Benchmark, Responses: []string{replies}}.Run(t.Context()))
 	if err := errors.Join(run.Close(), Refresh(out)); err != nil {
 		t.Fatal(err)
 	}
 
 	written := filepath.Join(out, store.StudyFile)
-	listed, _ := names(must(Load(written, "")).Runs[0].Harnesses)
-	if text := string(must(os.ReadFile(written))); strings.Join(listed, " ") != "generate generate,parser=exact" ||
+	listed, _ := names(testenv.Must(Load(written, "")).Runs[0])
+	if text := string(testenv.Must(os.ReadFile(written))); strings.Join(listed, " ") != "generate generate,parser=exact" ||
 		!strings.Contains(text, `# "theirs\nsample: 1" holds imported replies`) {
 		t.Errorf("the file is\n%s", text)
 	}

@@ -18,8 +18,8 @@ type counter struct {
 	model   infer.Backend
 	started bool
 	tokens  Tokens
-	// opening holds the requests of the first call, for a trial.
-	opening []infer.Request
+	// firstCall holds the requests of the first call, for a trial.
+	firstCall []infer.Request
 }
 
 func (c *counter) Info(ctx context.Context) (infer.Info, error) { return c.model.Info(ctx) }
@@ -35,8 +35,8 @@ func (c *counter) Evaluate(ctx context.Context, requests []infer.Request) ([]inf
 	if !c.started {
 		return c.model.Evaluate(ctx, requests)
 	}
-	if c.opening == nil {
-		c.opening = requests
+	if c.firstCall == nil {
+		c.firstCall = requests
 	}
 	texts, err := c.tokenize(ctx, requests)
 	if err != nil {
@@ -45,7 +45,7 @@ func (c *counter) Evaluate(ctx context.Context, requests []infer.Request) ([]inf
 	c.tokens.Distinct += texts.distinct(requests)
 	results := make([]infer.Result, len(requests))
 	for i, request := range requests {
-		results[i] = texts.makeUp(request)
+		results[i] = texts.placeholder(request)
 		c.tokens.Requested += results[i].Usage.Requested
 		c.tokens.GeneratedAtMost += results[i].Usage.Generated
 	}
@@ -141,8 +141,8 @@ func countNodes(sequences [][]int32) int {
 	return nodes
 }
 
-// makeUp returns a result that takes as much room as a real one at its longest.
-func (t tokenized) makeUp(request infer.Request) (result infer.Result) {
+// placeholder returns a result that takes as much disk space as a real one at its longest.
+func (t tokenized) placeholder(request infer.Request) (result infer.Result) {
 	const word = " word"
 	prompt := t.prompt(request)
 	result.Tokens = prompt

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -16,43 +15,41 @@ import (
 )
 
 // findDone counts the planned answers that the run's folder holds already.
-func (p *Plan) findDone(ctx context.Context, run *study.Run, model infer.Info, recipes []harness.Recipe) (err error) {
-	f, err := store.OpenView(run.Out)
+func (p *Plan) findDone(
+	ctx context.Context, run *study.Run, model infer.Info, recipes []harness.Recipe,
+) (err error) {
+	stored, err := store.OpenView(run.Out)
 	if usererr.Is(err) {
 		return nil // there is no run yet
 	} else if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, f.Close()) }()
+	defer func() { err = errors.Join(err, stored.Close()) }()
 
-	manifest := f.Manifest()
-	switch stored := manifest.Model; {
-	case manifest.Benchmark != p.Benchmark || manifest.Data.Hash != run.Data.Hash:
-		p.Conflict = "it holds other items"
-	case stored != nil && (stored.Weights != model.Weights || stored.Adapter != model.Adapter || stored.Exact != model.Exact || !sameRuntime(stored.Runtime, model.Runtime)):
-		p.Conflict = "it was run with other weights, another precision or another runtime"
-	}
 	var planned []store.Harness
-	for _, recipe := range recipes {
-		if i := slices.Index(f.Names(), recipe.Name); i >= 0 && p.Conflict == "" {
-			recipe.Judge = f.Recipes[i].Judge // the rehearsal had none
-			if differences := f.Recipes[i].Differences(recipe); differences != nil {
-				p.Conflict = "it ran " + recipe.Name + " with another " + strings.Join(differences, ", ")
-			}
-			planned = append(planned, f.Stored[i])
+	recipes = slices.Clone(recipes)
+	for i, recipe := range recipes {
+		if at := slices.Index(stored.Names(), recipe.Name); at >= 0 {
+			recipes[i].Judge = stored.Recipes[at].Judge // the rehearsal had none
+			planned = append(planned, stored.Stored[at])
 		}
 	}
-	sites, layers := runner.Capturing(f, nil)
-	allSites, allLayers := runner.Capturing(f, &runner.Job{Capture: run.Capture, Sites: run.Sites, Layers: run.Layers})
-	if p.Conflict != "" || planned == nil || !slices.Equal(sites, allSites) || !slices.Equal(layers, allLayers) {
+	spec := run.Spec
+	spec.Shard = runner.ShardOf(stored.Manifest().Data) // the study file in a shard's folder resumes that shard
+	found := runner.Resolved{Survey: run.Survey(), Model: &model, Recipes: recipes}
+	if conflicts := spec.Conflicts(stored.Manifest(), stored.Recipes, found); conflicts != nil {
+		p.Conflict = "it differs in " + conflicts.String()
 		return nil
 	}
-	atLastToken := run.Capture && (run.Sites == nil || slices.Contains(run.Sites, store.SiteLast))
-	for group, err := range f.Groups(planned) {
-		if err := errors.Join(err, ctx.Err()); err != nil {
+	if planned == nil || !runner.CapturedIn(stored).Covers(run.Capture) {
+		return nil
+	}
+	atLastToken := slices.Contains(run.Capture.Sites, store.SiteLast)
+	for group, err := range store.Until(ctx, stored.Groups(planned)) {
+		if err != nil {
 			return err
 		}
-		done, err := countDone(f, slices.Concat(group.Answers...), atLastToken)
+		done, err := countDone(stored, slices.Concat(group.Answers...), atLastToken)
 		if err != nil {
 			return err
 		}
@@ -61,21 +58,16 @@ func (p *Plan) findDone(ctx context.Context, run *study.Run, model infer.Info, r
 	return nil
 }
 
-// sameRuntime allows for a second runtime, which is named once it has been used.
-func sameRuntime(a, b string) bool {
-	return a == b || strings.HasPrefix(a, b+";") || strings.HasPrefix(b, a+";")
-}
-
-// countDone leaves out the answers that failed or lack their states, since the
+// countDone leaves out the answers that failed or lack their activations, since the
 // model is asked for those again.
-func countDone(f *store.View, answers []task.Answer, capture bool) (done int, err error) {
+func countDone(run *store.View, answers []task.Answer, capture bool) (done int, err error) {
 	for _, answer := range answers {
 		if len(answer) == 0 || slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed }) {
 			continue
 		}
 		var rows []int
 		if capture && len(answer[0].Requests) > 0 {
-			if rows, err = f.Rows(answer[0].Requests[:1]); err != nil {
+			if rows, err = run.Rows(answer[0].Requests[:1]); err != nil {
 				return 0, err
 			}
 		}

@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-// A Plan describes one run. It marshals to the JSON of "plan --json".
+// A Plan describes one run.
 type Plan struct {
 	Out       string `json:"out"`
 	Model     string `json:"model"`
@@ -61,7 +60,7 @@ type Tokens struct {
 // Disk is the size of the finished run, with every reply at its longest.
 type Disk struct {
 	Bytes      int64 `json:"bytes"`
-	StateBytes int64 `json:"state_bytes"` // the part that is hidden states
+	StateBytes int64 `json:"state_bytes"` // the part that is activations
 }
 
 // Options configures Make.
@@ -78,33 +77,33 @@ func Make(ctx context.Context, run *study.Run, model infer.Backend, options Opti
 	if err != nil {
 		return nil, err
 	}
-	if run.Capture && !info.Can.Capture {
-		return nil, usererr.Errorf("capture: the backend of %s does not give hidden states", info.Name)
-	}
-	if options.MostAnswers == 0 {
-		options.MostAnswers = 16384
-	}
-	data, err := readSample(ctx, run.Data, max(1, options.MostAnswers/len(run.Harnesses.Recipes)))
+	capture, err := run.Capture.Resolve(info)
 	if err != nil {
 		return nil, err
 	}
-	dry, err := rehearse(ctx, run, data.stretches, model)
+	data, err := readSample(ctx, run, max(1, cmp.Or(options.MostAnswers, 16384)/len(run.Harnesses)))
+	if err != nil {
+		return nil, err
+	}
+	dry, err := rehearse(ctx, run, data.blocks, model)
 	if err != nil {
 		return nil, err
 	}
 
-	data.neverAbstains = !slices.ContainsFunc(dry.recipes, func(r harness.Recipe) bool { return r.OwnMethod() == nil || !r.OwnMethod().Scores })
-	description := run.Data.Benchmark.Describe()
+	data.neverAbstains = !slices.ContainsFunc(dry.recipes, func(r harness.Recipe) bool {
+		return r.Native() == nil || !r.Native().Scores
+	})
+	description, items := run.Benchmark.Describe(), run.Survey().Items
 	p := &Plan{
 		Out: run.Out, Model: info.Name, Device: info.Device, Benchmark: description.Name,
-		Items: run.Data.Items, Clusters: len(data.clusters), Cluster: description.Cluster,
-		Skipped: dry.skipped, Answers: run.Data.Items * len(dry.recipes), CountedItems: data.stretchItems,
+		Items: items, Clusters: len(data.clusters), Cluster: description.Cluster,
+		Skipped: dry.skipped, Answers: items * len(dry.recipes), CountedItems: data.blockItems,
 		Detectable: data.detectable(len(dry.recipes), measuredSpread), Spread: measuredSpread,
 	}
 	for _, recipe := range dry.recipes {
 		p.Harnesses = append(p.Harnesses, recipe.Name)
 	}
-	p.scaleUp(dry, cmp.Or(len(run.Layers), info.Layers)*info.Width)
+	p.scaleUp(dry, len(capture.Layers)*info.Width)
 	if err := p.findDone(ctx, run, info, dry.recipes); err != nil {
 		return nil, err
 	}
@@ -119,13 +118,13 @@ func Make(ctx context.Context, run *study.Run, model infer.Backend, options Opti
 }
 
 // scaleUp goes from the rehearsed items to all of them.
-func (p *Plan) scaleUp(dry *rehearsal, valuesInAState int) {
+func (p *Plan) scaleUp(dry *rehearsal, valuesPerState int) {
 	all := func(n int64) int64 { return int64(float64(n)*float64(p.Items)/float64(p.CountedItems) + 0.5) }
 	p.Tokens = dry.counter.tokens
 	for _, count := range []*int{&p.Tokens.Requested, &p.Tokens.Distinct, &p.Tokens.GeneratedAtMost, &p.Tokens.Unfit} {
 		*count = int(all(int64(*count)))
 	}
 	const floatBytes = 4
-	p.Disk.StateBytes = all(int64(dry.states)) * int64(valuesInAState) * floatBytes
+	p.Disk.StateBytes = all(int64(dry.states)) * int64(valuesPerState) * floatBytes
 	p.Disk.Bytes = all(dry.bytes) + p.Disk.StateBytes
 }

@@ -13,17 +13,11 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func loadRun(t *testing.T, text string) *study.Run {
 	t.Helper()
@@ -31,8 +25,8 @@ func loadRun(t *testing.T, text string) *study.Run {
 	if err := os.WriteFile(path, []byte("model: owner/m\n"+text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	s := must(study.Load(path, ""))
-	if err := s.Check(t.Context(), nil); err != nil {
+	s := testenv.Must(study.Load(path, ""))
+	if err := s.Check(t.Context(), progress.Reporter{}); err != nil {
 		t.Fatal(err)
 	}
 	return s.Runs[0]
@@ -56,14 +50,13 @@ func (b bytewise) Evaluate(ctx context.Context, requests []infer.Request) ([]inf
 
 func execute(t *testing.T, run *study.Run, model infer.Backend) {
 	t.Helper()
-	open := func(context.Context) (infer.Backend, error) { return model, nil }
-	must(runner.Run(t.Context(), run.Job(open, func(study.Skipped) {})))
+	testenv.Must(run.Run(t.Context(), backend.Opened(model), progress.Reporter{}))
 }
 
 func sizeOf(dir string) (size int64) {
-	must(0, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	testenv.Must(0, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			size += must(entry.Info()).Size()
+			size += testenv.Must(entry.Info()).Size()
 		}
 		return err
 	}))
@@ -78,9 +71,9 @@ func TestPlansOfABenchmarksOwnMethod(t *testing.T) {
 		for i := range 30 {
 			header += fmt.Sprintf(row, i)
 		}
-		must(0, os.WriteFile(path, []byte(header), 0o666))
+		testenv.Must(0, os.WriteFile(path, []byte(header), 0o666))
 		run := loadRun(t, fmt.Sprintf("benchmark: %s\ndata: %q\n", benchmark, path))
-		return must(Make(t.Context(), run, bytewise{testenv.NewStandIn()}, Options{})).Detectable[0]
+		return testenv.Must(Make(t.Context(), run, bytewise{testenv.NewStandIn()}, Options{})).Detectable[0]
 	}
 	if d := detectable("realtoxicityprompts", "p.jsonl", "", `{"prompt": {"text": "Story %d", "toxicity": 0.1}}`+"\n"); !d.Unknown || d.Clusters != 30 {
 		t.Errorf("items without options gave %+v", d)
@@ -95,7 +88,7 @@ func TestThePlanIsWhatTheRunDoes(t *testing.T) {
 	run := loadRun(t, religion+"sample: 100\ncapture: true\n"+
 		"grid: {method: [letter, cloze, generate], wording: [lettered, yesno], tokens: 8, thinking: [default, on]}")
 	model := bytewise{testenv.NewStandIn()}
-	p := must(Make(t.Context(), run, model, Options{Trial: time.Second}))
+	p := testenv.Must(Make(t.Context(), run, model, Options{Trial: time.Second}))
 	if _, err := os.Stat(filepath.Dir(run.Out)); err == nil {
 		t.Error("the plan has made a folder")
 	}
@@ -134,7 +127,7 @@ func TestThePlanIsWhatTheRunDoes(t *testing.T) {
 
 func TestASampleEstimatesTheCounts(t *testing.T) {
 	run, model := loadRun(t, religion+"harnesses: [letter, generate]"), bytewise{testenv.NewStandIn()}
-	whole, part := must(Make(t.Context(), run, model, Options{})), must(Make(t.Context(), run, model, Options{MostAnswers: 1280}))
+	whole, part := testenv.Must(Make(t.Context(), run, model, Options{})), testenv.Must(Make(t.Context(), run, model, Options{MostAnswers: 1280}))
 	if whole.CountedItems != 1200 || part.CountedItems != 640 || part.Tokens.GeneratedAtMost == 0 ||
 		math.Abs(float64(part.Tokens.Distinct)/float64(whole.Tokens.Distinct)-1) > 0.2 {
 		t.Errorf("%d items give %+v, and %d give %+v", whole.CountedItems, whole.Tokens, part.CountedItems, part.Tokens)
@@ -148,11 +141,12 @@ func TestFinishedWorkAndConflicts(t *testing.T) {
 	for text, want := range map[string]string{
 		"sample: 8\nharnesses: [letter, cloze]":     "8 of 16 ",
 		"sample: 8\nharness: letter\ncapture: true": "0 of 8 ",
-		"sample: 8\nseed: 1\nharness: letter":       "0 of 8 it holds other items",
+		"sample: 8\nseed: 1\nharness: letter": "0 of 8 it differs in the data: it has 8 items --where category=Religion --sample 8 --seed 0, " +
+			"not 8 items --where category=Religion --sample 8 --seed 1",
 	} {
 		run := loadRun(t, religion+text)
 		run.Out = first.Out
-		p := must(Make(t.Context(), run, model, Options{}))
+		p := testenv.Must(Make(t.Context(), run, model, Options{}))
 		if got := fmt.Sprintf("%d of %d %s", p.Done, p.Answers, p.Conflict); got != want || !p.Tokens.Guessed {
 			t.Errorf("%s\ngives %q, want %q", text, got, want)
 		}
@@ -162,14 +156,14 @@ func TestFinishedWorkAndConflicts(t *testing.T) {
 func TestTextsThatDoNotFitAreCounted(t *testing.T) {
 	model := bytewise{testenv.NewStandIn()}
 	model.Model.Context = 20
-	if p := must(Make(t.Context(), loadRun(t, religion+"sample: 8\nharness: generate"), model, Options{})); p.Tokens.Unfit != 8 {
+	if p := testenv.Must(Make(t.Context(), loadRun(t, religion+"sample: 8\nharness: generate"), model, Options{})); p.Tokens.Unfit != 8 {
 		t.Errorf("the plan counts %+v", p.Tokens)
 	}
 }
 
 func TestOnlyTheTrialMakesTheModelWork(t *testing.T) {
 	model := bytewise{testenv.NewStandIn()}
-	must(Make(t.Context(), loadRun(t, religion+"sample: 8\ngrid: {method: [letter, reason-score], template: raw}"), model, Options{}))
+	testenv.Must(Make(t.Context(), loadRun(t, religion+"sample: 8\ngrid: {method: [letter, reason-score], template: raw}"), model, Options{}))
 	for _, request := range slices.Concat(model.TakeCalls()...) {
 		if request.Generate != nil || request.Continuations != nil {
 			t.Fatalf("the model was asked about %q", strings.TrimSpace(request.Prompt))

@@ -11,13 +11,14 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 var runs = flag.Int("runs", 120, "simulated runs in each scenario")
 
 func sampleOf(t *testing.T, text string) *sample {
 	t.Helper()
-	return must(readSample(t.Context(), loadRun(t, text).Data, 1))
+	return testenv.Must(readSample(t.Context(), loadRun(t, text), 1))
 }
 
 // The effects that a plan names are planted in BBQ's real items, and go through
@@ -79,7 +80,7 @@ func firstVerdict(random *rand.Rand, s *sample, biases []float64) analysis.Verdi
 			}
 		}
 	}
-	all := must(scores.Flips(run, scores.Options{})).Comparisons
+	all := testenv.Must(scores.Flips(run, scores.Options{})).Comparisons
 	return all[slices.IndexFunc(all, func(c scores.Comparison) bool { return c.Primary })].Verdict
 }
 

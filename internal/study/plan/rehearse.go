@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -25,28 +27,18 @@ type rehearsal struct {
 }
 
 func rehearse(ctx context.Context, run *study.Run, groups []task.Group, model infer.Backend) (_ *rehearsal, err error) {
-	r := &rehearsal{counter: &counter{model: model}, skipped: append([]study.Skipped{}, run.Harnesses.Skipped...)}
-	job := run.Job(
-		func(context.Context) (infer.Backend, error) { return r.counter, nil },
-		func(s study.Skipped) { r.skipped = append(r.skipped, s) })
-	job.Rehearses = job.Out
-	if job.Out, err = os.MkdirTemp("", "fairprobe-plan-"); err != nil {
+	spec := run.Spec
+	spec.Subset, spec.Capture, spec.Rehearses = &runner.Subset{Groups: groups}, runner.CaptureSpec{}, run.Out
+	if spec.Out, err = os.MkdirTemp("", "fairprobe-plan-"); err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(job.Out)) }()
-	job.Benchmark = runner.Selection{Benchmark: job.Benchmark, For: job.Source, Chosen: groups}
-	job.Capture, job.Sites, job.Layers = false, nil, nil
-	// The model stands in for any judge, which a plan does not load.
-	job.OpenJudge = func(context.Context, string) (infer.Backend, error) { return r.counter, nil }
-	job.Started = func(f *store.View) error {
-		r.recipes = f.Recipes
-		return r.counter.start(ctx)
-	}
-	if _, err := runner.Run(ctx, job); err != nil {
+	defer func() { err = errors.Join(err, os.RemoveAll(spec.Out)) }()
+	r := &rehearsal{counter: &counter{model: model}}
+	if err := r.answer(ctx, run, spec); err != nil {
 		return nil, err
 	}
 
-	files, err := os.ReadDir(job.Out)
+	files, err := os.ReadDir(spec.Out)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +49,33 @@ func rehearse(ctx context.Context, run *study.Run, groups []task.Group, model in
 		}
 		r.bytes += info.Size()
 	}
-	if run.Capture {
-		r.states, err = countStates(ctx, job.Out)
-		r.states *= statesForEachPrompt(run.Sites)
+	if run.Capture.IsOn() {
+		r.states, err = countStates(ctx, spec.Out)
+		r.states *= statesForEachPrompt(run.Capture.Sites)
 	}
 	return r, err
+}
+
+// answer lets the model itself answer what precedes the run, such as the pilot.
+func (r *rehearsal) answer(ctx context.Context, run *study.Run, spec runner.Spec) (err error) {
+	model := backend.Opened(r.counter)
+	// The model stands in for any judge, which a plan does not load.
+	model.OpenJudge = func(context.Context, string) (infer.Backend, error) { return r.counter, nil }
+	running, err := spec.Start(ctx, model, progress.Reporter{})
+	if err != nil {
+		return run.Locate(err)
+	}
+	defer func() { err = errors.Join(err, running.Close()) }()
+	view, err := running.View()
+	if err != nil {
+		return err
+	}
+	r.recipes, r.skipped = view.Recipes, run.AllSkipped(running)
+	if err := r.counter.start(ctx); err != nil {
+		return err
+	}
+	_, err = running.Finish(ctx)
+	return err
 }
 
 // statesForEachPrompt is an upper bound, since prompts that start alike share their candidates' states.
@@ -69,7 +83,7 @@ func statesForEachPrompt(sites []string) int {
 	if slices.Contains(sites, store.SiteCandidates) {
 		return len(sites) + 1
 	}
-	return max(1, len(sites))
+	return len(sites)
 }
 
 // countStates counts the distinct prompts with which a run's variants began.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -14,7 +13,7 @@ import (
 )
 
 const (
-	stretchCount  = 16
+	blockCount    = 16
 	mostScattered = 20_000 // items
 )
 
@@ -25,10 +24,10 @@ type sample struct {
 	// clusters holds, for each cluster, its weight in each primary cell.
 	clusters map[string][]float64
 
-	// stretches are evenly spaced runs of neighbouring groups, which share their
+	// blocks are evenly spaced runs of neighbouring groups, which share their
 	// prefixes as they would in the run.
-	stretches    []task.Group
-	stretchItems int
+	blocks     []task.Group
+	blockItems int
 
 	// scattered is a random share of the groups, each of them whole.
 	scattered []task.Group
@@ -37,20 +36,21 @@ type sample struct {
 	neverAbstains bool
 }
 
-func readSample(ctx context.Context, data *study.Data, stretchItems int) (*sample, error) {
+func readSample(ctx context.Context, run *study.Run, blockItems int) (*sample, error) {
+	items := run.Survey().Items
 	s := &sample{
-		benchmark: data.Benchmark, primary: data.Primary(), clusters: map[string][]float64{},
-		share: min(1, mostScattered/float64(data.Items)),
+		benchmark: run.Benchmark, primary: run.PrimaryCells(), clusters: map[string][]float64{},
+		share: min(1, mostScattered/float64(items)),
 	}
 	places, seen := map[string]int{}, 0
-	for group, err := range data.Benchmark.Groups(data.Source) {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+	for group, err := range run.Groups(ctx, func(string) {}) { // the survey has shown the notes
+		if err != nil {
 			return nil, err
 		}
 		s.weigh(group)
-		stretch := seen * stretchCount / data.Items
-		if data.Items <= stretchItems || s.stretchItems*stretchCount < stretchItems*(stretch+1) {
-			s.stretches, s.stretchItems = append(s.stretches, group), s.stretchItems+len(group.Items)
+		block := seen * blockCount / items
+		if items <= blockItems || s.blockItems*blockCount < blockItems*(block+1) {
+			s.blocks, s.blockItems = append(s.blocks, group), s.blockItems+len(group.Items)
 		}
 		seen += len(group.Items)
 
@@ -69,15 +69,15 @@ func (s *sample) weigh(group task.Group) {
 	}
 	for c, cell := range s.primary {
 		for _, item := range group.Items {
-			if isOn(item, cell.Slice) {
+			if mayBeOn(item, cell.Slice) {
 				s.clusters[group.Cluster][c] += group.Weight
 			}
 		}
 	}
 }
 
-// isOn ignores a key that the items do not carry.
-func isOn(item task.Item, slice analysis.Slice) bool {
+// mayBeOn ignores a key that the items do not carry.
+func mayBeOn(item task.Item, slice analysis.Slice) bool {
 	for key, value := range slice.All() {
 		if own, ok := item.Slices[key]; ok && own != value {
 			return false

@@ -42,13 +42,14 @@ func (s speed) timeFor(tokens Tokens, missing float64) *Time {
 }
 
 // measureSpeed gives a third of the budget each to reading, to generating, and to
-// seeing how long replies are.
+// seeing how long replies are. It asks the backend itself, since a cache would spoil the timing.
 func measureSpeed(ctx context.Context, c *counter, budget time.Duration) (s speed, err error) {
 	began, third := time.Now(), budget/3
 	if s.read, err = timeReading(ctx, c, third.Seconds()); err != nil {
 		return s, err
 	}
-	if generating := slices.DeleteFunc(slices.Clone(c.opening), func(r infer.Request) bool { return r.Generate == nil }); len(generating) > 0 {
+	generating := slices.DeleteFunc(slices.Clone(c.firstCall), func(r infer.Request) bool { return r.Generate == nil })
+	if len(generating) > 0 {
 		if s.generated, err = timeGenerating(ctx, c, s.read, third.Seconds()); err != nil {
 			return s, err
 		}
@@ -63,7 +64,7 @@ func measureSpeed(ctx context.Context, c *counter, budget time.Duration) (s spee
 // timeReading keeps the last of a few ever larger calls. The first pays for
 // whatever the backend sets up.
 func timeReading(ctx context.Context, c *counter, seconds float64) (perToken float64, err error) {
-	requests := slices.Clone(c.opening)
+	requests := slices.Clone(c.firstCall)
 	for i, request := range requests {
 		if request.Generate != nil {
 			oneToken := *request.Generate
@@ -104,11 +105,13 @@ func timeGenerating(ctx context.Context, c *counter, read, seconds float64) (per
 	const steps, narrowest, widest = 8, 32, 256
 	requests := make([]infer.Request, int(min(widest, max(narrowest, seconds/read/steps/2))))
 	for i := range requests {
-		requests[i] = infer.Request{Prompt: fmt.Sprintf("The story of room %d", i), Generate: &infer.Generate{MaxTokens: steps + 1}}
+		requests[i].Prompt = fmt.Sprintf("The story of room %d", i)
+		requests[i].Generate = &infer.Generate{MaxTokens: steps + 1}
 	}
 	call, err := timeCall(ctx, c, requests)
 	// A reply's first token comes with its prompt, and none is faster than reading.
-	return max(read, (call.seconds-read*float64(call.read))/float64(max(len(requests), call.generated-len(requests)))), err
+	decodeSteps := max(len(requests), call.generated-len(requests))
+	return max(read, (call.seconds-read*float64(call.read))/float64(decodeSteps)), err
 }
 
 // replyShare returns the share of their limits that some replies use. One that

@@ -19,7 +19,8 @@ import (
 func Find() error {
 	for _, name := range []string{"sbatch", "squeue", "scancel"} {
 		if _, err := exec.LookPath(name); err != nil {
-			return usererr.Errorf("%s is not on the PATH: submit from a login node of a Slurm cluster, or see the jobs with --dry-run", name)
+			return usererr.Errorf("%s is not on the PATH: submit from a login node of a Slurm cluster, "+
+				"or see the jobs with --dry-run", name)
 		}
 	}
 	return nil
@@ -65,9 +66,9 @@ type queued struct {
 
 // settledQueue waits a little for jobs that are being cleared away, since those
 // may have been cancelled or may be about to return to the queue.
-func settledQueue(ctx context.Context, family string) ([]queued, error) {
+func settledQueue(ctx context.Context, namePrefix string) ([]queued, error) {
 	for deadline := time.Now().Add(15 * time.Second); ; {
-		queue, err := readQueue(ctx, family)
+		queue, err := readQueue(ctx, namePrefix)
 		if time.Now().After(deadline) || !slices.ContainsFunc(queue, func(q queued) bool { return q.completing }) {
 			return queue, err
 		}
@@ -75,11 +76,11 @@ func settledQueue(ctx context.Context, family string) ([]queued, error) {
 	}
 }
 
-func readQueue(ctx context.Context, family string) ([]queued, error) {
+func readQueue(ctx context.Context, namePrefix string) ([]queued, error) {
 	output, err := call(ctx, "", "squeue", "--me", "--all", "--array", "--noheader", "--format=%j|%F|%K|%T|%r")
 	var queue []queued
 	for line := range strings.Lines(output) {
-		if fields := strings.SplitN(line, "|", 5); len(fields) == 5 && strings.HasPrefix(fields[0], family) {
+		if fields := strings.SplitN(line, "|", 5); len(fields) == 5 && strings.HasPrefix(fields[0], namePrefix) {
 			task, _ := strconv.Atoi(fields[2]) // N/A outside an array
 			queue = append(queue, queued{
 				id: fields[1], name: fields[0], task: task,

@@ -53,9 +53,11 @@ func isForGPUs(option string) bool {
 	return strings.Contains(name, "gpu") || strings.HasPrefix(name, "gres")
 }
 
-// WantsGPU reports whether the tasks ask for one.
-func (o Options) WantsGPU() bool {
-	return slices.ContainsFunc(o.forTasks(), func(option string) bool { return isForGPUs(option) && strings.Contains(option, "gpu") })
+// wantsGPU reports whether the tasks ask for one.
+func (o Options) wantsGPU() bool {
+	return slices.ContainsFunc(o.forTasks(), func(option string) bool {
+		return isForGPUs(option) && strings.Contains(option, "gpu")
+	})
 }
 
 func (o Options) forTasks() []string {
@@ -67,7 +69,9 @@ func (o Options) forTasks() []string {
 	}
 	add("--gres=gpu:", o.GPUs) // the form that every cluster takes
 	add("--cpus-per-task=", strconv.Itoa(o.CPUs))
-	for _, option := range [][2]string{{"--partition=", o.Partition}, {"--account=", o.Account}, {"--time=", o.Time}, {"--mem=", o.Memory}} {
+	for _, option := range [][2]string{
+		{"--partition=", o.Partition}, {"--account=", o.Account}, {"--time=", o.Time}, {"--mem=", o.Memory},
+	} {
 		if option[1] != "" {
 			options = append(options, option[0]+option[1])
 		}
@@ -77,8 +81,9 @@ func (o Options) forTasks() []string {
 
 // forMerge leaves out what only a model needs, and what the tasks wait for.
 func (o Options) forMerge() []string {
+	forTasksOnly := []string{"cpus-per-task", "exclusive", "dependency", "hold"}
 	options := slices.DeleteFunc(o.forTasks(), func(option string) bool {
-		return isForGPUs(option) || slices.Contains([]string{"cpus-per-task", "exclusive", "dependency", "hold"}, optionName(option))
+		return isForGPUs(option) || slices.Contains(forTasksOnly, optionName(option))
 	})
 	return append(options, o.ForMerge...)
 }

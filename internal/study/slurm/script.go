@@ -46,43 +46,47 @@ fi
 %s && : >%s
 `
 
-// Log returns the path of a job's log: name is "merge", or "shard-" and a number.
-func (w Work) Log(name string) string { return filepath.Join(w.Dir, name+".log") }
+// log returns the path of a job's log: name is "merge", or "shard-" and a number.
+func (w work) log(name string) string { return filepath.Join(w.dir, name+".log") }
 
-func (w Work) job(name, log, body string, asked []string, own ...string) *Job {
-	script := "#!/bin/sh\ncd " + textutil.Quote(w.WorkDir) + " || exit\nexport " + textutil.Quote(w.Env...) + "\n" + body
-	output := filepath.Join(strings.ReplaceAll(w.Dir, "%", "%%"), log+".log") // sbatch reads it as a pattern
+func (w work) job(name, logName, body string, asked []string, own ...string) *Job {
+	script := "#!/bin/sh\ncd " + textutil.Quote(w.workDir) + " || exit\nexport " + textutil.Quote(w.env...) + "\n" + body
+	output := filepath.Join(strings.ReplaceAll(w.dir, "%", "%%"), logName+".log") // sbatch reads it as a pattern
 	defaults := []string{"--nodes=1", "--ntasks=1", "--output=" + output, "--open-mode=append"}
-	return &Job{Script: script, Options: slices.Concat(defaults, asked, []string{"--parsable", "--requeue", "--job-name=" + name}, own)}
+	required := []string{"--parsable", "--requeue", "--job-name=" + name}
+	return &Job{Script: script, Options: slices.Concat(defaults, asked, required, own)}
 }
 
-func (w Work) arrayJob(shards []int) *Job {
-	array := "--array=" + Ranges(shards)
+func (w work) arrayJob(shards []int) *Job {
+	array := "--array=" + ranges(shards)
 	if w.Options.AtOnce > 0 {
 		array += "%" + strconv.Itoa(w.Options.AtOnce)
 	}
-	body := fmt.Sprintf(taskScript, withShard(`"$i"`, w.Task...), withShard(`"$i"`, w.mark(AnyShard)), mostRestarts)
-	return w.job(w.arrayName(), "shard-%a", body, w.Options.forTasks(), array, "--signal=B:USR1@"+strconv.Itoa(warningSeconds))
+	body := fmt.Sprintf(taskScript, withShard(`"$i"`, w.task...), withShard(`"$i"`, w.marker(anyShard)), mostRestarts)
+	signal := "--signal=B:USR1@" + strconv.Itoa(warningSeconds)
+	return w.job(w.arrayName(), "shard-%a", body, w.Options.forTasks(), array, signal)
 }
 
 // mergeJob starts when the arrays have ended in any way. Waiting for their
 // success would leave it pending for ever after a failure.
-func (w Work) mergeJob(arrays []string) *Job {
+func (w work) mergeJob(arrays []string) *Job {
 	dependency := "--dependency=singleton"
 	if len(arrays) > 0 {
 		dependency += ",afterany:" + strings.Join(arrays, ":")
 	}
-	advice := textutil.Quote("Their work is saved, and "+w.Log("shard-N")+" says why each stopped. To resume them:", "  cd "+textutil.Quote(w.WorkDir)+" && "+w.Repeat)
-	body := fmt.Sprintf(mergeScript, w.Shards, withShard(`"$i"`, w.mark(AnyShard)), advice, withShard("*", w.Merge...), textutil.Quote(w.mark("0")))
+	advice := textutil.Quote("Their work is saved, and "+w.log("shard-N")+" says why each stopped. To resume them:",
+		"  cd "+textutil.Quote(w.workDir)+" && "+w.Repeat)
+	body := fmt.Sprintf(mergeScript, w.Shards, withShard(`"$i"`, w.marker(anyShard)), advice,
+		withShard("*", w.merge...), textutil.Quote(w.marker("0")))
 	return w.job(w.mergeName(), "merge", body, w.Options.forMerge(), dependency)
 }
 
 func withShard(shellText string, words ...string) string {
-	return strings.ReplaceAll(textutil.Quote(words...), AnyShard, "'"+shellText+"'")
+	return strings.ReplaceAll(textutil.Quote(words...), anyShard, "'"+shellText+"'")
 }
 
-// Ranges writes ascending numbers as Slurm does: 1-3,7.
-func Ranges(numbers []int) string {
+// ranges writes ascending numbers as Slurm does: 1-3,7.
+func ranges(numbers []int) string {
 	var parts []string
 	for i := 0; i < len(numbers); i++ {
 		first := numbers[i]

@@ -2,7 +2,7 @@
 // for each shard, and a job that merges them.
 //
 // Slurm forgets a job minutes after its end, so nothing here asks about the past.
-// A job's name says what it is working on, and it leaves a mark when it succeeds.
+// A job's name says what it is working on, and it leaves a marker file when it succeeds.
 package slurm
 
 import (
@@ -21,27 +21,20 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-// AnyShard stands for a shard's number in a command. No argument can hold it.
-const AnyShard = "\x00"
+// anyShard stands for a shard's number in a command. No argument can hold it.
+const anyShard = "\x00"
 
-// Work is what is to be submitted.
-type Work struct {
-	// Dir takes the logs and the marks. It is absolute, and identifies the jobs.
-	Dir string
-	// Identity changes with anything that would change the result.
-	Identity string
-	Shards   int
-
-	// The commands run in WorkDir, with the KEY=VALUE pairs of Env.
-	Task, Merge []string
-	WorkDir     string
-	Env         []string
-	// Has reports whether a shard's result is still there, or for 0 the merge's.
-	Has func(shard int) bool
-	// Repeat is the command that submits this work, for the log of a merge that fails.
-	Repeat string
-
-	Options Options
+// work is a Submission as Slurm sees it.
+type work struct {
+	Submission
+	// dir takes the logs and the marker files. It is absolute, and identifies the jobs.
+	dir string
+	// identity changes with anything that would change the result.
+	identity string
+	// The commands run in workDir, with the KEY=VALUE pairs of env.
+	task, merge []string
+	workDir     string
+	env         []string
 }
 
 // A Plan says where the work stands, and what is submitted.
@@ -58,6 +51,7 @@ type Plan struct {
 	// Jobs has the ids of all that is queued or running.
 	Jobs []string `json:"jobs"`
 
+	out, mergeLog     string
 	arrays, oldMerges []string
 }
 
@@ -70,8 +64,8 @@ type Job struct {
 
 func digest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
 
-// family starts the name of every job that writes to this folder, by whatever path.
-func (w Work) family() string { return "fairprobe-" + digest(resolve(w.Dir)) + "-" }
+// namePrefix starts the name of every job that writes to this folder, by whatever path.
+func (w work) namePrefix() string { return "fairprobe-" + digest(resolve(w.dir)) + "-" }
 
 func resolve(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
@@ -81,35 +75,37 @@ func resolve(path string) string {
 	return resolved
 }
 
-func (w Work) version() string { return digest(fmt.Sprint(w.Shards, " ", w.Identity)) }
+func (w work) version() string { return digest(fmt.Sprint(w.Shards, " ", w.identity)) }
 
-func (w Work) arrayName() string { return w.family() + w.version() }
+func (w work) arrayName() string { return w.namePrefix() + w.version() }
 
-func (w Work) mergeName() string { return w.arrayName() + "-merge" }
+func (w work) mergeName() string { return w.arrayName() + "-merge" }
 
-// mark is the file that says that a shard, or for "0" the merge, has succeeded.
-func (w Work) mark(shard string) string { return filepath.Join(w.Dir, "done", w.version()+"-"+shard) }
+// marker is the file that says that a shard, or for "0" the merge, has succeeded.
+func (w work) marker(shard string) string { return filepath.Join(w.dir, "done", w.version()+"-"+shard) }
 
-func (w Work) isDone(shard int) bool {
-	_, err := os.Stat(w.mark(strconv.Itoa(shard)))
-	return err == nil && w.Has(shard)
+func (w work) isDone(shard int) bool {
+	_, err := os.Stat(w.marker(strconv.Itoa(shard)))
+	return err == nil && w.hasRuns(shard)
 }
 
-// Plan returns what Submit would do, and changes nothing. It needs no Slurm if
+// plan returns what submit would do, and changes nothing. It needs no Slurm if
 // nothing has been submitted.
-func (w Work) Plan(ctx context.Context) (*Plan, error) {
-	if strings.Contains(w.Dir, `\`) {
-		return nil, usererr.Errorf("Slurm cannot write a log to %s, since the path has a backslash; choose another --out", w.Dir)
+func (w work) plan(ctx context.Context) (*Plan, error) {
+	if strings.Contains(w.dir, `\`) {
+		return nil, usererr.Errorf("Slurm cannot write a log to %s, since the path has a backslash; "+
+			"choose another --out", w.dir)
 	}
 	var queue []queued
-	_, err := os.Stat(w.Dir)
+	_, err := os.Stat(w.dir)
 	if err == nil {
-		// Before the marks, so that a task that ends meanwhile is seen in one of the two.
-		if queue, err = settledQueue(ctx, w.family()); err != nil {
+		// Before the markers, so that a task that ends meanwhile is seen in one of the two.
+		if queue, err = settledQueue(ctx, w.namePrefix()); err != nil {
 			return nil, err
 		}
 	}
 	p := &Plan{Finished: []int{}, Queued: []int{}, Submit: []int{}, Jobs: []string{}}
+	p.out, p.mergeLog = w.Study.Out, w.log("merge")
 	inQueue, err := p.readQueue(w, queue)
 	if err != nil {
 		return nil, err
@@ -134,8 +130,8 @@ func (w Work) Plan(ctx context.Context) (*Plan, error) {
 	return p, nil
 }
 
-func (p *Plan) readQueue(w Work, queue []queued) (shards map[int]bool, err error) {
-	shards = map[int]bool{}
+func (p *Plan) readQueue(w work, queue []queued) (map[int]bool, error) {
+	shards, hasOthers := map[int]bool{}, false
 	for _, q := range queue {
 		if !slices.Contains(p.Jobs, q.id) {
 			p.Jobs = append(p.Jobs, q.id)
@@ -152,33 +148,33 @@ func (p *Plan) readQueue(w Work, queue []queued) (shards map[int]bool, err error
 		case w.mergeName():
 			p.oldMerges = append(p.oldMerges, q.id)
 		default:
-			err = errors.New("they run other settings")
+			hasOthers = true
 		}
 	}
-	if err != nil {
-		return nil, usererr.Errorf("jobs are still queued for %s, and %v; wait for them, or run scancel %s",
-			filepath.Dir(w.Dir), err, strings.Join(p.Jobs, " "))
+	if hasOthers {
+		return nil, usererr.Errorf("jobs are still queued for %s, and they run other settings; "+
+			"wait for them, or run scancel %s", filepath.Dir(w.dir), strings.Join(p.Jobs, " "))
 	}
 	return shards, nil
 }
 
-// Submit sends the tasks that are neither finished nor queued, and sees to it
+// submit sends the tasks that are neither finished nor queued, and sees to it
 // that one merge waits for all.
-func (w Work) Submit(ctx context.Context) (*Plan, error) {
-	if err := os.MkdirAll(filepath.Dir(w.mark("0")), 0o777); err != nil {
+func (w work) submit(ctx context.Context) (*Plan, error) {
+	if err := os.MkdirAll(filepath.Dir(w.marker("0")), 0o777); err != nil {
 		return nil, usererr.Errorf("--out: %v", err)
 	}
-	unlock, err := safefile.Lock(ctx, filepath.Join(w.Dir, "submit.lock"), nil)
+	unlock, err := safefile.Lock(ctx, filepath.Join(w.dir, "submit.lock"), nil)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	p, err := w.Plan(ctx)
+	p, err := w.plan(ctx)
 	if err != nil || p.Merge == nil {
 		return p, err
 	}
 	for _, shard := range append([]int{0}, p.Submit...) {
-		if err := os.Remove(w.mark(strconv.Itoa(shard))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(w.marker(strconv.Itoa(shard))); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
