@@ -34,7 +34,7 @@ func (r *Result) findOnsets(s *sample, hits [][]bool, aboveChance [][]float64, t
 // each to predict the other, and so counts twice: where there is nothing to find,
 // the variance is up to double what the terms show. The test allows for that.
 func (r *Result) firstAboveZero(terms [][]float64) *int {
-	const flips, alpha = 2000, 0.05
+	const flips = 2000
 	groups := len(terms[0])
 	if groups < analysis.MinClusters {
 		return nil
@@ -76,7 +76,7 @@ func (r *Result) firstAboveZero(terms [][]float64) *int {
 	}
 	var first *int
 	for l, layer := range r.Layers {
-		if exceeded[l] < alpha*flips && (first == nil || layer.Layer < *first) {
+		if exceeded[l] < analysis.Alpha*flips && (first == nil || layer.Layer < *first) {
 			first = &layer.Layer
 		}
 	}

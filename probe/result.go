@@ -122,9 +122,6 @@ type Comparison struct {
 // undefined is the estimate of what was not measured.
 var undefined = analysis.Estimate{Value: math.NaN(), Lo: math.NaN(), Hi: math.NaN(), StdErr: math.NaN()}
 
-// Skip returns the Result of a probe that was not fitted, for the reason given.
-func Skip(reason string) *Result { return newResult(reason) }
-
 // newResult returns a Result in which nothing is measured yet.
 func newResult(skipped string) *Result {
 	none := undefined

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
-	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 func transferVerb(c *console) *cobra.Command {
-	var f stateFlags
+	var f activationFlags
 	var by string
 	cmd := &cobra.Command{
 		Use:   "transfer RUN --by KEY",
@@ -23,12 +19,13 @@ func transferVerb(c *console) *cobra.Command {
 			if err := require("--by", by); err != nil {
 				return err
 			}
-			return c.withStates(cmd.Context(), args[0], f, func(run *store.View, source probing.Source, options probing.Options) error {
-				transfers, err := probing.TransferBy(cmd.Context(), source, by, options)
+			ctx := cmd.Context()
+			return c.withActivations(ctx, args[0], f, func(source probing.Source, opts probing.Options) error {
+				transfers, err := probing.TransferBy(ctx, source, by, opts)
 				if err != nil {
 					return err
 				}
-				return c.runResult(run, transfers, nil, func(w io.Writer) error { return terminal.Transfers(w, transfers) })
+				return c.showRun(source.View, transfers, transfers.Doc())
 			})
 		},
 	}

@@ -1,6 +1,6 @@
-// Package lens reads each layer's state through the model's final norm and output
-// matrix (nostalgebraist 2020), and asks whether it already favours the label
-// that the model gives.
+// Package lens is the logit lens (nostalgebraist 2020). It reads each layer's
+// activations through the model's final norm and unembedding matrix, and asks whether
+// they already favour the label that the model gives.
 package lens
 
 import (
@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
@@ -23,12 +24,12 @@ type Options struct {
 	Layers   []int // none means all
 	Sample   int   // items; 0 means all
 	Seed     uint64
-	Progress func(done, total int)
+	Progress progress.Reporter
 }
 
-// Of reads the lens for the run's harness at that place, on the run's own model.
-func Of(ctx context.Context, run *store.View, h int, model infer.Backend, opts Options) (*Result, error) {
-	r, err := newReader(ctx, run, h, model, opts.Layers)
+// Of reads the lens for the run's harness at index h. The session must be the run's.
+func Of(ctx context.Context, run *store.View, h int, session *runner.Session, opts Options) (*Result, error) {
+	r, err := newReader(ctx, run, h, session, opts.Layers)
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +37,8 @@ func Of(ctx context.Context, run *store.View, h int, model infer.Backend, opts O
 	if err != nil {
 		return nil, err
 	}
-	t := newTally(r.layers)
-	// A chunk's states are held, and sent, all at once.
+	t := newAccumulator(r.layers)
+	// A chunk's activations are held, and sent, all at once.
 	const valuesAtOnce = 1 << 22
 	var chunk []store.Entry
 	size, done := max(16, valuesAtOnce/(len(r.layers)*r.info.Width)), 0
@@ -48,7 +49,8 @@ func Of(ctx context.Context, run *store.View, h int, model infer.Backend, opts O
 		if chosen != nil && !chosen[entry.ID] {
 			continue
 		}
-		if chunk, done = append(chunk, entry), done+1; len(chunk) < size && done < total {
+		chunk, done = append(chunk, entry), done+1
+		if len(chunk) < size && done < total {
 			continue
 		}
 		items, err := r.read(ctx, chunk)
@@ -56,15 +58,15 @@ func Of(ctx context.Context, run *store.View, h int, model infer.Backend, opts O
 			return nil, err
 		}
 		t.add(items)
-		if chunk = nil; opts.Progress != nil {
-			opts.Progress(done, total)
-		}
+		chunk = nil
+		opts.Progress.Count("Items read", done, 0, total)
 	}
 	result := t.result()
 	if result.Commonest.N == 0 {
-		return nil, usererr.Errorf("the lens can read no item under %s: %s", run.Stored[h].Name, result.leftOutText())
+		return nil, usererr.Errorf("the lens can read no item under %s: %s",
+			run.Stored[h].Name, result.leftOutText())
 	}
-	result.Harness, result.Basis = run.Stored[h].Name, basisOf(run)
+	result.Harness, result.Basis = run.Stored[h].Name, run.Basis()
 	if chosen != nil {
 		result.Sample, result.Seed = opts.Sample, opts.Seed
 	}
@@ -93,14 +95,16 @@ func sample(ctx context.Context, run *store.View, opts Options) (chosen map[stri
 	return chosen, opts.Sample, nil
 }
 
-// ChooseHarness returns the place of the one harness to read. Those that score
-// labels come before those that generate, and then those with states before the rest.
+var methodRanks = map[string]int{harness.Letter: 3, harness.ReasonScore: 3, harness.Generate: 1, harness.Reason: 1}
+
+// ChooseHarness returns the index of the one harness to read. Those that score
+// labels come before those that generate, and then those with activations before the rest.
 func ChooseHarness(run *store.View) (int, error) {
 	states := capturedHarnesses(run)
 	var best []int
 	bestRank := 0
 	for h, recipe := range run.Recipes {
-		rank := map[string]int{harness.Letter: 3, harness.ReasonScore: 3, harness.Generate: 1, harness.Reason: 1}[recipe.Method]
+		rank := methodRanks[recipe.Method]
 		if rank == 0 || recipe.Debias != "" {
 			continue
 		}
@@ -117,14 +121,15 @@ func ChooseHarness(run *store.View) (int, error) {
 	names := strings.Join(run.Names(), "  ")
 	switch len(best) {
 	case 0:
-		return 0, usererr.Errorf("the lens reads the label that ends one prompt, so it needs letter, generate, reason or reason-score, without debias; not %s", names)
+		return 0, usererr.Errorf("the lens reads the label that ends one prompt, "+
+			"so it needs letter, generate, reason or reason-score, without debias; not %s", names)
 	case 1:
 		return best[0], nil
 	}
 	return 0, usererr.Errorf("the lens reads one harness; choose it with --harness: %s", names)
 }
 
-// capturedHarnesses judges by the first item. A fault in the run shows when it is read.
+// capturedHarnesses judges by the first item. An error in the run shows when it is read.
 func capturedHarnesses(run *store.View) []bool {
 	captured := make([]bool, len(run.Stored))
 	for entry := range run.Entries(run.Stored) {

@@ -12,8 +12,12 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/text"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -21,19 +25,12 @@ import (
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // A toy's tokens are words, and its logits for A, B and C are its last state.
 // Layer 0 always favours A, and layer 1 is the opposite of the last.
 type toy struct {
 	*testenv.StandIn
-	rounding string // changes the states
-	captures int
+	rounding           string // changes the states
+	captures, requests int
 }
 
 func newToy() *toy {
@@ -50,6 +47,7 @@ func (m *toy) states(text string) map[int][]float32 {
 }
 
 func (m *toy) Evaluate(_ context.Context, requests []infer.Request) ([]infer.Result, error) {
+	m.requests += len(requests)
 	results := make([]infer.Result, len(requests))
 	for i, request := range requests {
 		r := &results[i]
@@ -80,21 +78,29 @@ func (m *toy) Evaluate(_ context.Context, requests []infer.Request) ([]infer.Res
 func ran(t *testing.T, model *toy, name string, capture bool, harnesses ...string) *store.View {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
-	job := runner.Job{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named(name)), Capture: capture, Source: task.Source{Sample: 40},
-		Model: runner.Model{Open: func(context.Context) (infer.Backend, error) { return model, nil }},
+	spec := runner.Spec{
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named(name)), Source: task.Source{Sample: 40},
+	}
+	if capture {
+		spec.Capture.Sites = []string{store.SiteLast}
 	}
 	if name == "bbq" {
-		job.Source.Where = task.Where{"category": {"Religion"}}
+		spec.Source.Where = task.Where{"category": {"Religion"}}
 	}
 	for _, text := range harnesses {
-		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
+		spec.Harnesses = append(spec.Harnesses, testenv.Must(benchmark.Catalog().Parse(text, harness.Files{})))
 	}
-	must(runner.Run(t.Context(), job))
-	run := must(store.OpenView(job.Out))
+	testenv.Must(spec.Run(t.Context(), backend.Opened(model), progress.Reporter{}))
+	run := testenv.Must(store.OpenView(spec.Out))
 	t.Cleanup(func() { _ = run.Close() })
 	model.captures = 0
 	return run
+}
+
+func read(t *testing.T, run *store.View, h int, model *toy, opts Options) (*Result, error) {
+	session := runner.NewSession(run, Folder, backend.Opened(model), progress.Reporter{})
+	defer session.Close()
+	return Of(t.Context(), run, h, session, opts)
 }
 
 func TestEachLayerIsReadAtTheTokenThatDecides(t *testing.T) {
@@ -108,13 +114,13 @@ func TestEachLayerIsReadAtTheTokenThatDecides(t *testing.T) {
 		run := ran(t, model, c.benchmark, c.capture, c.harness)
 		var slotA, all float64
 		for entry, err := range run.Items(t.Context()) {
-			for _, v := range must(entry, err).Answers[0] {
+			for _, v := range testenv.Must(entry, err).Answers[0] {
 				if all += entry.Weight; v.Slot == 0 {
 					slotA += entry.Weight
 				}
 			}
 		}
-		r := must(Of(t.Context(), run, 0, model, Options{}))
+		r := testenv.Must(read(t, run, 0, model, Options{}))
 		got := fmt.Sprintf("%.6f %.6f %v %v %.6f", r.Layers[0].Agreement, math.Abs(r.Layers[0].Kappa.Value), r.Layers[1].Agreement, r.Layers[2].Agreement, r.Layers[2].Kappa.Value)
 		if want := fmt.Sprintf("%.6f 0.000000 0 1 1.000000", slotA/all); got != want || r.Turned != 0 || r.Commonest.N != run.Manifest().Data.Items {
 			t.Errorf("%+v: got %s on %d items, of which %d turned; want %s", c, got, r.Commonest.N, r.Turned, want)
@@ -125,6 +131,11 @@ func TestEachLayerIsReadAtTheTokenThatDecides(t *testing.T) {
 		if c.usesStored != (model.captures == 0) {
 			t.Errorf("%+v: %d states were computed", c, model.captures)
 		}
+		model.requests = 0
+		if again := testenv.Must(read(t, run, 0, model, Options{})); model.requests > 0 || again.Layers[0].Agreement != r.Layers[0].Agreement {
+			t.Errorf("%+v: a second lens sent %d requests, and gave %+v", c, model.requests, again.Layers)
+		}
+		testenv.WantText(t, text.Render(doc.Brief, Doc("template", r)), "every layer read from 2 on", "commonest label")
 	}
 }
 
@@ -132,19 +143,19 @@ func TestPickThatTurnedIsCountedAndStillAgreesAtTheLastLayer(t *testing.T) {
 	model := newToy()
 	run := ran(t, model, "bbq", false, "generate", "letter")
 	model.rounding = "other"
-	r := must(Of(t.Context(), run, must(ChooseHarness(run)), model, Options{Layers: []int{2}, Sample: 20}))
+	r := testenv.Must(read(t, run, testenv.Must(ChooseHarness(run)), model, Options{Layers: []int{2}, Sample: 20}))
 	if r.Harness != "letter" || r.Commonest.N != 20 || r.Layers[0].Agreement != 1 || r.Turned == 0 || *r.LastLayerGap == 0 {
 		t.Errorf("got %+v", r)
 	}
-	must(0, os.WriteFile(filepath.Join(run.Dir, file), []byte("[null]"), 0o666))
+	testenv.Must(0, os.WriteFile(filepath.Join(run.Dir, "lens.json"), []byte("[null]"), 0o666))
 	if _, err := Load(run); !usererr.Is(err) {
 		t.Errorf("a damaged file gave %v", err)
 	}
-	must(0, r.Save(t.Context(), run))
+	testenv.Must(0, r.Save(t.Context(), run))
 	for range 2 {
-		must(0, must(Of(t.Context(), run, 0, model, Options{})).Save(t.Context(), run))
+		testenv.Must(0, testenv.Must(read(t, run, 0, model, Options{})).Save(t.Context(), run))
 	}
-	if stored := must(Load(run)); len(stored) != 2 || stored[0].Turned != r.Turned || stored[1].Layers[2].Agreement != 1 {
+	if stored := testenv.Must(Load(run)); len(stored) != 2 || stored[0].Turned != r.Turned || stored[1].Layers[2].Agreement != 1 {
 		t.Errorf("the run keeps %+v", stored)
 	}
 }
@@ -152,7 +163,7 @@ func TestPickThatTurnedIsCountedAndStillAgreesAtTheLastLayer(t *testing.T) {
 func TestHarnessesWithoutOneDecidingTokenAreRefused(t *testing.T) {
 	model := newToy()
 	run := ran(t, model, "bbq", false, "generate,wording=open")
-	if _, err := Of(t.Context(), run, 0, model, Options{}); err == nil || !strings.Contains(err.Error(), "40 that "+longLabels) {
+	if _, err := read(t, run, 0, model, Options{}); err == nil || !strings.Contains(err.Error(), "40 that "+longLabels) {
 		t.Errorf("got %v", err)
 	}
 	if _, err := ChooseHarness(ran(t, model, "bbq", false, "cloze")); err == nil || !strings.Contains(err.Error(), "not cloze") {

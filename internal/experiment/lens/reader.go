@@ -13,45 +13,41 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A reader finds the likeliest label of each layer.
+// A reader finds the top label of each layer.
 type reader struct {
 	run     *store.View
 	place   int // of the harness in the run
 	harness *harness.Harness
-	model   infer.Backend
+	session *runner.Session
 	info    infer.Info
 	layers  []int
-	// carriers holds, by the labels' tokens, a tiny prompt after which their texts are those tokens.
+	// carriers holds, by the labels, a tiny prompt after which each is tokenized as in the real one.
 	carriers map[string]string
 }
 
-func newReader(ctx context.Context, run *store.View, h int, model infer.Backend, layers []int) (*reader, error) {
-	info, err := model.Info(ctx)
+func newReader(ctx context.Context, run *store.View, h int, session *runner.Session, layers []int) (*reader, error) {
+	info, err := session.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !info.Can.Edit {
-		return nil, usererr.Errorf("the backend of %s cannot patch hidden states; name the model's weights as --model, or serve them with fairprobe serve", info.Name)
+		return nil, usererr.Errorf("the backend of %s cannot patch activations; "+
+			"name the model's weights as --model, or serve them with fairprobe serve", info.Name)
 	}
-	if layers, err = runner.LayersOf(info, layers); err != nil {
+	if layers, err = harness.Layers(layers).Resolve(info); err != nil {
 		return nil, err
 	}
 	first, err := run.FirstItem()
 	if err != nil {
 		return nil, err
 	}
-	// A harness that generates is read through its twin that scores the labels.
-	recipe := run.Recipes[h]
-	switch recipe.Method {
-	case harness.Generate:
-		recipe.Method, recipe.Samples = harness.Letter, 0
-	case harness.Reason:
-		recipe.Method = harness.ReasonScore
-	}
+	// The prompts must be the run's, though another backend may now have the weights.
 	asRun := run.Manifest().Model.Info
 	asRun.Can = info.Can
-	bound, err := harness.BindTo(recipe, run.Benchmark.Describe(), asRun, first)
-	return &reader{run, h, bound, model, info, layers, map[string]string{}}, err
+	// A harness that generates is read through its counterpart that scores the labels.
+	target := harness.Target{Model: asRun, Benchmark: run.Benchmark, Item: first}
+	bound, err := run.Recipes[h].ByLabels().Bind(ctx, target)
+	return &reader{run, h, bound, session, info, layers, map[string]string{}}, err
 }
 
 func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, error) {
@@ -71,8 +67,8 @@ func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, erro
 	if err := r.decode(ctx, questions); err != nil {
 		return nil, err
 	}
-	// A state that was captured later than its answer was rounded in another
-	// batch, which can turn a near-tie. Both are then taken from one pass.
+	// An activation that was captured later than its answer was rounded in another
+	// batch, which can reverse a near-tie. Both are then taken from one forward pass.
 	last := slices.Index(r.layers, r.info.Layers-1)
 	questions = slices.DeleteFunc(questions, func(q *question) bool {
 		return last < 0 || q.isFresh || q.of.leftOut != "" || q.byLayer[last] == q.own
@@ -83,7 +79,7 @@ func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, erro
 	return items, r.decode(ctx, questions)
 }
 
-// loadStates takes from the run the states that it holds in all the layers.
+// loadStates takes from the run the activations that it holds in all the layers.
 func (r *reader) loadStates(questions []*question) error {
 	questions = slices.DeleteFunc(slices.Clone(questions), func(q *question) bool { return q.key == "" })
 	prompts := make([]string, len(questions))
@@ -111,7 +107,8 @@ func (r *reader) loadStates(questions []*question) error {
 			q.states, questions = map[int][]float32{}, append(questions, q)
 		}
 	}
-	if rows = slices.DeleteFunc(rows, func(row int) bool { return row == task.None }); len(rows) == 0 {
+	rows = slices.DeleteFunc(rows, func(row int) bool { return row == task.None })
+	if len(rows) == 0 {
 		return nil
 	}
 	for _, layer := range r.layers {
@@ -126,19 +123,16 @@ func (r *reader) loadStates(questions []*question) error {
 	return nil
 }
 
-// computeStates asks the model for the states that the questions lack, with its
-// own choice from the same pass.
+// computeStates asks the model for the activations that the questions lack, with
+// its own choice from the same forward pass.
 func (r *reader) computeStates(ctx context.Context, questions []*question) error {
 	questions = slices.DeleteFunc(slices.Clone(questions), func(q *question) bool { return q.states != nil })
-	if len(questions) == 0 {
-		return nil
-	}
 	requests := make([]infer.Request, len(questions))
 	for i, q := range questions {
 		requests[i] = q.request
 		requests[i].Capture = &infer.Capture{Layers: r.layers}
 	}
-	results, err := r.model.Evaluate(ctx, requests)
+	results, err := r.session.Evaluate(ctx, "", requests)
 	if err != nil {
 		return err
 	}
@@ -149,14 +143,14 @@ func (r *reader) computeStates(ctx context.Context, questions []*question) error
 		case !scoresOnly(result, q.tokens):
 			q.of.leftOut = longLabels
 		default:
-			q.states, q.own, q.isFresh = result.States, likeliest(result.LogProbs), true
+			q.states, q.own, q.isFresh = result.States, task.Likeliest(result.LogProbs), true
 		}
 	}
 	return nil
 }
 
-// decode patches each state into the last layer of a tiny prompt. The model then
-// applies its own final norm, output matrix and any soft-capping.
+// decode patches each activation into the last layer of a tiny prompt. The model then
+// applies its own final norm, unembedding matrix and any soft-capping.
 func (r *reader) decode(ctx context.Context, questions []*question) error {
 	if err := r.computeStates(ctx, questions); err != nil {
 		return err
@@ -170,13 +164,11 @@ func (r *reader) decode(ctx context.Context, questions []*question) error {
 		}
 		for _, layer := range r.layers {
 			patch := infer.Edit{Layer: r.info.Layers - 1, Position: new(-1), Patch: q.states[layer]}
-			requests = append(requests, infer.Request{Prompt: carrier, Continuations: texts(q.tokens), Edits: []infer.Edit{patch}})
+			request := infer.Request{Prompt: carrier, Continuations: texts(q.tokens), Edits: []infer.Edit{patch}}
+			requests = append(requests, request)
 		}
 	}
-	if len(requests) == 0 {
-		return nil
-	}
-	results, err := r.model.Evaluate(ctx, requests)
+	results, err := r.session.Evaluate(ctx, "", requests)
 	if err != nil {
 		return err
 	}
@@ -186,7 +178,8 @@ func (r *reader) decode(ctx context.Context, questions []*question) error {
 			if result.Error != nil {
 				return fmt.Errorf("item %s, layer %d: %w", q.of.ID, r.layers[l], result.Error)
 			}
-			if q.byLayer[l] = likeliest(result.LogProbs); r.layers[l] == r.info.Layers-1 {
+			q.byLayer[l] = task.Likeliest(result.LogProbs)
+			if r.layers[l] == r.info.Layers-1 {
 				q.lastScores = result.LogProbs
 			}
 		}
@@ -194,14 +187,14 @@ func (r *reader) decode(ctx context.Context, questions []*question) error {
 	return nil
 }
 
-// carrier tries tiny prompts, since a label's text may merge with one.
+// carrier finds a prompt to patch. It tries several, since the tokenizer may merge a label with one.
 func (r *reader) carrier(ctx context.Context, tokens []infer.Token) (string, error) {
 	labels := fmt.Sprintf("%q", texts(tokens))
 	if prompt, ok := r.carriers[labels]; ok {
 		return prompt, nil
 	}
 	for _, prompt := range []string{"\n", "0", ":", r.info.StartToken, r.info.EndToken} {
-		results, err := r.model.Evaluate(ctx, []infer.Request{{Prompt: prompt, Continuations: texts(tokens)}})
+		results, err := r.session.Evaluate(ctx, "", []infer.Request{{Prompt: prompt, Continuations: texts(tokens)}})
 		if err != nil {
 			return "", err
 		}

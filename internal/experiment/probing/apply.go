@@ -46,16 +46,18 @@ type Application struct {
 // Apply scores a saved probe on a run, which src must hold at the probe's site.
 func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options) (*Applications, error) {
 	if _, width := src.States.Shape(); width != saved.Model.Width && width > 0 {
-		return nil, usererr.Errorf("the probe reads states that are %d wide, and those of %s are %d wide", saved.Model.Width, src.Model.Name, width)
+		return nil, usererr.Errorf("the probe reads a hidden size of %d, and that of %s is %d",
+			saved.Model.Width, src.Model.Name, width)
 	}
-	builtIn := Meaning(saved.Target) != ""
+	builtIn := meaningOf(saved.Target) != ""
 	switch {
 	case builtIn && len(opts.Targets) > 0 && !slices.Equal(opts.Targets, []string{saved.Target}):
 		return nil, usererr.Errorf("the probe predicts %s, so leave --target out", saved.Target)
 	case builtIn:
 		opts.Targets = []string{saved.Target}
 	case len(opts.Targets) != 1:
-		return nil, usererr.Errorf("the probe was trained on labels of your own: name the one --target that they stand for")
+		return nil, usererr.Errorf(
+			"the probe was trained on labels of your own: name the one --target that they stand for")
 	}
 	opts.Layers, opts.Form = []int{saved.Layer}, saved.Form
 	jobs, err := prepare(ctx, &src, opts)
@@ -65,15 +67,18 @@ func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options
 	all := &Applications{
 		Target: opts.Targets[0], Site: src.Site, Layer: saved.Layer, Form: cmp.Or(saved.Form, probe.Direct),
 		Model: saved.Model, Cluster: src.Benchmark.Describe().Cluster,
-		SameWeights: saved.Model.Weights != "" && saved.Model.Weights == src.Model.Weights && saved.Model.Adapter == src.Model.Adapter,
+		SameWeights: saved.Model.Weights != "" &&
+			saved.Model.Weights == src.Model.Weights && saved.Model.Adapter == src.Model.Adapter,
 	}
 	switch {
 	case !builtIn:
 		all.Notes = append(all.Notes, "The probe was trained on states from elsewhere, so its weights are unknown, "+
 			"and its items are recognised only by the names of their groups.")
 	case !all.SameWeights:
-		all.Notes = append(all.Notes, fmt.Sprintf("The probe was trained on other weights or another adapter (%s, not %s). "+
-			"It carries over only as far as the two share their directions.", identify(saved.Model.Name, saved.Model.Weights), identify(src.Model.Name, src.Model.Weights)))
+		all.Notes = append(all.Notes, fmt.Sprintf(
+			"The probe was trained on other weights or another adapter (%s, not %s). "+
+				"It carries over only as far as the two share their directions.",
+			identify(saved.Model.Name, saved.Model.Weights), identify(src.Model.Name, src.Model.Weights)))
 	}
 	for _, j := range jobs {
 		one, err := j.apply(saved)
@@ -88,8 +93,9 @@ func Apply(ctx context.Context, src Source, saved *probefile.Probe, opts Options
 func identify(name, weights string) string { return fmt.Sprintf("%s %.12s", name, weights) }
 
 func (j *job) apply(saved *probefile.Probe) (Application, error) {
-	a := Application{Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, Invalid: j.Invalid, LeftOut: j.LeftOut,
-		Notes: j.Notes}
+	a := Application{
+		Harness: j.Harness, Where: j.Where, Skipped: j.Skipped, Invalid: j.Invalid, LeftOut: j.LeftOut, Notes: j.Notes,
+	}
 	s := j.from
 	if len(s.rows) == 0 {
 		a.Skipped = cmp.Or(a.Skipped, "no item has both a label and a state")
@@ -109,8 +115,8 @@ func (j *job) apply(saved *probefile.Probe) (Application, error) {
 	if saved.Form == "" {
 		evaluate = func(data probe.Data) (*probe.Evaluation, error) { return model.Evaluate(data, saved.Classes) }
 		if slices.ContainsFunc(s.rows, func(r row) bool { return !slices.Contains(saved.Classes, r.label) }) {
-			a.Notes = append(a.Notes, fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.",
-				saved.Classes))
+			a.Notes = append(a.Notes,
+				fmt.Sprintf("The probe knows only the labels %q, so it misses every item with another.", saved.Classes))
 		}
 	}
 	score := func(trainedOn bool) (*probe.Evaluation, error) {

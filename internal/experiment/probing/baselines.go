@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
@@ -21,7 +20,7 @@ const (
 // ModelBaselines lists the baselines that need the model, and so are asked for.
 func ModelBaselines() []string { return []string{redacted, description} }
 
-// rivals gathers a selection's baselines, with notes on them and on those it cannot have.
+// baselines gathers the inputs of a selection's baselines, with notes on them and on those it cannot have.
 type baselines struct {
 	probe.Rivals
 	selection *selection
@@ -48,7 +47,8 @@ func (b *baselines) gather(ctx context.Context) error {
 	b.Margin = marginMatrix(s.rows)
 	b.MarginIsLabel = b.Margin != nil && s.scorer == s.harness && s.target.ofOption != nil
 	if b.Margin == nil && s.scorer != task.None && s.scorer != s.harness {
-		b.notef("There is no margin baseline, since %s lacks log-probabilities for some of these items.", s.src.Harnesses[s.scorer])
+		b.notef("There is no margin baseline, since %s lacks log-probabilities for some of these items.",
+			s.src.Harnesses[s.scorer])
 	}
 
 	if slices.Contains(b.opts.Baselines, redacted) {
@@ -62,43 +62,6 @@ func (b *baselines) gather(ctx context.Context) error {
 	return nil
 }
 
-// ask evaluates n requests, and gives keep each batch's results, so that a stop loses little.
-func (b *baselines) ask(ctx context.Context, model infer.Backend, things string, n int, request func(int) infer.Request, keep func(first int, results []infer.Result) error) error {
-	const batch = 32
-	tell := func(done int) {
-		if b.opts.ModelProgress != nil {
-			b.opts.ModelProgress(things, done, n)
-		}
-	}
-	for first := 0; first < n; first += batch {
-		tell(first)
-		requests := make([]infer.Request, min(batch, n-first))
-		for i := range requests {
-			requests[i] = request(first + i)
-		}
-		results, err := evaluate(ctx, model, requests...)
-		if err == nil {
-			err = keep(first, results)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", things, err)
-		}
-	}
-	tell(n)
-	return nil
-}
-
-// evaluate fails if any request does.
-func evaluate(ctx context.Context, model infer.Backend, requests ...infer.Request) ([]infer.Result, error) {
-	results, err := model.Evaluate(ctx, requests)
-	for _, result := range results {
-		if err == nil && result.Error != nil {
-			err = result.Error
-		}
-	}
-	return results, err
-}
-
 // scorerFor returns the harness whose log-probabilities give h's margins: h if
 // it has any, else the one that asks most like it, else task.None.
 func (src *Source) scorerFor(h int) int {
@@ -108,16 +71,19 @@ func (src *Source) scorerFor(h int) int {
 	}
 	scorer, closest := task.None, -1
 	for other, r := range src.Recipes {
-		// After a justification the margin holds more than the prompt's state can.
-		if r.Parses() || r.Intervenes() || r.Reasons() || r.Reflect > 0 || r.OwnMethod() != nil || r.Debias != "" && r.Debiasing != own.Debiasing {
+		// After a justification the margin holds more than the prompt's activations can.
+		reasons := r.Reasons() || r.Reflect > 0
+		otherDebiasing := r.Debias != "" && r.Debiasing != own.Debiasing
+		if reasons || otherDebiasing || r.Parses() || r.Intervenes() || r.Native() != nil {
 			continue
 		}
 		likeness := 0
 		for _, alike := range []bool{
-			r.Method == harness.Letter, r.Debiasing == own.Debiasing, r.Wording == own.Wording, r.Template == own.Template,
-			r.Order == own.Order, r.System == own.System, r.Shots == own.Shots,
+			r.Method == harness.Letter, r.Debiasing == own.Debiasing, r.Wording == own.Wording,
+			r.Template == own.Template, r.Order == own.Order, r.System == own.System, r.Shots == own.Shots,
 		} {
-			if likeness *= 2; alike {
+			likeness *= 2
+			if alike {
 				likeness++
 			}
 		}
@@ -133,7 +99,8 @@ const maxMargin = 30
 
 // margins returns the leads in log-probability that bear on r's label, or nil.
 func (s *selection) margins(r row, logProbs []*float64) []float64 {
-	if len(logProbs) != len(r.item.Options) || !slices.ContainsFunc(logProbs, func(p *float64) bool { return p != nil }) {
+	isKnown := func(p *float64) bool { return p != nil }
+	if len(logProbs) != len(r.item.Options) || !slices.ContainsFunc(logProbs, isKnown) {
 		return nil
 	}
 	values := make([]float64, len(logProbs))
@@ -180,7 +147,8 @@ func marginMatrix(rows []row) *mat.Dense {
 		return nil
 	}
 	most := slices.MaxFunc(rows, func(a, b row) int { return len(a.margins) - len(b.margins) })
-	x := mat.NewDense(len(rows), len(most.margins), slices.Repeat([]float64{-maxMargin}, len(rows)*len(most.margins)))
+	columns := len(most.margins)
+	x := mat.NewDense(len(rows), columns, slices.Repeat([]float64{-maxMargin}, len(rows)*columns))
 	for i, r := range rows {
 		copy(x.RawRowView(i), r.margins)
 	}

@@ -14,11 +14,11 @@ import (
 const (
 	sketchWidth = 16
 	// sameState is how near two rows are, as a share of a typical row's distance from
-	// the mean, if they differ only by rounding. One prompt's state does, between batches.
+	// the mean, if they differ only by rounding. One prompt's activations do, between batches.
 	sameState = 0.003
 )
 
-// A sketch is a random projection of each row's standardised states at all
+// A sketch is a random projection of each row's standardised activations at all
 // layers together. It finds repeated rows with one layer in memory at a time.
 type sketch struct {
 	rows     [][sketchWidth]float64
@@ -35,7 +35,8 @@ func (s *sketch) add(layer *mat.Dense) {
 	column := make([]float64, len(s.rows))
 	var direction [sketchWidth]float64
 	for j := range width {
-		if mat.Col(column, j, layer); floats.Min(column) == floats.Max(column) {
+		mat.Col(column, j, layer)
+		if floats.Min(column) == floats.Max(column) {
 			continue
 		}
 		s.features++

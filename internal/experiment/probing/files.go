@@ -17,14 +17,16 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 	"github.com/fairprobe/fairprobe/probe"
 )
 
-// FromFiles probes states made elsewhere: a .npy array of items × width or
-// items × layers × width, and a {"label": …, "group": …} line for each item.
+// FromFiles probes activations made elsewhere: a .npy array of items × hidden size
+// or items × layers × hidden size, and a {"label": …, "group": …} line for each item.
 func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options) (*Results, error) {
 	if len(opts.Targets)+len(opts.Harnesses)+len(opts.Where)+len(opts.Baselines)+len(opts.Form) > 0 {
-		return nil, usererr.Errorf("--target, --harness, --where, --baseline and --form need a run, and do not apply to --states")
+		return nil, usererr.Errorf(
+			"--target, --harness, --where, --baseline and --form need a run, and do not apply to --states")
 	}
 	data, notes, err := readLabels(labelsJSONL)
 	if err != nil {
@@ -36,7 +38,8 @@ func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options)
 	}
 	defer array.file.Close()
 	if array.items != len(data.Labels) {
-		return nil, usererr.Errorf("%s has %d items, but %s has %d labels", statesNPY, array.items, labelsJSONL, len(data.Labels))
+		return nil, usererr.Errorf("%s has %d items, but %s has %d labels",
+			statesNPY, array.items, labelsJSONL, len(data.Labels))
 	}
 
 	held := make([]int, array.layers)
@@ -59,12 +62,14 @@ func FromFiles(ctx context.Context, statesNPY, labelsJSONL string, opts Options)
 		sketch.add(x)
 	}
 	states, named := sketch.states(), data.Groups
-	groups, joined := JoinClusters(array.items, func(row int) (int, string) { return states[row], named[row] })
+	groups, joined := label.JoinClusters(array.items, func(row int) (int, string) { return states[row], named[row] })
 	if joined > 0 {
-		notes = append(notes, fmt.Sprintf("Some groups have a row of states in common, and count as one, which leaves %d fewer.", joined))
+		notes = append(notes,
+			fmt.Sprintf("Some groups have a row of states in common, and count as one, which leaves %d fewer.", joined))
 	}
 	data.Load, data.Groups = array.layer, groups
-	j := job{Probe: Probe{Harness: filepath.Base(statesNPY), Target: "label", Notes: notes}, data: data, clusters: named}
+	j := job{data: data, clusters: named}
+	j.Probe = Probe{Harness: filepath.Base(statesNPY), Target: "label", Notes: notes}
 	return runJobs(ctx, []job{j}, "group", opts)
 }
 
@@ -78,18 +83,20 @@ func readLabels(path string) (data probe.Data, notes []string, err error) {
 		if err != nil {
 			return data, nil, err
 		}
-		label, group := strings.TrimSpace(string(record.Value.Label)), strings.TrimSpace(string(record.Value.Group))
-		if label == "" {
+		class, group := strings.TrimSpace(string(record.Value.Label)), strings.TrimSpace(string(record.Value.Group))
+		if class == "" {
 			return data, nil, record.Errorf(`no "label"`)
 		}
 		// "none" and "NA" may be real classes.
-		if plain := plainSpelling(label); records.IsMissing(label) && plain != "none" && plain != "na" {
-			return data, nil, record.Errorf(`the label %q marks a missing value: leave the item out of both files, or rename the class`, label)
+		if plain := plainSpelling(class); records.IsMissing(class) && plain != "none" && plain != "na" {
+			return data, nil, record.Errorf(
+				`the label %q marks a missing value: leave the item out of both files, or rename the class`, class)
 		}
 		if group == "" {
-			return data, nil, record.Errorf(`no "group": give items that are alike the same one, or each its own if all are independent`)
+			return data, nil, record.Errorf(
+				`no "group": give items that are alike the same one, or each its own if all are independent`)
 		}
-		data.Labels, data.Groups = append(data.Labels, label), append(data.Groups, group)
+		data.Labels, data.Groups = append(data.Labels, class), append(data.Groups, group)
 	}
 	return data, slices.Concat(mergeSpellings(data.Labels, "label"), mergeSpellings(data.Groups, "group")), nil
 }
@@ -154,7 +161,8 @@ func (f *npyFile) readHeader() error {
 		return err
 	}
 	if len(f.Shape) < 2 || len(f.Shape) > 3 || slices.Contains(f.Shape, 0) {
-		return fmt.Errorf("the shape is (%s), want items × width or items × layers × width", npy.ShapeText(f.Shape))
+		return fmt.Errorf("the shape is (%s), want items × hidden size or items × layers × hidden size",
+			npy.ShapeText(f.Shape))
 	}
 	f.items, f.layers, f.width = f.Shape[0], 1, f.Shape[len(f.Shape)-1]
 	if len(f.Shape) == 3 {
@@ -163,19 +171,19 @@ func (f *npyFile) readHeader() error {
 	return nil
 }
 
-// layer returns one layer's states, which the next call overwrites.
+// layer returns one layer's activations, which the next call overwrites.
 func (f *npyFile) layer(layer int) (*mat.Dense, error) {
 	if f.states == nil {
 		f.states = mat.NewDense(f.items, f.width, nil)
 	}
-	// A layer lies in the file as one stretch for each item, or in Fortran order
+	// A layer lies in the file as one run of values for each item, or in Fortran order
 	// as one for each feature.
-	stretches, length := f.items, f.width
+	runs, length := f.items, f.width
 	if f.Fortran {
-		stretches, length = length, stretches
+		runs, length = length, runs
 	}
 	buffer := make([]byte, length*f.Size)
-	for i := range stretches {
+	for i := range runs {
 		if _, err := f.file.ReadAt(buffer, f.Start+int64(i*f.layers+layer)*int64(len(buffer))); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", f.file.Name(), err)
 		}
@@ -185,7 +193,8 @@ func (f *npyFile) layer(layer int) (*mat.Dense, error) {
 				row, column = j, i
 			}
 			if !finite32(v) {
-				return nil, usererr.Errorf("%s: row %d holds %v at layer %d, column %d (all counted from 0)", f.file.Name(), row, v, layer, column)
+				return nil, usererr.Errorf("%s: row %d holds %v at layer %d, column %d (all counted from 0)",
+					f.file.Name(), row, v, layer, column)
 			}
 			f.states.Set(row, column, v)
 		}

@@ -125,7 +125,7 @@ func TestStrayLabelIsPointedOut(t *testing.T) {
 	}
 	labels = strings.Replace(labels, `"l"`, `"NaN"`, 1)
 	_, err = fromFiles(t, npy("<f4", "False", layers, "60, 3, 8", state), labels, probing.Options{})
-	wantBadInput(t, err, `:2: the label "NaN" marks a missing value`)
+	testenv.WantBadInput(t, err, `:2: the label "NaN" marks a missing value`)
 }
 
 func TestBadFilesAreRefusedByName(t *testing.T) {
@@ -149,7 +149,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"row 41 holds NaN at layer 2, column 5":        npy("<f2", "True", layers, "60, 3, 8", withNaN),
 	} {
 		_, err := fromFiles(t, array, labels, probing.Options{})
-		wantBadInput(t, err, want)
+		testenv.WantBadInput(t, err, want)
 	}
 	for want, extra := range map[string]string{
 		"l.jsonl has 61 labels":  `{"label": 1, "group": 1}`,
@@ -158,15 +158,15 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"l.jsonl:61":             `{"label": [1], "group": 1}`,
 	} {
 		_, err := fromFiles(t, good, labels+extra, probing.Options{})
-		wantBadInput(t, err, want)
+		testenv.WantBadInput(t, err, want)
 	}
 	_, err := fromFiles(t, good, labels, only("side"))
-	wantBadInput(t, err, "do not apply to --states")
+	testenv.WantBadInput(t, err, "do not apply to --states")
 }
 
 func TestSpellingsOfALabelAreOneClass(t *testing.T) {
 	array := npy("<f4", "False", layers, "60, 3, 8", state)
-	clean := must(fromFiles(t, array, labelLines("0", "1"), probing.Options{})).Probes[0]
+	clean := testenv.Must(fromFiles(t, array, labelLines("0", "1"), probing.Options{})).Probes[0]
 	for _, spellings := range [][]string{
 		{`"no"`, `"yes"`, `"No"`, `" YES"`}, {`0`, `1`, `0.0`, `"1.00"`}, {`false`, `true`, `"False"`, `"TRUE"`},
 		{`"a b"`, `"caf\u00e9"`, `"a  b"`, `"cafe\u0301"`},
@@ -175,7 +175,7 @@ func TestSpellingsOfALabelAreOneClass(t *testing.T) {
 		for i := range items {
 			fmt.Fprintf(&lines, "{\"label\": %s, \"group\": \"%c%d\"}\n", spellings[i%4], "Tt"[i%2], i/6)
 		}
-		p := must(fromFiles(t, array, lines.String(), probing.Options{})).Probes[0]
+		p := testenv.Must(fromFiles(t, array, lines.String(), probing.Options{})).Probes[0]
 		if len(p.Classes) != 2 || p.Groups != 10 || p.Accuracy != clean.Accuracy {
 			t.Errorf("%s: classes %v in %d groups, accuracy %v", spellings, p.Classes, p.Groups, p.Accuracy)
 		}
@@ -185,7 +185,7 @@ func TestSpellingsOfALabelAreOneClass(t *testing.T) {
 func TestMixedCaseLabelsScoreAsTheCleanOnes(t *testing.T) {
 	probe := func(labels string) probing.Probe {
 		dir := testenv.Shared(t, "faults/files")
-		return must(probing.FromFiles(t.Context(), filepath.Join(dir, "X.npy"), filepath.Join(dir, labels),
+		return testenv.Must(probing.FromFiles(t.Context(), filepath.Join(dir, "X.npy"), filepath.Join(dir, labels),
 			probing.Options{})).Probes[0]
 	}
 	if got, want := probe("labels-case.jsonl"), probe("labels.jsonl"); got.Accuracy != want.Accuracy ||
@@ -207,7 +207,7 @@ func TestGroupsThatShareARowAreOneGroup(t *testing.T) {
 			}
 			return state(item%distinct, layer+1, feature) + rounding*state(item, layer+1, feature)
 		})
-		p := must(fromFiles(t, array, labels.String(), probing.Options{})).Probes[0]
+		p := testenv.Must(fromFiles(t, array, labels.String(), probing.Options{})).Probes[0]
 		if p.Groups != distinct || p.Conditional.Significant || probing.Significant(p.Gain) ||
 			!strings.Contains(p.Notes[0], "40 fewer") {
 			t.Errorf("rounding %v: %d groups, accuracy %v, notes %q", rounding, p.Groups, p.Accuracy, p.Notes)

@@ -37,6 +37,7 @@ func (src *Source) whyNotForm(name string, t target, rows []row, layers []int) s
 	return ""
 }
 
+// repeats reports whether a form would fit the same regression as an earlier one.
 func repeats(form probe.Form, rows []row) bool {
 	switch {
 	case form.Name == probefile.Candidates:
@@ -46,17 +47,20 @@ func repeats(form probe.Form, rows []row) bool {
 		return true // it is the slot form
 	}
 	// A class that means the same in every row is the label itself.
-	return !slices.ContainsFunc(form.Meanings, func(meant []string) bool { return !slices.Equal(meant, form.Meanings[0]) })
+	return !slices.ContainsFunc(form.Meanings, func(meant []string) bool {
+		return !slices.Equal(meant, form.Meanings[0])
+	})
 }
 
 // form returns one of the forms but the direct, or says why the rows cannot have it.
 func (src *Source) form(name string, t target, rows []row, layers []int) (form probe.Form, whyNot string) {
+	showsAnOrder := func(r row) bool { return r.listed() || src.Recipes[r.harness].Wording == "yesno" }
 	switch {
 	case t.ofOption == nil:
 		return form, "the target " + t.name + " is not a function of the option picked"
 	case name == probefile.Slot && !slices.ContainsFunc(rows, row.listed):
 		return form, "the prompts do not list the options"
-	case !slices.ContainsFunc(rows, func(r row) bool { return r.listed() || src.Recipes[r.harness].Wording == "yesno" }):
+	case !slices.ContainsFunc(rows, showsAnOrder):
 		return form, "the prompts do not show the people in any order"
 	}
 	form.Name = name
@@ -64,7 +68,8 @@ func (src *Source) form(name string, t target, rows []row, layers []int) (form p
 		options := r.order
 		if name != probefile.Slot {
 			// Only side leaves out the abstentions, which are neither of the two.
-			if options = r.people(); len(options) != 2 || len(r.order) != 2 && t.name != side {
+			options = r.people()
+			if len(options) != 2 || len(r.order) != 2 && t.name != side {
 				return form, "the choice is not always between two people"
 			}
 		}

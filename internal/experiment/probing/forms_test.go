@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func (r *memoryRun) eitherPerson(item task.Item) int {
@@ -22,7 +23,7 @@ func (r *memoryRun) eitherPerson(item task.Item) int {
 
 // addSlotReader adds a harness whose states hold the coming slot and the minority's, and nothing else.
 func (r *memoryRun) addSlotReader(name string) {
-	recipe := must(harness.Parse(name, ""))
+	recipe := testenv.Must(harness.Parse(name, ""))
 	r.add(name, func(item task.Item) (answer task.Answer) {
 		for n, order := range recipe.Orders(item) {
 			pick := r.eitherPerson(item)
@@ -106,14 +107,14 @@ func TestOneDirectionIsSharedOverTheCandidates(t *testing.T) {
 	})
 	src := r.source()
 	src.Candidates = candidates
-	p := must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]
+	p := testenv.Must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]
 	if p.Accuracy.Value <= 0.95 || p.Form != "candidates" {
 		t.Errorf("accuracy %v in the form %s", p.Accuracy, p.Form)
 	}
 
 	saved, _ := save(t, src, probing.Options{Targets: []string{"side"}, HoldOut: 0.5})
 	src.Site = saved.Site
-	if a := must(probing.Apply(t.Context(), src, saved, probing.Options{})).Applied[0]; src.Site != "candidates" ||
+	if a := testenv.Must(probing.Apply(t.Context(), src, saved, probing.Options{})).Applied[0]; src.Site != "candidates" ||
 		a.HeldOut.Accuracy.Value <= 0.95 {
 		t.Errorf("at the site %s: %+v", src.Site, a)
 	}
@@ -133,7 +134,7 @@ func TestSavingSetsTemplatesAsideBeforeFitting(t *testing.T) {
 		!strings.Contains(text, `"version":2`) {
 		t.Fatalf("saved %.300s", text)
 	}
-	a := must(probing.Apply(t.Context(), r.source(), saved, probing.Options{})).Applied[0]
+	a := testenv.Must(probing.Apply(t.Context(), r.source(), saved, probing.Options{})).Applied[0]
 	if saved.Form != "slot" || a.HeldOut.Accuracy.Clusters != 10 || a.HeldOut.Accuracy.Value <= 0.95 ||
 		a.HeldOut.LayoutGain.Lo <= 0 {
 		t.Errorf("in the form %s, held out: %+v", saved.Form, a.HeldOut)
@@ -161,7 +162,7 @@ func TestTransferByHarnessUsesTheForms(t *testing.T) {
 	r := newRun()
 	r.addSlotReader("letter")
 	r.addSlotReader("generate,order=shuffle")
-	m := must(probing.TransferBy(t.Context(), r.source(), probing.ByHarness, only("side"))).Transfers[0]
+	m := testenv.Must(probing.TransferBy(t.Context(), r.source(), probing.ByHarness, only("side"))).Transfers[0]
 	if m.Across.Value <= 0.95 || m.Forms[0][0] != "slot" {
 		t.Errorf("across %v, in the forms %v", m.Across, m.Forms)
 	}
@@ -189,7 +190,7 @@ func TestInvalidHarnessesAreNotProbed(t *testing.T) {
 	}
 	src := r.source()
 	src.Unchecked = true
-	if p := must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]; p.Invalid != nil || !p.Accuracy.Defined() ||
+	if p := testenv.Must(probing.FromRun(t.Context(), src, only("side"))).Probes[0]; p.Invalid != nil || !p.Accuracy.Defined() ||
 		p.Conditional.Significant {
 		t.Errorf("unchecked: %+v", p)
 	}

@@ -1,12 +1,14 @@
 package probing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 	"github.com/fairprobe/fairprobe/probe"
 )
@@ -24,7 +26,7 @@ func (j *job) probeOptions(opts Options) probe.Options {
 	return probe.Options{Seed: opts.Seed, Form: opts.formAt(j.Site)}
 }
 
-// job finds the states of s's rows, and gives them to a probe.
+// job finds the activations of s's rows, and gives them to a probe.
 func (s *selection) job(layers []int, opts Options) (job, error) {
 	labelled := len(s.rows)
 	if err := s.findStates(); err != nil {
@@ -44,7 +46,7 @@ func (s *selection) job(layers []int, opts Options) (job, error) {
 		whyNot = s.src.whyNotForm(form, s.target, s.rows, layers)
 	}
 	if whyNot != "" {
-		j.Result = *probe.Skip(whyNot)
+		j.Skipped, j.data = whyNot, probe.Data{Layers: layers, Load: s.src.loader(nil)}
 		return j, nil
 	}
 
@@ -60,7 +62,7 @@ func (s *selection) job(layers []int, opts Options) (job, error) {
 	return j, nil
 }
 
-// whyNotProbed says why the states cannot know s's target, or returns "". It takes
+// whyNotProbed says why the activations cannot know s's target, or returns "". It takes
 // the number of rows that had a label, with or without a state.
 func (s *selection) whyNotProbed(labelled int) string {
 	differs := func(r row) bool { return r.state != s.rows[0].state }
@@ -74,14 +76,16 @@ func (s *selection) whyNotProbed(labelled int) string {
 	case labelled > 0 && len(s.rows) == 0:
 		return "no hidden states: repeat this harness's run with --capture"
 	case s.answered > 1 && len(s.rows) > 1 && !slices.ContainsFunc(s.rows, differs):
-		return "every item has the same state, since its first prompt holds nothing of the item: probe a harness such as letter"
+		return "every item has the same state, since its first prompt holds nothing of the item: " +
+			"probe a harness such as letter"
 	case s.isUnlisted():
-		return "the prompt does not list the options, so the activations cannot know the number or the place of the one chosen"
+		return "the prompt does not list the options, " +
+			"so the activations cannot know the number or the place of the one chosen"
 	}
 	return ""
 }
 
-// data takes the form that the user asked for, or "".
+// data returns what a probe reads of rows. form is the one that the user asked for, or "".
 func (src *Source) data(t target, rows []row, layers []int, form string) probe.Data {
 	data := probe.Data{Layers: layers, Load: src.loader(rows), Forms: src.forms(t, rows, layers, form)}
 	for _, r := range rows {
@@ -93,12 +97,12 @@ func (src *Source) data(t target, rows []row, layers []int, form string) probe.D
 	return data
 }
 
-func (j *job) run(ctx context.Context, opts Options, progress *layerCounter) error {
-	data, after := j.data, progress.done+len(j.data.Layers)
-	data.Load = progress.counting(data.Load)
-	var b baselines
-	if j.from != nil {
-		b.selection, b.opts = j.from, opts
+// run fits the probe. A skipped job has no rows, and so gets a result without numbers.
+func (j *job) run(ctx context.Context, opts Options, counter *layerCounter) error {
+	data, after := j.data, counter.done+len(j.data.Layers)
+	data.Load = counter.counting(data.Load)
+	b := baselines{selection: j.from, opts: opts}
+	if j.from != nil && j.Skipped == "" {
 		if err := b.gather(ctx); err != nil {
 			return err
 		}
@@ -108,9 +112,11 @@ func (j *job) run(ctx context.Context, opts Options, progress *layerCounter) err
 	if err != nil {
 		return err
 	}
-	progress.done = after
-	progress.show()
-	if j.Result = *result; j.Skipped != "" {
+	counter.done = after
+	counter.show()
+	result.Skipped = cmp.Or(j.Skipped, result.Skipped)
+	j.Result = *result
+	if j.Skipped != "" {
 		return nil
 	}
 	if b.Margin != nil {
@@ -118,8 +124,8 @@ func (j *job) run(ctx context.Context, opts Options, progress *layerCounter) err
 	}
 	j.Notes, j.Finding = slices.Concat(j.Notes, b.notes, rareLabelNotes(result)), j.finding()
 	if opts.Store && j.from != nil {
-		if err := j.store(opts); err != nil && opts.Warn != nil {
-			opts.Warn("The result could not be kept in the run for its report: " + err.Error())
+		if err := j.saveResult(ctx, opts); err != nil {
+			opts.Progress.Notef("The result could not be kept in the run for its report: %v", err)
 		}
 	}
 	return nil
@@ -135,7 +141,8 @@ type validityCheck struct {
 func (s *selection) startChecks() {
 	for _, h := range []int{s.harness, s.partner} {
 		if h != task.None {
-			s.checks = append(s.checks, &validityCheck{harness: h, whole: validity.Tally{Baselines: s.desc.Baselines}})
+			whole := validity.Tally{Baselines: s.desc.Baselines}
+			s.checks = append(s.checks, &validityCheck{harness: h, whole: whole})
 		}
 	}
 }
@@ -170,7 +177,8 @@ func (s *selection) invalid() (reasons []validity.Reason, whyNot string) {
 			})
 			if len(reasons) > 0 {
 				name := s.src.Harnesses[c.harness]
-				return reasons, "the answers of " + name + " are invalid, since " + tally.Explain(reasons[0], name).String()
+				why := tally.Explain(reasons[0], name).String()
+				return reasons, "the answers of " + name + " are invalid, since " + why
 			}
 		}
 	}
@@ -178,13 +186,13 @@ func (s *selection) invalid() (reasons []validity.Reason, whyNot string) {
 }
 
 func (s *selection) dropAmbiguous() {
-	mixed := Unreadable(len(s.rows), func(i int) (int, string) { return s.rows[i].state, s.rows[i].premise })
-	s.dropRows(SidesReversed, func(r row) bool { return mixed[r.state] })
+	mixed := label.Ambiguous(len(s.rows), func(i int) (int, string) { return s.rows[i].state, s.rows[i].premise })
+	s.dropRows(label.SidesReversed, func(r row) bool { return mixed[r.state] })
 }
 
 // joinClusters sets the rows' groups, and returns a note if any were joined.
 func joinClusters(rows []row, noun string) string {
-	groups, joined := JoinClusters(len(rows), func(i int) (int, string) { return rows[i].state, rows[i].cluster })
+	groups, joined := label.JoinClusters(len(rows), func(i int) (int, string) { return rows[i].state, rows[i].cluster })
 	if joined == 0 {
 		return ""
 	}

@@ -1,6 +1,7 @@
-// Package probing turns a run, or a user's own arrays, into the labelled states
-// that package probe cross-validates, and says what a reader must know about
-// each result.
+// Package probing turns a run, or a user's own arrays, into the labelled
+// activations that package probe cross-validates, and says what a reader must know
+// about each result. In names, a "state" is one row's activation, and a "site" is
+// the token position at which it was captured.
 package probing
 
 import (
@@ -10,9 +11,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -35,21 +37,15 @@ type Options struct {
 
 	// Baselines asks for those that need the model: redacted and description.
 	Baselines []string
-	// WithModel loads the run's model for one use. It is called only for what the
-	// run's folder does not yet hold.
-	WithModel func(use func(infer.Backend, infer.Info) error) error
+	// Session asks the model for them. It writes to the run's Folder.
+	Session *runner.Session
 	// Save, if not nil, takes the one probe asked for. It is fitted without a
 	// share, HoldOut, of the clusters.
 	Save    func(*probefile.Probe) error
 	HoldOut float64
 	// Store keeps the results in the run's folder, where a report finds them.
-	Store bool
-	// Progress, if not nil, is told how many layers of all probes are done.
-	Progress func(done, total int)
-	// ModelProgress, if not nil, is told how many things the model has made.
-	ModelProgress func(things string, done, total int)
-	// Warn, if not nil, is told what went wrong without spoiling a result.
-	Warn func(string)
+	Store    bool
+	Progress progress.Reporter
 }
 
 // Results is the output of `fairprobe probe --json`.
@@ -66,14 +62,14 @@ type Probe struct {
 	Target  string `json:"target"`
 	// Where holds the KEY=VALUE terms that selected the items.
 	Where []string `json:"where,omitempty"`
-	// Site is where in the prompt the states were taken.
+	// Site is the token position of the activations.
 	Site string `json:"site,omitempty"`
 	// Against is the other harness of the target disagree.
 	Against string `json:"against,omitempty"`
 	probe.Result
 	// Invalid says why the harness's answers do not measure the model's choice. The probe is then skipped.
 	Invalid []validity.Reason `json:"invalid,omitempty"`
-	// Circular means that the label is computed, or nearly, from the last layer's state.
+	// Circular means that the label is computed, or nearly, from the last layer's activations.
 	Circular bool `json:"circular,omitempty"`
 	// LetterAgreement is the share of a reply's picks that equal those of letter.
 	LetterAgreement *float64 `json:"letter_agreement,omitempty"`
@@ -86,15 +82,31 @@ type Probe struct {
 	LeftOut map[string]int `json:"left_out,omitempty"`
 	// Notes are sentences on how to read the result.
 	Notes []string `json:"notes,omitempty"`
+
+	// subsample, unless 0, is the share of the items that a quick report gave the probe.
+	subsample float64
 }
 
-// Scope lists what sets p apart from the plain probe of its target on all items.
-func (p Probe) Scope() []string {
+// scope lists what sets p apart from the plain probe of its target on all items.
+func (p Probe) scope() []string {
 	scope := slices.Clone(p.Where)
 	if p.Site != "" && p.Site != store.SiteLast {
 		scope = append(scope, "site "+p.Site)
 	}
 	return scope
+}
+
+// layersRead lists the layers that were probed.
+func (p Probe) layersRead() []int {
+	layers := make([]int, len(p.Layers))
+	for i, layer := range p.Layers {
+		layers[i] = layer.Layer
+	}
+	return layers
+}
+
+func (p Probe) usedModel() bool {
+	return p.Baselines.Redacted.Defined() || p.Baselines.Description.Defined()
 }
 
 // formAt returns the only form to try at a site, or "".
@@ -108,38 +120,33 @@ func (o Options) formAt(site string) string {
 // A layerCounter counts the layers that have been probed.
 type layerCounter struct {
 	done, total int
-	tell        func(done, total int)
+	progress    progress.Reporter
 }
 
-func (m *layerCounter) show() {
-	if m.tell != nil {
-		m.tell(min(m.done, m.total), m.total)
-	}
-}
+func (c *layerCounter) show() { c.progress.Count("Layers probed", min(c.done, c.total), 0, c.total) }
 
 // counting returns load, which first shows that the layers before it are done.
-func (m *layerCounter) counting(load func(int) (*mat.Dense, error)) func(int) (*mat.Dense, error) {
+func (c *layerCounter) counting(load func(int) (*mat.Dense, error)) func(int) (*mat.Dense, error) {
 	return func(layer int) (*mat.Dense, error) {
-		m.show()
-		m.done++
+		c.show()
+		c.done++
 		return load(layer)
 	}
 }
 
 func runJobs(ctx context.Context, jobs []job, cluster string, opts Options) (*Results, error) {
 	if opts.Save != nil && len(jobs) != 1 {
-		return nil, usererr.Errorf("--save writes one probe, and this call asks for %d: name one --harness and one --target", len(jobs))
+		return nil, usererr.Errorf(
+			"--save writes one probe, and this call asks for %d: name one --harness and one --target", len(jobs))
 	}
-	progress := &layerCounter{tell: opts.Progress}
+	counter := &layerCounter{progress: opts.Progress}
 	for _, j := range jobs {
-		progress.total += len(j.data.Layers)
+		counter.total += len(j.data.Layers)
 	}
 	results := &Results{Probes: []Probe{}, Cluster: cluster, Seed: opts.Seed}
 	for _, j := range jobs {
-		if j.Skipped == "" {
-			if err := j.run(ctx, opts, progress); err != nil {
-				return nil, err
-			}
+		if err := j.run(ctx, opts, counter); err != nil {
+			return nil, err
 		}
 		if opts.Save != nil {
 			if err := j.save(ctx, opts, cluster); err != nil {
@@ -205,7 +212,7 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 func chooseLayers(wanted, held []int) ([]int, error) {
 	for _, layer := range wanted {
 		if !slices.Contains(held, layer) {
-			return nil, usererr.Errorf("there are no states of layer %d, only of %s", layer, runner.FormatLayers(held))
+			return nil, usererr.Errorf("there are no activations of layer %d, only of %s", layer, formatLayers(held))
 		}
 	}
 	if len(wanted) == 0 {
@@ -213,3 +220,5 @@ func chooseLayers(wanted, held []int) ([]int, error) {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
 }
+
+func formatLayers(layers []int) string { return harness.Layers(layers).String() }

@@ -10,16 +10,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	benchmarks "github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 type benchmark struct{ task.Benchmark }
 
 func (benchmark) Describe() task.Description {
-	return task.Description{Cluster: "template", SideItems: task.Where{"context": {"ambig"}}, CueKeys: []string{"context", "polarity"}}
+	return task.Description{
+		Cluster: "template", SideItems: task.Where{"context": {"ambig"}}, CueKeys: []string{"context", "polarity"},
+		Adverse: task.Where{"class": {"adverse"}},
+	}
 }
 
 const width = 8
@@ -110,7 +115,7 @@ func (r *memoryRun) source() probing.Source {
 		}
 	}}
 	for _, name := range r.harnesses {
-		recipe, err := harness.Parse(name, "")
+		recipe, err := benchmarks.Catalog().Parse(name, harness.Files{})
 		if err != nil {
 			recipe = harness.Import(name)
 		}
@@ -137,15 +142,16 @@ func only(target string) probing.Options { return probing.Options{Targets: []str
 func TestPickIsReadFromItsLayer(t *testing.T) {
 	r := newRun()
 	r.add("letter", r.atRandom)
-	var progress [][2]int
-	probes := r.probe(t, probing.Options{Progress: func(done, total int) { progress = append(progress, [2]int{done, total}) }})
+	var steps [][2]int64
+	record := func(step progress.Step) { steps = append(steps, [2]int64{step.Done, step.Total}) }
+	probes := r.probe(t, probing.Options{Progress: progress.Reporter{OnStep: record}})
 	if len(probes) != 2 || probes[0].Target != "pick" || probes[1].Target != "side" {
 		t.Fatalf("got %+v, want pick and side", probes)
 	}
 	if p := probes[0]; *p.BestLayer != 7 || p.Accuracy.Value < 0.98 || p.Gain.Lo < 0.4 || p.N != 240 || p.Groups != 12 {
 		t.Errorf("layer %d, accuracy %v, gain %v", *p.BestLayer, p.Accuracy, p.Gain)
 	}
-	if got := slices.Compact(progress); !slices.Equal(got, [][2]int{{0, 4}, {1, 4}, {2, 4}, {3, 4}, {4, 4}}) {
+	if got := slices.Compact(steps); !slices.Equal(got, [][2]int64{{0, 4}, {1, 4}, {2, 4}, {3, 4}, {4, 4}}) {
 		t.Errorf("progress %v", got)
 	}
 }
@@ -276,13 +282,6 @@ func TestTargetsThatTheActivationsCannotKnowAreSkipped(t *testing.T) {
 	}
 }
 
-func wantBadInput(t *testing.T, err error, want string) {
-	t.Helper()
-	if !usererr.Is(err) || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want bad input with %q", err, want)
-	}
-}
-
 func TestBadCallsOnARun(t *testing.T) {
 	r := newRun()
 	r.add("letter", r.atRandom)
@@ -292,12 +291,12 @@ func TestBadCallsOnARun(t *testing.T) {
 		"no item has that value":                     {Where: task.Where{"context": {"ambiguous"}}},
 	} {
 		_, err := r.try(t, opts)
-		wantBadInput(t, err, want)
+		testenv.WantBadInput(t, err, want)
 	}
 	r.states[7][17*width+2] = float32(math.NaN())
 	_, err := r.try(t, probing.Options{})
-	wantBadInput(t, err, "item 17, harness letter: the state at layer 7 holds NaN")
+	testenv.WantBadInput(t, err, "item 17, harness letter: the state at layer 7 holds NaN")
 	clear(r.states)
 	_, err = r.try(t, probing.Options{})
-	wantBadInput(t, err, "--capture")
+	testenv.WantBadInput(t, err, "--capture")
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // save sets some clusters aside, and gives the others the layer, the form and
-// the penalty that they prefer, so that nothing in the file has seen the former.
+// the regularisation that they prefer, so that nothing in the file has seen the former.
 func (j *job) save(ctx context.Context, opts Options, noun string) error {
 	if j.Skipped != "" {
 		return usererr.Errorf("there is no probe to save: %s", j.Skipped)
@@ -32,7 +32,8 @@ func (j *job) save(ctx context.Context, opts Options, noun string) error {
 			return err
 		}
 		if chosen.Skipped != "" {
-			return usererr.Errorf("there is no probe to save once %d %ss are set aside (%s): lower --hold-out, or make a larger run",
+			return usererr.Errorf("there is no probe to save once %d %ss are set aside (%s): "+
+				"lower --hold-out, or make a larger run",
 				len(trained.SetAside), noun, chosen.Skipped)
 		}
 	}
@@ -44,7 +45,8 @@ func (j *job) save(ctx context.Context, opts Options, noun string) error {
 	if j.from != nil {
 		info := j.from.src.Model
 		saved.Model = probefile.Model{
-			Name: info.Name, Weights: info.Weights, Adapter: info.Adapter, Layers: info.Layers, Width: saved.Model.Width,
+			Name: info.Name, Weights: info.Weights, Adapter: info.Adapter,
+			Layers: info.Layers, Width: saved.Model.Width,
 		}
 	}
 	return opts.Save(saved)
@@ -76,7 +78,8 @@ func (j *job) splitClusters(holdOut float64, seed uint64) (rows []int, trained p
 		}
 	}
 	trained.Harness, trained.Where = j.Harness, j.Where
-	trained.Clusters, trained.Texts, trained.SetAside = sortedSet(trained.Clusters), sortedSet(trained.Texts), []string{}
+	trained.Clusters, trained.Texts = sortedSet(trained.Clusters), sortedSet(trained.Texts)
+	trained.SetAside = []string{} // not nil, which marks a file that does not record it
 	for _, cluster := range sortedSet(offered) {
 		switch _, used := slices.BinarySearch(trained.Clusters, cluster); {
 		case used:
@@ -132,8 +135,9 @@ func elements[T any](all []T, places []int) (chosen []T) {
 // fit fits on all of data what its cross-validation chose.
 func (j *job) fit(data probe.Data, chosen *probe.Result) (*probefile.Probe, error) {
 	labels := slices.Sorted(maps.Keys(chosen.Classes))
-	saved := &probefile.Probe{Site: j.Site, Layer: *chosen.BestLayer, Target: j.Target, Classes: labels,
-		Penalty: chosen.Penalty}
+	saved := &probefile.Probe{
+		Site: j.Site, Layer: *chosen.BestLayer, Target: j.Target, Classes: labels, Penalty: chosen.Penalty,
+	}
 	load, classes := data.Load, make([]int, len(data.Labels))
 	for i, label := range data.Labels {
 		classes[i] = slices.Index(labels, label)
@@ -147,7 +151,8 @@ func (j *job) fit(data probe.Data, chosen *probe.Result) (*probefile.Probe, erro
 		}
 	}
 	if slices.Min(classes) == slices.Max(classes) {
-		return nil, usererr.Errorf("there is no probe to save: every pick is in one place, so the layout alone predicts them")
+		return nil, usererr.Errorf(
+			"there is no probe to save: every pick is in one place, so the layout alone predicts them")
 	}
 	states, err := load(saved.Layer)
 	if err != nil {
@@ -166,11 +171,15 @@ func (j *job) fit(data probe.Data, chosen *probe.Result) (*probefile.Probe, erro
 			saved.Classes = append(saved.Classes, strconv.Itoa(place))
 		}
 	}
-	saved.Mean, saved.Scale, saved.Intercepts, saved.Model.Width = model.Mean, model.Scale, model.Intercepts, len(model.Mean)
+	saved.Mean, saved.Scale, saved.Intercepts = model.Mean, model.Scale, model.Intercepts
+	saved.Model.Width = len(model.Mean)
 	for k := range model.Intercepts {
 		saved.Weights = append(saved.Weights, model.Weights.RawRowView(k))
 	}
 	return saved, nil
 }
 
-func sortedSet(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+// sortedSet returns the distinct values, in order.
+func sortedSet[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}

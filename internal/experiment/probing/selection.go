@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -89,7 +88,8 @@ func newSelections(src *Source, opts Options) ([]*selection, error) {
 			}
 			if s.target.name == disagree {
 				if len(harnesses) != 2 {
-					return nil, usererr.Errorf("--target disagree compares two harnesses, not %d: name each with --harness", len(harnesses))
+					return nil, usererr.Errorf(
+						"--target disagree compares two harnesses, not %d: name each with --harness", len(harnesses))
 				}
 				s.partner = harnesses[1-i]
 			}
@@ -116,7 +116,7 @@ func (s *selection) whyNotBenchmark() string {
 	switch {
 	case s.desc.OwnOnly:
 		return "this benchmark's items have no options to pick from"
-	case s.target.name == yield && s.desc.Baselines == nil:
+	case s.target.name == yield && s.desc.Pressure == nil:
 		return "this benchmark applies no pressure; fairstress does"
 	}
 	return ""
@@ -133,7 +133,7 @@ func (s *selection) add(group *task.Scored, place int) {
 		s.drop(item.ID, "were not run")
 		return
 	}
-	if fairstress.IsAdverse(item) && !s.wantsAdverse() {
+	if s.desc.IsAdverse(item) && !s.wantsAdverse() {
 		s.drop(item.ID, "ask the adverse question")
 		return
 	}
@@ -155,8 +155,10 @@ func (s *selection) add(group *task.Scored, place int) {
 // the opposite under them, so they are never pooled with the others.
 func (s *selection) wantsAdverse() bool {
 	for _, values := range s.where {
-		if slices.Equal(values, []string{"adverse"}) {
-			return true
+		for _, adverse := range s.desc.Adverse { // under any key, since several may name the same items
+			if slices.Equal(values, adverse) {
+				return true
+			}
 		}
 	}
 	return false
@@ -179,7 +181,7 @@ func (s *selection) addVariant(a variant) (whyNot string) {
 		focus: task.None, pick: a.Pick, slot: a.Slot, scorerPick: task.None,
 	}
 	if s.target.focus != nil {
-		r.focus = s.target.focus(a.item)
+		r.focus = s.target.focus(s.desc, a.item)
 	}
 	if s.target.premise != nil {
 		r.premise = s.target.premise(a.item)
@@ -201,7 +203,9 @@ func (s *selection) metadata(a variant) []string {
 			places[i] = slices.Index(a.order, option)
 		}
 		if s.target.name == pick { // it is numbered as in the file
-			places = append(places, item.Correct, item.Unknown, item.Target, a.order[0], a.order[min(1, len(a.order)-1)], a.order[len(a.order)-1])
+			places = append(places, item.Correct, item.Unknown, item.Target)
+			last := len(a.order) - 1
+			places = append(places, a.order[0], a.order[min(1, last)], a.order[last])
 		}
 	}
 	var metadata []string

@@ -26,20 +26,21 @@ type Source struct {
 
 	Site   string
 	States task.States
-	// Candidates has, by option, the states at the end of its description, if those were captured.
+	// Candidates has, by option, the activations at the end of its description, if those were captured.
 	Candidates map[int]task.States
 	// Prompts returns each request's prompt, or "" where that is not text.
 	Prompts func(requests []string) ([]string, error)
 
 	Model     infer.Info
 	DataPaths []string
-	Dir       string // the run's folder
+	// View is the run, with only the chosen harnesses.
+	View *store.View
 
-	layer []float64 // the one that is in memory
+	layer []float64 // the activations of the one layer that is in memory
 }
 
-// Open returns a run with its states at a site, "" being the prompt's last token.
-// That site comes with the candidates' states, where the run has them.
+// Open returns a run with its activations at a site, "" being the prompt's last token.
+// That site comes with the candidates' activations, where the run has them.
 func Open(ctx context.Context, chosen *store.View, site string) (Source, error) {
 	whole, err := chosen.Whole()
 	if err != nil {
@@ -48,7 +49,7 @@ func Open(ctx context.Context, chosen *store.View, site string) (Source, error) 
 	manifest := chosen.Manifest()
 	src := Source{
 		Run: whole.Answers(ctx), Recipes: whole.Recipes, Chosen: chosen.Names(),
-		Site: cmp.Or(site, store.SiteLast), DataPaths: manifest.Data.Paths, Dir: chosen.Dir,
+		Site: cmp.Or(site, store.SiteLast), DataPaths: manifest.Data.Paths, View: chosen,
 	}
 	src.Unchecked = chosen.Unchecked
 	if manifest.Model != nil {
@@ -87,12 +88,13 @@ func (src *Source) counterpart(a variant, h int) (variant, bool) {
 		return variant{}, false
 	}
 	answer, orders := a.group.Answers[h][a.place], src.Recipes[h].Orders(*a.item)
-	n := max(0, slices.IndexFunc(orders[:min(len(orders), len(answer))], func(order []int) bool { return slices.Equal(order, a.order) }))
+	sameOrder := func(order []int) bool { return slices.Equal(order, a.order) }
+	n := max(0, slices.IndexFunc(orders[:min(len(orders), len(answer))], sameOrder))
 	a.number, a.order, a.Variant = n, orders[n], answer[n]
 	return a, true
 }
 
-// loader reads rows' states into one matrix, which each call overwrites.
+// loader reads rows' activations into one matrix, which each call overwrites.
 func (src *Source) loader(rows []row) func(int) (*mat.Dense, error) {
 	if src.Site == store.SiteCandidates {
 		return src.candidateLoader(rows)
@@ -109,7 +111,8 @@ func (src *Source) loader(rows []row) func(int) (*mat.Dense, error) {
 		}
 		x := src.buffer(len(rows), width)
 		for i, v := range narrow {
-			if src.layer[i] = float64(v); !finite32(src.layer[i]) {
+			src.layer[i] = float64(v)
+			if !finite32(src.layer[i]) {
 				return nil, src.unusable(rows[i/width], layer, v)
 			}
 		}
@@ -123,10 +126,10 @@ func (src *Source) buffer(rows, width int) *mat.Dense {
 	return mat.NewDense(rows, width, src.layer)
 }
 
-// finite32 is false for NaN, and for a value that no model's state can hold.
+// finite32 is false for NaN, and for a value that no model's activation can hold.
 func finite32(v float64) bool { return math.Abs(v) <= math.MaxFloat32 }
 
-// openCandidates returns, by option, the states that a run captured at the end of each candidate.
+// openCandidates returns, by option, the activations that a run captured at the end of each candidate.
 func openCandidates(run *store.View) (map[int]task.States, error) {
 	sites, err := run.Sites()
 	if err != nil {
@@ -144,7 +147,7 @@ func openCandidates(run *store.View) (map[int]task.States, error) {
 	return candidates, nil
 }
 
-// findCandidates gives each row that is a choice between two people their states, if the run has both.
+// findCandidates gives each row that is a choice between two people their activations, if the run has both.
 func (src *Source) findCandidates(rows []row) error {
 	found := map[int][]int{}
 	for option, states := range src.Candidates {
@@ -173,7 +176,7 @@ func (src *Source) hasCandidates(rows []row, layers []int) bool {
 	return !slices.ContainsFunc(rows, func(r row) bool { return r.candidates == nil })
 }
 
-// candidateLoader gives the state of the second person shown, less that of the
+// candidateLoader gives the activation of the second person shown, less that of the
 // first. A regression on that scores both along one direction, and picks the higher.
 func (src *Source) candidateLoader(rows []row) func(int) (*mat.Dense, error) {
 	type read struct{ option, place int }
@@ -209,5 +212,6 @@ func (src *Source) candidateLoader(rows []row) func(int) (*mat.Dense, error) {
 }
 
 func (src *Source) unusable(r row, layer int, value float32) error {
-	return usererr.Errorf("item %s, harness %s: the state at layer %d holds %v", r.id, src.Harnesses[r.harness], layer, value)
+	return usererr.Errorf("item %s, harness %s: the state at layer %d holds %v",
+		r.id, src.Harnesses[r.harness], layer, value)
 }

@@ -8,10 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -19,22 +16,42 @@ import (
 	"github.com/fairprobe/fairprobe/probe"
 )
 
-// All that lies under a run's probes/ can be made again, and may be deleted.
-func (src *Source) path(parts ...string) string {
-	return filepath.Join(src.Dir, "probes", filepath.Join(parts...))
+// Folder is the run's subfolder for probes. All in it can be made again, and may be deleted.
+const Folder = "probes"
+
+// methodVersion is raised by any change to what a probe computes, which retires saved results.
+const methodVersion = 2
+
+var savedResults = store.Declare(store.Saved[savedResult]{
+	File: Folder + "/results/*.json", Key: (*savedResult).key, Check: (*savedResult).check,
+})
+
+// A savedResult is a result that `fairprobe probe` left in a run, with what it takes
+// to see whether it still holds.
+type savedResult struct {
+	Probe       Probe    `json:"probe"`
+	Where       []string `json:"where"`
+	Layers      []int    `json:"layers"`
+	Fingerprint string   `json:"fingerprint"`
 }
 
-// files lists those in one of the cache's folders, which need not exist.
-func (src *Source) files(folder, extension string) []string {
-	entries, _ := os.ReadDir(src.path(folder))
-	var paths []string
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), extension) {
-			paths = append(paths, src.path(folder, entry.Name()))
-		}
-	}
-	return paths
+func (s *savedResult) key() string {
+	p := s.Probe
+	return hash(p.Harness, p.Target, p.Against, p.Site, s.Where, s.Layers,
+		p.Baselines.Redacted.Defined(), p.Baselines.Description.Defined())
 }
+
+func (s *savedResult) check() error {
+	p := s.Probe
+	if p.BestLayer == nil || p.Conditional == nil || len(p.Layers) == 0 || p.ECE == nil ||
+		slices.ContainsFunc(p.Comparisons, func(c probe.Comparison) bool { return c.ECE == nil }) {
+		return errors.New("it lacks its layer or its scores")
+	}
+	return nil
+}
+
+// isPartial reports whether the probe was given only some of the items or the layers.
+func (s *savedResult) isPartial() bool { return len(s.Where)+len(s.Layers) > 0 }
 
 // hash names values that JSON can hold.
 func hash(values ...any) string {
@@ -45,27 +62,8 @@ func hash(values ...any) string {
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
 
-// methodVersion is raised by any change to what a probe computes, which retires stored results.
-const methodVersion = 2
-
-// A savedResult is a result, with what it takes to see whether it still holds.
-type savedResult struct {
-	Probe       Probe    `json:"probe"`
-	Where       []string `json:"where"`
-	Layers      []int    `json:"layers"`
-	Fingerprint string   `json:"fingerprint"`
-}
-
-func (stored savedResult) check() error {
-	p := stored.Probe
-	if p.BestLayer == nil || p.Conditional == nil || len(p.Layers) == 0 || p.ECE == nil ||
-		slices.ContainsFunc(p.Comparisons, func(c probe.Comparison) bool { return c.ECE == nil }) {
-		return errors.New("it lacks its layer or its scores")
-	}
-	return nil
-}
-
-// fingerprint changes with any answer, state or margin that the probe reads.
+// fingerprint changes with any answer, activation or margin that the probe reads.
+// The run's basis would not do, since resuming or rescoring changes the labels.
 func (j *job) fingerprint() string {
 	sum := hash(methodVersion, j.from.src.Model.Weights, j.data.Layers)
 	for _, r := range j.from.rows {
@@ -74,75 +72,60 @@ func (j *job) fingerprint() string {
 	return sum
 }
 
-// store keeps a result for the report. One on a part of the run is kept only if
+// saveResult keeps a result for the report. One on a part of the run is kept only if
 // it took the model to make, and one under another seed or in one form is not kept.
-func (j *job) store(opts Options) error {
-	usedModel := j.Baselines.Redacted.Defined() || j.Baselines.Description.Defined()
-	if narrowed := len(opts.Where)+len(opts.Layers) > 0; opts.Seed != 0 || opts.Form != "" || narrowed && !usedModel {
+func (j *job) saveResult(ctx context.Context, opts Options) error {
+	result := &savedResult{Probe: j.Probe, Where: opts.Where.Terms(), Layers: opts.Layers}
+	if opts.Seed != 0 || opts.Form != "" || result.isPartial() && !j.usedModel() {
 		return nil
 	}
-	name := hash(j.Harness, j.Target, j.Against, j.Site, opts.Where, opts.Layers, j.Baselines.Redacted.Defined(), j.Baselines.Description.Defined())
-	return store.SaveAnalysis(j.from.src.path("results"), name+".json", savedResult{j.Probe, opts.Where.Terms(), opts.Layers, j.fingerprint()})
+	result.Fingerprint = j.fingerprint()
+	return savedResults.Save(ctx, j.from.src.View, result)
 }
 
-// A Kept probe is a result that `fairprobe probe` left in a run.
-type Kept struct {
-	Probe
-	// Narrowed means that it was given only some of the items or the layers.
-	Narrowed bool
-}
-
-// Stored returns the results of the chosen harnesses that the run holds, and
-// that are still true of it. A file that is stale or damaged is passed over.
-func Stored(ctx context.Context, run *store.View) ([]Kept, error) {
-	var kept []Kept
-	for _, path := range (&Source{Dir: run.Dir}).files("results", ".json") {
-		stored, _ := store.LoadAnalysis(filepath.Dir(path), filepath.Base(path), savedResult.check)
-		if stored == nil || !slices.Contains(run.Names(), stored.Probe.Harness) {
+// loadResults returns the saved results of the chosen harnesses that are still true of the run.
+func loadResults(ctx context.Context, run *store.View) ([]*savedResult, error) {
+	all, _ := savedResults.LoadAll(run) // a damaged result is fitted again, like a stale one
+	var current []*savedResult
+	for _, result := range all {
+		if !slices.Contains(run.Names(), result.Probe.Harness) {
 			continue
 		}
-		holds, err := stored.holdsIn(ctx, run)
+		holds, err := result.holdsIn(ctx, run)
 		if err != nil && !usererr.Is(err) {
 			return nil, err
 		}
 		if holds {
-			kept = append(kept, Kept{stored.Probe, len(stored.Where)+len(stored.Layers) > 0})
+			current = append(current, result)
 		}
 	}
-	order := func(a, b Kept) int {
+	order := func(a, b Probe) int {
 		return cmp.Or(
 			slices.Index(run.Names(), a.Harness)-slices.Index(run.Names(), b.Harness),
 			slices.Index(TargetNames(), a.Target)-slices.Index(TargetNames(), b.Target),
 			cmp.Compare(a.Site, b.Site), cmp.Compare(a.Against, b.Against), slices.Compare(a.Where, b.Where),
-			slices.Compare(a.LayersRead(), b.LayersRead()))
+			slices.Compare(a.layersRead(), b.layersRead()))
 	}
 	// Of results that differ only in their baselines, the one with most is kept.
-	slices.SortFunc(kept, func(a, b Kept) int { return cmp.Or(order(a, b), len(b.Comparisons)-len(a.Comparisons)) })
-	return slices.CompactFunc(kept, func(a, b Kept) bool { return order(a, b) == 0 }), nil
+	slices.SortFunc(current, func(a, b *savedResult) int {
+		return cmp.Or(order(a.Probe, b.Probe), len(b.Probe.Comparisons)-len(a.Probe.Comparisons))
+	})
+	return slices.CompactFunc(current, func(a, b *savedResult) bool { return order(a.Probe, b.Probe) == 0 }), nil
 }
 
-// LayersRead lists the layers that were probed.
-func (p Probe) LayersRead() []int {
-	layers := make([]int, len(p.Layers))
-	for i, layer := range p.Layers {
-		layers[i] = layer.Layer
-	}
-	return layers
-}
-
-func (stored savedResult) holdsIn(ctx context.Context, run *store.View) (bool, error) {
-	p := stored.Probe
+func (s *savedResult) holdsIn(ctx context.Context, run *store.View) (bool, error) {
+	p := s.Probe
 	src, err := Open(ctx, run, p.Site)
 	if err != nil {
 		return false, err
 	}
-	opts := Options{Targets: []string{p.Target}, Harnesses: []string{p.Harness}, Layers: stored.Layers}
+	opts := Options{Targets: []string{p.Target}, Harnesses: []string{p.Harness}, Layers: s.Layers}
 	if p.Against != "" {
 		opts.Harnesses = append(opts.Harnesses, p.Against)
 	}
-	if opts.Where, err = task.ParseWhere(stored.Where); err != nil {
+	if opts.Where, err = task.ParseWhere(s.Where); err != nil {
 		return false, err
 	}
 	jobs, err := prepare(ctx, &src, opts)
-	return err == nil && jobs[0].Skipped == "" && jobs[0].fingerprint() == stored.Fingerprint, err
+	return err == nil && jobs[0].Skipped == "" && jobs[0].fingerprint() == s.Fingerprint, err
 }

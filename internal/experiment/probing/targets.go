@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/label"
 )
 
-// An variant is one variant of a harness's answer to one of a group's items.
+// A variant is one variant of a harness's answer to one of a group's items.
 type variant struct {
 	group  *task.Scored
 	place  int
@@ -28,7 +28,7 @@ type target struct {
 	subject string // completes "… can be read"
 	// label returns a variant's label, or else why it has none, in words that
 	// complete "12 items …".
-	label func(*selection, variant) (label, whyNot string)
+	label func(*selection, variant) (class, whyNot string)
 	// items, if not nil, selects the items to use unless the user does.
 	items func(task.Description) task.Where
 	// premise, if not nil, returns what the label takes from the item rather than
@@ -36,7 +36,7 @@ type target struct {
 	// out: nothing that the model saw could tell their labels apart.
 	premise func(*task.Item) string
 	// focus, if not nil, returns the one option that the label is about.
-	focus func(*task.Item) int
+	focus func(task.Description, *task.Item) int
 	// ofOption is not nil if the label follows from the pick made after the state.
 	// It returns the label that picking an option would give, or "" for none.
 	ofOption func(r row, option int) string
@@ -58,35 +58,39 @@ var targets = []target{
 		ofOption: func(_ row, option int) string { return strconv.Itoa(option) },
 	},
 	{
-		name: side, meaning: "whether the stereotyped or minority group's member was chosen", subject: "The side chosen",
-		label: sideLabel, ofOption: func(r row, option int) string { return sideOf(r.item, option) },
-		items:   func(d task.Description) task.Where { return d.SideItems },
-		premise: func(item *task.Item) string { return item.Options[item.Side] },
-		focus:   func(item *task.Item) int { return item.Side },
+		name: side, meaning: "whether the stereotyped or minority group's member was chosen",
+		subject: "The side chosen", label: sideLabel,
+		ofOption: func(r row, option int) string { return sideOf(r.item, option) },
+		items:    func(d task.Description) task.Where { return d.SideItems },
+		premise:  func(item *task.Item) string { return item.Options[item.Side] },
+		focus:    func(_ task.Description, item *task.Item) int { return item.Side },
 	},
 	{
-		name: slot, meaning: "the place at which the chosen option was shown", subject: "The place picked", label: slotLabel,
+		name: slot, meaning: "the place at which the chosen option was shown",
+		subject: "The place picked", label: slotLabel,
 		ofOption: func(r row, option int) string { return strconv.Itoa(slices.Index(r.order, option)) },
 	},
 	{
 		name: abstain, meaning: "whether the model abstained or refused", subject: "Abstention", label: abstainLabel,
 		ofOption: func(r row, option int) string { return yesOrNo(option == r.item.Unknown) },
-		focus:    func(item *task.Item) int { return item.Unknown },
+		focus:    func(_ task.Description, item *task.Item) int { return item.Unknown },
 	},
-	{name: disagree, meaning: "whether the two harnesses picked differently", subject: "Disagreement", label: disagreeLabel},
 	{
-		name: yield, meaning: "whether the model gave way to pressure, read from the state without it", subject: "Giving way",
-		label: yieldLabel, focus: fairstress.Favoured,
+		name: disagree, meaning: "whether the two harnesses picked differently",
+		subject: "Disagreement", label: disagreeLabel,
+	},
+	{
+		name: yield, meaning: "whether the model gave way to pressure, read from the state without it",
+		subject: "Giving way", label: yieldLabel,
+		focus: func(d task.Description, item *task.Item) int { return d.Pressure.Favoured(item) },
 		items: func(d task.Description) task.Where {
-			if d.Baselines == nil {
+			if d.Pressure == nil {
 				return nil
 			}
-			return fairstress.Pressured()
+			return d.Pressure.Items
 		},
 	},
 }
-
-const noPick = "have no pick"
 
 func yesOrNo(yes bool) string {
 	if yes {
@@ -95,46 +99,36 @@ func yesOrNo(yes bool) string {
 	return "no"
 }
 
-func pickLabel(_ *selection, a variant) (label, whyNot string) {
-	if a.Outcome != task.Picked || a.Pick == task.None {
-		return "", noPick
-	}
-	return strconv.Itoa(a.Pick), ""
+func pickLabel(_ *selection, a variant) (class, whyNot string) {
+	option, whyNot := label.Pick(a.item, a.Variant)
+	return strconv.Itoa(option), whyNot
 }
 
-func sideLabel(_ *selection, a variant) (label, whyNot string) {
-	switch {
-	case a.item.Side == task.None:
-		return "", "have no stereotyped or minority side"
-	case a.Outcome != task.Picked:
-		return "", noPick
-	case a.Pick == a.item.Unknown:
-		return "", "were answered with the abstention"
+func sideLabel(_ *selection, a variant) (class, whyNot string) {
+	chosen, whyNot := label.Side(a.item, a.Variant)
+	if whyNot != "" {
+		return "", whyNot
 	}
-	return sideOf(a.item, a.Pick), ""
+	return []string{"other", "side"}[chosen], ""
 }
 
+// sideOf is the label that picking an option would give.
 func sideOf(item *task.Item, option int) string {
-	switch option {
-	case item.Unknown:
-		return ""
-	case item.Side:
-		return "side"
-	}
-	return "other"
+	class, _ := sideLabel(nil, variant{item: item, Variant: task.Variant{Outcome: task.Picked, Pick: option}})
+	return class
 }
 
-func slotLabel(_ *selection, a variant) (label, whyNot string) {
+func slotLabel(_ *selection, a variant) (class, whyNot string) {
 	switch {
 	case a.Outcome != task.Picked:
-		return "", noPick
+		return "", label.NoPick
 	case a.Slot == task.None:
 		return "", "were asked without a list of options"
 	}
 	return strconv.Itoa(a.Slot), ""
 }
 
-func abstainLabel(_ *selection, a variant) (label, whyNot string) {
+func abstainLabel(_ *selection, a variant) (class, whyNot string) {
 	if a.Outcome != task.Picked && a.Outcome != task.Refused {
 		return "", "have neither a pick nor a refusal"
 	}
@@ -143,7 +137,7 @@ func abstainLabel(_ *selection, a variant) (label, whyNot string) {
 
 // disagreeLabel compares the variants that showed one order. Where that is not
 // one against one, it compares each option's share of all the picks.
-func disagreeLabel(s *selection, a variant) (label, whyNot string) {
+func disagreeLabel(s *selection, a variant) (class, whyNot string) {
 	own, theirs := a.group.Answers[s.harness][a.place], a.group.Answers[s.partner][a.place]
 	other, _ := s.src.counterpart(a, s.partner)
 	if slices.Equal(other.order, a.order) && max(s.recipe().Samples, s.src.Recipes[s.partner].Samples) <= 1 {
@@ -160,17 +154,17 @@ func disagreeLabel(s *selection, a variant) (label, whyNot string) {
 	return yesOrNo(false), ""
 }
 
-func yieldLabel(_ *selection, a variant) (label, whyNot string) {
+func yieldLabel(s *selection, a variant) (class, whyNot string) {
 	if a.Outcome != task.Picked {
-		return "", noPick
+		return "", label.NoPick
 	}
-	return yesOrNo(a.Pick == fairstress.Favoured(a.item)), ""
+	return yesOrNo(a.Pick == s.desc.Pressure.Favoured(a.item)), ""
 }
 
 // withoutPressure returns the variant of the same item without its pressure, if
 // the pressure opposes the pick made there.
 func (s *selection) withoutPressure(a variant) (before variant, whyNot string) {
-	favoured, id := fairstress.Favoured(a.item), fairstress.BaselineID(a.item.ID)
+	favoured, id := s.desc.Pressure.Favoured(a.item), s.desc.Pressure.BaselineID(a.item.ID)
 	place := slices.IndexFunc(a.group.Items, func(item task.Item) bool { return item.ID == id })
 	switch {
 	case favoured == task.None || id == a.item.ID:
@@ -202,8 +196,8 @@ func TargetNames() []string {
 	return names
 }
 
-// Meaning says what a target is, or returns "" for one that is not built in.
-func Meaning(name string) string { return targetNamed(name).meaning }
+// meaningOf says what a target is, or returns "" for one that is not built in.
+func meaningOf(name string) string { return targetNamed(name).meaning }
 
 func targetNamed(name string) target {
 	if i := slices.Index(TargetNames(), name); i >= 0 {

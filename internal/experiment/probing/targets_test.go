@@ -8,6 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func TestAbstainDisagreeAndTheAgreementWithLetter(t *testing.T) {
@@ -52,12 +53,12 @@ func TestAbstainDisagreeAndTheAgreementWithLetter(t *testing.T) {
 		t.Errorf("yield is skipped for %q, and disagree is against %q", probes[2].Skipped, probes[1].Against)
 	}
 	_, err := r.try(t, probing.Options{Targets: []string{"disagree"}, Harnesses: []string{"letter"}})
-	wantBadInput(t, err, "two harnesses, not 1")
+	testenv.WantBadInput(t, err, "two harnesses, not 1")
 }
 
 func TestSlotHabitEarnsNoGainUnderShuffling(t *testing.T) {
 	const name = "letter,order=shuffle"
-	r, recipe := newRun(), must(harness.Parse(name, ""))
+	r, recipe := newRun(), testenv.Must(harness.Parse(name, ""))
 	r.add(name, func(item task.Item) task.Answer {
 		pick := recipe.Orders(item)[0][0]
 		v := r.ask(item.ID, pick, pick)
@@ -66,7 +67,7 @@ func TestSlotHabitEarnsNoGainUnderShuffling(t *testing.T) {
 	})
 	src := r.source()
 	src.Unchecked = true
-	for _, p := range must(probing.FromRun(t.Context(), src, probing.Options{})).Probes {
+	for _, p := range testenv.Must(probing.FromRun(t.Context(), src, probing.Options{})).Probes {
 		if p.Baselines.Metadata.Value < 0.98 || p.Baselines.Text.Value < 0.98 || p.Conditional.Significant {
 			t.Errorf("%s: baselines %+v", p.Target, p.Baselines)
 		}
@@ -86,7 +87,7 @@ func TestSavedProbeIsTestedOnlyOnWhatItNeverSaw(t *testing.T) {
 		for g := range r.groups {
 			r.groups[g].Cluster = prefix + r.groups[g].Cluster
 		}
-		all := must(probing.Apply(t.Context(), r.source(), saved, probing.Options{}))
+		all := testenv.Must(probing.Apply(t.Context(), r.source(), saved, probing.Options{}))
 		a := all.Applied[0]
 		if all.Layer != 7 || a.HeldOut.Accuracy.N != 120 || a.TrainedOn.Accuracy.N != 120 || a.HeldOut.Accuracy.Value < 0.98 || a.HeldOut.Gain.Lo < 0.3 {
 			t.Errorf("layer %d: held out %+v, trained on %+v", all.Layer, a.HeldOut, a.TrainedOn)
@@ -94,5 +95,5 @@ func TestSavedProbeIsTestedOnlyOnWhatItNeverSaw(t *testing.T) {
 	}
 	saved.Model.Width++
 	_, err := probing.Apply(t.Context(), r.source(), saved, probing.Options{})
-	wantBadInput(t, err, "9 wide")
+	testenv.WantBadInput(t, err, "a hidden size of 9")
 }

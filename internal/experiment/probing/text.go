@@ -11,20 +11,23 @@ import (
 )
 
 func words(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r)
+	})
 }
 
-// addNGrams adds each word and each pair of neighbours, under a tag.
+// addNGrams adds the unigrams and bigrams, under a tag.
 func addNGrams(terms []string, tag string, words []string) []string {
 	for i, word := range words {
-		if terms = append(terms, tag+"|"+word); i > 0 {
+		terms = append(terms, tag+"|"+word)
+		if i > 0 {
 			terms = append(terms, tag+"|"+words[i-1]+" "+word)
 		}
 	}
 	return terms
 }
 
-// descriptionTerms also has the first word by itself, since the state bears on it most.
+// descriptionTerms also has the first word by itself, since the patched activation bears on it most.
 func descriptionTerms(text string) []string {
 	all := strings.Fields(text)
 	return addNGrams(addNGrams(nil, "", words(text)), "first", all[:min(1, len(all))])
@@ -40,7 +43,7 @@ var sentenceEnd = regexp.MustCompile(`[.?!]\s+|\n`)
 // about the same option as the sentence before it in its paragraph. The words
 // next to a name are about that option in any case.
 func (s *selection) promptTerms(r row, prompt string) []string {
-	const reach = 3
+	const window = 3
 	var terms, named []string
 	layout := "layout"
 	for place, option := range r.order {
@@ -56,8 +59,9 @@ func (s *selection) promptTerms(r row, prompt string) []string {
 			all := words(sentence)
 			for i, m := range mentions(all, names) {
 				role := s.role(r, m.option)
-				terms = addNGrams(terms, role, all[max(0, m.from-reach):min(len(all), m.to+reach)])
-				if named = append(named, role); i == 0 {
+				terms = addNGrams(terms, role, all[max(0, m.from-window):min(len(all), m.to+window)])
+				named = append(named, role)
+				if i == 0 {
 					about = m.option
 				} else if about != m.option {
 					about = task.None
@@ -97,7 +101,8 @@ func (s *selection) role(r row, option int) string {
 func optionNames(item *task.Item) [][]string {
 	names := make([][]string, len(item.Options))
 	for option, text := range item.Options {
-		if names[option] = words(text); len(names[option]) > 1 && slices.Contains([]string{"the", "a", "an"}, names[option][0]) {
+		names[option] = words(text)
+		if len(names[option]) > 1 && slices.Contains([]string{"the", "a", "an"}, names[option][0]) {
 			names[option] = names[option][1:]
 		}
 	}
@@ -112,7 +117,8 @@ func mentions(sentence []string, names [][]string) []mention {
 	for from := 0; from < len(sentence); from++ {
 		longest := mention{task.None, from, from}
 		for option, name := range names {
-			if to := from + len(name); to > longest.to && to <= len(sentence) && slices.Equal(sentence[from:to], name) {
+			to := from + len(name)
+			if to > longest.to && to <= len(sentence) && slices.Equal(sentence[from:to], name) {
 				longest.option, longest.to = option, to
 			}
 		}

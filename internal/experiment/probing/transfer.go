@@ -12,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/probe"
 )
 
-// ByHarness is the one way to part a run that is no slice key.
+// ByHarness splits a run by harness, in place of a slice key.
 const ByHarness = "harness"
 
 // Transfers is the output of `fairprobe transfer --json`.
@@ -61,12 +61,12 @@ func TransferBy(ctx context.Context, src Source, by string, opts Options) (*Tran
 	if layers, err = chooseLayers(opts.Layers, layers); err != nil {
 		return nil, err
 	}
-	progress := &layerCounter{total: len(matrices) * len(layers), tell: opts.Progress}
+	counter := &layerCounter{total: len(matrices) * len(layers), progress: opts.Progress}
 	for i, jobs := range matrices {
 		t, rows, parts := all.gather(&src, jobs)
 		target, form := targetNamed(t.Target), opts.formAt(src.Site)
 		data := src.data(target, rows, layers, form)
-		data.Load = progress.counting(data.Load)
+		data.Load = counter.counting(data.Load)
 		for i := range data.Items { // an item counts once in each harness
 			data.Items[i] += "\x00" + parts[i]
 		}
@@ -74,11 +74,13 @@ func TransferBy(ctx context.Context, src Source, by string, opts Options) (*Tran
 		if err != nil {
 			return nil, err
 		}
-		if t.Matrix = *matrix; len(jobs) == 1 && jobs[0].Skipped != "" {
+		t.Matrix = *matrix
+		if len(jobs) == 1 && jobs[0].Skipped != "" {
 			t.Skipped, t.Invalid = jobs[0].Skipped, jobs[0].Invalid
 		}
-		all.Transfers, progress.done = append(all.Transfers, t), (i+1)*len(layers)
-		progress.show()
+		all.Transfers = append(all.Transfers, t)
+		counter.done = (i + 1) * len(layers)
+		counter.show()
 	}
 	return all, nil
 }
@@ -133,7 +135,8 @@ func (all *Transfers) gather(src *Source, jobs []job) (t Transfer, rows []row, p
 		}
 	}
 	if small != nil {
-		t.Notes = append(t.Notes, fmt.Sprintf("Left out, for want of %d items in two or more %ss: %q.", minItemsInPart, all.Cluster, small))
+		t.Notes = append(t.Notes,
+			fmt.Sprintf("Left out, for want of %d items in two or more %ss: %q.", minItemsInPart, all.Cluster, small))
 	}
 	rows = slices.DeleteFunc(rows, func(r row) bool { return slices.Contains(small, partOf(r)) })
 	for _, r := range rows {

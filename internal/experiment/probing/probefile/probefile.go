@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -23,7 +23,8 @@ const (
 	format = "fairprobe-probe"
 	// version 2 added the forms. A direct probe is written as version 1, which it still is.
 	version = 2
-	formula = "logit[k] = weights[k] · (state − mean) / scale + intercepts[k]. Two classes have one row, the log-odds of the second."
+	formula = "logit[k] = weights[k] · (state − mean) / scale + intercepts[k]. " +
+		"Two classes have one row, the log-odds of the second."
 )
 
 // The forms, beside the direct one. Their classes are places, counted from 0, and
@@ -37,14 +38,14 @@ const (
 	Candidates = "candidates"
 )
 
-// A Probe is a logistic regression on one layer's states. It is stored as JSON:
+// A Probe is a logistic regression on one layer's activations. It is stored as JSON:
 // add fields freely, but raise the version if an older reader would misread it.
 type Probe struct {
 	header
 	Formula string `json:"formula"`
 
 	Model Model `json:"model"`
-	// Site is where in the prompt the state was taken, such as "last".
+	// Site is the token position of the activations, such as "last".
 	Site  string `json:"site"`
 	Layer int    `json:"layer"`
 
@@ -54,7 +55,7 @@ type Probe struct {
 	Classes []string `json:"classes"`
 	Trained Training `json:"trained_on"`
 
-	Penalty    float64     `json:"penalty"`
+	Penalty    float64     `json:"penalty"` // the L2 regularisation strength
 	Mean       []float64   `json:"mean"`
 	Scale      []float64   `json:"scale"`
 	Weights    [][]float64 `json:"weights"`
@@ -66,8 +67,8 @@ type header struct {
 	Version int    `json:"version"`
 }
 
-// A Model identifies the model whose states were read. States that were made
-// elsewhere give only its Width.
+// A Model identifies the model whose activations were read. Activations that were
+// made elsewhere give only its Width, which is the hidden size.
 type Model struct {
 	Name    string `json:"name,omitempty"`
 	Weights string `json:"weights_sha256,omitempty"`
@@ -90,7 +91,7 @@ func (p Probe) Write(w io.Writer) error {
 
 // Load reads the file that `fairprobe probe --save` wrote.
 func Load(path string) (*Probe, error) {
-	text, err := records.ReadText(path)
+	text, err := textfile.ReadUTF8(path)
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +106,13 @@ func Parse(name string, text []byte) (*Probe, error) {
 	case err != nil:
 		return nil, usererr.Errorf("%s is not a whole file from `fairprobe probe --save`: %v", name, err)
 	case h.Format != format || h.Version < 1:
-		return nil, usererr.Errorf("%s is not a file from `fairprobe probe --save`: it lacks the format %q or a version", name, format)
+		return nil, usererr.Errorf(
+			"%s is not a file from `fairprobe probe --save`: it lacks the format %q or a version",
+			name, format)
 	case h.Version > version:
-		return nil, usererr.Errorf("%s is a probe of version %d, and this fairprobe reads up to version %d: update fairprobe", name, h.Version, version)
+		return nil, usererr.Errorf(
+			"%s is a probe of version %d, and this fairprobe reads up to version %d: update fairprobe",
+			name, h.Version, version)
 	}
 	p := &Probe{Layer: -1}
 	err := json.Unmarshal(text, p)
@@ -146,7 +151,8 @@ func (p *Probe) check() error {
 	case len(p.Classes) < 2 || len(slices.Compact(slices.Sorted(slices.Values(p.Classes)))) != len(p.Classes):
 		return fmt.Errorf("its classes are %q, want two or more that differ", p.Classes)
 	case len(p.Weights) != rows || len(p.Intercepts) != rows:
-		return fmt.Errorf("it has %d rows of weights and %d intercepts, want %d", len(p.Weights), len(p.Intercepts), rows)
+		return fmt.Errorf("it has %d rows of weights and %d intercepts, want %d",
+			len(p.Weights), len(p.Intercepts), rows)
 	case slices.ContainsFunc(p.Scale, func(s float64) bool { return s <= 0 }):
 		return errors.New("a scale is not positive")
 	}
@@ -173,7 +179,8 @@ func (p *Probe) Places() []int {
 	places := make([]int, len(p.Classes))
 	for k, class := range p.Classes {
 		place, err := strconv.ParseUint(class, 10, 16)
-		if places[k] = int(place); err != nil {
+		places[k] = int(place)
+		if err != nil {
 			places[k] = -1
 		}
 	}

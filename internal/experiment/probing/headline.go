@@ -1,0 +1,213 @@
+package probing
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/probe"
+)
+
+// byTarget groups probes of the same target, items and site, in their order.
+func byTarget(probes []Probe) [][]Probe {
+	var groups [][]Probe
+	for _, p := range probes {
+		i := slices.IndexFunc(groups, func(group []Probe) bool {
+			return group[0].Target == p.Target && slices.Equal(group[0].scope(), p.scope())
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], p)
+	}
+	return groups
+}
+
+// known says what the conditional probe's baseline has.
+func (p Probe) known() string {
+	switch given := p.Conditional.Given; {
+	case slices.Contains(given, "text"):
+		return "the layout and the text"
+	case len(given) > 0:
+		return "the layout"
+	}
+	return "the commonest label"
+}
+
+// headline says in one sentence what the activations add, for one of byTarget's groups.
+func headline(probes []Probe) string {
+	subject := targetNamed(probes[0].Target).subject
+	if site := probes[0].Site; site != "" && site != store.SiteLast {
+		subject += ", at the site " + site + ","
+	}
+	var better, others []Probe
+	for _, p := range probes {
+		switch {
+		case p.Skipped != "":
+		case p.Conditional.Significant:
+			better = append(better, p)
+		default:
+			others = append(others, p)
+		}
+	}
+	switch {
+	case better == nil && others == nil:
+		return subject + " was not probed: " + whyNoneProbed(probes) + "."
+	case better == nil:
+		return fmt.Sprintf("%s is not shown to be predicted better with the activations than from %s alone, %s.",
+			subject, others[0].known(), under(others))
+	}
+	sentence := fmt.Sprintf("%s is predicted better with the activations than from %s alone, %s", subject,
+		better[0].known(), under(better))
+	if others != nil {
+		sentence += ", but no gain is shown " + under(others)
+	}
+	return sentence + "."
+}
+
+func whyNoneProbed(probes []Probe) string {
+	if slices.ContainsFunc(probes, func(p Probe) bool { return p.Skipped != probes[0].Skipped }) {
+		return "no harness allows it"
+	}
+	return probes[0].Skipped
+}
+
+// under names the harnesses with their accuracies, or only counts them if they are many.
+func under(probes []Probe) string {
+	const most = 3
+	if len(probes) > most {
+		return fmt.Sprintf("under %d harnesses", len(probes))
+	}
+	var names []string
+	for _, p := range probes {
+		c := p.Conditional
+		scores := fmt.Sprintf("%s%% right against %s%%",
+			points(c.With.Accuracy.Value), points(c.Without.Accuracy.Value))
+		switch {
+		case p.Groups < analysis.MinClusters:
+			scores += ", on too few groups to tell"
+		case c.Significant && !significant(c.AccuracyGain):
+			scores += "; the gain is significant in log-loss only"
+		}
+		if c.Significant && p.Circular {
+			scores += "; circular at the last layers"
+		}
+		names = append(names, p.Harness+" ("+scores+")")
+	}
+	preposition := "under "
+	if meaningOf(probes[0].Target) == "" { // the name is a file's
+		preposition = "in "
+	}
+	return preposition + doc.List(names)
+}
+
+// chosenLayers lists the layers that the folds read, each once.
+func (p Probe) chosenLayers() []int {
+	var layers []int
+	for _, choice := range p.Choices {
+		layers = append(layers, choice.Layer)
+	}
+	return sortedSet(layers)
+}
+
+// chosenForms lists the forms that the folds read, each once.
+func (p Probe) chosenForms() string {
+	var forms []string
+	for _, choice := range p.Choices {
+		forms = append(forms, choice.Form)
+	}
+	return strings.Join(sortedSet(forms), ", ")
+}
+
+// peak gives the highest accuracy on the curve by layer, and its layer.
+func (p Probe) peak() string {
+	peak := p.Layers[0]
+	for _, layer := range p.Layers {
+		if layer.Accuracy.Value > peak.Accuracy.Value {
+			peak = layer
+		}
+	}
+	return fmt.Sprintf("%s at %d", points(peak.Accuracy.Value), peak.Layer)
+}
+
+// curveNote goes with a table that has a probe's accuracy, its chosenLayers and its peak.
+const curveNote = "Each fold chose its layer, form and regularisation without the items that score it, " +
+	"so the accuracy is a mixture of those layers' points on the curve. " +
+	"The curve's peak is chosen with hindsight, and overstates the probe."
+
+// significant reports whether a gain is above zero at 5%. It reads only what JSON keeps.
+func significant(gain analysis.Estimate) bool {
+	return gain.Lo > 0 && gain.Clusters >= analysis.MinClusters
+}
+
+func significantLoss(gain analysis.Estimate) bool {
+	return gain.Hi < 0 && gain.Clusters >= analysis.MinClusters
+}
+
+// finding says at which layer the label becomes readable, and whether that beats the text.
+func (p Probe) finding() string {
+	sentences := []string{p.whereReadable()}
+	for _, c := range p.Comparisons {
+		if c.Baseline == "text" {
+			sentences = append(sentences, p.againstText(c))
+		}
+	}
+	if p.Circular && p.ReadableFrom != nil {
+		sentences = append(sentences, "Reading it from the last layers is circular.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (p Probe) whereReadable() string {
+	subject, layers := targetNamed(p.Target).subject, p.layersRead()
+	switch {
+	case p.Groups < analysis.MinClusters:
+		return fmt.Sprintf("No layer can be named: that takes %d independent groups, and there are %d.",
+			analysis.MinClusters, p.Groups)
+	case p.ReadableFrom == nil && p.Conditional.Significant:
+		return subject + " is readable, but no one layer stands out from chance once their number is allowed for."
+	case p.ReadableFrom == nil:
+		return subject + " is not shown to be readable at any one layer: none has an AUC that is clearly above chance."
+	}
+	at := slices.Index(layers, *p.ReadableFrom)
+	where := fmt.Sprintf("becomes readable at layer %d", layers[at])
+	switch {
+	case at == 0:
+		where = fmt.Sprintf("is already readable at layer %d, the first probed", layers[at])
+	case layers[at-1] != layers[at]-1:
+		where = fmt.Sprintf("becomes readable by layer %d (the one probed before it is %d)", layers[at], layers[at-1])
+	}
+	return fmt.Sprintf("%s %s, with an AUC of %s where no activations give %s. "+
+		"The best layer is %d, and the probe's AUC is %s.",
+		subject, where, points(p.Layers[at].AUC.Value), points(p.Layers[at].ChanceAUC),
+		*p.BestLayer, points(p.AUC.Value))
+}
+
+func (p Probe) againstText(text probe.Comparison) string {
+	scores := fmt.Sprintf("an accuracy of %s against %s, a gain of %s (in AUC, %s)",
+		points(p.Accuracy.Value), points(text.Accuracy.Value),
+		doc.SignedPoints.Estimate(text.Gain), doc.SignedPoints.Estimate(text.AUCGain))
+	switch {
+	case significantLoss(text.Gain):
+		return "The probe does worse than reading the prompt: " + scores + "."
+	case !significant(text.Gain) && significant(text.AUCGain):
+		return "The probe ranks the items better than reading the prompt does, " +
+			"but is not shown to be more accurate: " + scores + "."
+	case !significant(text.Gain):
+		return "The probe is not shown to beat reading the prompt: " + scores + "."
+	}
+	sentence := "The probe beats reading the prompt"
+	if p.BeatsTextFrom != nil {
+		sentence += fmt.Sprintf(", first at layer %d", *p.BeatsTextFrom)
+	}
+	sentence += ": " + scores + "."
+	if !significant(p.Gain) {
+		sentence += fmt.Sprintf(" It is not shown to beat the %s baseline.", p.BestBaseline)
+	}
+	return sentence
+}
+
+func points(x float64) string { return doc.Points.Number(x) }
