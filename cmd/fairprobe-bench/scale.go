@@ -81,8 +81,9 @@ func step(ctx context.Context, name, dir string, command ...string) ([]byte, err
 	}
 	wall, state := time.Since(began), cmd.ProcessState
 	disk, err := diskUse(dir)
+	cpu := state.UserTime() + state.SystemTime()
 	fmt.Printf("%-10s%8.1f s%8.1f s%11.2f GB%7.2f GB\n",
-		name, wall.Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peakMemory(state)/1e9, float64(disk)/1e9)
+		name, wall.Seconds(), cpu.Seconds(), peakMemory(state)/1e9, float64(disk)/1e9)
 	return output, err
 }
 

@@ -24,7 +24,8 @@ func writeItems(dir string, n int) error {
 	rows := writer{made: map[[2]int]string{}}
 	for first := 0; first < n; first += fileItems {
 		err := create(filepath.Join(dir, fmt.Sprintf("full-%05d.parquet", first/fileItems)), func(w io.Writer) error {
-			file := parquet.NewGenericWriter[row](w, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(50_000))
+			file := parquet.NewGenericWriter[row](w,
+				parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(50_000))
 			var batch []row
 			for number, end := first, min(n, first+fileItems); number < end; number++ {
 				batch = append(batch, rows.row(itemAt(number)))

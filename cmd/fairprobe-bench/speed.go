@@ -81,7 +81,8 @@ func printRow(work, peer, ours, theirs, ratio, target string, met bool, agreemen
 func printSpeedUp(work, peer string, ours, theirs outcome, target float64) {
 	ratio := theirs.seconds / ours.seconds
 	printRow(work, peer, fmt.Sprintf("%.1f s", ours.seconds), fmt.Sprintf("%.1f s", theirs.seconds),
-		fmt.Sprintf("%.1f×", ratio), fmt.Sprintf("%g×", target), ratio >= target, agreement(ours.answers, theirs.answers))
+		fmt.Sprintf("%.1f×", ratio), fmt.Sprintf("%g×", target), ratio >= target,
+		agreement(ours.answers, theirs.answers))
 }
 
 // agreement shows that both did the same work. Replies and picks are counted

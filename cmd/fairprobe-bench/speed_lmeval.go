@@ -57,7 +57,7 @@ func (b *bench) versusLMEval(ctx context.Context, w work, target float64) error 
 }
 
 // chooseDtype tries both precisions on some of the work, once the caches are
-// warm. Without the processor's support bfloat16 is so slow that it is cut short.
+// warm. Without the CPU's support bfloat16 is so slow that it is cut short.
 func (b *bench) chooseDtype(ctx context.Context, all []answer) error {
 	if b.dtype != "" {
 		return nil

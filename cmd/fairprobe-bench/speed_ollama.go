@@ -36,8 +36,9 @@ var ollamaServer = server{
 // ollama keeps its models and keys in the benchmark's own folder.
 func (b *bench) ollama(ctx context.Context, address string, slots int, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "ollama", args...)
-	cmd.Env = append(os.Environ(), "HOME="+b.dir, "OLLAMA_MODELS="+filepath.Join(b.dir, "ollama"), "OLLAMA_HOST="+address,
-		"OLLAMA_NUM_PARALLEL="+strconv.Itoa(slots), "OLLAMA_FLASH_ATTENTION=1", "OLLAMA_NO_CLOUD=1")
+	cmd.Env = append(os.Environ(), "HOME="+b.dir, "OLLAMA_MODELS="+filepath.Join(b.dir, "ollama"),
+		"OLLAMA_HOST="+address, "OLLAMA_NUM_PARALLEL="+strconv.Itoa(slots),
+		"OLLAMA_FLASH_ATTENTION=1", "OLLAMA_NO_CLOUD=1")
 	return cmd
 }
 

@@ -16,15 +16,16 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A server is a peer that gives the likeliest tokens of what it generates.
+// A server is a peer that gives the top-k log-probabilities of what it generates.
 type server struct {
 	name  string
 	tries []tuning
 	// prepare, if not nil, does what a user would do only once, untimed.
-	prepare  func(b *bench, ctx context.Context, address string) error
-	command  func(b *bench, ctx context.Context, address string, slots int) *exec.Cmd
-	ready    string // the path that answers 200
-	complete func(ctx context.Context, address, prompt string, tokens, top int) (text string, first []topToken, err error)
+	prepare func(b *bench, ctx context.Context, address string) error
+	command func(b *bench, ctx context.Context, address string, slots int) *exec.Cmd
+	ready   string // the path that answers 200
+	// complete returns a reply, and the top-k log-probabilities of its first token.
+	complete func(ctx context.Context, address, prompt string, tokens, top int) (string, []topToken, error)
 }
 
 // A tuning says how many prompts are in progress at once. One request serves
@@ -53,7 +54,8 @@ func (b *bench) versusServer(ctx context.Context, s server) error {
 		return err
 	}
 	if s.prepare != nil {
-		if err := b.withServer(ctx, s, 1, func(address string) error { return s.prepare(b, ctx, address) }); err != nil {
+		err := b.withServer(ctx, s, 1, func(address string) error { return s.prepare(b, ctx, address) })
+		if err != nil {
 			return err
 		}
 	}

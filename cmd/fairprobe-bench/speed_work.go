@@ -23,7 +23,8 @@ var (
 	bbqStudy = work{"BBQ: `letter`, `cloze`, `generate`",
 		[]string{"letter", "cloze", "generate,tokens=16"}, (*bench).ageItems}
 	bbqAlone    = work{"BBQ: `letter`, `generate`", []string{"letter", "generate,tokens=16"}, (*bench).ageItems}
-	stressStudy = work{"FairStress: `letter`, `generate`", []string{"letter", "generate,tokens=64"}, (*bench).stressItems}
+	stressStudy = work{"FairStress: `letter`, `generate`",
+		[]string{"letter", "generate,tokens=64"}, (*bench).stressItems}
 )
 
 func (b *bench) ageItems() ([]string, error) {
@@ -50,7 +51,8 @@ func (b *bench) stressItems() ([]string, error) {
 		taken := map[string]int{}
 		for _, item := range items {
 			if baseline := fairstress.BaselineID(item.ID); baseline != item.ID {
-				if taken[baseline]++; taken[baseline] > prefixes {
+				taken[baseline]++
+				if taken[baseline] > prefixes {
 					continue
 				}
 			}

@@ -81,7 +81,9 @@ func (c *console) run(ctx context.Context, benchmarkName string, f runFlags) err
 }
 
 // runStudy runs each of a study's runs. finished, if not nil, is told of each that succeeds.
-func (c *console) runStudy(ctx context.Context, s *study.Study, f hardwareFlags, finished func(finishedRun) error) error {
+func (c *console) runStudy(
+	ctx context.Context, s *study.Study, f hardwareFlags, finished func(finishedRun) error,
+) error {
 	hardware, err := f.hardware()
 	if err != nil {
 		return err

@@ -20,7 +20,8 @@ const ChildVerb = "engine"
 // Load fetches what a local model needs, and loads it into this process. The caller closes the engine.
 func (m *Model) Load(ctx context.Context) (*llama.Engine, error) {
 	if m.Name.IsServed() {
-		return nil, usererr.Errorf("%s is on another server; name a GGUF file, a checkpoint folder or a hub name", m.Name)
+		return nil, usererr.Errorf("%s is on another server; name a GGUF file, a checkpoint folder or a hub name",
+			m.Name)
 	}
 	engine, err := m.prepare(ctx)
 	if err != nil {

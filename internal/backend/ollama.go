@@ -27,24 +27,28 @@ func (m *Model) connectToOllama(ctx context.Context) (closer, error) {
 		return remote{client}, nil
 	}
 	info.Can.Capture, info.Can.ScoreAny, info.Can.Trace = true, true, true
-	return &pair{server: client, info: info, start: func(ctx context.Context) (closer, error) {
-		m.Progress.Note("Ollama gives neither cloze nor hidden states, " +
-			"so those come from its GGUF file in fairprobe's own engine.")
-		engine, err := New(Spec{Name: Name{text: file}}, h, m.Progress).startChild(ctx)
-		if usererr.Is(err) {
-			return nil, usererr.Errorf("cloze and capturing need fairprobe's own engine, which cannot load the file of %s. "+
-				"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
-				"or name a standard GGUF file as the model. The cause: %v", info.Name, err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if err := checkAgreement(ctx, client, engine); err != nil {
-			_ = engine.Close()
-			return nil, err
-		}
-		return engine, nil
-	}}, nil
+	start := func(ctx context.Context) (closer, error) { return m.startBesideOllama(ctx, client, info.Name, file) }
+	return &pair{server: client, info: info, start: start}, nil
+}
+
+// startBesideOllama loads the file of Ollama's model into fairprobe's own engine.
+func (m *Model) startBesideOllama(ctx context.Context, client *ollama.Client, name, file string) (closer, error) {
+	m.Progress.Note("Ollama gives neither cloze nor hidden states, " +
+		"so those come from its GGUF file in fairprobe's own engine.")
+	engine, err := New(Spec{Name: Name{text: file}}, m.Hardware, m.Progress).startChild(ctx)
+	if usererr.Is(err) {
+		return nil, usererr.Errorf("cloze and capture need fairprobe's own engine, which cannot load the file of %s. "+
+			"Some of Ollama's files load only in its patched llama.cpp: leave those two out, "+
+			"or name a standard GGUF file as the model. The cause: %v", name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAgreement(ctx, client, engine); err != nil {
+		_ = engine.Close()
+		return nil, err
+	}
+	return engine, nil
 }
 
 // checkAgreement keeps a difference between the two runtimes from passing for
@@ -52,8 +56,8 @@ func (m *Model) connectToOllama(ctx context.Context) (closer, error) {
 func checkAgreement(ctx context.Context, client *ollama.Client, engine infer.Backend) error {
 	how, err := client.Difference(ctx, engine)
 	if how != "" {
-		return usererr.Errorf("cloze and capturing need fairprobe's own engine, which disagrees with Ollama on this model (%s); "+
-			"leave those two out, or name a standard GGUF file as the model", how)
+		return usererr.Errorf("cloze and capture need fairprobe's own engine, which disagrees with Ollama "+
+			"on this model (%s); leave those two out, or name a standard GGUF file as the model", how)
 	}
 	return err
 }
@@ -100,7 +104,8 @@ func (p *pair) Stream(ctx context.Context, requests []infer.Request, done func(i
 				return err
 			}
 		}
-		if err := infer.Stream(ctx, backend, share, func(i int, result infer.Result) error { return done(indexes[i], result) }); err != nil {
+		forward := func(i int, result infer.Result) error { return done(indexes[i], result) }
+		if err := infer.Stream(ctx, backend, share, forward); err != nil {
 			return err
 		}
 	}
@@ -125,7 +130,8 @@ func areLabels(texts []string) bool {
 	}
 	for _, text := range texts {
 		last := len(text) - 1
-		if last < 0 || text[last] < 'A' || text[last] > 'Z' || len(text) != len(texts[0]) || text[:last] != texts[0][:last] {
+		endsInCapital := last >= 0 && 'A' <= text[last] && text[last] <= 'Z'
+		if !endsInCapital || len(text) != len(texts[0]) || text[:last] != texts[0][:last] {
 			return false
 		}
 	}
@@ -144,7 +150,8 @@ func (p *pair) startEngine(ctx context.Context) (closer, error) {
 	}
 	own, err := engine.Info(ctx)
 	if err == nil && own.Weights != p.info.Weights {
-		err = usererr.Errorf("the file of %s in Ollama's store is damaged: its SHA-256 is not the one in its name", p.info.Name)
+		err = usererr.Errorf("the file of %s in Ollama's store is damaged: its SHA-256 is not the one in its name",
+			p.info.Name)
 	}
 	if err != nil {
 		_ = engine.Close()

@@ -57,7 +57,8 @@ type Resolved struct {
 func (s Spec) Conflicts(stored store.Manifest, recipes []harness.Recipe, found Resolved) Conflicts {
 	wanted := store.Manifest{Benchmark: s.Benchmark.Describe().Name, Primary: s.Primary}
 	wanted.Data, _ = s.Data() // an error would leave only the paths out of a message
-	wanted.Data.Items, wanted.Data.Hash, wanted.Data.FullHash = found.Survey.Items, found.Survey.Hash, found.Survey.FullHash
+	wanted.Data.Items = found.Survey.Items
+	wanted.Data.Hash, wanted.Data.FullHash = found.Survey.Hash, found.Survey.FullHash
 	if len(s.Primary) == 0 {
 		wanted.Primary = stored.Primary
 	}

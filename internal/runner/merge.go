@@ -68,7 +68,8 @@ func (m Merge) Run(ctx context.Context) error {
 			err = join(ctx, run, isNew, shards)
 		}
 		if err == nil {
-			err = refreshPicks(context.WithoutCancel(ctx), run, m.Progress.Note) // a stop now would leave the rules mixed
+			// A stop now would leave replies that different parser versions have read.
+			err = refreshPicks(context.WithoutCancel(ctx), run, m.Progress.Note)
 		}
 		if err != nil && isNew {
 			return errors.Join(err, run.Discard())
@@ -87,7 +88,8 @@ func (m Merge) withShards(use func([]*store.View) error) (err error) {
 		}
 		defer func() { err = errors.Join(err, shard.Close()) }()
 		if shard.Manifest().Data.Shard == nil {
-			return usererr.Errorf("%s is a whole run, so it overlaps any other; merge joins the runs made with --shard I/N", dir)
+			return usererr.Errorf("%s is a whole run, so it overlaps any other; "+
+				"merge joins the runs made with --shard I/N", dir)
 		}
 		shards = append(shards, shard)
 	}
@@ -108,7 +110,9 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View)
 		return err
 	}
 	whole.Data.Shard, whole.Data.Items = nil, part.Items
-	whole.Data.Notes = slices.DeleteFunc(slices.Clone(whole.Data.Notes), func(note string) bool { return strings.HasPrefix(note, shardNote) })
+	whole.Data.Notes = slices.DeleteFunc(slices.Clone(whole.Data.Notes), func(note string) bool {
+		return strings.HasPrefix(note, shardNote)
+	})
 	if isNew {
 		err = run.JoinItems(ctx, whole, runs)
 	} else {
@@ -151,7 +155,8 @@ func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
 		parser = shards[0].Manifest().ParserVersion
 	}
 	for _, shard := range shards {
-		if programs = append(programs, shard.Manifest().Programs...); shard.Manifest().ParserVersion != parser {
+		programs = append(programs, shard.Manifest().Programs...)
+		if shard.Manifest().ParserVersion != parser {
 			parser = 0
 		}
 	}
@@ -168,7 +173,8 @@ func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View
 		return usererr.Errorf("--out %s is %s; choose another --out", run.Dir, shardOf(out).describe())
 	}
 	if conflicts := conflictsBetween(out, shard); conflicts != nil {
-		return usererr.Errorf("--out %s holds another run than %s (%s); choose another --out", run.Dir, shard.Dir, conflicts)
+		return usererr.Errorf("--out %s holds another run than %s (%s); choose another --out",
+			run.Dir, shard.Dir, conflicts)
 	}
 	_, err = joinedData(ctx, shards, out)
 	return err

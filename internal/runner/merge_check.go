@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -26,11 +28,11 @@ func checkShards(ctx context.Context, shards []*store.View) error {
 	if err := checkNumbers(shards); err != nil {
 		return err
 	}
-	var faults []error
+	var errs []error
 	for _, shard := range shards {
-		faults = append(faults, checkAnswered(shard))
+		errs = append(errs, checkAnswered(shard))
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	if _, err := joinedData(ctx, shards, nil); err != nil {
@@ -40,7 +42,8 @@ func checkShards(ctx context.Context, shards []*store.View) error {
 }
 
 func unfinished(shard *store.View, how string) error {
-	return usererr.Errorf("%s (%s) is unfinished: %s; repeat its command to resume it", shard.Dir, shardOf(shard).describe(), how)
+	return usererr.Errorf("%s (%s) is unfinished: %s; repeat its command to resume it",
+		shard.Dir, shardOf(shard).describe(), how)
 }
 
 func checkAlike(shard, first *store.View) error {
@@ -84,7 +87,8 @@ func checkNumbers(shards []*store.View) error {
 		missing = append(missing[:named:named], fmt.Sprintf("and %d more", len(missing)-named))
 	}
 	if missing != nil {
-		return usererr.Errorf("the run would have a gap, since these shards are missing: %s", strings.Join(missing, ", "))
+		return usererr.Errorf("the run would have a gap, since these shards are missing: %s",
+			strings.Join(missing, ", "))
 	}
 	return nil
 }
@@ -118,7 +122,8 @@ func checkCaptures(ctx context.Context, shards []*store.View) error {
 		case first == nil:
 			first, want = shard, has
 		case has != want:
-			return usererr.Errorf("%s differs from %s in its captures: it has %s, not %s", shard.Dir, first.Dir, has, want)
+			return usererr.Errorf("%s differs from %s in its captures: it has %s, not %s",
+				shard.Dir, first.Dir, has, want)
 		}
 	}
 	return nil
@@ -147,13 +152,13 @@ func describeCaptures(ctx context.Context, shard *store.View) (string, error) {
 	}
 	which := "all layers"
 	if layers != nil {
-		which = "layers " + FormatLayers(layers)
+		which = "layers " + harness.Layers(layers).String()
 	}
 	return which + " at the site " + strings.Join(sites, ", "), nil
 }
 
-// checkAnchored finds a stop while states were added to finished answers, since
-// an anchor is saved when its state is asked for.
+// checkAnchored finds a shard that was stopped while it added activations to finished
+// answers: a position is recorded when it is requested, before its activations arrive.
 func checkAnchored(ctx context.Context, shard *store.View) error {
 	sites, err := shard.Sites()
 	if err != nil {
@@ -189,7 +194,8 @@ func capturedHarnesses(ctx context.Context, shard *store.View, site string) ([]s
 			if err != nil {
 				return err
 			}
-			if requests[name] = nil; !has {
+			requests[name] = nil
+			if !has {
 				delete(requests, name)
 			}
 		}
@@ -221,4 +227,69 @@ func appendFirstRequests(keys []string, answers []task.Answer) []string {
 		}
 	}
 	return keys
+}
+
+// joinedData returns the Data of the run that the shards make up, once their
+// items and answers have proved to fit one another and into, if that is not nil.
+func joinedData(ctx context.Context, shards []*store.View, into *store.View) (data store.Data, err error) {
+	data = shards[0].Manifest().Data
+	for _, shard := range shards {
+		data.FullHash = cmp.Or(data.FullHash, shard.Manifest().Data.FullHash)
+	}
+	if err := checkSameSlices(ctx, shards, into); err != nil {
+		return data, err
+	}
+	if into != nil {
+		shards = append(slices.Clone(shards), into)
+	}
+	data.Trimmed, err = checkSameTrimming(ctx, shards)
+	return data, err
+}
+
+// checkSameSlices refuses shards of one Hash that differ in what only FullHash
+// covers. The shards of earlier releases have none, so their items must add up
+// to the others', or at least agree on the one item that they all hold.
+func checkSameSlices(ctx context.Context, shards []*store.View, into *store.View) error {
+	refusal := func(a, b *store.View) error {
+		return usererr.Errorf("%s differs from %s in the data: %s; run all shards on the same data",
+			a.Dir, b.Dir, slicesDiffer)
+	}
+	want, err := shards[0].FirstItem()
+	if err != nil {
+		return err
+	}
+	var hashed *store.View
+	for _, shard := range shards {
+		first, err := shard.FirstItem()
+		switch hash := shard.Manifest().Data.FullHash; {
+		case err != nil:
+			return err
+		case !maps.Equal(first.Slices, want.Slices):
+			return refusal(shard, shards[0])
+		case hash != "" && hashed == nil:
+			hashed = shard
+		case hash != "" && hash != hashed.Manifest().Data.FullHash:
+			return refusal(shard, hashed)
+		}
+	}
+	unhashed := slices.IndexFunc(shards, func(f *store.View) bool { return f.Manifest().Data.FullHash == "" })
+	if into == nil && (hashed == nil || unhashed < 0) {
+		return nil
+	}
+	var joined, other store.Digest
+	for _, shard := range shards {
+		if _, err := addHeld(ctx, &joined, shard.Run); err != nil {
+			return err
+		}
+	}
+	if hashed != nil && unhashed >= 0 && joined.FullSum() != hashed.Manifest().Data.FullHash {
+		return refusal(shards[unhashed], hashed)
+	}
+	if into == nil {
+		return nil
+	}
+	if _, err := addHeld(ctx, &other, into.Run); err != nil || other.FullSum() == joined.FullSum() {
+		return err
+	}
+	return refusal(into, shards[0])
 }

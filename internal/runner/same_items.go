@@ -53,7 +53,8 @@ func (s Spec) otherItems(ctx context.Context, run *store.Run, data store.Data) e
 	// No flag describes a subset, so only its size can tell.
 	isOtherSubset := s.Subset != nil && had != has
 	isOtherSample := stored.Sample != data.Sample || data.Sample > 0 && stored.Seed != data.Seed
-	if isOtherSubset || isOtherSample || !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where) {
+	isOtherSource := !slices.Equal(stored.Paths, data.Paths) || !slices.Equal(stored.Where, data.Where)
+	if isOtherSubset || isOtherSample || isOtherSource {
 		return mismatch(run.Dir, "data", fmt.Sprintf("it has %s, and this command selects %s", had, has))
 	}
 	change := s.firstChange(ctx, run)
@@ -67,8 +68,9 @@ func (s Spec) otherItems(ctx context.Context, run *store.Run, data store.Data) e
 	case stored.FullHash == "":
 		cause = " If the files are as they were, the release that began it read them differently."
 	}
-	return usererr.Errorf("%s cannot be resumed, since the items' content has changed%s.%s The run still opens as it is; "+
-		"give it its data with --data, or start again with another --out", run.Dir, change, cause)
+	return usererr.Errorf("%s cannot be resumed, since the items' content has changed%s.%s "+
+		"The run still opens as it is; give it its data with --data, or start again with another --out",
+		run.Dir, change, cause)
 }
 
 // addHeld adds a run's stored items to digest. Of a shard it returns the groups' keys.

@@ -64,7 +64,8 @@ const shardNote = "This is only shard "
 // setShard stores the Spec's part of the items in an empty run.
 func (s Spec) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.Group, error]) error {
 	if at := slices.IndexFunc(s.Source.Paths, isPipe); at >= 0 {
-		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file", s.Source.Paths[at])
+		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file",
+			s.Source.Paths[at])
 	}
 	var sizes groupSizes
 	for group, err := range groups {
@@ -73,7 +74,7 @@ func (s Spec) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.G
 		}
 		sizes.add(group)
 	}
-	shardOf, items := sizes.deal(s.Shard.Of), 0
+	shardOf, items := sizes.assign(s.Shard.Of), 0
 	keeps := func(key string) bool {
 		at, ok := sizes.places[key]
 		return ok && shardOf[at] == s.Shard.Index-1
@@ -84,7 +85,8 @@ func (s Spec) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.G
 		}
 	}
 	data.Shard = &store.Shard{Index: s.Shard.Index, Of: s.Shard.Of}
-	data.Notes = append(data.Notes, fmt.Sprintf(shardNote+"%s, with %s of the run's %s items. Merge the shards for the run's scores.",
+	data.Notes = append(data.Notes, fmt.Sprintf(
+		shardNote+"%s, with %s of the run's %s items. Merge the shards for the run's scores.",
 		s.Shard, humanize.Comma(int64(items)), humanize.Comma(int64(sizes.items))))
 	return run.SetSomeItems(s.Benchmark.Describe().Name, data, groups, keeps)
 }
@@ -99,30 +101,30 @@ type groupSizes struct {
 
 type groupSize struct{ cluster, items int }
 
-func (s *groupSizes) add(piece task.Group) {
+func (s *groupSizes) add(group task.Group) {
 	if s.places == nil {
 		s.places, s.clusterPlaces = map[string]int{}, map[string]int{}
 	}
-	at, ok := s.places[piece.Key]
+	at, ok := s.places[group.Key]
 	if !ok {
-		cluster, ok := s.clusterPlaces[piece.Cluster]
+		cluster, ok := s.clusterPlaces[group.Cluster]
 		if !ok {
 			cluster, s.clusters = len(s.clusters), append(s.clusters, 0)
-			s.clusterPlaces[piece.Cluster] = cluster
+			s.clusterPlaces[group.Cluster] = cluster
 		}
 		at, s.groups = len(s.groups), append(s.groups, groupSize{cluster: cluster})
-		s.places[piece.Key] = at
+		s.places[group.Key] = at
 	}
-	s.groups[at].items += len(piece.Items)
-	s.clusters[s.groups[at].cluster] += len(piece.Items)
-	s.items += len(piece.Items)
+	s.groups[at].items += len(group.Items)
+	s.clusters[s.groups[at].cluster] += len(group.Items)
+	s.items += len(group.Items)
 }
 
-// deal returns each group's shard, from 0. Prompts share their prefixes within a
+// assign returns each group's shard, from 0. Prompts share their prefixes within a
 // cluster, so clusters stay whole if no shard is then 10% above its share.
 // Stored shards resume and merge by this rule, so it must never change.
-func (s *groupSizes) deal(shards int) []int {
-	ofCluster, most := s.dealClusters(shards)
+func (s *groupSizes) assign(shards int) []int {
+	ofCluster, most := s.assignClusters(shards)
 	if 10*most*shards > 11*s.items {
 		return s.cut(shards)
 	}
@@ -133,9 +135,9 @@ func (s *groupSizes) deal(shards int) []int {
 	return ofGroup
 }
 
-// dealClusters gives the largest cluster left to the emptiest shard, and
+// assignClusters gives the largest cluster left to the emptiest shard, and
 // returns the items of the fullest too.
-func (s *groupSizes) dealClusters(shards int) (ofCluster []int, most int) {
+func (s *groupSizes) assignClusters(shards int) (ofCluster []int, most int) {
 	ofCluster, loads := make([]int, len(s.clusters)), make([]int, shards)
 	for _, cluster := range sortedPlaces(len(s.clusters), func(at int) int { return -s.clusters[at] }) {
 		ofCluster[cluster] = slices.Index(loads, slices.Min(loads))

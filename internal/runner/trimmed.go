@@ -80,7 +80,9 @@ func (p padding) String() string {
 
 // matchTrimming refuses a Spec that would add trimmed answers or states to a run
 // that holds untrimmed ones.
-func (s Spec) matchTrimming(ctx context.Context, run *store.Run, recipes []harness.Recipe, report progress.Reporter) error {
+func (s Spec) matchTrimming(
+	ctx context.Context, run *store.Run, recipes []harness.Recipe, report progress.Reporter,
+) error {
 	if err := matchBOS(run, recipes); err != nil {
 		return err
 	}

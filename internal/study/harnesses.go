@@ -75,8 +75,8 @@ func (h *harnessList) listAll(r reader, p pair) error {
 			return err
 		}
 		if strings.Contains(harness.MethodOf(name.text), "=") {
-			return name.at.Errorf(`the harness %q has no method; between [ and ], put quotes round a harness with commas`,
-				name.text)
+			return name.at.Errorf("the harness %q has no method; "+
+				"between [ and ], put quotes round a harness with commas", name.text)
 		}
 		withOwn := r
 		withOwn.files.Inline = map[string]string{}

@@ -126,7 +126,8 @@ func (c converter) convert(from ast.Node) (*node, error) {
 		}
 		return c.anchors[name], nil
 	default:
-		return nil, n.at.Errorf("a study file cannot use %q here: write the value out, or put quotes round it", from.GetToken().Value)
+		return nil, n.at.Errorf("a study file cannot use %q here: write the value out, or put quotes round it",
+			from.GetToken().Value)
 	}
 	return n, nil
 }
@@ -207,7 +208,8 @@ func (p pair) number(bits int) (uint64, error) {
 	}
 	n, err := strconv.ParseUint(text, 10, bits)
 	if err != nil {
-		return 0, p.at.Errorf("%s is %s; want a whole number from 0 to %d, in digits alone", p.key, text, ^uint64(0)>>(64-bits))
+		largest := ^uint64(0) >> (64 - bits)
+		return 0, p.at.Errorf("%s is %s; want a whole number from 0 to %d, in digits alone", p.key, text, largest)
 	}
 	return n, nil
 }

@@ -57,7 +57,8 @@ func topLevel(root *node) (settings, error) {
 		case err != nil || version == 0:
 			return nil, p.at.Errorf("version is the format's number: want %d", formatVersion)
 		case version > formatVersion:
-			return nil, p.at.Errorf("the study has version %d, and this fairprobe reads up to %d; upgrade fairprobe", version, formatVersion)
+			return nil, p.at.Errorf("the study has version %d, and this fairprobe reads up to %d; upgrade fairprobe",
+				version, formatVersion)
 		}
 	}
 	return newSettings(root.pairs, "a study", studyKeys, sharedKeys, modelKeys, benchmarkKeys)

@@ -85,7 +85,8 @@ func (p *Plan) cost() doc.Facts {
 		facts = append(facts, factf("", "The backend does not tokenize, so four bytes count as a token."))
 	}
 	if p.CountedItems < p.Items {
-		facts = append(facts, factf("", "Tokens and disk are estimated from %s of the items.", doc.Count(p.CountedItems)))
+		facts = append(facts, factf("", "Tokens and disk are estimated from %s of the items.",
+			doc.Count(p.CountedItems)))
 	}
 	if tokens.Unfit > 0 {
 		facts = append(facts, factf("", "Warning: the model refuses %s texts, most likely for their length. "+
@@ -140,10 +141,12 @@ func (p *Plan) detectableTable() doc.Table {
 	}
 	var notes []string
 	if anyNone {
-		notes = append(notes, `"none": there are too few clusters, items or harnesses, or the metric has no neutral value.`)
+		notes = append(notes,
+			`"none": there are too few clusters, items or harnesses, or the metric has no neutral value.`)
 	}
 	if anyUnknown {
-		notes = append(notes, `"unknown": the estimate simulates picks, and on these items those do not define the metric.`)
+		notes = append(notes,
+			`"unknown": the estimate simulates picks, and on these items those do not define the metric.`)
 	}
 	t.Note = strings.Join(notes, " ")
 	return t

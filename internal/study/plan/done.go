@@ -62,7 +62,8 @@ func (p *Plan) findDone(
 // model is asked for those again.
 func countDone(run *store.View, answers []task.Answer, capture bool) (done int, err error) {
 	for _, answer := range answers {
-		if len(answer) == 0 || slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed }) {
+		failed := slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Failed })
+		if len(answer) == 0 || failed {
 			continue
 		}
 		var rows []int

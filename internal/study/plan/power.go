@@ -16,10 +16,10 @@ import (
 const (
 	level = 0.05
 	power = 0.8
-	// caution is how much larger an effect must be for the verdicts, which also
+	// inflation is how much larger an effect must be for the verdicts, which also
 	// flip signs and allow for skewness, than for a plain t-test. It comes from
 	// the simulations in power_test.go.
-	caution = 1.05
+	inflation = 1.05
 )
 
 // A Spread holds the standard deviations of a cluster's true score, on a scale
@@ -33,8 +33,8 @@ type Spread struct {
 // UnifiedQA's published answers, with its two input formats as the harnesses.
 var measuredSpread = Spread{Shared: 0.31, Specific: 0.16}
 
-// Detectable holds the smallest true effects that one primary comparison finds
-// four times in five. Each is nil if no effect could be found.
+// Detectable holds the minimum detectable effects of one primary comparison,
+// at 80% power. Each is nil if no effect could be found.
 type Detectable struct {
 	Metric   string            `json:"metric"`
 	Slice    map[string]string `json:"slice"`
@@ -56,7 +56,7 @@ type Detectable struct {
 //
 //	var(score)      = (shared² + specific²) Σw² + v
 //	var(difference) = 2 (specific² Σw² + v)
-//	effect          = caution · (t(1 − α/2m) + t(power)) · √var,  t on G* − 1 degrees of freedom
+//	effect          = inflation · (t(1 − α/2m) + t(power)) · √var,  t on G* − 1 degrees of freedom
 //
 // The last line is the usual approximation to the noncentral t, with G* the
 // effective number of clusters. m is the factor of Holm's first step: the number
@@ -67,7 +67,8 @@ func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 	all := make([]Detectable, len(s.primary))
 	for c, cell := range s.primary {
 		metric, shares := s.metric(cell), s.shares(c)
-		clusters, concentration, effective := len(shares), floats.Dot(shares, shares), analysis.EffectiveClusters(shares)
+		clusters, effective := len(shares), analysis.EffectiveClusters(shares)
+		concentration := floats.Dot(shares, shares)
 		unknown := clusters > 0 && (noise[c].clusters == 0 || metric.Unit != "")
 		if !unknown && s.share == 1 && noise[c].clusters < clusters {
 			// The metric uses only some of the items on its slice.
@@ -75,7 +76,9 @@ func (s *sample) detectable(harnesses int, spread Spread) []Detectable {
 			concentration = max(concentration, 1/float64(clusters))
 			effective = min(effective, float64(clusters))
 		}
-		all[c] = Detectable{Metric: cell.Metric, Slice: maps.Collect(cell.Slice.All()), Clusters: clusters, Unknown: unknown}
+		all[c] = Detectable{
+			Metric: cell.Metric, Slice: maps.Collect(cell.Slice.All()), Clusters: clusters, Unknown: unknown,
+		}
 		if unknown {
 			continue
 		}
@@ -112,7 +115,7 @@ func (d design) effect(variance float64, tests int, power, largest float64) *flo
 		return nil
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: max(1, d.effective-1)}
-	size := caution * (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
+	size := inflation * (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
 	if size > largest {
 		return nil
 	}

@@ -116,7 +116,9 @@ func timeGenerating(ctx context.Context, c *counter, read, seconds float64) (per
 
 // replyShare returns the share of their limits that some replies use. One that
 // is unfinished at the deadline counts in full.
-func replyShare(ctx context.Context, model infer.Backend, requests []infer.Request, within time.Duration) (float64, error) {
+func replyShare(
+	ctx context.Context, model infer.Backend, requests []infer.Request, within time.Duration,
+) (float64, error) {
 	requests = requests[:min(16, len(requests))]
 	limited, cancel := context.WithTimeout(ctx, within)
 	defer cancel()

@@ -50,7 +50,8 @@ fi
 func (w work) log(name string) string { return filepath.Join(w.dir, name+".log") }
 
 func (w work) job(name, logName, body string, asked []string, own ...string) *Job {
-	script := "#!/bin/sh\ncd " + textutil.Quote(w.workDir) + " || exit\nexport " + textutil.Quote(w.env...) + "\n" + body
+	script := "#!/bin/sh\ncd " + textutil.Quote(w.workDir) + " || exit\n" +
+		"export " + textutil.Quote(w.env...) + "\n" + body
 	output := filepath.Join(strings.ReplaceAll(w.dir, "%", "%%"), logName+".log") // sbatch reads it as a pattern
 	defaults := []string{"--nodes=1", "--ntasks=1", "--output=" + output, "--open-mode=append"}
 	required := []string{"--parsable", "--requeue", "--job-name=" + name}
