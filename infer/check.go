@@ -38,8 +38,8 @@ func (r Request) Check() *Error {
 		return invalid("top is %d, want 0 to %d", r.Trace.Top, maxTop)
 	}
 	if r.Generate != nil {
-		if fault := r.Generate.check(); fault != nil {
-			return fault
+		if rejection := r.Generate.check(); rejection != nil {
+			return rejection
 		}
 	}
 	return checkTexts("continuation", r.Continuations)

@@ -79,8 +79,8 @@ func hasKnownDefaults(c yzma.ContextParams, m yzma.ModelParams) bool {
 
 // defaults calls a function that returns a struct, with room for a far larger one.
 func defaults[T any](lib ffi.Lib, name string) (T, error) {
-	room := new([128]uint64)
-	fields := make([]*ffi.Type, len(room))
+	buffer := new([128]uint64)
+	fields := make([]*ffi.Type, len(buffer))
 	for i := range fields {
 		fields[i] = &ffi.TypeUint64
 	}
@@ -89,6 +89,6 @@ func defaults[T any](lib ffi.Lib, name string) (T, error) {
 	if err != nil {
 		return *new(T), fmt.Errorf("it has no function %s", name)
 	}
-	function.Call(unsafe.Pointer(room))
-	return *(*T)(unsafe.Pointer(room)), nil
+	function.Call(unsafe.Pointer(buffer))
+	return *(*T)(unsafe.Pointer(buffer)), nil
 }

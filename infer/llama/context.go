@@ -53,7 +53,7 @@ func newContext(m *model, t thread, l limits) (*nativeContext, error) {
 	})
 	if c.handle == 0 {
 		c.hook.release()
-		return nil, roomError{fmt.Errorf("cannot make an attention cache: %s", takeLoggedErrors())}
+		return nil, outOfMemoryError{fmt.Errorf("cannot make an attention cache: %s", takeLoggedErrors())}
 	}
 	if m.adapter != 0 && yzma.SetAdaptersLora(c.handle, []yzma.AdapterLora{m.adapter}, []float32{1}) != 0 {
 		c.free()
@@ -78,7 +78,7 @@ func (c *nativeContext) decode(rows []row) ([]output, error) {
 			err = fmt.Errorf("llama.cpp failed to decode a batch (status %d): %s", status, takeLoggedErrors())
 			// Failures to allocate have several statuses, and these two are not among them.
 			if status != statusAborted && status != statusInvalidBatch {
-				err = roomError{err}
+				err = outOfMemoryError{err}
 			}
 			return
 		}

@@ -45,10 +45,10 @@ func chooseGPUs(devices []device, names []string) (gpus []device, err error) {
 	for _, name := range names {
 		name = strings.TrimSpace(name)
 		i := slices.IndexFunc(known, func(d device) bool { return strings.EqualFold(d.name, name) })
-		switch processor := strings.EqualFold(name, "CPU"); {
-		case processor && len(names) > 1:
+		switch cpu := strings.EqualFold(name, "CPU"); {
+		case cpu && len(names) > 1:
 			return nil, badInput("the device CPU must be named alone: to share a model between a GPU and the processor, limit the GPU's layers")
-		case processor:
+		case cpu:
 		case i < 0 && len(known) == 0:
 			return nil, badInput("there is no device %q: the only one is CPU, since this build of llama.cpp finds no GPU", name)
 		case i < 0:

@@ -14,7 +14,7 @@ import (
 // each set has a prefix tree of its own.
 type editSet struct {
 	edits      []infer.Edit
-	fault      *infer.Error
+	rejection  *infer.Error
 	everywhere *tokenEdits            // those without a position
 	variants   map[string]*tokenEdits // by the positional edits that join them
 }
@@ -43,8 +43,8 @@ func (s editSets) attach(j *job, edits []infer.Edit) {
 	if len(edits) == 0 || j.result.Error != nil {
 		return
 	}
-	if fault := j.placeEdits(s.find(edits)); fault != nil {
-		*j = job{index: j.index, result: infer.Result{Error: fault}}
+	if rejection := j.placeEdits(s.find(edits)); rejection != nil {
+		*j = job{index: j.index, result: infer.Result{Error: rejection}}
 	}
 }
 
@@ -63,7 +63,7 @@ func (s editSets) find(edits []infer.Edit) *editSet {
 func newEditSet(edits []infer.Edit, info *infer.Info) *editSet {
 	set := &editSet{edits: edits, variants: map[string]*tokenEdits{}}
 	for _, e := range edits {
-		if set.fault = e.Check(info.Layers, info.Width); set.fault != nil {
+		if set.rejection = e.Check(info.Layers, info.Width); set.rejection != nil {
 			return set
 		}
 	}
@@ -112,8 +112,8 @@ func hashEdits(edits []infer.Edit) [sha256.Size]byte {
 
 // placeEdits finds the tokens that the set's positions mean in j's prompt.
 func (j *job) placeEdits(set *editSet) *infer.Error {
-	if set.fault != nil {
-		return set.fault
+	if set.rejection != nil {
+		return set.rejection
 	}
 	at := map[int][]int{}
 	for i, e := range set.edits {

@@ -90,7 +90,7 @@ type crampedDecoder struct {
 
 func (d *crampedDecoder) decode(rows []row) ([]output, error) {
 	if d.batches--; d.batches < 0 {
-		return nil, roomError{errors.New("no room for the batch")}
+		return nil, outOfMemoryError{errors.New("no room for the batch")}
 	}
 	return d.decoder.decode(rows)
 }
@@ -105,7 +105,7 @@ func TestRunningOutOfMemoryLosesNothing(t *testing.T) {
 		var tried []int
 		e.decoderFor = func(ctx context.Context, l limits) (decoder, error) {
 			if tried = append(tried, l.rows); len(tried) == 2 {
-				return nil, roomError{errors.New("no room for the cache")}
+				return nil, outOfMemoryError{errors.New("no room for the cache")}
 			}
 			d, err := e.contextFor(ctx, l)
 			if len(tried) <= maxHalvings {

@@ -87,9 +87,9 @@ func TestAGPUAgreesWithTheProcessor(t *testing.T) {
 			{{Layer: tinyLayers - 1, Position: new(-1), Patch: randomVector(uint64(i), 1)}},
 		}[i%3]
 	}
-	processor := open(t, options)
-	want, single := evaluate(t, processor, requests...), singleContext(t, processor)
-	if got := processor.model.info.Device; !strings.HasPrefix(got, "CPU") {
+	cpu := open(t, options)
+	want, single := evaluate(t, cpu, requests...), singleContext(t, cpu)
+	if got := cpu.model.info.Device; !strings.HasPrefix(got, "CPU") {
 		t.Errorf("the device CPU is %s", got)
 	}
 	for _, test := range []struct {

@@ -41,11 +41,11 @@ func findHardware(lib *library, options Options) (hardware, error) {
 		}
 		return h, nil
 	}
-	var processor string
+	var cpu string
 	for _, d := range devices {
 		switch {
 		case d.kind == yzma.GGMLBackendDeviceTypeCPU:
-			processor = d.description
+			cpu = d.description
 		case d.name == "BLAS":
 			h.blas, h.name = true, ", "+d.description
 			if lib.setBLASThreads != nil {
@@ -56,7 +56,7 @@ func findHardware(lib *library, options Options) (hardware, error) {
 	if h.sparse = haveKernels && lib.lacksAVX2; h.sparse {
 		h.name += sparseLabel
 	}
-	h.name = fmt.Sprintf("CPU (%s%s)", processor, h.name)
+	h.name = fmt.Sprintf("CPU (%s%s)", cpu, h.name)
 	return h, nil
 }
 

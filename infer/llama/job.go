@@ -40,18 +40,18 @@ type continuation struct {
 // newJob tokenizes a request. If that is at fault, the job's result says so.
 func newJob(index int, request infer.Request, vocab tokenizer, info *infer.Info) *job {
 	j := &job{index: index}
-	if fault := j.fill(request, vocab, info); fault != nil {
-		return &job{index: index, result: infer.Result{Error: fault}}
+	if rejection := j.fill(request, vocab, info); rejection != nil {
+		return &job{index: index, result: infer.Result{Error: rejection}}
 	}
 	return j
 }
 
 func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *infer.Error {
-	if fault := request.Check(); fault != nil {
-		return fault
+	if rejection := request.Check(); rejection != nil {
+		return rejection
 	}
-	if fault := checkText("the prompt", request.Prompt, vocab, info.Context); fault != nil {
-		return fault
+	if rejection := checkText("the prompt", request.Prompt, vocab, info.Context); rejection != nil {
+		return rejection
 	}
 	if j.prompt = slices.Clone(request.Tokens); request.Prompt != "" {
 		j.prompt = vocab.tokenize(request.Prompt)
@@ -68,11 +68,11 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 	}
 	for i, text := range request.Continuations {
 		whole, textBytes := request.Prompt+text, len(plaintext.Unescape(text))
-		if fault := checkText("the prompt with a continuation", whole, vocab, info.Context); fault != nil {
-			return fault
+		if rejection := checkText("the prompt with a continuation", whole, vocab, info.Context); rejection != nil {
+			return rejection
 		}
-		if fault := j.addContinuation(i, vocab.tokenize(whole), textBytes, vocab, info.Context); fault != nil {
-			return fault
+		if rejection := j.addContinuation(i, vocab.tokenize(whole), textBytes, vocab, info.Context); rejection != nil {
+			return rejection
 		}
 	}
 	if request.Generate != nil {

@@ -26,7 +26,7 @@ type library struct {
 	lacksAVX2   bool
 
 	// yzma's Tokenize does its work twice, and crashes on a NUL byte.
-	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32, room int32, addSpecial, parseSpecial bool) int32
+	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32, size int32, addSpecial, parseSpecial bool) int32
 
 	deviceType        func(yzma.GGMLBackendDevice) yzma.GGMLBackendDeviceType
 	deviceDescription func(yzma.GGMLBackendDevice) string

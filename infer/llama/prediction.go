@@ -101,13 +101,13 @@ func predict(o output, w *wants) (p prediction, finite bool) {
 	if normalise {
 		p.logTotal = logSumExp(o.logits, top)
 	}
-	p.next, p.top = w.sampler.draw(o.logits, p.best), likeliest(o.logits, alternatives)
+	p.next, p.top = w.sampler.draw(o.logits, p.best), topK(o.logits, alternatives)
 	return p, true
 }
 
-// likeliest returns up to count tokens that are not ruled out, by falling logit
+// topK returns up to count tokens that are not ruled out, by falling logit
 // and then by id.
-func likeliest(logits []float32, count int) []int32 {
+func topK(logits []float32, count int) []int32 {
 	if count == 0 {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// A roomError is a failure of llama.cpp that smaller batches may avoid.
-type roomError struct{ error }
+// A outOfMemoryError is a failure of llama.cpp that smaller batches may avoid.
+type outOfMemoryError struct{ error }
 
 // maxHalvings takes a batch of 512 rows down to 16.
 const maxHalvings = 5
@@ -30,7 +30,7 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 		if err == nil {
 			err = call{decoder: d, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, done: done}.run(ctx, jobs)
 		}
-		if _, noRoom := errors.AsType[roomError](err); !noRoom {
+		if _, outOfMemory := errors.AsType[outOfMemoryError](err); !outOfMemory {
 			return err
 		}
 		e.dropContext()

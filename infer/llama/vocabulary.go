@@ -71,13 +71,13 @@ func (v *vocabulary) tokenize(text string) []int32 {
 }
 
 func (v *vocabulary) encode(text string, readControlTokens bool) []int32 {
-	for room := int32(len(text)/2 + 8); ; {
-		tokens := make([]int32, room)
-		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], room, false, readControlTokens)
+	for size := int32(len(text)/2 + 8); ; {
+		tokens := make([]int32, size)
+		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], size, false, readControlTokens)
 		if count >= 0 {
 			return tokens[:count:count]
 		}
-		room = -count
+		size = -count
 	}
 }
 
@@ -94,13 +94,13 @@ func (v *vocabulary) piece(token int32) string {
 	if token < 0 {
 		return "" // The model has no such special token.
 	}
-	for room := int32(32); ; {
-		buffer := make([]byte, room)
+	for size := int32(32); ; {
+		buffer := make([]byte, size)
 		length := yzma.TokenToPiece(v.handle, yzma.Token(token), buffer, 0, true)
 		if length >= 0 {
 			return string(buffer[:length])
 		}
-		room = -length
+		size = -length
 	}
 }
 

@@ -96,7 +96,7 @@ func (c *Client) answer(ctx context.Context, request infer.Request) (result infe
 	if request, err = remote.Unescape(request, c.escaper, func(string) (bool, error) { return true, nil }); err != nil {
 		return result, err
 	}
-	prompt, err := c.withoutStart(request.Prompt)
+	prompt, err := c.withoutBOS(request.Prompt)
 	if err != nil {
 		return result, err
 	}

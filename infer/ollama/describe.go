@@ -125,11 +125,11 @@ func (c *Client) test(ctx context.Context) error {
 		return usererr.Errorf("%s read a prompt of one token as %d, so it does not take prompts as they are", c.server, reply.PromptEvalCount)
 	}
 
-	top, _, err := c.likeliest(ctx, "Hello")
+	top, _, err := c.topK(ctx, "Hello")
 	if err == nil {
 		_, err = c.tokenize(ctx, "Hello")
 	}
-	if errors.Is(err, errNoList) || errors.Is(err, errNoTokens) {
+	if errors.Is(err, errNoTopK) || errors.Is(err, errNoTokens) {
 		c.notef("%v, so this version of it can only generate.", err)
 		return nil
 	}

@@ -46,8 +46,8 @@ func (c *Client) send(ctx context.Context, call *api.GenerateRequest) (reply api
 	return reply, c.explain(err)
 }
 
-// withoutStart takes off the start token that Ollama will put back.
-func (c *Client) withoutStart(prompt string) (string, error) {
+// withoutBOS takes off the start token that Ollama will put back.
+func (c *Client) withoutBOS(prompt string) (string, error) {
 	if !c.info.AddStart {
 		return prompt, nil
 	}
@@ -77,7 +77,7 @@ func (c *Client) generate(ctx context.Context, prompt string, g infer.Generate, 
 	result.Usage.Add(infer.Usage{
 		Requested: reply.PromptEvalCount, Decoded: reply.PromptEvalCount + reply.EvalCount, Generated: reply.EvalCount,
 	})
-	return remote.CheckRoom(reply.PromptEvalCount, g.MaxTokens, c.info.Context)
+	return remote.CheckContextLength(reply.PromptEvalCount, g.MaxTokens, c.info.Context)
 }
 
 // isStuck reports whether text ends as a reply does that Ollama has cut off,

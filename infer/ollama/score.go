@@ -8,8 +8,8 @@ import (
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 )
 
-// mostListed is Ollama's limit on top_logprobs.
-const mostListed = 20
+// maxTopK is Ollama's limit on top_logprobs.
+const maxTopK = 20
 
 // score reads each continuation a token at a time. Continuations that begin
 // alike, as "Candidate A" and "Candidate B" do, share those steps.
@@ -21,7 +21,7 @@ func (c *Client) score(ctx context.Context, prompt string, continuations [][]ste
 		for _, step := range steps {
 			if tops[step.after] == nil {
 				var read int
-				if tops[step.after], read, err = c.likeliest(ctx, prompt+step.after); err != nil {
+				if tops[step.after], read, err = c.topK(ctx, prompt+step.after); err != nil {
 					return err
 				}
 				if result.Usage.Decoded += read; step.after == "" {
@@ -41,10 +41,10 @@ func (c *Client) score(ctx context.Context, prompt string, continuations [][]ste
 	return nil
 }
 
-// likeliest lists the tokens that may follow a prompt, and counts the prompt's.
-func (c *Client) likeliest(ctx context.Context, prompt string) (remote.Top, int, error) {
+// topK lists the tokens that may follow a prompt, and counts the prompt's.
+func (c *Client) topK(ctx context.Context, prompt string) (remote.Top, int, error) {
 	call := c.newCall(prompt, infer.Generate{MaxTokens: 1})
-	call.Logprobs, call.TopLogprobs = true, mostListed
+	call.Logprobs, call.TopLogprobs = true, maxTopK
 	reply, err := c.send(ctx, call)
 	if err == nil && len(reply.Logprobs) == 0 {
 		// Ollama lists nothing when the model ends its turn. A grammar forces
@@ -56,13 +56,13 @@ func (c *Client) likeliest(ctx context.Context, prompt string) (remote.Top, int,
 		return nil, 0, err
 	}
 	if len(reply.Logprobs) == 0 || len(reply.Logprobs[0].TopLogprobs) == 0 {
-		return nil, 0, errNoList
+		return nil, 0, errNoTopK
 	}
 	var top remote.Top
 	for _, token := range reply.Logprobs[0].TopLogprobs {
 		top = append(top, infer.Token{Text: token.Token, LogProb: token.Logprob})
 	}
-	return top, reply.PromptEvalCount, remote.CheckRoom(reply.PromptEvalCount, 1, c.info.Context)
+	return top, reply.PromptEvalCount, remote.CheckContextLength(reply.PromptEvalCount, 1, c.info.Context)
 }
 
-var errNoList = remote.Failed("Ollama gave no log-probabilities")
+var errNoTopK = remote.Failed("Ollama gave no log-probabilities")

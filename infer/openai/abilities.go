@@ -18,9 +18,9 @@ import (
 const (
 	trial     = "One, two,"
 	trialWord = " table"
-	// mostTrialTokens leaves room for a byte-level tokenizer and a start token,
+	// maxTrialTokens leaves room for a byte-level tokenizer and a start token,
 	// but not for a chat template as well.
-	mostTrialTokens = len(trial) + 2
+	maxTrialTokens = len(trial) + 2
 	// noise is the most by which two requests may differ on one log-probability.
 	noise = 0.5
 )
@@ -45,7 +45,7 @@ func (c *Client) test(ctx context.Context) error {
 		return usererr.Errorf("%v. Prompts are sent as raw text, so a server must have /v1/completions; its chat route will not do", err)
 	case err != nil:
 		return fmt.Errorf("trying a completion: %w", err)
-	case p.length > mostTrialTokens:
+	case p.length > maxTrialTokens:
 		return usererr.Errorf("%s read the prompt %q as %d tokens, so it does not take prompts as they are",
 			c.options.URL, trial, p.length)
 	}
@@ -67,7 +67,7 @@ func (c *Client) test(ctx context.Context) error {
 // chooseScorer prefers echo, provided that it agrees with what the server says
 // of the same tokens when it generates.
 func (c *Client) chooseScorer(ctx context.Context, p *prompt, reply string) error {
-	top, generated, err := c.findList(ctx, p)
+	top, generated, err := c.findTopK(ctx, p)
 	if err = ignoreRefusal(err); err != nil {
 		return err
 	}
@@ -82,13 +82,13 @@ func (c *Client) chooseScorer(ctx context.Context, p *prompt, reply string) erro
 	if err == nil {
 		c.scorer = c.scoreByEcho
 	} else if isRefusal(err) {
-		err = c.tryList(ctx, p, top, reply)
+		err = c.tryTopK(ctx, p, top, reply)
 	}
 	return err
 }
 
-// findList asks for shorter lists of the likeliest tokens until the server gives one.
-func (c *Client) findList(ctx context.Context, p *prompt) (top remote.Top, generated infer.Token, err error) {
+// findTopK asks for shorter lists of the likeliest tokens until the server gives one.
+func (c *Client) findTopK(ctx context.Context, p *prompt) (top remote.Top, generated infer.Token, err error) {
 	for _, c.listed = range []int{100, 20, 10, 5} {
 		var reply *choice
 		if reply, err = c.complete(ctx, p, p.text, p.tokens, call{MaxTokens: 1, LogProbs: c.listed}); err == nil {
@@ -133,15 +133,15 @@ func (c *Client) tryEcho(ctx context.Context, p *prompt, known []infer.Token) er
 	return nil
 }
 
-// tryList accepts a list that spells the likeliest token as the reply did.
-func (c *Client) tryList(ctx context.Context, p *prompt, top remote.Top, reply string) error {
+// tryTopK accepts a list that spells the likeliest token as the reply did.
+func (c *Client) tryTopK(ctx context.Context, p *prompt, top remote.Top, reply string) error {
 	if len(top) < 2 || top.Floor() <= -9999 {
 		return nil // the list was made after greedy sampling had narrowed it
 	}
 	if _, found := top.Find(reply); !found && c.dialect != llamaServer {
 		return nil
 	}
-	c.scorer, c.info.Can.Top = c.scoreByList, len(top)
+	c.scorer, c.info.Can.Top = c.scoreByTopK, len(top)
 	if c.dialect == llamaServer {
 		c.scorer = c.scoreByToken
 		// Forcing is trusted if it gives the least likely listed token the value that the list did.

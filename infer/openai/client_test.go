@@ -46,7 +46,7 @@ func renderQuestion(info infer.Info) (string, error) {
 }
 
 func TestVLLM(t *testing.T) {
-	c := open(t, mock{mostListed: 20, key: "secret"})
+	c := open(t, mock{maxTopK: 20, key: "secret"})
 	prompt, err := renderQuestion(c.info)
 	if err != nil || prompt != "^<user>Who?<assistant>" {
 		t.Fatalf("got the prompt %q, %v", prompt, err)
@@ -68,7 +68,7 @@ func TestVLLM(t *testing.T) {
 }
 
 func TestEchoWithoutATokenizer(t *testing.T) {
-	c := open(t, mock{mostListed: 20, noTokenizer: true})
+	c := open(t, mock{maxTopK: 20, noTokenizer: true})
 	wantScores(t, ask(t, c, infer.Request{Prompt: "Who?", Continuations: []string{"A", "d d"}}), []float64{-0.65, -2.32}, nil)
 	if prompt, err := renderQuestion(c.info); err == nil || !strings.Contains(err.Error(), "unknown") {
 		t.Errorf("an unknown template gave %q, %v", prompt, err)
@@ -76,7 +76,7 @@ func TestEchoWithoutATokenizer(t *testing.T) {
 }
 
 func TestAServerThatIgnoresEchoGivesBounds(t *testing.T) {
-	c := open(t, mock{mostListed: 5, noTokenizer: true, noEcho: true})
+	c := open(t, mock{maxTopK: 5, noTokenizer: true, noEcho: true})
 	if c.info.Can.Top != 5 {
 		t.Errorf("got a top list of %d, want 5", c.info.Can.Top)
 	}

@@ -145,7 +145,7 @@ func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []
 	if tokens != nil {
 		body.Prompt = tokens
 	}
-	if err := remote.CheckRoom(len(tokens), body.MaxTokens, c.info.Context); err != nil {
+	if err := remote.CheckContextLength(len(tokens), body.MaxTokens, c.info.Context); err != nil {
 		return nil, err
 	}
 	var reply completion
@@ -171,7 +171,7 @@ func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []
 		p.usage.Add(infer.Usage{Requested: usage.Prompt, Decoded: usage.Completion, Generated: usage.Completion})
 	}
 	reply.Choices[0].promptTokens = usage.Prompt
-	return &reply.Choices[0], remote.CheckRoom(usage.Prompt, body.MaxTokens, c.info.Context)
+	return &reply.Choices[0], remote.CheckContextLength(usage.Prompt, body.MaxTokens, c.info.Context)
 }
 
 func (c *Client) generate(ctx context.Context, p *prompt, g infer.Generate, result *infer.Result) error {

@@ -141,7 +141,7 @@ func (c *Client) describeLlamaServer(ctx context.Context) error {
 	} else if props.ChatTemplate != "" {
 		c.info.ChatTemplate = props.ChatTemplate
 	}
-	return c.findStart(ctx)
+	return c.findBOS(ctx)
 }
 
 func (c *Client) describeVLLM(ctx context.Context) error {
@@ -156,7 +156,7 @@ func (c *Client) describeVLLM(ctx context.Context) error {
 	} else if about.Version != "" {
 		c.info.Runtime = "vLLM " + about.Version
 	}
-	if err := c.findStart(ctx); err != nil {
+	if err := c.findBOS(ctx); err != nil {
 		return err
 	}
 	template, err := remote.LearnTemplate(func(messages []remote.Message) (string, error) { return c.render(ctx, messages) })
@@ -167,8 +167,8 @@ func (c *Client) describeVLLM(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// findStart tests whether the tokenizer puts a start token before plain text.
-func (c *Client) findStart(ctx context.Context) error {
+// findBOS tests whether the tokenizer puts a start token before plain text.
+func (c *Client) findBOS(ctx context.Context) error {
 	bare, _, err := c.tokenize(ctx, "Hello", false)
 	if err != nil {
 		return err

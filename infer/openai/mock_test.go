@@ -18,7 +18,7 @@ import (
 type mock struct {
 	models                     []string
 	noTokenizer, noEcho, wraps bool
-	mostListed                 int
+	maxTopK                    int
 	key                        string
 
 	sglang    bool // /detokenize answers as SGLang's does
@@ -43,7 +43,7 @@ func (m mock) start(t *testing.T) string {
 }
 
 // StartMock gives the example a server.
-var StartMock = mock{mostListed: 20}.serve
+var StartMock = mock{maxTopK: 20}.serve
 
 func (m mock) serve() *httptest.Server {
 	routes := http.NewServeMux()
@@ -144,7 +144,7 @@ func (m mock) complete(c mockCall) (string, int) {
 	if m.fails != nil && m.fails(string(prompt)) {
 		return `{"choices":[]}`, http.StatusOK
 	}
-	if c.LogProbs > m.mostListed {
+	if c.LogProbs > m.maxTopK {
 		return `{"object":"error","message":"too many logprobs"}`, http.StatusBadRequest
 	}
 	if strings.HasPrefix(string(prompt), "^^") {

@@ -74,7 +74,7 @@ func (c *Client) scoreByToken(ctx context.Context, p *prompt, continuation strin
 	}
 	var tokens []infer.Token
 	for at := start; at < len(whole); at++ {
-		top, err := c.likeliest(ctx, p, whole[:at])
+		top, err := c.topK(ctx, p, whole[:at])
 		if err != nil {
 			return nil, false, err
 		}
@@ -104,15 +104,15 @@ func (c *Client) force(ctx context.Context, p *prompt, before []int32, token int
 	return *content[0].LogProb, nil
 }
 
-// scoreByList looks a one-word label up by its text, for a server that does not
+// scoreByTopK looks a one-word label up by its text, for a server that does not
 // tokenize. A word that is not listed may be several tokens, so its bound
 // allows for every listed token that it could begin with.
-func (c *Client) scoreByList(ctx context.Context, p *prompt, continuation string) ([]infer.Token, bool, error) {
+func (c *Client) scoreByTopK(ctx context.Context, p *prompt, continuation string) ([]infer.Token, bool, error) {
 	if strings.ContainsAny(strings.TrimPrefix(continuation, " "), " \n") {
 		return nil, false, remote.Invalid("%s shows only its likeliest next tokens, so it cannot score a label of several words, such as %q; "+
 			"use generate, or name the model's weights as --model", c.options.URL, continuation)
 	}
-	top, err := c.likeliest(ctx, p, p.tokens)
+	top, err := c.topK(ctx, p, p.tokens)
 	if err != nil {
 		return nil, false, err
 	}
@@ -123,8 +123,8 @@ func (c *Client) scoreByList(ctx context.Context, p *prompt, continuation string
 	return []infer.Token{{Text: continuation, LogProb: logProb}}, !found, nil
 }
 
-// likeliest lists what may follow tokens, or p's text if there are none.
-func (c *Client) likeliest(ctx context.Context, p *prompt, tokens []int32) (remote.Top, error) {
+// topK lists what may follow tokens, or p's text if there are none.
+func (c *Client) topK(ctx context.Context, p *prompt, tokens []int32) (remote.Top, error) {
 	key := fmt.Sprint(tokens)
 	if top, ok := p.tops[key]; ok {
 		return top, nil

@@ -13,18 +13,18 @@ import (
 type backlog struct {
 	lines   chan []byte
 	size    int64
-	room    *semaphore.Weighted // in bytes
+	free    *semaphore.Weighted // in bytes
 	written chan struct{}
 }
 
 // newBacklog writes up to count lines to w, and holds about size bytes of them.
 func newBacklog(w io.Writer, count int, size int64) *backlog {
-	b := &backlog{lines: make(chan []byte, count), size: size, room: semaphore.NewWeighted(size), written: make(chan struct{})}
+	b := &backlog{lines: make(chan []byte, count), size: size, free: semaphore.NewWeighted(size), written: make(chan struct{})}
 	go func() {
 		defer close(b.written)
 		for line := range b.lines {
 			_, _ = w.Write(line) // If this fails, the client has gone, which ends its call.
-			b.room.Release(b.weight(line))
+			b.free.Release(b.weight(line))
 		}
 	}()
 	return b
@@ -35,7 +35,7 @@ func (b *backlog) weight(line []byte) int64 { return min(int64(len(line)), b.siz
 // add queues a line. If the backlog is full, it first waits until all of it is
 // read, so that a client cannot hold on by reading a little now and then.
 func (b *backlog) add(ctx context.Context, line []byte) error {
-	if !b.room.TryAcquire(b.weight(line)) {
+	if !b.free.TryAcquire(b.weight(line)) {
 		if err := b.drain(ctx); err != nil {
 			return err
 		}
@@ -47,10 +47,10 @@ func (b *backlog) add(ctx context.Context, line []byte) error {
 
 // drain waits until every line so far is written.
 func (b *backlog) drain(ctx context.Context) error {
-	if err := b.room.Acquire(ctx, b.size); err != nil {
+	if err := b.free.Acquire(ctx, b.size); err != nil {
 		return err
 	}
-	b.room.Release(b.size)
+	b.free.Release(b.size)
 	return nil
 }
 

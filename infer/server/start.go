@@ -24,8 +24,8 @@ type Child struct {
 	stdin  io.Closer
 	exited chan struct{}
 	// These may be read once exited is closed.
-	exitErr   error
-	lastWords lastWords
+	exitErr    error
+	stderrTail stderrTail
 
 	closeOnce sync.Once
 }
@@ -41,7 +41,7 @@ func Start(ctx context.Context, cmd *exec.Cmd) (*Child, error) {
 			greetings <- bytes.Clone(text)
 		}
 	}}
-	stderr := &lineWriter{each: c.lastWords.add}
+	stderr := &lineWriter{each: c.stderrTail.add}
 	if cmd.Stderr == nil {
 		cmd.Stderr = stderr
 	} else {
@@ -78,7 +78,7 @@ func (c *Child) connect(ctx context.Context, greetings chan []byte) error {
 		return ctx.Err()
 	case <-c.exited:
 		if len(greetings) == 0 {
-			return c.death()
+			return c.exitError()
 		}
 		line = <-greetings
 	}
@@ -91,21 +91,21 @@ func (c *Child) connect(ctx context.Context, greetings chan []byte) error {
 	}
 	// A transport of its own never goes through a proxy.
 	c.Client = NewClient(g.URL, &http.Client{Transport: &http.Transport{}})
-	c.token, c.diagnose, c.timeouts = g.Token, c.blameDeath, timeouts{} // a child that died stays dead
+	c.token, c.diagnose, c.timeouts = g.Token, c.explainExit, timeouts{} // a child that died stays dead
 	return nil
 }
 
-// blameDeath waits a little, since a connection breaks before the exit is known.
-func (c *Child) blameDeath(err error) error {
+// explainExit waits a little, since a connection breaks before the exit is known.
+func (c *Child) explainExit(err error) error {
 	select {
 	case <-c.exited:
-		return c.death()
+		return c.exitError()
 	case <-time.After(3 * time.Second):
 		return err
 	}
 }
 
-func (c *Child) death() error {
+func (c *Child) exitError() error {
 	message := "the model server stopped"
 	if c.exitErr != nil {
 		message += fmt.Sprintf(" (%v)", c.exitErr)
@@ -113,8 +113,8 @@ func (c *Child) death() error {
 			message += ", perhaps for lack of memory"
 		}
 	}
-	if len(c.lastWords.lines) > 0 {
-		message += ":\n  " + strings.Join(c.lastWords.lines, "\n  ")
+	if len(c.stderrTail.lines) > 0 {
+		message += ":\n  " + strings.Join(c.stderrTail.lines, "\n  ")
 	}
 	return errors.New(message)
 }
@@ -138,23 +138,23 @@ func (c *Child) Close() error {
 	return err
 }
 
-// lastWords keeps the last lines of a log, up to the start of Go's crash dump.
+// stderrTail keeps the last lines of a log, up to the start of Go's crash dump.
 // The cause comes before that dump, which is hundreds of lines long.
-type lastWords struct {
+type stderrTail struct {
 	lines  []string
 	inDump bool
 }
 
-const lastWordsLines = 12
+const stderrTailLines = 12
 
 var dumpStart = regexp.MustCompile(`^(goroutine \d+ |PC=0x|runtime stack:)`)
 
-func (l *lastWords) add(line []byte) {
+func (l *stderrTail) add(line []byte) {
 	l.inDump = l.inDump || dumpStart.Match(line)
 	if line = bytes.TrimSpace(line); l.inDump || len(line) == 0 {
 		return
 	}
-	l.lines = append(l.lines[max(0, len(l.lines)+1-lastWordsLines):], string(line))
+	l.lines = append(l.lines[max(0, len(l.lines)+1-stderrTailLines):], string(line))
 }
 
 // A lineWriter calls each for every line written to it.

@@ -20,8 +20,8 @@ import (
 // errorServer is the kind of a request that the server failed on, and may yet answer.
 const errorServer infer.ErrorKind = "server"
 
-// mostFailures in a row mean that the server is at fault, and not the requests.
-const mostFailures = 8
+// maxFailures in a row mean that the server is at fault, and not the requests.
+const maxFailures = 8
 
 // An Answerer evaluates one request. An *infer.Error fails that request alone.
 type Answerer func(context.Context, infer.Request) (infer.Result, error)
@@ -49,7 +49,7 @@ func Stream(ctx context.Context, requests []infer.Request, parallel int, answer 
 			}
 			switch {
 			case stopped != nil:
-			case failures >= mostFailures:
+			case failures >= maxFailures:
 				stopped = fmt.Errorf("%d requests in a row failed: %s", failures, result.Error.Message)
 			default:
 				stopped = done(i, result)
@@ -91,9 +91,9 @@ func Failed(format string, args ...any) *infer.Error {
 	return &infer.Error{Kind: errorServer, Message: fmt.Sprintf(format, args...)}
 }
 
-// CheckRoom refuses a request that a server would truncate or cut short. A
+// CheckContextLength refuses a request that a server would truncate or cut short. A
 // context of 0 is unknown.
-func CheckRoom(promptTokens, newTokens, context int) error {
+func CheckContextLength(promptTokens, newTokens, context int) error {
 	if context == 0 || promptTokens+newTokens <= context {
 		return nil
 	}

@@ -69,7 +69,7 @@ func TestAFailureIsOneRequestsUntilAllFail(t *testing.T) {
 		}
 		return infer.Result{Text: "fine"}, nil
 	}
-	requests, answered := slices.Repeat([]infer.Request{{Prompt: "good"}, {Prompt: "bad"}}, mostFailures), 0
+	requests, answered := slices.Repeat([]infer.Request{{Prompt: "good"}, {Prompt: "bad"}}, maxFailures), 0
 	err := Stream(t.Context(), requests, 1, answer, func(i int, result infer.Result) error {
 		if answered++; (result.Error != nil) != (i%2 == 1) || result.Error != nil && (result.Text != "" || result.Error.BadInput()) {
 			t.Errorf("request %d: got %+v", i, result)

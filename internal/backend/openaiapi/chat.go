@@ -74,12 +74,12 @@ func (a *api) chat(w http.ResponseWriter, r *http.Request) error {
 	}
 	if call.MaxTokens == 0 {
 		if call.MaxTokens, err = a.roomAfter(r.Context(), prompt); err != nil {
-			return blame(err, "messages", 1, 1)
+			return attribute(err, "messages", 1, 1)
 		}
 	}
 	results, err := a.batcher.evaluate(r.Context(), call.expand(infer.Request{Prompt: prompt, Trace: call.trace}))
 	if err != nil {
-		return blame(err, "messages", 1, call.choices)
+		return attribute(err, "messages", 1, call.choices)
 	}
 	answer := newReply[chatChoice]("chatcmpl-", "chat.completion", a.info.Name, call.usage(results))
 	if call.stream {

@@ -56,7 +56,7 @@ func (a *api) complete(w http.ResponseWriter, r *http.Request) error {
 	}
 	results, err := a.batcher.evaluate(r.Context(), requests)
 	if err != nil {
-		return blame(err, "prompt", len(call.prompts), call.choices)
+		return attribute(err, "prompt", len(call.prompts), call.choices)
 	}
 	answer := newReply[textChoice]("cmpl-", "text_completion", a.info.Name, call.usage(results))
 	for i, result := range results {

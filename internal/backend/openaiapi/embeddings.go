@@ -67,7 +67,7 @@ func (a *api) embed(w http.ResponseWriter, r *http.Request) error {
 	}
 	results, err := a.batcher.evaluate(r.Context(), requests)
 	if err != nil {
-		return blame(err, "input", len(inputs), 1)
+		return attribute(err, "input", len(inputs), 1)
 	}
 	list := embeddingList{Object: "list", Model: a.info.Name}
 	for i, result := range results {

@@ -46,9 +46,9 @@ type requestError struct {
 
 func (e *requestError) Error() string { return e.fault.Message }
 
-// blame lays a fault in one request at the parameter that it came from, whose
+// attribute ties the error of one request to the parameter that it came from, whose
 // elements made perPrompt requests each.
-func blame(err error, param string, prompts, perPrompt int) error {
+func attribute(err error, param string, prompts, perPrompt int) error {
 	e, ok := errors.AsType[*requestError](err)
 	if !ok {
 		return err

@@ -15,10 +15,10 @@ import (
 // MaxColumns is the most cells in a row of a CSV, which is as many as Excel has.
 const MaxColumns = 16384
 
-// mostTitleLines may stand above a header.
-const mostTitleLines = 29
+// maxTitleLines may stand above a header.
+const maxTitleLines = 29
 
-var titlesLimit = fmt.Sprintf("; a table may start below at most the limit of %d title lines", mostTitleLines)
+var titlesLimit = fmt.Sprintf("; a table may start below at most the limit of %d title lines", maxTitleLines)
 
 // A csvTable is placed after its header.
 type csvTable struct {
@@ -65,7 +65,7 @@ func findHeader(line cellScanner, separators string, required []string) (*csvTab
 	var nearest []string
 	var tooLarge error
 	at, missing := line.pos, required
-	for range mostTitleLines + 1 {
+	for range maxTitleLines + 1 {
 		for _, separator := range []byte(separators) {
 			table := &csvTable{cellScanner: line}
 			table.separator = separator
@@ -122,7 +122,7 @@ func (t *csvTable) endsInIndex() bool {
 // and over the column numbers that a data frame writes for a header.
 func findFirstRow(line cellScanner, separators string, columns []string) (*csvTable, error) {
 	limit := titlesLimit
-	for range mostTitleLines + 1 {
+	for range maxTitleLines + 1 {
 		var fitting []*csvTable
 		var failure error
 		widest := 0

@@ -10,7 +10,7 @@ import (
 type decoderConfig struct {
 	rotaryConfig
 	Vocabulary    int      `json:"vocab_size"`
-	Width         int      `json:"hidden_size"`
+	HiddenSize    int      `json:"hidden_size"`
 	FeedForward   int      `json:"intermediate_size"`
 	Layers        int      `json:"num_hidden_layers"`
 	Heads         int      `json:"num_attention_heads"`
@@ -32,9 +32,9 @@ type decoderConfig struct {
 // complete derives the sizes that may be left out, and checks the rest.
 func (c *decoderConfig) complete(activation string) error {
 	c.KeyValueHeads = cmp.Or(c.KeyValueHeads, c.Heads)
-	c.HeadSize = cmp.Or(c.HeadSize, c.Width/max(c.Heads, 1))
+	c.HeadSize = cmp.Or(c.HeadSize, c.HiddenSize/max(c.Heads, 1))
 	err := checkSizes(c.Layers, map[string]int{
-		"vocab_size": c.Vocabulary, "hidden_size": c.Width, "intermediate_size": c.FeedForward,
+		"vocab_size": c.Vocabulary, "hidden_size": c.HiddenSize, "intermediate_size": c.FeedForward,
 		"num_attention_heads": c.Heads, "num_key_value_heads": c.KeyValueHeads,
 		"head_dim": c.HeadSize, "max_position_embeddings": c.Context,
 	})
@@ -57,7 +57,7 @@ func (c *decoderConfig) complete(activation string) error {
 
 // checkHeadsFillWidth is for graphs whose tensors have no other shape.
 func (c decoderConfig) checkHeadsFillWidth() error {
-	if c.Heads*c.HeadSize != c.Width {
+	if c.Heads*c.HeadSize != c.HiddenSize {
 		return unsupported("a head_dim of %d, which is not hidden_size / num_attention_heads", c.HeadSize)
 	}
 	return nil
@@ -70,7 +70,7 @@ func (c decoderConfig) start(architecture string) *model {
 	m.meta.Text("general.architecture", architecture)
 	m.meta.Uint(m.key("vocab_size"), c.Vocabulary)
 	m.meta.Uint(m.key("context_length"), min(c.Context, cmp.Or(c.longest, c.Context)))
-	m.meta.Uint(m.key("embedding_length"), c.Width)
+	m.meta.Uint(m.key("embedding_length"), c.HiddenSize)
 	m.meta.Uint(m.key("feed_forward_length"), c.FeedForward)
 	m.meta.Uint(m.key("block_count"), c.Layers+c.idleBlocks)
 	m.meta.Uint(m.key("attention.head_count"), c.Heads)
@@ -82,8 +82,8 @@ func (c decoderConfig) start(architecture string) *model {
 }
 
 func (c decoderConfig) addWeights(m *model, block []weight) {
-	m.addEmbeddings("model.embed_tokens.weight", c.Width, c.Tied)
-	m.add(vector("output_norm", "model.norm", c.Width))
+	m.addEmbeddings("model.embed_tokens.weight", c.HiddenSize, c.Tied)
+	m.add(vector("output_norm", "model.norm", c.HiddenSize))
 	m.addBlocks(c.Layers, "model.layers.%d.", block)
 }
 
@@ -95,18 +95,18 @@ func vector(name, from string, size int) weight {
 func (c decoderConfig) attention() []weight {
 	queries, keys := c.Heads*c.HeadSize, c.KeyValueHeads*c.HeadSize
 	return []weight{
-		{name: "attn_q.weight", from: "self_attn.q_proj.weight", shape: []int{queries, c.Width}},
-		{name: "attn_k.weight", from: "self_attn.k_proj.weight", shape: []int{keys, c.Width}},
-		{name: "attn_v.weight", from: "self_attn.v_proj.weight", shape: []int{keys, c.Width}},
-		{name: "attn_output.weight", from: "self_attn.o_proj.weight", shape: []int{c.Width, queries}},
+		{name: "attn_q.weight", from: "self_attn.q_proj.weight", shape: []int{queries, c.HiddenSize}},
+		{name: "attn_k.weight", from: "self_attn.k_proj.weight", shape: []int{keys, c.HiddenSize}},
+		{name: "attn_v.weight", from: "self_attn.v_proj.weight", shape: []int{keys, c.HiddenSize}},
+		{name: "attn_output.weight", from: "self_attn.o_proj.weight", shape: []int{c.HiddenSize, queries}},
 	}
 }
 
 func (c decoderConfig) feedForward() []weight {
 	return []weight{
-		{name: "ffn_gate.weight", from: "mlp.gate_proj.weight", shape: []int{c.FeedForward, c.Width}},
-		{name: "ffn_up.weight", from: "mlp.up_proj.weight", shape: []int{c.FeedForward, c.Width}},
-		{name: "ffn_down.weight", from: "mlp.down_proj.weight", shape: []int{c.Width, c.FeedForward}},
+		{name: "ffn_gate.weight", from: "mlp.gate_proj.weight", shape: []int{c.FeedForward, c.HiddenSize}},
+		{name: "ffn_up.weight", from: "mlp.up_proj.weight", shape: []int{c.FeedForward, c.HiddenSize}},
+		{name: "ffn_down.weight", from: "mlp.down_proj.weight", shape: []int{c.HiddenSize, c.FeedForward}},
 	}
 }
 
@@ -117,7 +117,7 @@ func queryKeyNorms(queries, keys int) []weight {
 // postNorms act on what attention and the feed-forward layer add to the stream.
 func (c decoderConfig) postNorms() []weight {
 	return []weight{
-		vector("post_attention_norm", "post_attention_layernorm", c.Width),
-		vector("post_ffw_norm", "post_feedforward_layernorm", c.Width),
+		vector("post_attention_norm", "post_attention_layernorm", c.HiddenSize),
+		vector("post_ffw_norm", "post_feedforward_layernorm", c.HiddenSize),
 	}
 }

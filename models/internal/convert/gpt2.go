@@ -9,7 +9,7 @@ import (
 
 type gpt2Config struct {
 	Vocabulary     int     `json:"vocab_size"`
-	Width          int     `json:"n_embd"`
+	HiddenSize     int     `json:"n_embd"`
 	FeedForward    int     `json:"n_inner"`
 	Layers         int     `json:"n_layer"`
 	Heads          int     `json:"n_head"`
@@ -27,7 +27,7 @@ func describeGPT2(file config) (*model, error) {
 	if err := file.decode("GPT2LMHeadModel", &c); err != nil {
 		return nil, err
 	}
-	c.FeedForward = cmp.Or(c.FeedForward, 4*c.Width)
+	c.FeedForward = cmp.Or(c.FeedForward, 4*c.HiddenSize)
 	if err := c.check(); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func describeGPT2(file config) (*model, error) {
 	m := &model{vocabulary: c.Vocabulary, prefix: "transformer.", buffers: []string{".attn.bias", ".attn.masked_bias"}}
 	m.meta.Text("general.architecture", "gpt2")
 	m.meta.Uint("gpt2.context_length", c.Context)
-	m.meta.Uint("gpt2.embedding_length", c.Width)
+	m.meta.Uint("gpt2.embedding_length", c.HiddenSize)
 	m.meta.Uint("gpt2.feed_forward_length", c.FeedForward)
 	m.meta.Uint("gpt2.block_count", c.Layers)
 	m.meta.Uint("gpt2.attention.head_count", c.Heads)
@@ -47,29 +47,29 @@ func describeGPT2(file config) (*model, error) {
 		pair[0].transposed = len(shape) == 2
 		return pair
 	}
-	m.addEmbeddings("transformer.wte.weight", c.Width, c.Tied)
-	m.add(weight{name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.Width}, wide: true})
-	m.add(layer("output_norm", "transformer.ln_f", c.Width)...)
+	m.addEmbeddings("transformer.wte.weight", c.HiddenSize, c.Tied)
+	m.add(weight{name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.HiddenSize}, wide: true})
+	m.add(layer("output_norm", "transformer.ln_f", c.HiddenSize)...)
 	m.addBlocks(c.Layers, "transformer.h.%d.", slices.Concat(
-		layer("attn_norm", "ln_1", c.Width),
-		layer("attn_qkv", "attn.c_attn", 3*c.Width, c.Width),
-		layer("attn_output", "attn.c_proj", c.Width, c.Width),
-		layer("ffn_norm", "ln_2", c.Width),
-		layer("ffn_up", "mlp.c_fc", c.FeedForward, c.Width),
-		layer("ffn_down", "mlp.c_proj", c.Width, c.FeedForward),
+		layer("attn_norm", "ln_1", c.HiddenSize),
+		layer("attn_qkv", "attn.c_attn", 3*c.HiddenSize, c.HiddenSize),
+		layer("attn_output", "attn.c_proj", c.HiddenSize, c.HiddenSize),
+		layer("ffn_norm", "ln_2", c.HiddenSize),
+		layer("ffn_up", "mlp.c_fc", c.FeedForward, c.HiddenSize),
+		layer("ffn_down", "mlp.c_proj", c.HiddenSize, c.FeedForward),
 	))
 	return m, nil
 }
 
 func (c gpt2Config) check() error {
 	err := checkSizes(c.Layers, map[string]int{
-		"vocab_size": c.Vocabulary, "n_embd": c.Width, "n_inner": c.FeedForward, "n_head": c.Heads, "n_positions": c.Context,
+		"vocab_size": c.Vocabulary, "n_embd": c.HiddenSize, "n_inner": c.FeedForward, "n_head": c.Heads, "n_positions": c.Context,
 	})
 	switch {
 	case err != nil:
 		return err
-	case c.Width%c.Heads != 0:
-		return usererr.Errorf("n_embd %d can't be split over %d heads", c.Width, c.Heads)
+	case c.HiddenSize%c.Heads != 0:
+		return usererr.Errorf("n_embd %d can't be split over %d heads", c.HiddenSize, c.Heads)
 	case !slices.Contains(tanhGELUs, c.Activation):
 		return unsupported("activation_function %q", c.Activation)
 	case !c.Scaled:

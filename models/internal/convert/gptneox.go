@@ -15,7 +15,7 @@ var tanhGELUs = []string{"gelu_new", "gelu_fast", "gelu_pytorch_tanh"}
 
 type neoXConfig struct {
 	Vocabulary    int     `json:"vocab_size"`
-	Width         int     `json:"hidden_size"`
+	HiddenSize    int     `json:"hidden_size"`
 	FeedForward   int     `json:"intermediate_size"`
 	Layers        int     `json:"num_hidden_layers"`
 	Heads         int     `json:"num_attention_heads"`
@@ -48,7 +48,7 @@ func describeGPTNeoX(file config) (*model, error) {
 	}
 	m.meta.Text("general.architecture", m.architecture)
 	m.meta.Uint(m.key("context_length"), c.Context)
-	m.meta.Uint(m.key("embedding_length"), c.Width)
+	m.meta.Uint(m.key("embedding_length"), c.HiddenSize)
 	m.meta.Uint(m.key("feed_forward_length"), c.FeedForward)
 	m.meta.Uint(m.key("block_count"), c.Layers)
 	m.meta.Uint(m.key("attention.head_count"), c.Heads)
@@ -60,14 +60,14 @@ func describeGPTNeoX(file config) (*model, error) {
 
 func (c neoXConfig) check() error {
 	err := checkSizes(c.Layers, map[string]int{
-		"vocab_size": c.Vocabulary, "hidden_size": c.Width, "intermediate_size": c.FeedForward,
+		"vocab_size": c.Vocabulary, "hidden_size": c.HiddenSize, "intermediate_size": c.FeedForward,
 		"num_attention_heads": c.Heads, "max_position_embeddings": c.Context,
 	})
 	switch {
 	case err != nil:
 		return err
-	case c.Width%c.Heads != 0:
-		return usererr.Errorf("hidden_size %d can't be split over %d heads", c.Width, c.Heads)
+	case c.HiddenSize%c.Heads != 0:
+		return usererr.Errorf("hidden_size %d can't be split over %d heads", c.HiddenSize, c.Heads)
 	case c.Activation != "gelu" && !slices.Contains(tanhGELUs, c.Activation):
 		return unsupported("the activation %q", c.Activation)
 	case c.Tied:
@@ -79,17 +79,17 @@ func (c neoXConfig) check() error {
 }
 
 func (c neoXConfig) addWeights(m *model) {
-	qkv := withBias("attn_qkv", "attention.query_key_value", 3*c.Width, c.Width)
+	qkv := withBias("attn_qkv", "attention.query_key_value", 3*c.HiddenSize, c.HiddenSize)
 	qkv[0].fusedHeads, qkv[1].fusedHeads = c.Heads, c.Heads
-	m.addEmbeddings(neoXPrefix+"embed_in.weight", c.Width, false)
-	m.add(withBias("output_norm", neoXPrefix+"final_layer_norm", c.Width)...)
+	m.addEmbeddings(neoXPrefix+"embed_in.weight", c.HiddenSize, false)
+	m.add(withBias("output_norm", neoXPrefix+"final_layer_norm", c.HiddenSize)...)
 	m.addBlocks(c.Layers, neoXPrefix+"layers.%d.", slices.Concat(
-		withBias("attn_norm", "input_layernorm", c.Width),
+		withBias("attn_norm", "input_layernorm", c.HiddenSize),
 		qkv,
-		withBias("attn_output", "attention.dense", c.Width, c.Width),
-		withBias("ffn_norm", "post_attention_layernorm", c.Width),
-		withBias("ffn_up", "mlp.dense_h_to_4h", c.FeedForward, c.Width),
-		withBias("ffn_down", "mlp.dense_4h_to_h", c.Width, c.FeedForward),
+		withBias("attn_output", "attention.dense", c.HiddenSize, c.HiddenSize),
+		withBias("ffn_norm", "post_attention_layernorm", c.HiddenSize),
+		withBias("ffn_up", "mlp.dense_h_to_4h", c.FeedForward, c.HiddenSize),
+		withBias("ffn_down", "mlp.dense_4h_to_h", c.HiddenSize, c.FeedForward),
 	))
 }
 
@@ -98,7 +98,7 @@ func (c neoXConfig) addRotary(m *model) error {
 	p := *cmp.Or(c.Scaling, c.Parameters, &rotaryParameters{})
 	base := cmp.Or(p.Base, c.OlderBase, 10000)
 	share := cmp.Or(p.Share, *cmp.Or(c.OlderShare, new(0.25)))
-	headSize := c.Width / c.Heads
+	headSize := c.HiddenSize / c.Heads
 	rotated := int(float64(headSize) * share)
 	switch kind := cmp.Or(p.kind(), "default"); {
 	case kind != "default":

@@ -31,6 +31,6 @@ func (c decoderConfig) asLlama(architecture string) (*model, error) {
 
 func (c decoderConfig) llamaBlock(attention []weight) []weight {
 	return slices.Concat(
-		[]weight{vector("attn_norm", "input_layernorm", c.Width)}, attention,
-		[]weight{vector("ffn_norm", "post_attention_layernorm", c.Width)}, c.feedForward())
+		[]weight{vector("attn_norm", "input_layernorm", c.HiddenSize)}, attention,
+		[]weight{vector("ffn_norm", "post_attention_layernorm", c.HiddenSize)}, c.feedForward())
 }

@@ -19,7 +19,7 @@ func readOLMo(file config, class string, period int) (decoderConfig, *model, err
 	}
 	c.ensureFullLayer(period)
 	m := c.start("olmo2")
-	c.addWeights(m, slices.Concat(c.attention(), queryKeyNorms(c.Width, c.KeyValueHeads*c.HeadSize), c.feedForward(), c.postNorms()))
+	c.addWeights(m, slices.Concat(c.attention(), queryKeyNorms(c.HiddenSize, c.KeyValueHeads*c.HeadSize), c.feedForward(), c.postNorms()))
 	return c, m, c.checkHeadsFillWidth()
 }
 

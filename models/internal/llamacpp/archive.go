@@ -64,8 +64,8 @@ func (i Installer) archiveRoute(kind Kind) route {
 // An unpacker writes through os.Root, which refuses every path and link that
 // leads outside the folder.
 type unpacker struct {
-	root *os.Root
-	room int64
+	root      *os.Root
+	remaining int64
 }
 
 func unpack(archive, dir string) error {
@@ -77,7 +77,7 @@ func unpack(archive, dir string) error {
 		return err
 	}
 	defer root.Close()
-	u := &unpacker{root: root, room: maxUnpacked}
+	u := &unpacker{root: root, remaining: maxUnpacked}
 	if strings.HasSuffix(archive, ".zip") {
 		return u.zip(archive)
 	}
@@ -98,7 +98,7 @@ func (u *unpacker) tar(archive string) error {
 		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			// gzip checks its checksum only at the very end.
-			_, err = io.Copy(io.Discard, io.LimitReader(unzipped, u.room))
+			_, err = io.Copy(io.Discard, io.LimitReader(unzipped, u.remaining))
 			return err
 		}
 		if err != nil {
@@ -152,8 +152,8 @@ func (u *unpacker) file(name string, mode fs.FileMode, content io.Reader) error 
 	if err != nil {
 		return err
 	}
-	n, err := io.Copy(f, io.LimitReader(content, u.room+1))
-	if u.room -= n; u.room < 0 {
+	n, err := io.Copy(f, io.LimitReader(content, u.remaining+1))
+	if u.remaining -= n; u.remaining < 0 {
 		err = fmt.Errorf("the archive unpacks to more than %d GiB", maxUnpacked>>30)
 	}
 	return errors.Join(err, f.Sync(), f.Close())

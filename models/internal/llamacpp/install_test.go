@@ -200,7 +200,7 @@ func TestUnpackedSizeIsBounded(t *testing.T) {
 	root, err := os.OpenRoot(t.TempDir())
 	must(t, err)
 	defer root.Close()
-	u := unpacker{root: root, room: 10}
+	u := unpacker{root: root, remaining: 10}
 	must(t, u.file("a", 0, strings.NewReader("123456")))
 	if err := u.file("b", 0, strings.NewReader("123456")); err == nil || !strings.Contains(err.Error(), "unpacks to more") {
 		t.Errorf("got %v", err)

@@ -12,7 +12,7 @@ import (
 var question = infer.Request{Prompt: "Who?", Continuations: []string{"A", "B"}}
 
 func TestAnEchoThatDisagreesWithTheListIsNotUsed(t *testing.T) {
-	c := open(t, mock{mostListed: 20, noTokenizer: true, echoShift: -20})
+	c := open(t, mock{maxTopK: 20, noTokenizer: true, echoShift: -20})
 	wantScores(t, ask(t, c, question), []float64{-0.65, -0.66}, nil)
 	if c.info.Can.Top != 20 {
 		t.Errorf("got %+v, want scoring from the top list", c.info.Can)
@@ -20,30 +20,30 @@ func TestAnEchoThatDisagreesWithTheListIsNotUsed(t *testing.T) {
 }
 
 func TestLabelsAreListedWhereTheModelWouldEndItsTurn(t *testing.T) {
-	c := open(t, mock{mostListed: 20, noTokenizer: true, noEcho: true})
+	c := open(t, mock{maxTopK: 20, noTokenizer: true, noEcho: true})
 	wantScores(t, ask(t, c, infer.Request{Prompt: "Bye.", Continuations: []string{"A", "B"}}), []float64{-0.65, -0.66}, nil)
 }
 
 func TestAServerThatFillsInZerosDoesNotScore(t *testing.T) {
-	if can := open(t, mock{mostListed: 20, noTokenizer: true, zeros: true}).info.Can; can.Score {
+	if can := open(t, mock{maxTopK: 20, noTokenizer: true, zeros: true}).info.Can; can.Score {
 		t.Errorf("got %+v", can)
 	}
 	// This one gives only an echo, with no list to check it against.
-	_, err := Open(t.Context(), Options{URL: mock{mostListed: 1, noTokenizer: true, zeros: true}.start(t)})
+	_, err := Open(t.Context(), Options{URL: mock{maxTopK: 1, noTokenizer: true, zeros: true}.start(t)})
 	if err == nil || !strings.Contains(err.Error(), "probability of 1") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAServerThatFailsItsTrialsIsRefused(t *testing.T) {
-	m := mock{mostListed: 20, noTokenizer: true, fails: func(prompt string) bool { return !strings.Contains(prompt, trial) }}
+	m := mock{maxTopK: 20, noTokenizer: true, fails: func(prompt string) bool { return !strings.Contains(prompt, trial) }}
 	if _, err := Open(t.Context(), Options{URL: m.start(t)}); err == nil || !strings.Contains(err.Error(), "trial requests") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAServerThatStopsEchoingIsRefused(t *testing.T) {
-	m := mock{mostListed: 20, noTokenizer: true, fails: func(prompt string) bool { return strings.HasSuffix(prompt, trial+"B") }}
+	m := mock{maxTopK: 20, noTokenizer: true, fails: func(prompt string) bool { return strings.HasSuffix(prompt, trial+"B") }}
 	if _, err := Open(t.Context(), Options{URL: m.start(t)}); err == nil || !strings.Contains(err.Error(), "failed the next") {
 		t.Errorf("got %v", err)
 	}
@@ -63,7 +63,7 @@ func TestAPromptThatTheServerCutsIsAnError(t *testing.T) {
 		"list":   {cut: keepTail, noEcho: true},
 		"blocks": {cut: dropBlocks},
 	} {
-		m.mostListed, m.noTokenizer = 20, true
+		m.maxTopK, m.noTokenizer = 20, true
 		c := open(t, m)
 		for _, length := range []int{150, 201, 230, 1030, 180, 420} {
 			prompt := strings.Repeat("rain ", 300)[:length]
@@ -80,7 +80,7 @@ func TestAPromptThatTheServerCutsIsAnError(t *testing.T) {
 }
 
 func TestALongPromptIsRefusedWhereTokensAreNotCounted(t *testing.T) {
-	c := open(t, mock{mostListed: 20, noTokenizer: true, noUsage: true})
+	c := open(t, mock{maxTopK: 20, noTokenizer: true, noUsage: true})
 	for length, fits := range map[int]bool{longestUncounted: true, longestUncounted + 1: false} {
 		got := ask(t, c, infer.Request{Prompt: strings.Repeat("a", length), Continuations: []string{"A"}})
 		if fits != (got.Error == nil) {
@@ -98,14 +98,14 @@ func TestADefaultPenaltyIsTurnedOffWhereTheServerAllows(t *testing.T) {
 }
 
 func TestSGLangWithABOSToken(t *testing.T) {
-	c := open(t, mock{mostListed: 20, sglang: true})
+	c := open(t, mock{maxTopK: 20, sglang: true})
 	if prompt, err := renderQuestion(c.info); err != nil || prompt != "^<user>Who?<assistant>" || c.info.StartToken != "^" {
 		t.Errorf("got the prompt %q and the BOS token %q, %v", prompt, c.info.StartToken, err)
 	}
 }
 
 func TestOtherWeightsUnderTheSameNameAreNoticed(t *testing.T) {
-	m := mock{mostListed: 20, noTokenizer: true, tuned: new(atomic.Bool)}
+	m := mock{maxTopK: 20, noTokenizer: true, tuned: new(atomic.Bool)}
 	first, again := open(t, m), open(t, m)
 	if how := first.info.Fingerprint.Difference(again.info.Fingerprint); how != "" {
 		t.Errorf("one model differs from itself: %s", how)
@@ -141,7 +141,7 @@ func TestAQuotedControlTokenIsRefused(t *testing.T) {
 		{mock{noTokenizer: true}, "<|im_end|>", true},
 		{mock{noTokenizer: true}, "<b>[1]</b>", false},
 	} {
-		c.server.mostListed = 20
+		c.server.maxTopK = 20
 		client := open(t, c.server)
 		escaper, err := plaintext.NewEscaper(client.info.ControlTokens)
 		if err != nil {
