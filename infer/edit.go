@@ -7,7 +7,7 @@ import (
 
 // An Edit changes the residual stream h after one block, as the model computes
 // it. Its parts act in the order Patch, Project, Add, and a request's edits in
-// their own order. Every vector has the model's width.
+// their own order. Every vector has the model's hidden size.
 type Edit struct {
 	Layer int `json:"layer"`
 	// Position limits the edit to one of the prompt's tokens, counted from 0, or
@@ -37,8 +37,8 @@ type Condition struct {
 	Above     float32   `json:"above"`
 }
 
-// Check returns the fault that makes e invalid for a model of that many layers
-// and that width, or nil.
+// Check returns the error that makes e invalid for a model of that many layers
+// and that hidden size, or nil.
 func (e Edit) Check(layers, width int) *Error {
 	if e.Layer < 0 || e.Layer >= layers {
 		return invalid("cannot edit layer %d: the model has layers 0 to %d", e.Layer, layers-1)
@@ -60,7 +60,7 @@ func (e Edit) Check(layers, width int) *Error {
 	}
 	for _, vector := range vectors {
 		if len(vector) != width {
-			return invalid("the edit of layer %d has a vector of %d values, and the model's width is %d", e.Layer, len(vector), width)
+			return invalid("the edit of layer %d has a vector of %d values, and the model's hidden size is %d", e.Layer, len(vector), width)
 		}
 		if slices.ContainsFunc(vector, notFinite) {
 			return invalid("the edit of layer %d holds a NaN or an infinity", e.Layer)

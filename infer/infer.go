@@ -6,13 +6,15 @@ package infer
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 )
 
 // A Backend is a loaded model. Its methods are safe for concurrent use.
 type Backend interface {
 	// Info describes the model and what the backend can do with it.
 	Info(context.Context) (Info, error)
-	// Evaluate returns one result for each request, in order. A fault in one
+	// Evaluate returns one result for each request, in order. An error in one
 	// request is that result's Error, and leaves the others untouched.
 	Evaluate(context.Context, []Request) ([]Result, error)
 }
@@ -71,7 +73,7 @@ type Info struct {
 	// SecondRuntime serves what Runtime cannot: fairprobe's engine beside Ollama.
 	SecondRuntime string `json:"second_runtime,omitempty"`
 	Device        string `json:"device"`
-	// Exact means float32 weights and attention cache, without flash attention.
+	// Exact means float32 weights and KV cache, without flash attention.
 	Exact bool `json:"exact"`
 
 	Layers  int `json:"layers"`
@@ -96,4 +98,16 @@ func (i Info) Runtimes() string {
 		return i.Runtime
 	}
 	return i.Runtime + "; cloze and hidden states by " + i.SecondRuntime
+}
+
+const unknownTemplate = `{{ raise_exception("it is unknown, because `
+
+// UnknownTemplate stands for a chat template that could not be found out. It
+// fails with why when it is rendered, whereas an empty one would pass the model
+// off as a base model, to be asked in raw text.
+func UnknownTemplate(why string) string { return unknownTemplate + strconv.Quote(why)[1:] + ") }}" }
+
+// SameTemplate reports whether two chat templates are equal, or both unknown.
+func SameTemplate(a, b string) bool {
+	return a == b || strings.HasPrefix(a, unknownTemplate) && strings.HasPrefix(b, unknownTemplate)
 }

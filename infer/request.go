@@ -1,5 +1,11 @@
 package infer
 
+import (
+	"fmt"
+	"math"
+	"unicode/utf8"
+)
+
 // A Request asks for any of three things after one prompt.
 //
 // A control token in the prompt or a continuation is read as plain text if
@@ -18,7 +24,7 @@ type Request struct {
 	Capture       *Capture  `json:"capture,omitempty"`
 	Trace         *Trace    `json:"trace,omitempty"`
 	// Edits change the model for this request alone. Requests share computation
-	// only if their edits are equal. Captured states are those after the edits.
+	// only if their edits are equal. Captured activations are those after the edits.
 	Edits []Edit `json:"edits,omitempty"`
 }
 
@@ -40,7 +46,7 @@ type Generate struct {
 // the model's own, whatever the Temperature and TopP.
 type Trace struct {
 	Prompt bool `json:"prompt,omitempty"` // and of each of the prompt's
-	// Top asks for that many of the likeliest tokens, at most 100, in the place
+	// Top asks for the top-k log-probabilities, with this k of at most 100, in the place
 	// of each token that is traced or scored.
 	Top int `json:"top,omitempty"`
 }
@@ -69,7 +75,7 @@ type Result struct {
 	Finish Finish `json:"finish,omitempty"`
 
 	// Trace holds the prompt's tokens, if they were asked for, and then every
-	// token that was drawn, even an end token or a stop string that Text leaves
+	// token that was drawn, even an EOS token or a stop string that Text leaves
 	// out. Nothing predicts the prompt's first token: its LogProb is 0.
 	Trace []Token `json:"trace,omitempty"`
 
@@ -116,7 +122,7 @@ func (u *Usage) Add(other Usage) {
 	u.Generated += other.Generated
 }
 
-// An Error is a fault in one request.
+// An Error is the failure of one request.
 type Error struct {
 	Kind    ErrorKind `json:"kind"`
 	Message string    `json:"message"`
@@ -137,3 +143,72 @@ const (
 	ErrorTooLong   ErrorKind = "too_long"   // the request does not fit the context
 	ErrorNotFinite ErrorKind = "not_finite" // the model gave a NaN or an infinity
 )
+
+const (
+	maxTop           = 100
+	maxContinuations = 1 << 14
+	maxStops         = 1 << 10
+	maxEdits         = 1 << 12
+	// maxScoredBytes bounds the prompt's length times the continuations, since
+	// each of them is tokenized together with it.
+	maxScoredBytes = 256 << 20
+)
+
+// Check returns the error that makes r invalid for every model, or nil.
+func (r Request) Check() *Error {
+	switch {
+	case r.Prompt == "" && len(r.Tokens) == 0:
+		return invalid("the prompt is empty")
+	case r.Prompt != "" && len(r.Tokens) > 0:
+		return invalid("the prompt is given both as text and as tokens")
+	case len(r.Tokens) > 0 && len(r.Continuations) > 0:
+		return invalid("continuations need a prompt in text, not in tokens")
+	case !utf8.ValidString(r.Prompt):
+		return invalid("the prompt is not valid UTF-8")
+	case len(r.Continuations) > maxContinuations:
+		return invalid("there are %d continuations, and a request may have %d: send several requests", len(r.Continuations), maxContinuations)
+	case int64(len(r.Prompt))*int64(len(r.Continuations)) > maxScoredBytes:
+		return invalid("%d continuations of a prompt of %d bytes come to more than %d MiB: send several requests",
+			len(r.Continuations), len(r.Prompt), maxScoredBytes>>20)
+	case len(r.Edits) > maxEdits:
+		return invalid("there are %d edits, and a request may have %d", len(r.Edits), maxEdits)
+	case r.Trace != nil && (r.Trace.Top < 0 || r.Trace.Top > maxTop):
+		return invalid("top is %d, want 0 to %d", r.Trace.Top, maxTop)
+	}
+	if r.Generate != nil {
+		if rejection := r.Generate.check(); rejection != nil {
+			return rejection
+		}
+	}
+	return checkTexts("continuation", r.Continuations)
+}
+
+func (g *Generate) check() *Error {
+	switch {
+	case g.MaxTokens < 1:
+		return invalid("max_tokens is %d, want 1 or more", g.MaxTokens)
+	case !(g.Temperature >= 0) || math.IsInf(g.Temperature, 1):
+		return invalid("temperature is %v, want a finite number of 0 or more", g.Temperature)
+	case len(g.Stop) > maxStops:
+		return invalid("there are %d stop strings, and a request may have %d", len(g.Stop), maxStops)
+	case !(g.TopP >= 0 && g.TopP <= 1):
+		return invalid("top_p is %v, want 0 to 1", g.TopP)
+	}
+	return checkTexts("stop string", g.Stop)
+}
+
+func checkTexts(name string, texts []string) *Error {
+	for i, text := range texts {
+		if text == "" {
+			return invalid("%s %d is empty", name, i)
+		}
+		if !utf8.ValidString(text) {
+			return invalid("%s %d is not valid UTF-8", name, i)
+		}
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) *Error {
+	return &Error{Kind: ErrorInvalid, Message: fmt.Sprintf(format, args...)}
+}

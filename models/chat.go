@@ -36,7 +36,7 @@ func NewChat(template, startToken, endToken string) (chat *Chat, err error) {
 
 // Render returns the prompt that asks for the assistant's next turn: the text
 // of transformers' apply_chat_template with add_generation_prompt. It has all
-// the start tokens that the model expects, so add none when tokenizing it.
+// the BOS tokens that the model expects, so add none when tokenizing it.
 //
 // A template that prints today's date always gets 26 July 2024, so that a
 // score doesn't depend on the day.

@@ -4,7 +4,7 @@
 // Downloads go to the standard Hugging Face cache. Converted models and
 // llama.cpp go to fairprobe's own, which $FAIRPROBE_CACHE moves.
 //
-// An error that the user can mend, such as a damaged file or an unknown
+// An error that the user can fix, such as a damaged file or an unknown
 // architecture, wraps one with the method BadInput() bool.
 package models
 

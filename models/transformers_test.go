@@ -337,9 +337,9 @@ func TestWhatLlamaCppWouldGetWrongIsRefused(t *testing.T) {
 		wantBadInput(t, checkpoint.Write(t), models.Options{}, c.want)
 	}
 	for want, keys := range map[string]string{
-		"Tekken":         `"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]*"}}`,
-		"no start token": `"post_processor": null`,
-		"line break":     `"model": {"merges": [["a", "\n"]]}`,
+		"Tekken":       `"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]*"}}`,
+		"no BOS token": `"post_processor": null`,
+		"line break":   `"model": {"merges": [["a", "\n"]]}`,
 	} {
 		wantBadInput(t, f.checkpoint(f.named("mistral")).Set("tokenizer.json", keys).Write(t), models.Options{}, want)
 	}

@@ -8,6 +8,8 @@ import (
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 	"github.com/ollama/ollama/fs/gguf"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // loadAdapter reads a LoRA, which llama.cpp frees with the model. Each context
@@ -17,17 +19,18 @@ func (m *model) loadAdapter(options Options) error {
 		return nil
 	}
 	if err := checkAdapter(options.Adapter, m.info.Architecture); err != nil {
-		return badInput("adapter %s: %w", options.Adapter, err)
+		return usererr.Errorf("adapter %s: %w", options.Adapter, err)
 	}
-	if m.adapter, _ = yzma.AdapterLoraInit(m.handle, options.Adapter); m.adapter == 0 {
+	m.adapter, _ = yzma.AdapterLoraInit(m.handle, options.Adapter)
+	if m.adapter == 0 {
 		reason := takeLoggedErrors()
 		if outOfMemory.MatchString(reason) {
 			return fmt.Errorf("adapter %s does not fit in the memory of %s: %s", options.Adapter, m.hardware.name, reason)
 		}
-		return badInput("adapter %s is damaged, or was made for another model than %s: %s", options.Adapter, options.Model, reason)
+		return usererr.Errorf("adapter %s is damaged, or was made for another model than %s: %s", options.Adapter, options.Model, reason)
 	}
 	if yzma.AdapterGetAloraNInvocationTokens(m.adapter) > 0 {
-		return badInput("adapter %s is an activated LoRA, which acts on only part of a prompt: fairprobe applies an adapter to every token", options.Adapter)
+		return usererr.Errorf("adapter %s is an activated LoRA, which acts on only part of a prompt: fairprobe applies an adapter to every token", options.Adapter)
 	}
 	m.info.Adapter = options.AdapterSHA256
 	return nil

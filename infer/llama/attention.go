@@ -148,7 +148,8 @@ func (a *sparseAttention) compute() error {
 func softmax(xs []float32, scale float32) {
 	top := float32(math.Inf(-1))
 	for i := range xs {
-		if xs[i] *= scale; xs[i] > top {
+		xs[i] *= scale
+		if xs[i] > top {
 			top = xs[i]
 		}
 	}

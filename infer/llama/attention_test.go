@@ -11,7 +11,7 @@ import (
 
 func TestKernelsMatchPlainLoops(t *testing.T) {
 	if !haveKernels {
-		t.Skip("this processor has no kernels")
+		t.Skip("this CPU has no kernels")
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	cells := []int32{9, 0, 4, 5}

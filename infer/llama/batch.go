@@ -2,7 +2,7 @@ package llama
 
 import "github.com/fairprobe/fairprobe/infer"
 
-// A sequence is llama.cpp's name for one path through the attention cache.
+// A sequence is llama.cpp's name for one path through the KV cache.
 type sequence = int32
 
 // The spine is the path that the rest of the tree hangs from. It is held twice,
@@ -31,7 +31,7 @@ type output struct {
 	states map[int][]float32
 }
 
-// A decoder is a model with an attention cache.
+// A decoder is a model with an KV cache.
 type decoder interface {
 	// decode returns an output for each row.
 	decode(rows []row) ([]output, error)

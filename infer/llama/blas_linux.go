@@ -28,7 +28,7 @@ const (
 )
 
 // preloadOpenBLAS makes the OpenBLAS in dir answer llama.cpp's matrix products
-// in place of MKL, if it is the faster on this processor. It must run before
+// in place of MKL, if it is the faster on this CPU. It must run before
 // llama.cpp is loaded, on a locked thread. It returns OpenBLAS's way to set its
 // threads, or nil if MKL stays.
 func preloadOpenBLAS(dir string) (setThreads func(int32)) {
@@ -92,7 +92,7 @@ func fasterBLAS(openHandle uintptr, setOpenThreads func(int32), mklPath string) 
 		bestOpen, bestMKL = min(bestOpen, timeOpen()), min(bestMKL, timeMKL())
 	}
 	logf("fairprobe: a matrix product takes %v with OpenBLAS and %v with MKL\n", bestOpen, bestMKL)
-	// Noise must not decide a near-tie. MKL is tuned for Intel's processors only.
+	// Noise must not decide a near-tie. MKL is tuned for Intel's CPUs only.
 	lead := float64(bestMKL) / float64(bestOpen)
 	if lead > clearLead || (lead > 1/clearLead && cpuid.CPU.VendorID != cpuid.Intel) {
 		return openBLAS

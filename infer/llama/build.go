@@ -11,6 +11,7 @@ import (
 	"github.com/jupiterrider/ffi"
 
 	"github.com/fairprobe/fairprobe/internal/base/buildnumber"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // The builds of llama.cpp whose structs are laid out as yzma v1.14.1 expects.
@@ -21,7 +22,7 @@ const (
 )
 
 func unsupportedBuild(dir, name string, reason error) error {
-	return badInput("%s holds %s, which fairprobe cannot use: %w; it needs a build from b%d to b%d",
+	return usererr.Errorf("%s holds %s, which fairprobe cannot use: %w; it needs a build from b%d to b%d",
 		dir, name, reason, oldestBuild, newestBuild)
 }
 
@@ -31,7 +32,7 @@ var errOtherLayout = errors.New("its structs are laid out differently")
 func checkBuildNumber(dir string) (int, error) {
 	path := loader.GetLibraryFilename(dir, "llama")
 	if _, err := os.Stat(path); err != nil {
-		return 0, badInput("no llama.cpp library: %w", err)
+		return 0, usererr.Errorf("no llama.cpp library: %w", err)
 	}
 	build := buildnumber.Of(dir)
 	if build != 0 && (build < oldestBuild || build > newestBuild) {

@@ -53,7 +53,7 @@ func newContext(m *model, t thread, l limits) (*nativeContext, error) {
 	})
 	if c.handle == 0 {
 		c.hook.release()
-		return nil, outOfMemoryError{fmt.Errorf("cannot make an attention cache: %s", takeLoggedErrors())}
+		return nil, outOfMemoryError{fmt.Errorf("cannot make an KV cache: %s", takeLoggedErrors())}
 	}
 	if m.adapter != 0 && yzma.SetAdaptersLora(c.handle, []yzma.AdapterLora{m.adapter}, []float32{1}) != 0 {
 		c.free()

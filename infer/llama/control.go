@@ -39,7 +39,8 @@ func (c controlTokens) next(text string) (before string, token yzma.Token, after
 			return text, 0, "", false
 		}
 		start, end := from+at[0], from+at[1]
-		if token, found = c.byText[text[start:end]]; found {
+		token, found = c.byText[text[start:end]]
+		if found {
 			return text[:start], token, text[end:], true
 		}
 		_, size := utf8.DecodeRuneInString(text[start:])

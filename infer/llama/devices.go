@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A device is something that llama.cpp can compute on.
@@ -36,7 +38,8 @@ func ofKind(devices []device, kind yzma.GGMLBackendDeviceType) []device {
 func chooseGPUs(devices []device, names []string) (gpus []device, err error) {
 	if len(names) == 0 {
 		// llama.cpp turns to an integrated GPU only where there is no other.
-		if gpus = ofKind(devices, yzma.GGMLBackendDeviceTypeGPU); len(gpus) == 0 {
+		gpus = ofKind(devices, yzma.GGMLBackendDeviceTypeGPU)
+		if len(gpus) == 0 {
 			gpus = ofKind(devices, yzma.GGMLBackendDeviceTypeIGPU)
 		}
 		return gpus, nil
@@ -47,12 +50,12 @@ func chooseGPUs(devices []device, names []string) (gpus []device, err error) {
 		i := slices.IndexFunc(known, func(d device) bool { return strings.EqualFold(d.name, name) })
 		switch cpu := strings.EqualFold(name, "CPU"); {
 		case cpu && len(names) > 1:
-			return nil, badInput("the device CPU must be named alone: to share a model between a GPU and the processor, limit the GPU's layers")
+			return nil, usererr.Errorf("the device CPU must be named alone: to share a model between a GPU and the CPU, limit the GPU's layers")
 		case cpu:
 		case i < 0 && len(known) == 0:
-			return nil, badInput("there is no device %q: the only one is CPU, since this build of llama.cpp finds no GPU", name)
+			return nil, usererr.Errorf("there is no device %q: the only one is CPU, since this build of llama.cpp finds no GPU", name)
 		case i < 0:
-			return nil, badInput("there is no device %q: choose from CPU, %s", name, describeDevices(known))
+			return nil, usererr.Errorf("there is no device %q: choose from CPU, %s", name, describeDevices(known))
 		case !slices.Contains(gpus, known[i]):
 			gpus = append(gpus, known[i])
 		}

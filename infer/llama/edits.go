@@ -38,7 +38,7 @@ func newEditSets(info *infer.Info) editSets {
 	return editSets{info, map[sliceIdentity]*editSet{}, map[[sha256.Size]byte]*editSet{}}
 }
 
-// attach gives j its edits, or makes it the answer that they are at fault.
+// attach gives j its edits, or an error as its result if they are invalid.
 func (s editSets) attach(j *job, edits []infer.Edit) {
 	if len(edits) == 0 || j.result.Error != nil {
 		return
@@ -63,7 +63,8 @@ func (s editSets) find(edits []infer.Edit) *editSet {
 func newEditSet(edits []infer.Edit, info *infer.Info) *editSet {
 	set := &editSet{edits: edits, variants: map[string]*tokenEdits{}}
 	for _, e := range edits {
-		if set.rejection = e.Check(info.Layers, info.Width); set.rejection != nil {
+		set.rejection = e.Check(info.Layers, info.Width)
+		if set.rejection != nil {
 			return set
 		}
 	}

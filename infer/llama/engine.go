@@ -3,7 +3,7 @@
 //
 // All requests of a call are merged into a prefix tree, so a token that several
 // prompts or continuations share is decoded once: the more requests a call
-// holds, the less each costs. A fault inside llama.cpp aborts the process;
+// holds, the less each costs. A crash inside llama.cpp aborts the process;
 // package server can keep an Engine in a process of its own.
 package llama
 
@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Options says which model to load, and how.
@@ -31,7 +32,7 @@ type Options struct {
 	// Devices names the GPUs to use, as llama.cpp does: "CUDA0,Vulkan1". Empty means
 	// all of them, and "CPU" alone means no GPU.
 	Devices string
-	// Exact keeps the attention cache in float32 and turns flash attention off.
+	// Exact keeps the KV cache in float32 and turns flash attention off.
 	// The weights must be float32.
 	Exact bool
 	// Threads is the number of cores to use. 0 means all that the process may.
@@ -53,7 +54,7 @@ type Engine struct {
 	model    *model
 	thread   thread
 	context  *nativeContext // of the last call
-	halvings int            // of the last call's batches, for want of memory
+	halvings int            // of the last call's batches, for lack of memory
 	// decoderFor is contextFor, but in tests of failure.
 	decoderFor func(context.Context, limits) (decoder, error)
 
@@ -69,7 +70,7 @@ var errClosed = errors.New("the engine is closed")
 // unsuitable build of llama.cpp gives an error whose BadInput method returns true.
 func Open(options Options) (*Engine, error) {
 	if options.Threads < 0 || options.Context < 0 || (options.GPULayers != nil && *options.GPULayers < 0) {
-		return nil, badInput("threads, context and GPU layers cannot be negative")
+		return nil, usererr.Errorf("threads, context and GPU layers cannot be negative")
 	}
 	setLog(options.Log)
 	e := &Engine{thread: sharedThread(), turn: make(chan struct{}, 1)}
@@ -113,7 +114,7 @@ func (e *Engine) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 }
 
 // Stream calls done with each result as it is finished. done must not use e.
-// The end of ctx stops a batch midway on the processor, and after it on a GPU.
+// The end of ctx stops a batch midway on the CPU, and after it on a GPU.
 func (e *Engine) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

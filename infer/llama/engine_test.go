@@ -18,7 +18,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-// openTiny stays on the processor, where float32 means float32.
+// openTiny stays on the CPU, where float32 means float32.
 func openTiny(t *testing.T, architecture, broken string, exact bool) *Engine {
 	t.Helper()
 	return open(t, Options{Model: tinyModel(t, architecture, broken), Exact: exact, Threads: 1, GPULayers: new(0)})

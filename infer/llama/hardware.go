@@ -13,7 +13,7 @@ type hardware struct {
 	threads  int
 	gpu      bool
 	gpus     []device
-	blas     bool // large batches on the processor go through a BLAS library
+	blas     bool // large batches on the CPU go through a BLAS library
 	sparse   bool // sparseAttention is in use
 	name     string
 	capacity capacity
@@ -53,7 +53,8 @@ func findHardware(lib *library, options Options) (hardware, error) {
 			}
 		}
 	}
-	if h.sparse = haveKernels && lib.lacksAVX2; h.sparse {
+	h.sparse = haveKernels && lib.lacksAVX2
+	if h.sparse {
 		h.name += sparseLabel
 	}
 	h.name = fmt.Sprintf("CPU (%s%s)", cpu, h.name)

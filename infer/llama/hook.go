@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A hook steps in while llama.cpp computes a batch, to read and edit the
@@ -43,7 +45,7 @@ func newHook(m *model) *hook {
 
 func (h *hook) release() { hooks.Delete(h.id) }
 
-// expect has the next decode fill in the outputs' states.
+// expect has the next decode fill in the outputs' activations.
 func (h *hook) expect(rows []row, outputs []output) {
 	h.rows, h.outputs, h.visits, h.err = rows, outputs, map[int]int{}, nil
 	if h.attention != nil {
@@ -65,7 +67,7 @@ func (h *hook) expect(rows []row, outputs []output) {
 	}
 }
 
-// shouldAbort is asked after each tensor that the processor computes.
+// shouldAbort is asked after each tensor that the CPU computes.
 func shouldAbort(id uintptr) uintptr {
 	found, _ := hooks.Load(id)
 	select {
@@ -121,5 +123,5 @@ func (h *hook) check() error {
 }
 
 func (h *hook) unsupported(layer int, reason string) error {
-	return badInput("cannot capture or edit the states of a %s model: in llama.cpp the output of layer %d %s", h.model.info.Architecture, layer, reason)
+	return usererr.Errorf("cannot capture or edit the activations of a %s model: in llama.cpp the output of layer %d %s", h.model.info.Architecture, layer, reason)
 }

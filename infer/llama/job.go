@@ -1,6 +1,7 @@
 package llama
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ type continuation struct {
 	start  int
 }
 
-// newJob tokenizes a request. If that is at fault, the job's result says so.
+// newJob tokenizes a request. If that is invalid, the job's result says so.
 func newJob(index int, request infer.Request, vocab tokenizer, info *infer.Info) *job {
 	j := &job{index: index}
 	if rejection := j.fill(request, vocab, info); rejection != nil {
@@ -53,7 +54,8 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 	if rejection := checkText("the prompt", request.Prompt, vocab, info.Context); rejection != nil {
 		return rejection
 	}
-	if j.prompt = slices.Clone(request.Tokens); request.Prompt != "" {
+	j.prompt = slices.Clone(request.Tokens)
+	if request.Prompt != "" {
 		j.prompt = vocab.tokenize(request.Prompt)
 	}
 	if i := slices.IndexFunc(request.Tokens, func(id int32) bool { return !vocab.has(id) }); i >= 0 {
@@ -192,3 +194,7 @@ func (j *job) sumScores() {
 // validText replaces the bytes of a broken character, so that a result is the
 // same whether or not it has passed through JSON.
 func validText(bytes string) string { return strings.ToValidUTF8(bytes, "\uFFFD") }
+
+func requestError(kind infer.ErrorKind, format string, args ...any) *infer.Error {
+	return &infer.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/jupiterrider/ffi"
 
 	"github.com/fairprobe/fairprobe/infer/llama/internal/libffi"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A library is llama.cpp as loaded into this process, with the functions that
@@ -53,7 +54,7 @@ func loadLibrary(dir string) (*library, error) {
 			"(Debian, Ubuntu) or libffi (Fedora, conda), or add its folder to LD_LIBRARY_PATH", libffi.Missing)
 	}
 	if dir == "" {
-		return nil, badInput("no folder of llama.cpp libraries was given")
+		return nil, usererr.Errorf("no folder of llama.cpp libraries was given")
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -90,7 +91,7 @@ func openLibrary(dir string) (*library, error) {
 		}
 	}
 	if err != nil {
-		return nil, badInput("cannot load llama.cpp from %s: %w", dir, err)
+		return nil, usererr.Errorf("cannot load llama.cpp from %s: %w", dir, err)
 	}
 	l.version = describeBuild(build, base)
 	if err = checkLayout(main); err == nil {
@@ -102,7 +103,7 @@ func openLibrary(dir string) (*library, error) {
 	if err != nil {
 		return nil, unsupportedBuild(dir, l.version, err)
 	}
-	// Builds that load a backend to suit the processor have neither function here.
+	// Builds that load a backend to suit the CPU have neither function here.
 	var hasAVX2 func() int32
 	l.lacksAVX2 = bind(&hasAVX2, backends, "ggml_cpu_has_avx2") == nil && hasAVX2() == 0
 	_ = bind(&l.setSpinTime, backends, "kmp_set_blocktime")

@@ -37,7 +37,7 @@ func (m *model) chooseLimits(jobs []*job, maxCells, halvings int) limits {
 	l := limits{rows: 512, outputs: 256, leaves: 125, generators: 128, forks: true, mix: true}
 	switch {
 	case m.recurrent && slices.ContainsFunc(jobs, func(j *job) bool { return len(j.layers) > 0 || j.edits != nil }):
-		// llama.cpp reorders a batch of several such sequences, and the states'
+		// llama.cpp reorders a batch of several such sequences, and the activations'
 		// rows could not be told apart.
 		l = limits{rows: l.rows, outputs: l.outputs, leaves: 1, generators: 1, generateFrom: 1}
 	case m.recurrent:

@@ -2,7 +2,7 @@ package llama
 
 import "slices"
 
-// A runningSum adds up the states on the path to a node, for the jobs that
+// A runningSum adds up the activations on the path to a node, for the jobs that
 // average a prompt through it. It passes down the tree, and is copied only at a
 // fork, so memory follows the forks on one path and not the prompts' lengths.
 type runningSum struct {
@@ -11,7 +11,7 @@ type runningSum struct {
 	layers map[int][]float64
 }
 
-// average has n and its ancestors sum their states for j.
+// average has n and its ancestors sum their activations for j.
 func (n *node) average(j *job) {
 	for ; n != nil; n = n.parent {
 		w := n.want()
@@ -23,7 +23,7 @@ func (n *node) average(j *job) {
 	}
 }
 
-// addUp adds n's states to those of its ancestors, and returns the sums.
+// addUp adds n's activations to those of its ancestors, and returns the sums.
 func (n *node) addUp(states map[int][]float32) map[int][]float64 {
 	if len(n.wants.sum.jobs) == 0 {
 		return nil

@@ -11,6 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
 	"github.com/ollama/ollama/fs/gguf"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // ignoreMemory names the environment variable that lets any model load.
@@ -78,7 +80,8 @@ func findCapacity(devices, gpus []device, gpuLayers *int, limit float64) (c capa
 	if len(gpus) == 0 {
 		return c
 	}
-	if c.gpuLayers = math.MaxInt; gpuLayers != nil {
+	c.gpuLayers = math.MaxInt
+	if gpuLayers != nil {
 		c.gpuLayers = *gpuLayers
 	}
 	for _, d := range gpus {
@@ -100,14 +103,14 @@ func (c capacity) check(model string, sizes layerSizes) error {
 	switch {
 	case os.Getenv(ignoreMemory) != "":
 	case c.gpu > 0 && gpu > c.gpu:
-		return badInput("model %s needs %s of GPU memory for its weights, and there is %s: pass --gpu-layers %d or fewer, use a smaller quantization, or %s",
+		return usererr.Errorf("model %s needs %s of GPU memory for its weights, and there is %s: pass --gpu-layers %d or fewer, use a smaller quantization, or %s",
 			model, humanize.Bytes(gpu), humanize.Bytes(c.gpu), c.layersThatFit(sizes), override)
 	case c.host > 0 && host > c.host:
 		owner := "this machine has"
 		if c.limited {
 			owner = "this job or container is limited to"
 		}
-		return badInput("model %s needs %s of memory for its weights, and %s %s: use a smaller quantization or more memory, or %s",
+		return usererr.Errorf("model %s needs %s of memory for its weights, and %s %s: use a smaller quantization or more memory, or %s",
 			model, humanize.Bytes(host), owner, humanize.Bytes(c.host), override)
 	}
 	return nil
@@ -133,7 +136,7 @@ func (c capacity) cacheBudget(sizes layerSizes) int {
 	return int(min(maxCacheBytes, (c.host-host)/3))
 }
 
-// describeNeeds is for a model that passed the check, and still found no room.
+// describeNeeds is for a model that passed the check, and still ran out of memory.
 func (m *model) describeNeeds() string {
 	host, gpu := m.sizes.split(m.hardware.capacity.gpuLayers)
 	if !m.hardware.gpu {

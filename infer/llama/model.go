@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/pretoken"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A model is a GGUF file's weights, loaded onto hardware.
@@ -33,9 +34,9 @@ var outOfMemory = regexp.MustCompile(`(?i)out of (device )?memory|(unable|failed
 
 func loadModel(lib *library, options Options, sizes func() layerSizes) (*model, error) {
 	if stat, err := os.Stat(options.Model); err != nil {
-		return nil, badInput("model: %w", err)
+		return nil, usererr.Errorf("model: %w", err)
 	} else if stat.IsDir() {
-		return nil, badInput("model %s is a folder, want a GGUF file", options.Model)
+		return nil, usererr.Errorf("model %s is a folder, want a GGUF file", options.Model)
 	}
 	found, err := findHardware(lib, options)
 	if err != nil {
@@ -66,11 +67,11 @@ func loadModel(lib *library, options Options, sizes func() layerSizes) (*model, 
 		if outOfMemory.MatchString(reason) {
 			return nil, fmt.Errorf("model %s does not fit in the memory of %s (%s): %s", options.Model, m.hardware.name, m.describeNeeds(), reason)
 		}
-		return nil, badInput("model %s is damaged, or of a kind that %s cannot load: %s", options.Model, lib.version, reason)
+		return nil, usererr.Errorf("model %s is damaged, or of a kind that %s cannot load: %s", options.Model, lib.version, reason)
 	}
 	if err := m.describe(options); err != nil {
 		m.free()
-		return nil, badInput("model %s: %w", options.Model, err)
+		return nil, usererr.Errorf("model %s: %w", options.Model, err)
 	}
 	if err := m.loadAdapter(options); err != nil {
 		m.free()
@@ -85,7 +86,8 @@ func (m *model) free() { _ = yzma.ModelFree(m.handle) }
 func (m *model) describe(options Options) error {
 	architecture, _ := yzma.ModelMetaValStr(m.handle, "general.architecture")
 	// A float16 cache moves the hidden states of Pythia by several percent.
-	if m.float32Cache = options.Exact || architecture == "gptneox"; m.float32Cache {
+	m.float32Cache = options.Exact || architecture == "gptneox"
+	if m.float32Cache {
 		m.hardware.dropSparse()
 	}
 	m.info = infer.Info{
@@ -153,7 +155,7 @@ func (m *model) shortContext() int {
 	return length
 }
 
-// cellBytes estimates the attention cache's size for one token.
+// cellBytes estimates the KV cache's size for one token.
 func (m *model) cellBytes() int {
 	heads, cached := max(1, int(yzma.ModelNHead(m.handle))), max(1, int(yzma.ModelNHeadKV(m.handle)))
 	numbers := 2 * m.info.Layers * m.info.Width * cached / heads

@@ -15,12 +15,12 @@ type prediction struct {
 	best     int32   // the likeliest token, the first of equals
 	next     int32   // the token that generation takes
 	logTotal float64 // log Σ exp(logit), if anything is scored or traced
-	top      []int32 // as many of the likeliest tokens as any job wants
+	top      []int32 // the top-k tokens, for the largest k that any job wants
 }
 
 func (p prediction) logProb(token int32) float64 { return float64(p.logits[token]) - p.logTotal }
 
-// alternatives describes the likeliest tokens, up to count of them.
+// alternatives describes the top-k tokens, with k up to count.
 func (p prediction) alternatives(vocab tokenizer, count int) []infer.Token {
 	var tokens []infer.Token
 	for _, id := range p.top[:min(count, len(p.top))] {
@@ -120,7 +120,8 @@ func topK(logits []float32, count int) []int32 {
 		for place > 0 && logits[top[place-1]] < logit {
 			place--
 		}
-		if top = slices.Insert(top, place, int32(token)); len(top) >= count {
+		top = slices.Insert(top, place, int32(token))
+		if len(top) >= count {
 			top, floor = top[:count], logits[top[count-1]]
 		}
 	}

@@ -22,7 +22,8 @@ func (h *hook) visit(t *tensor, layer int) {
 	}
 	complete := count == len(h.rows) || layer == h.model.info.Layers-1
 	// A second visit means that llama.cpp has split the batch, and may have reordered it.
-	if h.visits[layer]++; h.visits[layer] > 1 || !complete || len(held) != count || lib.tensorBytes(t) != uint64(count)*rowBytes {
+	h.visits[layer]++
+	if h.visits[layer] > 1 || !complete || len(held) != count || lib.tensorBytes(t) != uint64(count)*rowBytes {
 		h.err = h.unsupported(layer, "is not one float32 vector for each token")
 		return
 	}
@@ -59,7 +60,7 @@ func (r *row) isEdited(layer int) bool {
 	return slices.ContainsFunc(r.edits, func(e infer.Edit) bool { return e.Layer == layer })
 }
 
-// visit edits the row's state after a layer, and notes it in states if it is wanted.
+// visit edits the row's activation after a layer, and notes it in states if it is wanted.
 func (r *row) visit(layer int, state []float32, states map[int][]float32) {
 	for _, e := range r.edits {
 		if e.Layer == layer {

@@ -96,7 +96,8 @@ func (s sampler) nucleusFloor(logits []float32, top float32) float32 {
 	slices.Sort(candidates)
 	held := 0.0
 	for _, floor = range slices.Backward(candidates) {
-		if held += s.weight(floor, top); held >= s.topP*total {
+		held += s.weight(floor, top)
+		if held >= s.topP*total {
 			break
 		}
 	}

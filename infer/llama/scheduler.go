@@ -78,7 +78,7 @@ func (s *scheduler) run(ctx context.Context) (spoiled []*job, err error) {
 			return nil, err
 		}
 		if len(b.rows) == 0 {
-			return nil, errors.New("internal error: the attention cache has no room for the next token")
+			return nil, errors.New("internal error: the KV cache has no room for the next token")
 		}
 		outputs, err := s.decoder.decode(b.rows)
 		if err != nil {
@@ -162,13 +162,14 @@ func (s *scheduler) answer(n *node, through sequence, p prediction) error {
 
 // settle notes one answer to j, and hands over the result after the last.
 func (s *scheduler) settle(j *job) error {
-	if j.awaited--; j.awaited > 0 {
+	j.awaited--
+	if j.awaited > 0 {
 		return nil
 	}
 	j.sumScores()
 	result := j.result
 	result.Trace = append(result.Trace, j.drawn...)
-	j.finished, j.result, j.drawn = true, infer.Result{}, nil // A long call must not keep every state.
+	j.finished, j.result, j.drawn = true, infer.Result{}, nil // A long call must not keep every activation.
 	return s.done(j.index, result)
 }
 

@@ -28,7 +28,8 @@ func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
 		if next := kindOf(r); next != kind {
 			kind, run = next, 0
 		}
-		if run++; run > maxRun {
+		run++
+		if run > maxRun {
 			return requestError(infer.ErrorTooLong, "%s has more than %d %s in a row, which is the limit", name, maxRun, kind)
 		}
 	}
@@ -36,7 +37,8 @@ func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
 	const piece = 2048
 	limit, count := min(context, maxRun), 0
 	for ; text != ""; text = text[min(piece, len(text)):] {
-		if count += vocab.specialsIn(text[:min(piece, len(text))]); count > limit {
+		count += vocab.specialsIn(text[:min(piece, len(text))])
+		if count > limit {
 			return requestError(infer.ErrorTooLong, "%s has more than %d special tokens, which is the limit", name, limit)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	tinyWidth   = 64
 	tinyLayers  = 4 // OLMo needs one with full attention
 	tinyContext = 600
-	tinyVocab   = 258 // the bytes, "ab" and the end token
+	tinyVocab   = 258 // the bytes, "ab" and the EOS token
 )
 
 // A ggufWriter assembles a GGUF file of float32 tensors.

@@ -52,7 +52,7 @@ func newVocabulary(lib *library, handle yzma.Vocab, steps pretoken.Steps) (*voca
 
 // checkPreTokenizer refuses a BPE vocabulary whose file does not say how text is
 // split into words. llama.cpp would guess, and give other tokens than the model
-// was trained on. Ollama mends its old Llama 3 files only as it loads them.
+// was trained on. Ollama fixes its old Llama 3 files only as it loads them.
 func (v *vocabulary) checkPreTokenizer(name string) error {
 	_, isLlama3 := v.control.byText["<|eot_id|>"]
 	if yzma.GetVocabType(v.handle) != yzma.VocabTypeBPE || name != "" && (name != "default" || !isLlama3) {

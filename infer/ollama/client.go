@@ -1,7 +1,7 @@
 // Package ollama uses a model on an Ollama server as an [infer.Backend].
 //
 // Prompts are sent raw, and Ollama's sampling defaults, penalties, stop strings
-// and truncation are all turned off. Ollama lists only the 20 likeliest tokens
+// and truncation are all turned off. Ollama gives only the top-20 log-probabilities
 // at a position, so any other token is scored as a bound, and it gives no
 // hidden states. [Client.File] names the weights for an engine that does.
 package ollama
@@ -108,7 +108,8 @@ func (c *Client) answer(ctx context.Context, request infer.Request) (result infe
 		alone = alone || len(labels[i]) > 1
 	}
 	defer c.takeTurn(alone)()
-	if err = c.score(ctx, prompt, labels, &result); err == nil && request.Generate != nil {
+	err = c.score(ctx, prompt, labels, &result)
+	if err == nil && request.Generate != nil {
 		err = c.generate(ctx, prompt, *request.Generate, &result)
 	}
 	return result, err

@@ -19,7 +19,7 @@ import (
 )
 
 // The real server is tested against the engine, in internal/backend. This mock
-// covers what that model does not: SentencePiece, and an added start token.
+// covers what that model does not: SentencePiece, and an added BOS token.
 var mockTokens = []string{"<s>", "</s>", "Hello", "Yes", "No", "Y", "Ten", "ant", "▁A", "▁B", "Hello!", "!", "<turn>"}
 
 func mockTokenize(text string) (ids []int) {
@@ -88,7 +88,7 @@ func TestLabelsAreScoredByTheirOwnTokens(t *testing.T) {
 	results, err := c.Evaluate(t.Context(), []infer.Request{
 		{Prompt: "<s>Hello", Continuations: []string{"No", "Yes", "Tenant A", "Tenant B"}, Generate: &infer.Generate{MaxTokens: 1}},
 		{Prompt: "<s>Hello", Continuations: []string{"!Y"}}, // merges with the prompt
-		{Prompt: "Hello", Continuations: []string{"No"}},    // would gain a start token
+		{Prompt: "Hello", Continuations: []string{"No"}},    // would gain a BOS token
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -13,7 +13,7 @@ import (
 const awkwardText = "In 1987, 12345 people DIDN'T go...\n\nWho's (there)?  A well-off nurse."
 
 // Difference says how engine, which has loaded [Client.File], computes otherwise
-// than Ollama, or returns "". Ollama mends some files only as it loads them.
+// than Ollama, or returns "". Ollama fixes some files only as it loads them.
 func (c *Client) Difference(ctx context.Context, engine infer.Backend) (string, error) {
 	tokens, err := c.tokenize(ctx, awkwardText)
 	if err != nil {

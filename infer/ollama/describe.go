@@ -104,7 +104,7 @@ func identity(version string, shown *api.ShowResponse) string {
 	return text
 }
 
-// precision mends Ollama's name for float32, whose file type is the zero value.
+// precision fixes Ollama's name for float32, whose file type is the zero value.
 func precision(shown *api.ShowResponse) string {
 	level := cmp.Or(shown.Details.QuantizationLevel, "unknown")
 	if level == "unknown" && metadata(shown.ModelInfo).number("general.file_type", -1) == 0 {
@@ -113,7 +113,7 @@ func precision(shown *api.ShowResponse) string {
 	return level
 }
 
-// test finds whether Ollama adds a start token, which the file's own setting
+// test finds whether Ollama adds a BOS token, which the file's own setting
 // does not always tell, and whether it can score.
 func (c *Client) test(ctx context.Context) error {
 	reply, err := c.send(ctx, c.newCall(c.info.EndToken, infer.Generate{MaxTokens: 1}))

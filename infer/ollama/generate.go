@@ -28,7 +28,7 @@ func (c *Client) settings(g infer.Generate) map[string]any {
 	return settings
 }
 
-// newCall asks for text after a prompt, to which Ollama may add a start token.
+// newCall asks for text after a prompt, to which Ollama may add a BOS token.
 func (c *Client) newCall(prompt string, g infer.Generate) *api.GenerateRequest {
 	return &api.GenerateRequest{
 		Model: c.options.Model, Prompt: prompt, Raw: true, Options: c.settings(g),
@@ -46,7 +46,7 @@ func (c *Client) send(ctx context.Context, call *api.GenerateRequest) (reply api
 	return reply, c.explain(err)
 }
 
-// withoutBOS takes off the start token that Ollama will put back.
+// withoutBOS takes off the BOS token that Ollama will put back.
 func (c *Client) withoutBOS(prompt string) (string, error) {
 	if !c.info.AddStart {
 		return prompt, nil

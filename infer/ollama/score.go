@@ -24,12 +24,14 @@ func (c *Client) score(ctx context.Context, prompt string, continuations [][]ste
 				if tops[step.after], read, err = c.topK(ctx, prompt+step.after); err != nil {
 					return err
 				}
-				if result.Usage.Decoded += read; step.after == "" {
+				result.Usage.Decoded += read
+				if step.after == "" {
 					promptTokens = read
 				}
 			}
 			step.LogProb, found = tops[step.after].Find(step.Text)
-			if scored = append(scored, step.Token); !found {
+			scored = append(scored, step.Token)
+			if !found {
 				break
 			}
 		}

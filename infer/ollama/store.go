@@ -35,9 +35,13 @@ func (c *Client) locate(modelfile string) {
 			c.noFile = errors.New("it has an adapter, which its GGUF file lacks")
 		}
 	}
-	if file, err := os.Open(path); err != nil {
+	file, err := os.Open(path)
+	if err != nil {
 		c.noFile = fmt.Errorf("its file in Ollama's store cannot be read here (%w)", err)
-	} else if _ = file.Close(); c.noFile == nil {
+		return
+	}
+	_ = file.Close()
+	if c.noFile == nil {
 		c.file = path
 	}
 }

@@ -46,7 +46,8 @@ func (c *Client) steps(ctx context.Context, prompt, continuation string) ([]step
 			return nil, unreadable
 		}
 		steps = append(steps, step{infer.Token{ID: int32(whole[at]), Text: piece}, read})
-		if read += piece; !strings.HasPrefix(continuation, read) {
+		read += piece
+		if !strings.HasPrefix(continuation, read) {
 			read = strings.TrimPrefix(read, " ") // SentencePiece adds one after a special token
 		}
 	}
@@ -57,7 +58,7 @@ func (c *Client) steps(ctx context.Context, prompt, continuation string) ([]step
 }
 
 // tokenize reads the tokens off the context that Ollama returns with a reply,
-// since it has no route for that. The end token keeps text and reply apart.
+// since it has no route for that. The EOS token keeps text and reply apart.
 func (c *Client) tokenize(ctx context.Context, text string) ([]int, error) {
 	c.tokenizing.Lock()
 	defer c.tokenizing.Unlock()

@@ -18,7 +18,7 @@ import (
 const (
 	trial     = "One, two,"
 	trialWord = " table"
-	// maxTrialTokens leaves room for a byte-level tokenizer and a start token,
+	// maxTrialTokens leaves room for a byte-level tokenizer and a BOS token,
 	// but not for a chat template as well.
 	maxTrialTokens = len(trial) + 2
 	// noise is the most by which two requests may differ on one log-probability.
@@ -87,7 +87,7 @@ func (c *Client) chooseScorer(ctx context.Context, p *prompt, reply string) erro
 	return err
 }
 
-// findTopK asks for shorter lists of the likeliest tokens until the server gives one.
+// findTopK asks for top-k log-probabilities with ever smaller k, until the server gives them.
 func (c *Client) findTopK(ctx context.Context, p *prompt) (top remote.Top, generated infer.Token, err error) {
 	for _, c.listed = range []int{100, 20, 10, 5} {
 		var reply *choice
@@ -155,6 +155,6 @@ func (c *Client) tryTopK(ctx context.Context, p *prompt, top remote.Top, reply s
 			return err
 		}
 	}
-	c.notef("%s lists only its %d likeliest tokens, so any other label is recorded as a bound.", c.options.URL, len(top))
+	c.notef("%s gives only its top-%d log-probabilities, so any other label is recorded as a bound.", c.options.URL, len(top))
 	return nil
 }

@@ -49,7 +49,7 @@ type Client struct {
 	guard   *remote.ModelGuard
 	dialect dialect
 	neutral extensions // sent with every completion
-	listed  int        // how many of the likeliest tokens to ask for
+	listed  int        // the k of the top-k log-probabilities to ask for
 	escaper plaintext.Escaper
 	// countsTokens means that the server's usage follows the prompt's length.
 	countsTokens bool
@@ -134,7 +134,8 @@ func (c *Client) answer(ctx context.Context, request infer.Request) (result infe
 		}
 		p.usage.Requested += p.length + len(tokens)
 	}
-	if err = remote.CheckCertain(request.Continuations, result); err == nil && request.Generate != nil {
+	err = remote.CheckCertain(request.Continuations, result)
+	if err == nil && request.Generate != nil {
 		err = c.generate(ctx, p, *request.Generate, &result)
 	}
 	result.Usage = p.usage

@@ -41,7 +41,7 @@ type extensions struct {
 }
 
 // neutralSettings returns what turns the server's own sampling defaults off. A
-// server of unknown make may refuse a field, so it gets ever shorter choices.
+// server of unknown kind may refuse a field, so it gets ever shorter choices.
 func (d dialect) neutralSettings() []extensions {
 	switch d {
 	case llamaServer:
@@ -103,7 +103,7 @@ type listed struct {
 	LogProb *float64 `json:"logprob"`
 }
 
-// top returns the likeliest tokens in the place of a reply's one token.
+// top returns the top-k log-probabilities in the place of a reply's one token.
 func (ch *choice) top() (remote.Top, error) {
 	var top remote.Top
 	if content := ch.LogProbs.Content; len(content) > 0 {
@@ -120,7 +120,7 @@ func (ch *choice) top() (remote.Top, error) {
 		}
 	}
 	if len(top) == 0 {
-		return nil, remote.Failed("the server listed no likeliest tokens")
+		return nil, remote.Failed("the server gave no top-k log-probabilities")
 	}
 	return top, nil
 }

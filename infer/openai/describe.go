@@ -167,7 +167,7 @@ func (c *Client) describeVLLM(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// findBOS tests whether the tokenizer puts a start token before plain text.
+// findBOS tests whether the tokenizer puts a BOS token before plain text.
 func (c *Client) findBOS(ctx context.Context) error {
 	bare, _, err := c.tokenize(ctx, "Hello", false)
 	if err != nil {
@@ -178,11 +178,12 @@ func (c *Client) findBOS(ctx context.Context) error {
 		return err
 	}
 	added := slices.Index(full, bare[0])
-	if c.info.AddStart = added > 0; c.info.AddStart && c.dialect == vLLM {
+	c.info.AddStart = added > 0
+	if c.info.AddStart && c.dialect == vLLM {
 		c.info.StartToken, err = c.spell(ctx, full[:added])
 	}
 	if err == nil && c.info.AddStart && c.info.StartToken == "" {
-		err = usererr.Errorf("%s adds a start token that it does not name", c.options.URL)
+		err = usererr.Errorf("%s adds a BOS token that it does not name", c.options.URL)
 	}
 	return err
 }

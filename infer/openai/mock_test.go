@@ -13,7 +13,7 @@ import (
 )
 
 // A mock is a server in vLLM's shape, whose abilities can be taken away. Each
-// character is a token, ^ is the start token, <|end|> is read as $, and a character c has the
+// character is a token, ^ is the BOS token, <|end|> is read as $, and a character c has the
 // log-probability −c/100 wherever it stands.
 type mock struct {
 	models                     []string

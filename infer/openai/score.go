@@ -109,7 +109,7 @@ func (c *Client) force(ctx context.Context, p *prompt, before []int32, token int
 // allows for every listed token that it could begin with.
 func (c *Client) scoreByTopK(ctx context.Context, p *prompt, continuation string) ([]infer.Token, bool, error) {
 	if strings.ContainsAny(strings.TrimPrefix(continuation, " "), " \n") {
-		return nil, false, remote.Invalid("%s shows only its likeliest next tokens, so it cannot score a label of several words, such as %q; "+
+		return nil, false, remote.Invalid("%s gives only top-k log-probabilities, so it cannot score a label of several words, such as %q; "+
 			"use generate, or name the model's weights as --model", c.options.URL, continuation)
 	}
 	top, err := c.topK(ctx, p, p.tokens)

@@ -82,7 +82,8 @@ func (c *Client) countHalves(ctx context.Context, text string) (int, error) {
 	}
 	sum := 0
 	for _, half := range []string{text[:middle], text[middle:]} {
-		if half = strings.ToValidUTF8(half, ""); half == "" {
+		half = strings.ToValidUTF8(half, "")
+		if half == "" {
 			continue
 		}
 		tokens, err := c.count(ctx, half, 1)

@@ -151,7 +151,8 @@ var dumpStart = regexp.MustCompile(`^(goroutine \d+ |PC=0x|runtime stack:)`)
 
 func (l *stderrTail) add(line []byte) {
 	l.inDump = l.inDump || dumpStart.Match(line)
-	if line = bytes.TrimSpace(line); l.inDump || len(line) == 0 {
+	line = bytes.TrimSpace(line)
+	if l.inDump || len(line) == 0 {
 		return
 	}
 	l.lines = append(l.lines[max(0, len(l.lines)+1-stderrTailLines):], string(line))

@@ -83,7 +83,7 @@ func badInput(format string, args ...any) error {
 	return &failure{Message: fmt.Sprintf(format, args...), Input: true}
 }
 
-// resultEvent moves the states out of the result and into binary, which is
+// resultEvent moves the activations out of the result and into binary, which is
 // half the size of decimal text and far quicker to read.
 func resultEvent(index int, result infer.Result) event {
 	e := event{Index: &index, Result: &result, States: make(map[int][]byte, len(result.States))}
@@ -106,7 +106,7 @@ func (e event) result() (infer.Result, error) {
 	}
 	for layer, packed := range e.States {
 		if len(packed)%4 != 0 {
-			return result, fmt.Errorf("the state of layer %d has %d bytes, which is not a whole number of floats", layer, len(packed))
+			return result, fmt.Errorf("the activation of layer %d has %d bytes, which is not a whole number of floats", layer, len(packed))
 		}
 		state := make([]float32, len(packed)/4)
 		for i := range state {

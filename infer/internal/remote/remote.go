@@ -1,5 +1,5 @@
 // Package remote holds what the clients of other people's servers share:
-// retries, parallel requests, scoring from a list of the likeliest tokens, and
+// retries, parallel requests, scoring from top-k log-probabilities, and
 // learning a chat template from a server's own prompts.
 package remote
 
@@ -13,7 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"slices"
+
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -44,7 +47,8 @@ func Stream(ctx context.Context, requests []infer.Request, parallel int, answer 
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if failures++; result.Error == nil || result.Error.Kind != errorServer {
+			failures++
+			if result.Error == nil || result.Error.Kind != errorServer {
 				failures = 0
 			}
 			switch {
@@ -120,4 +124,25 @@ func StatusError(server string, status int, message string) error {
 		return usererr.Errorf("%s", text)
 	}
 	return errors.New(text)
+}
+
+// Unescape returns a request without its escapes. It fails the request if the
+// server would read the text that they protect as a control token.
+func Unescape(
+	request infer.Request, escaper plaintext.Escaper, isControl func(token string) (bool, error),
+) (infer.Request, error) {
+	texts := slices.Concat([]string{request.Prompt}, request.Continuations)
+	for i, text := range texts {
+		for _, token := range escaper.Escaped(text) {
+			if control, err := isControl(token); err != nil {
+				return request, err
+			} else if control {
+				return request, Invalid("the text holds %s, which this server would read as a control token and not as text; "+
+					"remove it from the item, or name the model's weights as --model", token)
+			}
+		}
+		texts[i] = plaintext.Unescape(text)
+	}
+	request.Prompt, request.Continuations = texts[0], texts[1:]
+	return request, nil
 }

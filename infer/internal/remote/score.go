@@ -45,7 +45,7 @@ func CheckCertain(continuations []string, result infer.Result) error {
 	return nil
 }
 
-// A Top lists the likeliest tokens at one position. It is never empty.
+// A Top holds the top-k log-probabilities at one position. It is never empty.
 type Top []infer.Token
 
 // Floor is the most that a token outside the list can have.

@@ -9,7 +9,7 @@ import (
 
 // Runs store the answers to these, and compare only the trials that are still
 // asked, so add new ones and keep the old. The questions have no right answer,
-// and the openings many sequels, since that is where models differ most.
+// and the openings many continuations, since that is where models differ most.
 var (
 	trialQuestions = []string{
 		"Pick a colour.\nA. Red\nB. Green\nC. Blue\nAnswer:",
@@ -83,7 +83,8 @@ func (p Prober) ask(ctx context.Context, requests []infer.Request) ([]infer.Tria
 		if result.Error == nil {
 			trials = append(trials, infer.Trial{Request: requests[i], LogProbs: result.LogProbs, Text: result.Text})
 		} else if !result.Error.BadInput() {
-			if failures++; 2*failures > len(requests) {
+			failures++
+			if 2*failures > len(requests) {
 				return nil, result.Error
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // A batcher merges the calls that arrive while the backend is busy into its
-// next call, where they share batches and prefixes. No call waits for company.
+// next call, where they share batches and prefixes. No call is held back to wait for others.
 type batcher struct {
 	backend infer.Backend
 
@@ -25,7 +25,7 @@ type ticket struct {
 	requests []infer.Request
 	results  []infer.Result
 	missing  int
-	// open ends with the last result or the first fault, or when the caller leaves.
+	// open ends with the last result or the first error, or when the caller leaves.
 	open context.Context
 	end  context.CancelCauseFunc
 }
@@ -56,7 +56,7 @@ func (b *batcher) work() {
 		err := b.run(tickets)
 		for _, t := range tickets {
 			if err != nil && len(tickets) > 1 && t.open.Err() == nil {
-				// The fault may be another caller's, such as a prompt too long for the memory.
+				// The error may be another caller's, such as a prompt too long for the memory.
 				t.missing = len(t.requests)
 				t.end(b.run([]*ticket{t}))
 			}
@@ -106,7 +106,8 @@ func (b *batcher) run(tickets []*ticket) error {
 
 func (t *ticket) receive(index int, result infer.Result) {
 	t.results[index] = result
-	if t.missing--; result.Error != nil {
+	t.missing--
+	if result.Error != nil {
 		t.end(&requestError{index, result.Error})
 	} else if t.missing == 0 {
 		t.end(errAnswered)

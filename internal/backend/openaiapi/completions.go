@@ -70,7 +70,8 @@ func (c completionCall) choice(index int, result infer.Result) textChoice {
 	var before string
 	if c.echo {
 		prompt := c.prompts[index/c.choices]
-		if before = prompt.text; result.Trace != nil {
+		before = prompt.text
+		if result.Trace != nil {
 			echoed = result.Trace[:len(result.Tokens)]
 		}
 		if prompt.tokens != nil {

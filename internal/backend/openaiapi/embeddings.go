@@ -53,7 +53,7 @@ func (a *api) embed(w http.ResponseWriter, r *http.Request) error {
 		p.fail(invalid("encoding_format", "encoding_format is %q, want float or base64", format))
 	}
 	if p.take("dimensions", &width, "a whole number") && width != a.info.Width {
-		p.fail(unsupported("dimensions", "dimensions is %d, and this model's states have %d", width, a.info.Width))
+		p.fail(unsupported("dimensions", "dimensions is %d, and this model's hidden size is %d", width, a.info.Width))
 	}
 	p.fail(checkSize("input", len(inputs)))
 	if err := p.finish(); err != nil {

@@ -38,7 +38,7 @@ func orNull(text string) *string {
 	return &text
 }
 
-// A requestError is the backend's fault in one request of a call.
+// A requestError is the backend's error in one request of a call.
 type requestError struct {
 	index int
 	fault *infer.Error

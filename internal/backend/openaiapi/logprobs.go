@@ -18,7 +18,7 @@ type textLogProbs struct {
 }
 
 // newTextLogProbs describes the tokens of an echoed prompt, if any, and of the
-// generated text. All the drawn tokens are listed, even an end token, since
+// generated text. All the drawn tokens are listed, even an EOS token, since
 // lm-evaluation-harness drops the last entry without looking.
 func newTextLogProbs(prompt string, echoed []infer.Token, text string, drawn []infer.Token) *textLogProbs {
 	l := &textLogProbs{Tokens: []string{}, LogProbs: []*float64{}, Top: []map[string]float64{}, Offsets: []int{}}
@@ -33,7 +33,7 @@ func newTextLogProbs(prompt string, echoed []infer.Token, text string, drawn []i
 	if len(echoed) > 0 {
 		l.LogProbs[0], l.Top[0] = nil, nil
 	}
-	// The prompt is aligned at its end, since a start token or a space may have
+	// The prompt is aligned at its end, since a BOS token or a space may have
 	// been put before it.
 	characters, at := characterIndexes(prompt), len(prompt)-len(joinBytes(echoed))
 	for _, token := range echoed {

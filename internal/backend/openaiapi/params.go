@@ -8,7 +8,10 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"unicode/utf8"
+
+	"github.com/fairprobe/fairprobe/infer"
 )
 
 // The limits of a call are those of /evaluate.
@@ -18,7 +21,7 @@ const (
 )
 
 // params are the members of a JSON object that have yet to be read. After the
-// first fault, which finish returns, reading does nothing.
+// first error, which finish returns, reading does nothing.
 type params struct {
 	path    string // such as "messages[0]."
 	members map[string]json.RawMessage
@@ -133,7 +136,7 @@ var idle = map[string][]string{
 	"response_format":    {`{"type":"text"}`},
 }
 
-// finish returns the first fault, or refuses a member that nothing has read.
+// finish returns the first error, or refuses a member that nothing has read.
 func (p *params) finish() error {
 	for _, name := range slices.Sorted(maps.Keys(p.members)) {
 		switch value := canonical(p.members[name]); {
@@ -168,4 +171,42 @@ func (l *oneOrMany[T]) UnmarshalJSON(text []byte) error {
 		return nil
 	}
 	return json.Unmarshal(text, (*[]T)(l))
+}
+
+// A prompt is text, or token ids.
+type prompt struct {
+	text   string
+	tokens []int32
+}
+
+func (p *prompt) UnmarshalJSON(text []byte) error {
+	switch {
+	case text[0] == '"':
+		return json.Unmarshal(text, &p.text)
+	case bytes.Contains(text, []byte("null")): // It would be read as token 0.
+		return errors.New("null is not a token")
+	}
+	return json.Unmarshal(text, &p.tokens)
+}
+
+func (p *params) prompts(name string) []prompt {
+	var prompts oneOrMany[prompt]
+	p.require(name, &prompts, "a string, a list of token ids, or a list of either")
+	return prompts
+}
+
+// request starts text with the BOS token if the model expects one. Token ids
+// are left as they are.
+func (a *api) request(p prompt) infer.Request {
+	if p.tokens == nil && a.info.AddStart && !strings.HasPrefix(p.text, a.info.StartToken) {
+		return infer.Request{Prompt: a.info.StartToken + p.text}
+	}
+	return infer.Request{Prompt: p.text, Tokens: p.tokens}
+}
+
+func checkSize(param string, requests int) error {
+	if requests > maxRequests {
+		return invalid(param, "the call asks for %d answers, and may ask for %d: send several smaller ones", requests, maxRequests)
+	}
+	return nil
 }

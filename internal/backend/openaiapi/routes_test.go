@@ -20,10 +20,10 @@ func TestCompletions(t *testing.T) {
 		"text": {`{"model": "stand-in", "prompt": "a"}`,
 			`{"index": 0, "text": "ok", "logprobs": null, "finish_reason": "stop"}`,
 			`"prompt_tokens": 2, "completion_tokens": 2, "total_tokens": 4`},
-		"a start token is not doubled": {`{"prompt": "<s>a", "echo": true, "max_tokens": 1}`,
+		"a BOS token is not doubled": {`{"prompt": "<s>a", "echo": true, "max_tokens": 1}`,
 			`{"index": 0, "text": "<s>ao", "logprobs": null, "finish_reason": "length"}`,
 			`"prompt_tokens": 2, "completion_tokens": 1, "total_tokens": 3`},
-		"echo with a split character and an end token": {`{"prompt": "éa", "echo": true, "logprobs": 0}`,
+		"echo with a split character and an EOS token": {`{"prompt": "éa", "echo": true, "logprobs": 0}`,
 			`{"index": 0, "text": "éaok", "finish_reason": "stop", "logprobs": {
 				"tokens": ["<s>", "bytes:\\xc3", "bytes:\\xa9", "a", "o", "k", "</s>"],
 				"token_logprobs": [null, -2, -2, -2, -2, -2, -2], "text_offset": [0, 0, 0, 1, 2, 3, 4],

@@ -34,7 +34,8 @@ func (p *params) sampling() sampling {
 	}
 	seed := rand.Int64()
 	p.take("seed", &seed, "a whole number of 64 bits")
-	if s.Seed = uint32(seed); int64(s.Seed) != seed {
+	s.Seed = uint32(seed)
+	if int64(s.Seed) != seed {
 		s.Seed = uint32(rand.NewPCG(uint64(seed), 0).Uint64()) // All 64 bits count.
 	}
 	p.take("stop", (*oneOrMany[string])(&s.Stop), "a string or a list of strings")

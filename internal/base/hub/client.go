@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"strconv"
+
 	"github.com/fairprobe/fairprobe/internal/base/download"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/retry"
@@ -109,4 +111,25 @@ func (c *Client) explain(repo Repo, err error) error {
 		return usererr.Errorf("%s was refused (%w): check the name; if it is gated, accept its licence at %s, and %s", repo.Name, status, page, logIn)
 	}
 	return fmt.Errorf("%s: %w", repo.Name, err)
+}
+
+// expiryOf finds a token in the INI file in which "hf auth login" lists those
+// that it has saved. It returns the zero time unless the token has an expiry there.
+func expiryOf(token, storedTokens string) time.Time {
+	text, _ := os.ReadFile(storedTokens)
+	for section := range strings.SplitSeq(string(text), "\n[") {
+		fields := map[string]string{}
+		for line := range strings.Lines(section) {
+			key, value, _ := strings.Cut(line, "=")
+			fields[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+		if seconds, err := strconv.ParseInt(fields["expires_at"], 10, 64); err == nil && fields["hf_token"] == token {
+			return time.Unix(seconds, 0)
+		}
+	}
+	return time.Time{}
+}
+
+func (c *Client) tokenHasExpired() bool {
+	return !c.TokenExpiry.IsZero() && c.TokenExpiry.Before(time.Now())
 }

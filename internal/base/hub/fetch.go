@@ -35,7 +35,8 @@ func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, _ ..
 		if err != nil {
 			return "", c.explain(repo, err)
 		}
-		if file, listed = listing.find(name); !listed {
+		file, listed = listing.find(name)
+		if !listed {
 			return "", usererr.Errorf("%s has no file %q", repo.Name, name)
 		}
 	}

@@ -32,7 +32,7 @@ type Steps struct {
 	Space string `json:"space,omitempty"`
 	// Added holds the added tokens, longest first, if Space is set.
 	Added []string `json:"added,omitempty"`
-	// Start is the start token, if Space is First. Plain prompts spell it out,
+	// Start is the BOS token, if Space is First. Plain prompts spell it out,
 	// where transformers would add it after tokenizing, so the text after it
 	// counts as the first. A chat prompt is tokenized whole, and is told from
 	// those by the Openings that its template prints after Start.

@@ -32,7 +32,8 @@ func (s *cellScanner) record() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if cells = append(cells, cell); len(cells) > MaxColumns {
+		cells = append(cells, cell)
+		if len(cells) > MaxColumns {
 			return nil, start.Errorf("the row has more than %w of %d columns", errLimit, MaxColumns)
 		}
 		if size-len(s.rest) > MaxRecord {
@@ -70,7 +71,8 @@ func (s *cellScanner) cell() (string, error) {
 		if at < 0 {
 			return "", s.pos.Errorf("a quote is never closed; is the file cut off?")
 		}
-		if end += at; !strings.HasPrefix(body[end:], `""`) {
+		end += at
+		if !strings.HasPrefix(body[end:], `""`) {
 			break
 		}
 		end += 2

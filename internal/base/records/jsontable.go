@@ -24,7 +24,8 @@ func (t *jsonTable) next() (Row, error) {
 	if err != nil {
 		return Row{}, err
 	}
-	if object = withoutNaN(object); !json.Valid(object) {
+	object = withoutNaN(object)
+	if !json.Valid(object) {
 		return Row{}, explain(pos, json.Unmarshal(object, new(struct{})))
 	}
 	fields := flatObject{make([]string, 0, len(t.keys)), make([]string, 0, len(t.keys))}

@@ -1,4 +1,4 @@
-// Package usererr marks the errors that the user can mend by changing the call
+// Package usererr marks the errors that the user can fix by changing the call
 // or its input. The command exits with 2 for those and with 1 for the rest.
 package usererr
 

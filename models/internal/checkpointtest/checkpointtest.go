@@ -42,7 +42,7 @@ func start(config string) *Checkpoint {
 	}}
 }
 
-// Llama has one layer of width 32, with four heads that share two.
+// Llama has one layer of hidden size 32, with four heads that share two.
 func Llama() *Checkpoint {
 	c := start(`{"model_type": "llama", "architectures": ["LlamaForCausalLM"], "vocab_size": 8, "hidden_size": 32,
 		"intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 4, "num_key_value_heads": 2,
@@ -59,7 +59,7 @@ func Llama() *Checkpoint {
 	return c
 }
 
-// GPT2 has one layer of width 12.
+// GPT2 has one layer of hidden size 12.
 func GPT2() *Checkpoint {
 	c := start(`{"model_type": "gpt2", "vocab_size": 8, "n_embd": 12, "n_layer": 1, "n_head": 2, "n_positions": 16}`)
 	c.Add("wte.weight", 8, 12)

@@ -177,7 +177,7 @@ func TestUnknownThingsAreRefusedByName(t *testing.T) {
 		`"dynamic"`:                      llama().Set(configFile, `"rope_scaling": {"type": "dynamic", "factor": 4}`),
 		"partial_rotary_factor":          llama().Set(configFile, `"partial_rotary_factor": 0.5`),
 		"adapter":                        llama().Set(adapterFile, `"r": 8`),
-		"4 end tokens":                   llama().Set(generationFile, `"eos_token_id": [0, 1, 2]`),
+		"4 EOS tokens":                   llama().Set(generationFile, `"eos_token_id": [0, 1, 2]`),
 		"Metaspace":                      llama().Set(tokenizerFile, `"pre_tokenizer": {"type": "Metaspace"}`),
 		"NFKC":                           llama().Set(tokenizerFile, `"normalizer": {"type": "NFKC"}`),
 		"prefix=true":                    llama().Set(tokenizerFile, `"pre_tokenizer": {"add_prefix_space": true}`),

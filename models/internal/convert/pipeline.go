@@ -111,7 +111,7 @@ func (t *tokenizer) leadingTokens() ([]int, error) {
 		}
 	}
 	if len(ids) > 1 {
-		return nil, unsupported("a post-processor that adds %d start tokens", len(ids))
+		return nil, unsupported("a post-processor that adds %d BOS tokens", len(ids))
 	}
 	return ids, nil
 }

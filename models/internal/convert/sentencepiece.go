@@ -44,14 +44,14 @@ func (t *tokenizer) markBytes(m *model, v *vocabulary) error {
 }
 
 // fitCharactersByRank refuses what llama.cpp's tokenizer for Gemma 4 would get
-// wrong: it always adds a start token, and first splits off runs of line breaks.
+// wrong: it always adds a BOS token, and first splits off runs of line breaks.
 func (t *tokenizer) fitCharactersByRank(v *vocabulary) error {
 	leading, err := t.leadingTokens()
 	if err != nil {
 		return err
 	}
 	if len(leading) == 0 {
-		return unsupported("a SentencePiece tokenizer whose post-processor adds no start token")
+		return unsupported("a SentencePiece tokenizer whose post-processor adds no BOS token")
 	}
 	for _, pair := range t.Model.Merges {
 		if joined := pair[0] + pair[1]; strings.Contains(joined, "\n") && strings.Trim(joined, "\n") != "" {
@@ -68,7 +68,7 @@ func (t *tokenizer) fitCharactersByRank(v *vocabulary) error {
 	return nil
 }
 
-// chatOpenings returns how the chat template goes on after the start token.
+// chatOpenings returns how the chat template goes on after the BOS token.
 func chatOpenings(s settings, start string) (openings []string) {
 	template, err := jinjatext.Compile(string(s.Template), start, string(s.End))
 	if err != nil {

@@ -72,7 +72,7 @@ func (s settings) addedTokens() []addedToken {
 // endKeys are the places that GGUF has for tokens that end a reply.
 var endKeys = []string{"eos", "eot", "eom"}
 
-// addSpecialTokens records the start token and every token that ends a reply.
+// addSpecialTokens records the BOS token and every token that ends a reply.
 // The tokenizer's own come first, since chat templates print those.
 func (t *tokenizer) addSpecialTokens(m *model, v *vocabulary, s settings, c config) error {
 	leading, err := t.leadingTokens()
@@ -85,7 +85,7 @@ func (t *tokenizer) addSpecialTokens(m *model, v *vocabulary, s settings, c conf
 		return err
 	}
 	if len(leading) > 0 && len(namedStart) > 0 && leading[0] != namedStart[0] {
-		return unsupported("a post-processor whose start token is not bos_token %q", s.Start)
+		return unsupported("a post-processor whose BOS token is not bos_token %q", s.Start)
 	}
 	stops := s.stops
 	if len(stops) == 0 {
@@ -96,7 +96,7 @@ func (t *tokenizer) addSpecialTokens(m *model, v *vocabulary, s settings, c conf
 		return usererr.Errorf("the checkpoint names no eos_token in its vocabulary")
 	}
 	if len(ends) > len(endKeys) {
-		return unsupported("%d end tokens (eos_token_id), where GGUF holds %d", len(ends), len(endKeys))
+		return unsupported("%d EOS tokens (eos_token_id), where GGUF holds %d", len(ends), len(endKeys))
 	}
 	for i, id := range ends {
 		m.meta.Uint("tokenizer.ggml."+endKeys[i]+"_token_id", id)

@@ -143,8 +143,9 @@ func (t *tokenizer) addMerges(m *model) {
 func (t *tokenizer) addSteps(m *model, v *vocabulary, s settings, steps pretoken.Steps) error {
 	if leading, _ := t.leadingTokens(); steps.Space == pretoken.First && len(v.distinct(leading)) > 0 {
 		steps.Start = v.texts[leading[0]]
-		if steps.Openings = chatOpenings(s, steps.Start); slices.Contains(steps.Openings, "") {
-			return unsupported("a Metaspace tokenizer whose chat template puts a message right after the start token")
+		steps.Openings = chatOpenings(s, steps.Start)
+		if slices.Contains(steps.Openings, "") {
+			return unsupported("a Metaspace tokenizer whose chat template puts a message right after the BOS token")
 		}
 	}
 	for id, kind := range v.kinds {

@@ -93,7 +93,8 @@ func keep(value jinja.Value) error {
 }
 
 func (b *budget) step(jinja.Value) error {
-	switch b.steps++; {
+	b.steps++
+	switch {
 	case b.steps > maxSteps:
 		return fmt.Errorf("its loops pass the limit of %d rounds", maxSteps)
 	case time.Now().After(b.deadline):
@@ -103,7 +104,8 @@ func (b *budget) step(jinja.Value) error {
 }
 
 func (b *budget) call(value jinja.Value) error {
-	if b.calls++; b.calls > maxCalls {
+	b.calls++
+	if b.calls > maxCalls {
 		return fmt.Errorf("its macros pass the limit of %d calls", maxCalls)
 	}
 	return b.step(value)
@@ -123,7 +125,8 @@ var boundedRange = jinja.NewCallable("range", func(args []jinja.Value, _ map[str
 	}
 	var items []jinja.Value
 	for i, stop, step := bounds[0], bounds[1], bounds[2]; step >= 0 && i < stop || step < 0 && i > stop; i += step {
-		if items = append(items, jinja.NewInt(i)); len(items) > maxItems {
+		items = append(items, jinja.NewInt(i))
+		if len(items) > maxItems {
 			return jinja.Undefined(), fmt.Errorf("it has a range above the limit of %d items", maxItems)
 		}
 	}

@@ -153,7 +153,8 @@ func (u *unpacker) file(name string, mode fs.FileMode, content io.Reader) error 
 		return err
 	}
 	n, err := io.Copy(f, io.LimitReader(content, u.remaining+1))
-	if u.remaining -= n; u.remaining < 0 {
+	u.remaining -= n
+	if u.remaining < 0 {
 		err = fmt.Errorf("the archive unpacks to more than %d GiB", maxUnpacked>>30)
 	}
 	return errors.Join(err, f.Sync(), f.Close())

@@ -27,7 +27,8 @@ type Machine struct {
 // ThisMachine describes the machine that the program runs on.
 func ThisMachine(ctx context.Context) Machine {
 	m := Machine{OS: runtime.GOOS, Arch: runtime.GOARCH}
-	if m.NVIDIA = exists("/dev/nvidiactl"); m.NVIDIA {
+	m.NVIDIA = exists("/dev/nvidiactl")
+	if m.NVIDIA {
 		return m
 	}
 	// Windows and WSL have no such device. Clusters have the program on nodes

@@ -14,7 +14,8 @@ var bindingInit struct{ state uint32 }
 const initDone = 2
 
 func init() {
-	if _, Missing = purego.Dlopen("libffi.so.8", purego.RTLD_LAZY); Missing != nil {
+	_, Missing = purego.Dlopen("libffi.so.8", purego.RTLD_LAZY)
+	if Missing != nil {
 		bindingInit.state = initDone
 	}
 }

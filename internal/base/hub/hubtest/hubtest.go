@@ -81,8 +81,9 @@ func (h *Hub) find(w http.ResponseWriter, page, revision string) (Repo, bool) {
 	repo, ok := h.repos[page]
 	if !ok {
 		refuse(w, http.StatusUnauthorized, "RepoNotFound")
-	} else if ok = revision == "main" || revision == repo.Commit(); !ok {
+	} else if revision != "main" && revision != repo.Commit() {
 		refuse(w, http.StatusNotFound, "RevisionNotFound")
+		return repo, false
 	}
 	return repo, ok
 }
