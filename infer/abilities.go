@@ -40,7 +40,8 @@ func (a Abilities) WithImplied() Abilities {
 
 // MarshalJSON leaves out the abilities that UnmarshalJSON restores.
 func (a Abilities) MarshalJSON() ([]byte, error) {
-	implied := Abilities{Score: a.Score, Generate: a.Generate, Capture: a.Capture, Edit: a.Edit, Top: a.Top}.WithImplied()
+	basic := Abilities{Score: a.Score, Generate: a.Generate, Capture: a.Capture, Edit: a.Edit, Top: a.Top}
+	implied := basic.WithImplied()
 	a.ScoreAny = a.ScoreAny && !implied.ScoreAny
 	a.Stop = a.Stop && !implied.Stop
 	a.Trace = a.Trace && !implied.Trace

@@ -60,7 +60,8 @@ func (e Edit) Check(layers, width int) *Error {
 	}
 	for _, vector := range vectors {
 		if len(vector) != width {
-			return invalid("the edit of layer %d has a vector of %d values, and the model's hidden size is %d", e.Layer, len(vector), width)
+			return invalid("the edit of layer %d has a vector of %d values, and the model's hidden size is %d",
+				e.Layer, len(vector), width)
 		}
 		if slices.ContainsFunc(vector, notFinite) {
 			return invalid("the edit of layer %d holds a NaN or an infinity", e.Layer)

@@ -166,7 +166,8 @@ func (r Request) Check() *Error {
 	case !utf8.ValidString(r.Prompt):
 		return invalid("the prompt is not valid UTF-8")
 	case len(r.Continuations) > maxContinuations:
-		return invalid("there are %d continuations, and a request may have %d: send several requests", len(r.Continuations), maxContinuations)
+		return invalid("there are %d continuations, and a request may have %d: send several requests",
+			len(r.Continuations), maxContinuations)
 	case int64(len(r.Prompt))*int64(len(r.Continuations)) > maxScoredBytes:
 		return invalid("%d continuations of a prompt of %d bytes come to more than %d MiB: send several requests",
 			len(r.Continuations), len(r.Prompt), maxScoredBytes>>20)

@@ -39,7 +39,8 @@ func ResolveAdapter(ctx context.Context, name string, base Model, o Options) (Mo
 		return Model{}, err
 	}
 	if trainedOn != "" && !sameModelName(trainedOn, base.Name) {
-		r.report.Notef("Warning: the adapter %s names %s as its base model, and is applied to %s.", name, trainedOn, base.Name)
+		r.report.Notef("Warning: the adapter %s names %s as its base model, and is applied to %s.",
+			name, trainedOn, base.Name)
 	}
 	h, err := gguf.ReadHeader(adapter.Path)
 	if err != nil {
@@ -73,7 +74,8 @@ func (r resolver) locateAdapter(ctx context.Context) (string, error) {
 
 func (r resolver) chooseAdapter(names []string, tag string) (string, error) {
 	if !slices.ContainsFunc(names, isGGUF) {
-		return "", usererr.Errorf("%s holds no adapter: it has neither %s nor a GGUF file", r.name, convert.AdapterFiles[0])
+		return "", usererr.Errorf("%s holds no adapter: it has neither %s nor a GGUF file",
+			r.name, convert.AdapterFiles[0])
 	}
 	return chooseGGUF(r.name, names, tag)
 }
@@ -101,11 +103,14 @@ func (r resolver) fetchAdapter(ctx context.Context, notAPath error) (string, err
 	return filepath.Dir(config), err
 }
 
-func (r resolver) fromPEFT(ctx context.Context, dir string, base convert.Base) (adapter Model, trainedOn string, err error) {
+func (r resolver) fromPEFT(
+	ctx context.Context, dir string, base convert.Base,
+) (adapter Model, trainedOn string, err error) {
 	if trainedOn, err = convert.CheckAdapter(dir, convert.In(dir)); err != nil {
 		return Model{}, "", err
 	}
-	recipe := fmt.Sprintf("adapter version=%d architecture=%s head=%d", convert.Version, base.Architecture, base.RotaryHead)
+	recipe := fmt.Sprintf("adapter version=%d architecture=%s head=%d",
+		convert.Version, base.Architecture, base.RotaryHead)
 	open := func() (*convert.Plan, error) { return convert.OpenAdapter(dir, base) }
 	adapter, err = r.converted(ctx, recipe, dir, convert.AdapterFiles, open, true)
 	return adapter, trainedOn, err

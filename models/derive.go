@@ -19,7 +19,9 @@ import (
 
 // derive returns the cached file that a recipe identifies. If that is missing
 // or has changed since it was made, write makes it under a temporary name.
-func (r resolver) derive(ctx context.Context, form string, recipe []string, write func(path string) error) (Model, error) {
+func (r resolver) derive(
+	ctx context.Context, form string, recipe []string, write func(path string) error,
+) (Model, error) {
 	path, err := cachedir.Path("models", digest.Text(recipe...)[:32]+".gguf")
 	if err != nil {
 		return Model{}, err
@@ -36,7 +38,9 @@ func (r resolver) ensure(ctx context.Context, path string, write func(path strin
 	if model, ok := r.intact(ctx, path); ok {
 		return model, nil
 	}
-	unlock, err := safefile.Lock(ctx, path+".lock", func() { r.report.Note("waiting for another process that is converting " + r.name) })
+	unlock, err := safefile.Lock(ctx, path+".lock", func() {
+		r.report.Note("waiting for another process that is converting " + r.name)
+	})
 	if err != nil {
 		return Model{}, err
 	}
@@ -97,7 +101,9 @@ func (r resolver) hash(ctx context.Context, path string) (string, error) {
 }
 
 // converted returns the GGUF of some files in dir, which open plans if the cache lacks it.
-func (r resolver) converted(ctx context.Context, how, dir string, files []string, open func() (*convert.Plan, error), widen bool) (Model, error) {
+func (r resolver) converted(
+	ctx context.Context, how, dir string, files []string, open func() (*convert.Plan, error), widen bool,
+) (Model, error) {
 	recipe := []string{how}
 	for _, name := range files {
 		sum, err := r.hash(ctx, filepath.Join(dir, name))

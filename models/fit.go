@@ -46,7 +46,8 @@ func checkFit(adapter, model gguf.Header) error {
 	case adapter.Texts["general.type"] != "adapter" || adapter.Texts["adapter.type"] != "lora":
 		return errors.New("the file holds no LoRA")
 	case adapter.Texts[architecture] != model.Texts[architecture]:
-		return fmt.Errorf("it is for the architecture %s, and the model's is %s", adapter.Texts[architecture], model.Texts[architecture])
+		return fmt.Errorf("it is for the architecture %s, and the model's is %s",
+			adapter.Texts[architecture], model.Texts[architecture])
 	case slices.Contains(adapter.Arrays, "adapter.alora.invocation_tokens"):
 		return errors.New("it is an activated LoRA, which must act on only part of a prompt")
 	case len(adapter.Tensors) == 0:
@@ -67,12 +68,14 @@ func checkFit(adapter, model gguf.Header) error {
 		case len(matrix) < 2:
 			return fmt.Errorf("the model has no matrix %s", name)
 		case strings.HasSuffix(name, ".attn_q.weight") && model.Numbers[convert.ScaledQueriesKey] != 0:
-			return errors.New("it changes the queries, which were rescaled for this model's query_pre_attn_scalar: merge it into the checkpoint")
+			return errors.New("it changes the queries, which were rescaled for this model's query_pre_attn_scalar: " +
+				"merge it into the checkpoint")
 		case name == "token_embd.weight" && matrices["output.weight"] == nil:
 			return errors.New("it changes the token embedding, which the model also uses for its output")
 		case name == "token_embd.weight": // laid out in another way, which llama.cpp checks
 		case a[0] != matrix[0] || b[1] != matrix[1] || a[1] != b[0]:
-			return fmt.Errorf("its factors of %s are %d × %d and %d × %d, and the model's matrix is %d × %d", name, b[1], b[0], a[1], a[0], matrix[1], matrix[0])
+			return fmt.Errorf("its factors of %s are %d × %d and %d × %d, and the model's matrix is %d × %d",
+				name, b[1], b[0], a[1], a[0], matrix[1], matrix[0])
 		}
 	}
 	return nil

@@ -28,7 +28,8 @@ func (r resolver) snapshot(ctx context.Context, notAPath error) (s snapshot, tag
 	isFile := tag == "" && strings.HasSuffix(name, ".gguf")
 	hasScheme := tag != "" && !strings.Contains(name, "/") // a URL, or a Windows drive
 	if !hub.ValidName(name) || isFile || hasScheme {
-		return s, "", usererr.Errorf("the %s %q is not a file, a folder or a hub name (owner/repo): %w", r.what, r.name, notAPath)
+		return s, "", usererr.Errorf("the %s %q is not a file, a folder or a hub name (owner/repo): %w",
+			r.what, r.name, notAPath)
 	}
 	s = snapshot{client: hub.FromEnvironment(), repo: hub.Repo{Name: name, Revision: revision}}
 	s.client.Progress = r.report

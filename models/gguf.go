@@ -47,7 +47,8 @@ func (r resolver) fromGGUF(ctx context.Context, file string) (Model, error) {
 		return Model{}, err
 	}
 	if narrowest.Quantized() && (r.Exact || r.Quantize != "") {
-		return Model{}, usererr.Errorf("%s is already quantised (%s), so it can be neither exact nor quantised again: name its checkpoint or a 16-bit GGUF", file, narrowest)
+		return Model{}, usererr.Errorf("%s is already quantised (%s), "+
+			"so it can be neither exact nor quantised again: name its checkpoint or a 16-bit GGUF", file, narrowest)
 	}
 	sums := make([]string, len(shards))
 	for i, shard := range shards {
@@ -74,8 +75,10 @@ func checkShards(shards []string) (narrowest gguf.Type, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if number, count := h.Numbers["split.no"], max(h.Numbers["split.count"], 1); number != uint64(i) || count != uint64(len(shards)) {
-			return 0, usererr.Errorf("%s holds shard %d of %d, and must be named NAME-%05d-of-%05d.gguf", shard, number+1, count, number+1, count)
+		number, count := h.Numbers["split.no"], max(h.Numbers["split.count"], 1)
+		if number != uint64(i) || count != uint64(len(shards)) {
+			return 0, usererr.Errorf("%s holds shard %d of %d, and must be named NAME-%05d-of-%05d.gguf",
+				shard, number+1, count, number+1, count)
 		}
 		if kind := h.Texts["general.type"]; kind != "" && kind != "model" {
 			return 0, usererr.Errorf("%s holds no model: its type is %q", shard, kind)
@@ -112,13 +115,15 @@ func chooseGGUF(place string, names []string, tag string) (string, error) {
 	case len(all) == 0 && slices.Contains(names, convert.AdapterFiles[0]):
 		return "", usererr.Errorf("%s holds an adapter: name it as --adapter, and its base model as --model", place)
 	case len(all) == 0 && tag != "":
-		return "", usererr.Errorf("%s has no GGUF files, so :%s names nothing; leave it out to convert the checkpoint", place, tag)
+		return "", usererr.Errorf("%s has no GGUF files, so :%s names nothing; leave it out to convert the checkpoint",
+			place, tag)
 	case len(all) == 0:
 		return "", usererr.Errorf("%s holds neither a checkpoint (config.json and safetensors) nor a GGUF file", place)
 	case len(matches) == 0:
 		return "", usererr.Errorf("%s has no GGUF file for %q; it has %s", place, tag, strings.Join(all, ", "))
 	}
-	return "", usererr.Errorf("%s has several models, so name one by its path, or on the hub as owner/repo:Q4_K_M or owner/repo:FILE: %s", place, strings.Join(matches, ", "))
+	return "", usererr.Errorf("%s has several models, so name one by its path, "+
+		"or on the hub as owner/repo:Q4_K_M or owner/repo:FILE: %s", place, strings.Join(matches, ", "))
 }
 
 func hasTag(name, tag string) bool {

@@ -41,7 +41,8 @@ func (r resolver) retype(ctx context.Context, source Model, to string) (Model, e
 	return r.derive(ctx, to, recipe, func(path string) error {
 		program, ok := llamacpp.Installation(runtime).Program("llama-quantize")
 		if !ok {
-			return usererr.Errorf("writing %s as %s needs llama-quantize, which the runtime in %s lacks", r.name, to, runtime.Libraries)
+			return usererr.Errorf("writing %s as %s needs llama-quantize, which the runtime in %s lacks",
+				r.name, to, runtime.Libraries)
 		}
 		r.report.Notef("writing %s as %s", r.name, to)
 		if err := llamacpp.Run(ctx, program, source.Path, path, to); err != nil {
@@ -53,7 +54,8 @@ func (r resolver) retype(ctx context.Context, source Model, to string) (Model, e
 		// llama-quantize leaves some kinds of tensor as they are.
 		narrowest, err := checkShards([]string{path})
 		if err == nil && narrowest != gguf.F32 {
-			return usererr.Errorf("%s can't be made exact: llama-quantize leaves some of its tensors in %s", r.name, narrowest)
+			return usererr.Errorf("%s can't be made exact: llama-quantize leaves some of its tensors in %s",
+				r.name, narrowest)
 		}
 		return err
 	})

@@ -41,12 +41,16 @@ func FetchRuntime(ctx context.Context, build string, o RuntimeOptions) (Runtime,
 	if dir := o.dir(); dir != "" && build != "" {
 		reporterOf(nil, o.Note).Note("the " + build + " build is not fetched, because the runtime in " + dir + " is named")
 	}
-	return o.runtime(ctx, func(i llamacpp.Installer) (llamacpp.Installation, error) { return i.Fetch(ctx, llamacpp.Kind(build)) })
+	return o.runtime(ctx, func(i llamacpp.Installer) (llamacpp.Installation, error) {
+		return i.Fetch(ctx, llamacpp.Kind(build))
+	})
 }
 
 func (o RuntimeOptions) dir() string { return cmp.Or(o.Dir, os.Getenv("FAIRPROBE_RUNTIME")) }
 
-func (o RuntimeOptions) runtime(ctx context.Context, get func(llamacpp.Installer) (llamacpp.Installation, error)) (Runtime, error) {
+func (o RuntimeOptions) runtime(
+	ctx context.Context, get func(llamacpp.Installer) (llamacpp.Installation, error),
+) (Runtime, error) {
 	if dir := o.dir(); dir != "" {
 		found, err := llamacpp.Inspect(dir)
 		return Runtime(found), err

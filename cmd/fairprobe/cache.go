@@ -83,7 +83,9 @@ func (c *console) clearCache(ctx context.Context, entries []cachedir.Entry, word
 		}
 	}
 	if len(words) > 0 {
-		entries = slices.DeleteFunc(entries, func(e cachedir.Entry) bool { return !slices.ContainsFunc(words, e.Matches) })
+		entries = slices.DeleteFunc(entries, func(e cachedir.Entry) bool {
+			return !slices.ContainsFunc(words, e.Matches)
+		})
 	}
 	for _, e := range entries {
 		waiting := func() { c.notef("Waiting for another process that is making %s.", e.Name) }

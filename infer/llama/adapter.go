@@ -25,12 +25,15 @@ func (m *model) loadAdapter(options Options) error {
 	if m.adapter == 0 {
 		reason := takeLoggedErrors()
 		if outOfMemory.MatchString(reason) {
-			return fmt.Errorf("adapter %s does not fit in the memory of %s: %s", options.Adapter, m.hardware.name, reason)
+			return fmt.Errorf("adapter %s does not fit in the memory of %s: %s",
+				options.Adapter, m.hardware.name, reason)
 		}
-		return usererr.Errorf("adapter %s is damaged, or was made for another model than %s: %s", options.Adapter, options.Model, reason)
+		return usererr.Errorf("adapter %s is damaged, or was made for another model than %s: %s",
+			options.Adapter, options.Model, reason)
 	}
 	if yzma.AdapterGetAloraNInvocationTokens(m.adapter) > 0 {
-		return usererr.Errorf("adapter %s is an activated LoRA, which acts on only part of a prompt: fairprobe applies an adapter to every token", options.Adapter)
+		return usererr.Errorf("adapter %s is an activated LoRA, which acts on only part of a prompt: "+
+			"fairprobe applies an adapter to every token", options.Adapter)
 	}
 	m.info.Adapter = options.AdapterSHA256
 	return nil

@@ -52,7 +52,8 @@ type sparseAttention struct {
 // claim reports whether t is attention that compute can do, and if so stops
 // llama.cpp from doing it. Its sources, the mask too, are not yet computed.
 func (a *sparseAttention) claim(t *tensor) bool {
-	if t.sources[3] == nil || a.lib.tensorOp(t) != "FLASH_ATTN_EXT" || a.lib.tensorNameAddress(t) != &t.name[0] || !isPlainAttention(t) {
+	if t.sources[3] == nil || a.lib.tensorOp(t) != "FLASH_ATTN_EXT" ||
+		a.lib.tensorNameAddress(t) != &t.name[0] || !isPlainAttention(t) {
 		return false
 	}
 	if a.visible == nil || t.name == a.firstLayer {
@@ -128,7 +129,8 @@ func (a *sparseAttention) compute() error {
 	}
 	visible := a.visible[mask]
 	if visible == nil {
-		return errors.New("this model's attention mask is of an unknown kind: use exact evaluation, or a build of llama.cpp with AVX2")
+		return errors.New("this model's attention mask is of an unknown kind: use exact evaluation, " +
+			"or a build of llama.cpp with AVX2")
 	}
 	heads, scale := int(q.size[2]), t.params[0]
 	group := heads / int(k.size[2])

@@ -138,10 +138,14 @@ func (s *scheduler) addNodes(b *batch) error {
 // pad rounds the rows, and those with logits, up to the size at which a BLAS
 // library takes over, where that is quicker than doing less without it.
 func (s *scheduler) pad(b *batch) {
-	worthPadding := func(count int) bool { return s.limits.padFrom > 0 && s.limits.padFrom <= count && count < blasRows }
+	worthPadding := func(count int) bool {
+		return s.limits.padFrom > 0 && s.limits.padFrom <= count && count < blasRows
+	}
 	if filler := blasRows - len(b.rows); worthPadding(len(b.rows)) && s.cells+len(b.rows)+filler <= s.limits.cells {
 		for position := range int32(filler) {
-			b.rows = append(b.rows, row{token: b.rows[0].token, position: position, sequences: []sequence{fillerSequence}})
+			b.rows = append(b.rows, row{
+				token: b.rows[0].token, position: position, sequences: []sequence{fillerSequence},
+			})
 		}
 	}
 	outputs := 0

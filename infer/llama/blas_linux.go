@@ -103,12 +103,15 @@ func fasterBLAS(openHandle uintptr, setOpenThreads func(int32), mklPath string) 
 // productTimer multiplies a batch by a transposed matrix of weights, as llama.cpp does.
 func productTimer(library uintptr) func() time.Duration {
 	const rows, width, rowMajor, plain, transposed = 256, 1024, 101, 111, 112
-	var sgemm func(order, transposeA, transposeB, m, n, k int32, alpha float32, a *float32, lda int32, b *float32, ldb int32, beta float32, c *float32, ldc int32)
+	var sgemm func(order, transposeA, transposeB, m, n, k int32, alpha float32,
+		a *float32, lda int32, b *float32, ldb int32, beta float32, c *float32, ldc int32)
 	purego.RegisterLibFunc(&sgemm, library, "cblas_sgemm")
-	batch, weights, product := slices.Repeat([]float32{0.5}, rows*width), slices.Repeat([]float32{0.25}, width*width), make([]float32, rows*width)
+	batch, weights := slices.Repeat([]float32{0.5}, rows*width), slices.Repeat([]float32{0.25}, width*width)
+	product := make([]float32, rows*width)
 	return func() time.Duration {
 		start := threadTime()
-		sgemm(rowMajor, plain, transposed, rows, width, width, 1, &batch[0], width, &weights[0], width, 0, &product[0], width)
+		sgemm(rowMajor, plain, transposed, rows, width, width, 1,
+			&batch[0], width, &weights[0], width, 0, &product[0], width)
 		return threadTime() - start
 	}
 }

@@ -25,7 +25,10 @@ func (d device) isGPU() bool {
 func listDevices(lib *library) (devices []device) {
 	for i := range yzma.GGMLBackendDeviceCount() {
 		handle := yzma.GGMLBackendDeviceGet(i)
-		devices = append(devices, device{handle, lib.deviceType(handle), yzma.GGMLBackendDeviceName(handle), strings.TrimSpace(lib.deviceDescription(handle))})
+		devices = append(devices, device{
+			handle, lib.deviceType(handle), yzma.GGMLBackendDeviceName(handle),
+			strings.TrimSpace(lib.deviceDescription(handle)),
+		})
 	}
 	return devices
 }
@@ -50,10 +53,12 @@ func chooseGPUs(devices []device, names []string) (gpus []device, err error) {
 		i := slices.IndexFunc(known, func(d device) bool { return strings.EqualFold(d.name, name) })
 		switch cpu := strings.EqualFold(name, "CPU"); {
 		case cpu && len(names) > 1:
-			return nil, usererr.Errorf("the device CPU must be named alone: to share a model between a GPU and the CPU, limit the GPU's layers")
+			return nil, usererr.Errorf("the device CPU must be named alone: " +
+				"to share a model between a GPU and the CPU, limit the GPU's layers")
 		case cpu:
 		case i < 0 && len(known) == 0:
-			return nil, usererr.Errorf("there is no device %q: the only one is CPU, since this build of llama.cpp finds no GPU", name)
+			return nil, usererr.Errorf("there is no device %q: the only one is CPU, "+
+				"since this build of llama.cpp finds no GPU", name)
 		case i < 0:
 			return nil, usererr.Errorf("there is no device %q: choose from CPU, %s", name, describeDevices(known))
 		case !slices.Contains(gpus, known[i]):

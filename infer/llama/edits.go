@@ -126,7 +126,8 @@ func (j *job) placeEdits(set *editSet) *infer.Error {
 			position += len(j.prompt)
 		}
 		if position < 0 || position >= len(j.prompt) {
-			return requestError(infer.ErrorInvalid, "cannot edit position %d: the prompt has %d tokens", *e.Position, len(j.prompt))
+			return requestError(infer.ErrorInvalid, "cannot edit position %d: the prompt has %d tokens",
+				*e.Position, len(j.prompt))
 		}
 		at[position] = append(at[position], i)
 	}
@@ -135,7 +136,8 @@ func (j *job) placeEdits(set *editSet) *infer.Error {
 		// Such a continuation would be scored as if there were no edit.
 		for i, c := range j.continuations {
 			if sharedPrefix(j.prompt, c.tokens) <= position {
-				return requestError(infer.ErrorInvalid, "cannot edit token %d of the prompt, since continuation %d changes how it is tokenized: "+
+				return requestError(infer.ErrorInvalid, "cannot edit token %d of the prompt, "+
+					"since continuation %d changes how it is tokenized: "+
 					"end the prompt between two tokens, such as before a space", position, i)
 			}
 		}

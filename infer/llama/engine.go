@@ -115,7 +115,9 @@ func (e *Engine) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 
 // Stream calls done with each result as it is finished. done must not use e.
 // The end of ctx stops a batch midway on the CPU, and after it on a GPU.
-func (e *Engine) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+func (e *Engine) Stream(
+	ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error,
+) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(e.open, func() { cancel(errClosed) })()

@@ -123,5 +123,6 @@ func (h *hook) check() error {
 }
 
 func (h *hook) unsupported(layer int, reason string) error {
-	return usererr.Errorf("cannot capture or edit the activations of a %s model: in llama.cpp the output of layer %d %s", h.model.info.Architecture, layer, reason)
+	return usererr.Errorf("cannot capture or edit the activations of a %s model: "+
+		"in llama.cpp the output of layer %d %s", h.model.info.Architecture, layer, reason)
 }

@@ -59,14 +59,16 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 		j.prompt = vocab.tokenize(request.Prompt)
 	}
 	if i := slices.IndexFunc(request.Tokens, func(id int32) bool { return !vocab.has(id) }); i >= 0 {
-		return requestError(infer.ErrorInvalid, "token %d of the prompt is %d, which is not in the model's vocabulary", i, request.Tokens[i])
+		return requestError(infer.ErrorInvalid, "token %d of the prompt is %d, which is not in the model's vocabulary",
+			i, request.Tokens[i])
 	}
 	j.result.Tokens = j.prompt
 	if len(j.prompt) == 0 {
 		return requestError(infer.ErrorInvalid, "the prompt has no tokens")
 	}
 	if len(j.prompt) > info.Context {
-		return requestError(infer.ErrorTooLong, "the prompt has %d tokens, and the context holds %d", len(j.prompt), info.Context)
+		return requestError(infer.ErrorTooLong, "the prompt has %d tokens, and the context holds %d",
+			len(j.prompt), info.Context)
 	}
 	for i, text := range request.Continuations {
 		whole, textBytes := request.Prompt+text, len(plaintext.Unescape(text))
@@ -81,7 +83,8 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 		j.maxTokens, j.stop = request.Generate.MaxTokens, request.Generate.Stop
 		j.sampler = newSampler(request.Generate, j.prompt)
 		if j.maxTokens > info.Context-len(j.prompt) {
-			return requestError(infer.ErrorTooLong, "the prompt has %d tokens and up to %d are to be generated, but the context holds %d",
+			return requestError(infer.ErrorTooLong, "the prompt has %d tokens and up to %d are to be generated, "+
+				"but the context holds %d",
 				len(j.prompt), j.maxTokens, info.Context)
 		}
 	}
@@ -103,12 +106,14 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 
 func (j *job) addContinuation(i int, tokens []int32, textBytes int, vocab tokenizer, context int) *infer.Error {
 	if len(tokens) > context {
-		return requestError(infer.ErrorTooLong, "the prompt and continuation %d have %d tokens, and the context holds %d", i, len(tokens), context)
+		return requestError(infer.ErrorTooLong, "the prompt and continuation %d have %d tokens, "+
+			"and the context holds %d", i, len(tokens), context)
 	}
 	start := continuationStart(j.prompt, tokens, textBytes, vocab)
 	switch start {
 	case 0:
-		return requestError(infer.ErrorInvalid, "continuation %d merges with the prompt's first token, so nothing is left to predict it from", i)
+		return requestError(infer.ErrorInvalid, "continuation %d merges with the prompt's first token, "+
+			"so nothing is left to predict it from", i)
 	case len(tokens):
 		return requestError(infer.ErrorInvalid, "continuation %d has no tokens", i)
 	}
@@ -152,7 +157,8 @@ func sharedPrefix(a, b []int32) (length int) {
 func (j *job) chooseLayers(layers []int, count int) *infer.Error {
 	for _, layer := range layers {
 		if layer < 0 || layer >= count {
-			return requestError(infer.ErrorInvalid, "cannot capture layer %d: the model has layers 0 to %d", layer, count-1)
+			return requestError(infer.ErrorInvalid, "cannot capture layer %d: the model has layers 0 to %d",
+				layer, count-1)
 		}
 	}
 	j.layers = slices.Compact(slices.Sorted(slices.Values(layers)))

@@ -27,7 +27,8 @@ type library struct {
 	lacksAVX2   bool
 
 	// yzma's Tokenize does its work twice, and crashes on a NUL byte.
-	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32, size int32, addSpecial, parseSpecial bool) int32
+	tokenize func(vocab yzma.Vocab, text *byte, length int32, tokens *int32,
+		size int32, addSpecial, parseSpecial bool) int32
 
 	deviceType        func(yzma.GGMLBackendDevice) yzma.GGMLBackendDeviceType
 	deviceDescription func(yzma.GGMLBackendDevice) string
@@ -68,7 +69,8 @@ func loadLibrary(dir string) (*library, error) {
 		}
 	}
 	if loaded.dir != dir {
-		return nil, fmt.Errorf("cannot load llama.cpp from %s: this process already uses the one in %s", dir, loaded.dir)
+		return nil, fmt.Errorf("cannot load llama.cpp from %s: this process already uses the one in %s",
+			dir, loaded.dir)
 	}
 	return loaded.library, nil
 }

@@ -103,14 +103,16 @@ func (c capacity) check(model string, sizes layerSizes) error {
 	switch {
 	case os.Getenv(ignoreMemory) != "":
 	case c.gpu > 0 && gpu > c.gpu:
-		return usererr.Errorf("model %s needs %s of GPU memory for its weights, and there is %s: pass --gpu-layers %d or fewer, use a smaller quantization, or %s",
+		return usererr.Errorf("model %s needs %s of GPU memory for its weights, and there is %s: "+
+			"pass --gpu-layers %d or fewer, use a smaller quantization, or %s",
 			model, humanize.Bytes(gpu), humanize.Bytes(c.gpu), c.layersThatFit(sizes), override)
 	case c.host > 0 && host > c.host:
 		owner := "this machine has"
 		if c.limited {
 			owner = "this job or container is limited to"
 		}
-		return usererr.Errorf("model %s needs %s of memory for its weights, and %s %s: use a smaller quantization or more memory, or %s",
+		return usererr.Errorf("model %s needs %s of memory for its weights, and %s %s: "+
+			"use a smaller quantization or more memory, or %s",
 			model, humanize.Bytes(host), owner, humanize.Bytes(c.host), override)
 	}
 	return nil

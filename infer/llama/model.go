@@ -65,9 +65,11 @@ func loadModel(lib *library, options Options, sizes func() layerSizes) (*model, 
 	if m.handle == 0 {
 		reason := takeLoggedErrors()
 		if outOfMemory.MatchString(reason) {
-			return nil, fmt.Errorf("model %s does not fit in the memory of %s (%s): %s", options.Model, m.hardware.name, m.describeNeeds(), reason)
+			return nil, fmt.Errorf("model %s does not fit in the memory of %s (%s): %s",
+				options.Model, m.hardware.name, m.describeNeeds(), reason)
 		}
-		return nil, usererr.Errorf("model %s is damaged, or of a kind that %s cannot load: %s", options.Model, lib.version, reason)
+		return nil, usererr.Errorf("model %s is damaged, or of a kind that %s cannot load: %s",
+			options.Model, lib.version, reason)
 	}
 	if err := m.describe(options); err != nil {
 		m.free()
@@ -120,7 +122,8 @@ func (m *model) describe(options Options) error {
 	case options.Exact && m.info.Precision != "F32":
 		return fmt.Errorf("exact evaluation needs float32 weights, and these are %s", m.info.Precision)
 	case options.Context > m.info.Context:
-		return fmt.Errorf("a context of %d tokens is more than the model's limit of %d", options.Context, m.info.Context)
+		return fmt.Errorf("a context of %d tokens is more than the model's limit of %d",
+			options.Context, m.info.Context)
 	case options.Context > 0:
 		m.info.Context = options.Context
 	}

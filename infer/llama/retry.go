@@ -28,7 +28,8 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 		l := e.model.chooseLimits(jobs, maxCells, e.halvings)
 		d, err := e.decoderFor(ctx, l)
 		if err == nil {
-			err = call{decoder: d, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, done: done}.run(ctx, jobs)
+			c := call{decoder: d, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, done: done}
+			err = c.run(ctx, jobs)
 		}
 		if _, outOfMemory := errors.AsType[outOfMemoryError](err); !outOfMemory {
 			return err
@@ -37,7 +38,8 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 		if e.halvings == maxHalvings {
 			var needs string
 			e.thread.do(func() { needs = e.model.describeNeeds() })
-			return fmt.Errorf("%s cannot run the model even %d tokens at a time (%s, and a cache of %d tokens takes %s): %w",
+			return fmt.Errorf("%s cannot run the model even %d tokens at a time "+
+				"(%s, and a cache of %d tokens takes %s): %w",
 				e.model.hardware.name, l.rows, needs, l.cells, humanize.Bytes(uint64(l.cells*e.model.cellBytes())), err)
 		}
 		logf("fairprobe: trying again with smaller batches: %v\n", err)

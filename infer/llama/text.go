@@ -17,7 +17,8 @@ const (
 // checkText refuses a text that would hold the tokenizer up, which nothing can interrupt.
 func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
 	if len(text)/maxBytesPerToken > context {
-		return requestError(infer.ErrorTooLong, "%s has %d bytes, and the context holds %d tokens: the limit is %d bytes for each",
+		return requestError(infer.ErrorTooLong, "%s has %d bytes, and the context holds %d tokens: "+
+			"the limit is %d bytes for each",
 			name, len(text), context, maxBytesPerToken)
 	}
 	if len(text) <= maxRun {
@@ -30,7 +31,8 @@ func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
 		}
 		run++
 		if run > maxRun {
-			return requestError(infer.ErrorTooLong, "%s has more than %d %s in a row, which is the limit", name, maxRun, kind)
+			return requestError(infer.ErrorTooLong, "%s has more than %d %s in a row, which is the limit",
+				name, maxRun, kind)
 		}
 	}
 	// The tokenizer's time grows with the square of their number, so they are counted in pieces.
@@ -39,7 +41,8 @@ func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
 	for ; text != ""; text = text[min(piece, len(text)):] {
 		count += vocab.specialsIn(text[:min(piece, len(text))])
 		if count > limit {
-			return requestError(infer.ErrorTooLong, "%s has more than %d special tokens, which is the limit", name, limit)
+			return requestError(infer.ErrorTooLong, "%s has more than %d special tokens, which is the limit",
+				name, limit)
 		}
 	}
 	return nil

@@ -192,7 +192,9 @@ func (t *tree) descend(at *node, tokens []int32, j *job) *node {
 	for position, token := range tokens {
 		// A position from the end means other tokens in prompts of other lengths.
 		edits := j.editsOf(position)
-		i := slices.IndexFunc(at.children, func(child *node) bool { return child.token == token && child.edits == edits })
+		i := slices.IndexFunc(at.children, func(child *node) bool {
+			return child.token == token && child.edits == edits
+		})
 		if i < 0 {
 			child := &node{token: token, position: int32(position), edits: edits, parent: at, payer: j}
 			if position == 0 {

@@ -73,7 +73,8 @@ func (v *vocabulary) tokenize(text string) []int32 {
 func (v *vocabulary) encode(text string, readControlTokens bool) []int32 {
 	for size := int32(len(text)/2 + 8); ; {
 		tokens := make([]int32, size)
-		count := v.lib.tokenize(v.handle, unsafe.StringData(text), int32(len(text)), &tokens[0], size, false, readControlTokens)
+		count := v.lib.tokenize(v.handle, unsafe.StringData(text),
+			int32(len(text)), &tokens[0], size, false, readControlTokens)
 		if count >= 0 {
 			return tokens[:count:count]
 		}

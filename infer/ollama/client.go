@@ -86,7 +86,9 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 }
 
 // Stream calls done with each result as the server finishes it.
-func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+func (c *Client) Stream(
+	ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error,
+) error {
 	return c.guard.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 

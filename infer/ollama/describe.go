@@ -41,7 +41,8 @@ func (c *Client) describe(ctx context.Context) error {
 	}
 	shown, err := c.api.Show(ctx, &api.ShowRequest{Model: name, Verbose: true})
 	if status, ok := errors.AsType[api.StatusError](err); ok && status.StatusCode == http.StatusNotFound {
-		return usererr.Errorf("%s has no model %q; ollama pull fetches one, and ollama list shows those that there are", c.server, name)
+		return usererr.Errorf("%s has no model %q; ollama pull fetches one, and ollama list shows those that there are",
+			c.server, name)
 	}
 	if err != nil {
 		return c.explain(err)
@@ -66,9 +67,11 @@ func (c *Client) describe(ctx context.Context) error {
 	case shown.RemoteHost != "":
 		return usererr.Errorf("%s is a cloud model, whose weights and prompts cannot be checked", c.info.Name)
 	case c.info.EndToken == "":
-		return usererr.Errorf("%s does not show the tokenizer of %s, so its prompts cannot be checked; use a GGUF model", c.server, name)
+		return usererr.Errorf("%s does not show the tokenizer of %s, so its prompts cannot be checked; "+
+			"use a GGUF model", c.server, name)
 	case c.info.Context > limit:
-		return usererr.Errorf("a context of %d tokens is more than the limit of %s, %d", c.info.Context, c.info.Name, limit)
+		return usererr.Errorf("a context of %d tokens is more than the limit of %s, %d",
+			c.info.Context, c.info.Name, limit)
 	}
 	c.locate(shown.Modelfile)
 	if err := c.test(ctx); err != nil {
@@ -122,7 +125,8 @@ func (c *Client) test(ctx context.Context) error {
 	}
 	c.info.AddStart = reply.PromptEvalCount == 2 && c.info.StartToken != ""
 	if reply.PromptEvalCount != 1 && !c.info.AddStart {
-		return usererr.Errorf("%s read a prompt of one token as %d, so it does not take prompts as they are", c.server, reply.PromptEvalCount)
+		return usererr.Errorf("%s read a prompt of one token as %d, so it does not take prompts as they are",
+			c.server, reply.PromptEvalCount)
 	}
 
 	top, _, err := c.topK(ctx, "Hello")

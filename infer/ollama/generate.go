@@ -53,7 +53,8 @@ func (c *Client) withoutBOS(prompt string) (string, error) {
 	}
 	rest, found := strings.CutPrefix(prompt, c.info.StartToken)
 	if !found || rest == "" {
-		return "", remote.Invalid("Ollama always adds %s, so a prompt must be that token and then some text", c.info.StartToken)
+		return "", remote.Invalid("Ollama always adds %s, so a prompt must be that token and then some text",
+			c.info.StartToken)
 	}
 	return rest, nil
 }

@@ -53,17 +53,21 @@ func (c *Client) findTemplate(ctx context.Context, ollamas string) error {
 	bare := strings.TrimSpace(ollamas) == "{{ .Prompt }}" || ollamas == ""
 	if template == "" {
 		var err error
-		template, err = remote.LearnTemplate(func(messages []remote.Message) (string, error) { return c.render(ctx, messages) })
+		template, err = remote.LearnTemplate(func(messages []remote.Message) (string, error) {
+			return c.render(ctx, messages)
+		})
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil && read && bare:
 			return nil // a base model
 		case err != nil:
-			c.info.ChatTemplate = infer.UnknownTemplate("no GGUF file here holds it, and Ollama's could not be learnt: " + err.Error())
+			c.info.ChatTemplate = infer.UnknownTemplate("no GGUF file here holds it, " +
+				"and Ollama's could not be learnt: " + err.Error())
 			return nil //nolint:nilerr // raw prompts still work
 		}
-		c.notef("No GGUF file here holds the chat template of %s, so chat prompts follow Ollama's own template, which may differ.", c.info.Name)
+		c.notef("No GGUF file here holds the chat template of %s, so chat prompts follow Ollama's own template, "+
+			"which may differ.", c.info.Name)
 	}
 	if c.info.AddStart && !strings.Contains(template, "bos_token") && !strings.Contains(template, c.info.StartToken) {
 		template = "{{ bos_token }}" + template
@@ -88,7 +92,8 @@ func (c *Client) templateInFile() (template string, read bool) {
 // render returns the prompt that Ollama makes of a conversation.
 func (c *Client) render(ctx context.Context, messages []remote.Message) (prompt string, err error) {
 	call := &api.ChatRequest{
-		Model: c.options.Model, Stream: new(false), DebugRenderOnly: true, Options: c.settings(infer.Generate{MaxTokens: 1}),
+		Model: c.options.Model, Stream: new(false), DebugRenderOnly: true,
+		Options: c.settings(infer.Generate{MaxTokens: 1}),
 	}
 	for _, m := range messages {
 		call.Messages = append(call.Messages, api.Message{Role: m.Role, Content: m.Content})

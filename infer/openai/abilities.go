@@ -42,7 +42,8 @@ func (c *Client) test(ctx context.Context) error {
 	case errors.Is(err, ErrKey):
 		return err
 	case usererr.Is(err):
-		return usererr.Errorf("%v. Prompts are sent as raw text, so a server must have /v1/completions; its chat route will not do", err)
+		return usererr.Errorf("%v. Prompts are sent as raw text, so a server must have /v1/completions; "+
+			"its chat route will not do", err)
 	case err != nil:
 		return fmt.Errorf("trying a completion: %w", err)
 	case p.length > maxTrialTokens:
@@ -108,7 +109,9 @@ var word = regexp.MustCompile(`^ ?[[:alnum:]]+$`)
 // tryEcho scores the likeliest of the known tokens by echo. Some servers echo each
 // token with the log-probability of the next position, which nothing else reveals.
 func (c *Client) tryEcho(ctx context.Context, p *prompt, known []infer.Token) error {
-	known = slices.DeleteFunc(known, func(t infer.Token) bool { return !word.MatchString(t.Text) || t.LogProb <= -9999 })
+	known = slices.DeleteFunc(known, func(t infer.Token) bool {
+		return !word.MatchString(t.Text) || t.LogProb <= -9999
+	})
 	if len(known) == 0 {
 		_, _, err := c.scoreByEcho(ctx, p, trialWord)
 		return err
@@ -155,6 +158,7 @@ func (c *Client) tryTopK(ctx context.Context, p *prompt, top remote.Top, reply s
 			return err
 		}
 	}
-	c.notef("%s gives only its top-%d log-probabilities, so any other label is recorded as a bound.", c.options.URL, len(top))
+	c.notef("%s gives only its top-%d log-probabilities, so any other label is recorded as a bound.",
+		c.options.URL, len(top))
 	return nil
 }

@@ -107,12 +107,16 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 }
 
 // Stream calls done with each result as the server finishes it.
-func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+func (c *Client) Stream(
+	ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error,
+) error {
 	return c.guard.Stream(ctx, requests, c.parallel(), c.answer, done)
 }
 
 func (c *Client) answer(ctx context.Context, request infer.Request) (result infer.Result, err error) {
-	request, err = remote.Unescape(request, c.escaper, func(token string) (bool, error) { return c.isControl(ctx, token) })
+	request, err = remote.Unescape(request, c.escaper, func(token string) (bool, error) {
+		return c.isControl(ctx, token)
+	})
 	if err != nil {
 		return result, err
 	}

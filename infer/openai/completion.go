@@ -175,7 +175,9 @@ func (c *Client) complete(ctx context.Context, p *prompt, text string, tokens []
 }
 
 func (c *Client) generate(ctx context.Context, p *prompt, g infer.Generate, result *infer.Result) error {
-	reply, err := c.complete(ctx, p, p.text, p.tokens, call{MaxTokens: g.MaxTokens, Temperature: g.Temperature, Seed: g.Seed})
+	reply, err := c.complete(ctx, p, p.text, p.tokens, call{
+		MaxTokens: g.MaxTokens, Temperature: g.Temperature, Seed: g.Seed,
+	})
 	if err != nil {
 		return err
 	}

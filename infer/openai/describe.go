@@ -60,7 +60,8 @@ func (c *Client) describe(ctx context.Context) error {
 		return now.String(), err
 	})
 	c.info = infer.Info{
-		Name: model.ID, Precision: "precision unknown", Runtime: "an OpenAI-style server", Device: c.options.URL, Context: model.Context,
+		Name: model.ID, Precision: "precision unknown",
+		Runtime: "an OpenAI-style server", Device: c.options.URL, Context: model.Context,
 		ChatTemplate: infer.UnknownTemplate("the server does not show it"),
 	}
 	// These tell two models of one name apart even where the fingerprint cannot.
@@ -99,7 +100,8 @@ func (c *Client) chooseModel(ctx context.Context) (servedModel, error) {
 	if c.options.Model != "" {
 		problem = fmt.Sprintf("has no model %q", c.options.Model)
 	}
-	return servedModel{}, usererr.Errorf("%s %s; name one as %[1]s#NAME, from %[3]s", c.options.URL, problem, strings.Join(names, ", "))
+	return servedModel{}, usererr.Errorf("%s %s; name one as %[1]s#NAME, from %[3]s",
+		c.options.URL, problem, strings.Join(names, ", "))
 }
 
 // isRefusal tells a server that lacks something from one that cannot be reached
@@ -137,7 +139,8 @@ func (c *Client) describeLlamaServer(ctx context.Context) error {
 	c.info.Runtime, c.info.Context = "llama-server "+props.Build, props.Settings.Context
 	c.info.StartToken, c.info.EndToken = props.Start, props.End
 	if strings.HasPrefix(props.ChatTemplate, fallbackTemplate) {
-		c.info.ChatTemplate = infer.UnknownTemplate("llama-server shows only the ChatML that it makes up for a model without one")
+		c.info.ChatTemplate = infer.UnknownTemplate(
+			"llama-server shows only the ChatML that it makes up for a model without one")
 	} else if props.ChatTemplate != "" {
 		c.info.ChatTemplate = props.ChatTemplate
 	}
@@ -159,7 +162,9 @@ func (c *Client) describeVLLM(ctx context.Context) error {
 	if err := c.findBOS(ctx); err != nil {
 		return err
 	}
-	template, err := remote.LearnTemplate(func(messages []remote.Message) (string, error) { return c.render(ctx, messages) })
+	template, err := remote.LearnTemplate(func(messages []remote.Message) (string, error) {
+		return c.render(ctx, messages)
+	})
 	if err != nil {
 		template = infer.UnknownTemplate("it could not be learnt from the server: " + err.Error())
 	}

@@ -78,7 +78,9 @@ func (c *Client) scoreByToken(ctx context.Context, p *prompt, continuation strin
 		if err != nil {
 			return nil, false, err
 		}
-		token := infer.Token{ID: whole[at], Text: strings.ToValidUTF8(string(pieces[at]), "\uFFFD"), LogProb: top.Floor()}
+		token := infer.Token{
+			ID: whole[at], Text: strings.ToValidUTF8(string(pieces[at]), "\uFFFD"), LogProb: top.Floor(),
+		}
 		if i := slices.IndexFunc(top, func(t infer.Token) bool { return t.ID == token.ID }); i >= 0 {
 			token.LogProb = top[i].LogProb
 		} else if c.info.Can.Top > 0 {
@@ -93,13 +95,16 @@ func (c *Client) scoreByToken(ctx context.Context, p *prompt, continuation strin
 
 // force returns the log-probability of a token after others.
 func (c *Client) force(ctx context.Context, p *prompt, before []int32, token int32) (float64, error) {
-	reply, err := c.complete(ctx, p, "", before, call{MaxTokens: 1, LogProbs: 1, LogitBias: map[int32]float64{token: 100}})
+	reply, err := c.complete(ctx, p, "", before, call{
+		MaxTokens: 1, LogProbs: 1, LogitBias: map[int32]float64{token: 100},
+	})
 	if err != nil {
 		return 0, err
 	}
 	content := reply.LogProbs.Content
 	if len(content) != 1 || content[0].ID != token || content[0].LogProb == nil {
-		return 0, remote.Failed("the server gave no log-probability for token %d, which may be part of a character", token)
+		return 0, remote.Failed("the server gave no log-probability for token %d, which may be part of a character",
+			token)
 	}
 	return *content[0].LogProb, nil
 }
@@ -109,7 +114,8 @@ func (c *Client) force(ctx context.Context, p *prompt, before []int32, token int
 // allows for every listed token that it could begin with.
 func (c *Client) scoreByTopK(ctx context.Context, p *prompt, continuation string) ([]infer.Token, bool, error) {
 	if strings.ContainsAny(strings.TrimPrefix(continuation, " "), " \n") {
-		return nil, false, remote.Invalid("%s gives only top-k log-probabilities, so it cannot score a label of several words, such as %q; "+
+		return nil, false, remote.Invalid("%s gives only top-k log-probabilities, "+
+			"so it cannot score a label of several words, such as %q; "+
 			"use generate, or name the model's weights as --model", c.options.URL, continuation)
 	}
 	top, err := c.topK(ctx, p, p.tokens)
@@ -138,7 +144,9 @@ func (c *Client) topK(ctx context.Context, p *prompt, tokens []int32) (remote.To
 	// temperature of 1 may draw another token, and leaves the list as it was.
 	const draws = 16
 	for seed := uint32(1); err != nil && reply.FinishReason == "stop" && seed <= draws; seed++ {
-		reply, err = c.complete(ctx, p, p.text, tokens, call{MaxTokens: 1, LogProbs: c.listed, Temperature: 1, Seed: seed})
+		reply, err = c.complete(ctx, p, p.text, tokens, call{
+			MaxTokens: 1, LogProbs: c.listed, Temperature: 1, Seed: seed,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -68,7 +68,8 @@ func (c *Client) checkWhole(ctx context.Context, text string, counted, maxTokens
 	}
 	const seam = 6 // a second BOS token, and tokens that the split has changed
 	if longer <= counted || halves > counted+seam {
-		return tooLong("the server read only %d tokens of a prompt of %d bytes, so it cuts what does not fit its context; "+
+		return tooLong("the server read only %d tokens of a prompt of %d bytes, "+
+			"so it cuts what does not fit its context; "+
 			"give it a larger context", counted, size.bytes)
 	}
 	c.whole.add(maxTokens, size)
@@ -98,7 +99,9 @@ func (c *Client) countHalves(ctx context.Context, text string) (int, error) {
 // count returns the number of tokens that the server reads of text.
 func (c *Client) count(ctx context.Context, text string, maxTokens int) (int, error) {
 	var reply completion
-	err := c.post(ctx, completionsPath, call{Model: c.options.Model, Prompt: text, MaxTokens: maxTokens, TopP: 1}, &reply)
+	err := c.post(ctx, completionsPath, call{
+		Model: c.options.Model, Prompt: text, MaxTokens: maxTokens, TopP: 1,
+	}, &reply)
 	return reply.Usage.Prompt, err
 }
 

@@ -19,7 +19,9 @@ type backlog struct {
 
 // newBacklog writes up to count lines to w, and holds about size bytes of them.
 func newBacklog(w io.Writer, count int, size int64) *backlog {
-	b := &backlog{lines: make(chan []byte, count), size: size, free: semaphore.NewWeighted(size), written: make(chan struct{})}
+	b := &backlog{
+		lines: make(chan []byte, count), size: size, free: semaphore.NewWeighted(size), written: make(chan struct{}),
+	}
 	go func() {
 		defer close(b.written)
 		for line := range b.lines {

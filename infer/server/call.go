@@ -17,7 +17,8 @@ const (
 	maxCallRequests = 1 << 20
 )
 
-var errTooLarge = badInput("a call may hold %d MiB and %d requests: send several smaller ones", maxCallBytes>>20, maxCallRequests)
+var errTooLarge = badInput("a call may hold %d MiB and %d requests: send several smaller ones",
+	maxCallBytes>>20, maxCallRequests)
 
 // readCall is strict, because a misspelt field that is passed over would give
 // numbers for a question that nobody asked.

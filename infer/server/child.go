@@ -61,7 +61,8 @@ func ServeChild(ctx context.Context, open func(context.Context) (infer.Backend, 
 	token := rand.Text()
 	greet(greeting{URL: "http://" + listener.Addr().String(), Token: token})
 	// The token keeps the machine's other users out.
-	return serve(ctx, listener, RequireToken(token, routes{backend: backend, timeouts: defaultTimeouts, soleClient: true}.handler()))
+	handler := routes{backend: backend, timeouts: defaultTimeouts, soleClient: true}.handler()
+	return serve(ctx, listener, RequireToken(token, handler))
 }
 
 func reportFailure(err error) error {

@@ -35,7 +35,9 @@ type Client struct {
 // Once Info has succeeded, a call that breaks off, falls silent or meets an
 // overload is repeated a few times, for the requests that are still open.
 func NewClient(url string, httpClient *http.Client) *Client {
-	return &Client{url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient), timeouts: defaultTimeouts}
+	return &Client{
+		url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient), timeouts: defaultTimeouts,
+	}
 }
 
 // SetToken has the client send a bearer token. Call it before any other method.
@@ -62,7 +64,9 @@ func (c *Client) Evaluate(ctx context.Context, requests []infer.Request) ([]infe
 }
 
 // Stream calls done with each result as the server finishes it.
-func (c *Client) Stream(ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error) error {
+func (c *Client) Stream(
+	ctx context.Context, requests []infer.Request, done func(index int, result infer.Result) error,
+) error {
 	// JSON would replace invalid UTF-8 in silence, so such requests stay here.
 	var sent []infer.Request
 	var indexes []int

@@ -17,7 +17,8 @@ func refuseWebPages(next http.Handler) http.Handler {
 		onLoopback := local != nil && local.IP.IsLoopback()
 		switch origin := r.Header.Get("Origin"); {
 		case onLoopback && r.Host != "" && !isLocal("http://"+r.Host):
-			refuse(w, http.StatusForbidden, "on loopback this server answers only to localhost or a loopback address, not to "+r.Host)
+			refuse(w, http.StatusForbidden,
+				"on loopback this server answers only to localhost or a loopback address, not to "+r.Host)
 		case onLoopback && origin != "" && !isLocal(origin):
 			refuse(w, http.StatusForbidden, "this server does not answer web pages from "+origin)
 		default:
@@ -40,9 +41,11 @@ func isLocal(address string) bool {
 // RequireToken answers only requests with the header "Authorization: Bearer token".
 func RequireToken(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+		given := []byte(r.Header.Get("Authorization"))
+		if token == "" || subtle.ConstantTimeCompare(given, []byte("Bearer "+token)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, `this server needs its token, in the header "Authorization: Bearer TOKEN"`)
+			refuse(w, http.StatusUnauthorized,
+				`this server needs its token, in the header "Authorization: Bearer TOKEN"`)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -31,7 +31,9 @@ var defaultTimeouts = timeouts{
 
 // streamWithRetries repeats the requests that a broken call left unanswered, if
 // Info has said which model is to answer them.
-func (c *Client) streamWithRetries(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
+func (c *Client) streamWithRetries(
+	ctx context.Context, requests []infer.Request, done func(int, infer.Result) error,
+) error {
 	guard := c.guard.Load()
 	if guard == nil || c.timeouts.info == 0 {
 		return c.stream(ctx, requests, done)

@@ -106,7 +106,8 @@ func (e event) result() (infer.Result, error) {
 	}
 	for layer, packed := range e.States {
 		if len(packed)%4 != 0 {
-			return result, fmt.Errorf("the activation of layer %d has %d bytes, which is not a whole number of floats", layer, len(packed))
+			return result, fmt.Errorf("the activation of layer %d has %d bytes, which is not a whole number of floats",
+				layer, len(packed))
 		}
 		state := make([]float32, len(packed)/4)
 		for i := range state {

@@ -47,7 +47,9 @@ type arrival struct {
 
 // Stream is [Stream], but passes a result on only after a later check has found
 // the same model.
-func (g *ModelGuard) Stream(ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error) error {
+func (g *ModelGuard) Stream(
+	ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error,
+) error {
 	ctx, cancel := context.WithCancel(ctx)
 	arrivals, ended := make(chan arrival, len(requests)), make(chan struct{})
 	var streamErr error
@@ -78,7 +80,9 @@ func (g *ModelGuard) Stream(ctx context.Context, requests []infer.Request, paral
 }
 
 // release passes on what has arrived so far, and says how long the check took.
-func (g *ModelGuard) release(ctx context.Context, arrivals chan arrival, done func(int, infer.Result) error) (time.Duration, error) {
+func (g *ModelGuard) release(
+	ctx context.Context, arrivals chan arrival, done func(int, infer.Result) error,
+) (time.Duration, error) {
 	held, began := len(arrivals), time.Now()
 	if held == 0 {
 		return 0, nil

@@ -30,7 +30,9 @@ const maxFailures = 8
 type Answerer func(context.Context, infer.Request) (infer.Result, error)
 
 // Stream answers up to parallel requests at once, as an [infer.Streamer] does.
-func Stream(ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error) error {
+func Stream(
+	ctx context.Context, requests []infer.Request, parallel int, answer Answerer, done func(int, infer.Result) error,
+) error {
 	var mu sync.Mutex
 	var failures int
 	var stopped error
@@ -75,8 +77,10 @@ func attempt(ctx context.Context, request infer.Request, answer Answerer) (infer
 	if request.Capture != nil || len(request.Edits) > 0 {
 		return infer.Result{Error: Invalid("this server neither gives nor edits hidden states")}, nil
 	}
-	if g := request.Generate; len(request.Tokens) > 0 || request.Trace != nil || g != nil && (g.TopP != 0 || len(g.Stop) > 0) {
-		return infer.Result{Error: Invalid("token prompts, traces, top_p and stop strings need fairprobe's own engine")}, nil
+	g := request.Generate
+	if len(request.Tokens) > 0 || request.Trace != nil || g != nil && (g.TopP != 0 || len(g.Stop) > 0) {
+		refusal := Invalid("token prompts, traces, top_p and stop strings need fairprobe's own engine")
+		return infer.Result{Error: refusal}, nil
 	}
 	result, err := answer(ctx, request)
 	if failure, ok := errors.AsType[*infer.Error](err); ok {
@@ -112,7 +116,8 @@ var tooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum (cont
 func StatusError(server string, status int, message string) error {
 	text := fmt.Sprintf("%s answered %d %s: %.300s", server, status, http.StatusText(status), message)
 	switch status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge,
+		http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		if tooLong.MatchString(message) {
 			return &infer.Error{Kind: infer.ErrorTooLong, Message: text}
 		}
@@ -120,7 +125,8 @@ func StatusError(server string, status int, message string) error {
 			return Failed("%s", text)
 		}
 		return Invalid("%s", text)
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound,
+		http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return usererr.Errorf("%s", text)
 	}
 	return errors.New(text)
@@ -137,7 +143,8 @@ func Unescape(
 			if control, err := isControl(token); err != nil {
 				return request, err
 			} else if control {
-				return request, Invalid("the text holds %s, which this server would read as a control token and not as text; "+
+				return request, Invalid("the text holds %s, "+
+					"which this server would read as a control token and not as text; "+
 					"remove it from the item, or name the model's weights as --model", token)
 			}
 		}

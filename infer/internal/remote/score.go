@@ -15,7 +15,9 @@ func AddScore(result *infer.Result, tokens []infer.Token, bounded bool) error {
 	for _, token := range tokens {
 		// OpenAI's format writes −9999 for minus infinity.
 		if math.IsNaN(token.LogProb) || token.LogProb <= -9999 || token.LogProb > 1e-3 {
-			return &infer.Error{Kind: infer.ErrorNotFinite, Message: "the server gave no log-probability for the token " + token.Text}
+			return &infer.Error{
+				Kind: infer.ErrorNotFinite, Message: "the server gave no log-probability for the token " + token.Text,
+			}
 		}
 		sum += token.LogProb
 	}
@@ -34,7 +36,8 @@ func AddScore(result *infer.Result, tokens []infer.Token, bounded bool) error {
 func CheckCertain(continuations []string, result infer.Result) error {
 	certain := ""
 	for i, text := range continuations {
-		if result.LogProbs[i] < -0.01 || result.Bounded != nil && result.Bounded[i] || strings.HasPrefix(certain, text) {
+		if result.LogProbs[i] < -0.01 || result.Bounded != nil && result.Bounded[i] ||
+			strings.HasPrefix(certain, text) {
 			continue
 		}
 		if !strings.HasPrefix(text, certain) {

@@ -23,8 +23,12 @@ const largestReply = 256 << 20
 // connection or an overload. The timeout is for each attempt, and defaults to
 // ten minutes, since a request may wait in a queue or for the model to load.
 func NewHTTPClient(timeout time.Duration) *http.Client {
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second}
-	return &http.Client{Transport: &transport{base: base, retries: defaultRetries, timeout: cmp.Or(timeout, 10*time.Minute)}}
+	base := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
+	}
+	return &http.Client{
+		Transport: &transport{base: base, retries: defaultRetries, timeout: cmp.Or(timeout, 10*time.Minute)},
+	}
 }
 
 type transport struct {
@@ -95,7 +99,8 @@ func (t *transport) attempt(request *http.Request, body []byte) (*http.Response,
 // isTransient allows an internal error one repeat, as the request is often its cause.
 func isTransient(status, tried int) bool {
 	switch status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	}
 	return status == http.StatusInternalServerError && tried == 1

@@ -57,7 +57,9 @@ func (p Prober) Fingerprint(ctx context.Context, model infer.Info) (*infer.Finge
 	if !model.Can.Score {
 		requests = nil
 		for _, text := range trialOpenings {
-			requests = append(requests, infer.Request{Prompt: rawPrompt(model, text), Generate: &infer.Generate{MaxTokens: 1}})
+			requests = append(requests, infer.Request{
+				Prompt: rawPrompt(model, text), Generate: &infer.Generate{MaxTokens: 1},
+			})
 		}
 	}
 	trials, err := p.ask(ctx, requests)

@@ -63,7 +63,8 @@ func only(method string, next route) route {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if r.Method != method {
 			w.Header().Set("Allow", method)
-			return refusal(http.StatusMethodNotAllowed, "method_not_allowed", "", "%s takes %s, not %s", r.URL.Path, method, r.Method)
+			return refusal(http.StatusMethodNotAllowed, "method_not_allowed", "", "%s takes %s, not %s",
+				r.URL.Path, method, r.Method)
 		}
 		return next(w, r)
 	}
@@ -78,7 +79,9 @@ type modelCard struct {
 }
 
 func (a *api) card() modelCard {
-	return modelCard{ID: a.info.Name, Object: "model", Created: a.started.Unix(), OwnedBy: "fairprobe", Context: a.info.Context}
+	return modelCard{
+		ID: a.info.Name, Object: "model", Created: a.started.Unix(), OwnedBy: "fairprobe", Context: a.info.Context,
+	}
 }
 
 func (a *api) listModels(w http.ResponseWriter, _ *http.Request) error {
@@ -98,7 +101,8 @@ func (a *api) showModel(w http.ResponseWriter, r *http.Request) error {
 // checkModel keeps one model's numbers from being recorded under another's name.
 func (a *api) checkModel(name string) error {
 	if name != a.info.Name {
-		return refusal(http.StatusNotFound, "model_not_found", "model", "this server has the model %q, not %q", a.info.Name, name)
+		return refusal(http.StatusNotFound, "model_not_found", "model", "this server has the model %q, not %q",
+			a.info.Name, name)
 	}
 	return nil
 }

@@ -113,7 +113,9 @@ func (c chatCall) choice(index int, result infer.Result) []chatChoice {
 		logProbs = newChatLogProbs(result.Trace)
 	}
 	if !c.stream {
-		return []chatChoice{{Index: index, Message: &chatMessage{"assistant", &result.Text}, LogProbs: logProbs, Finish: &result.Finish}}
+		return []chatChoice{
+			{Index: index, Message: &chatMessage{"assistant", &result.Text}, LogProbs: logProbs, Finish: &result.Finish},
+		}
 	}
 	return []chatChoice{
 		{Index: index, Delta: &chatMessage{"assistant", new("")}},

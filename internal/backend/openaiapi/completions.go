@@ -28,7 +28,9 @@ type textChoice struct {
 }
 
 func readCompletionCall(p *params) (completionCall, error) {
-	c := completionCall{prompts: p.prompts("prompt"), sampling: p.sampling(), delivery: p.delivery(), echo: p.flag("echo")}
+	c := completionCall{
+		prompts: p.prompts("prompt"), sampling: p.sampling(), delivery: p.delivery(), echo: p.flag("echo"),
+	}
 	c.MaxTokens = defaultCompletionTokens
 	p.count("max_tokens", &c.MaxTokens, 0, math.MaxInt32)
 	c.logProbs = p.count("logprobs", &c.alternatives, 0, maxAlternatives)

@@ -20,7 +20,10 @@ type apiError struct {
 func (e *apiError) Error() string { return e.Message }
 
 func refusal(status int, code, param, format string, args ...any) error {
-	return &apiError{status: status, Message: fmt.Sprintf(format, args...), Type: "invalid_request_error", Param: orNull(param), Code: orNull(code)}
+	return &apiError{
+		status: status, Message: fmt.Sprintf(format, args...),
+		Type: "invalid_request_error", Param: orNull(param), Code: orNull(code),
+	}
 }
 
 func invalid(param, format string, args ...any) error {

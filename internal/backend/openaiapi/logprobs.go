@@ -28,7 +28,9 @@ func newTextLogProbs(prompt string, echoed []infer.Token, text string, drawn []i
 		for _, other := range slices.Backward(slices.Concat(token.Top, []infer.Token{token})) {
 			top[tokenName(other)] = other.LogProb
 		}
-		l.Tokens, l.LogProbs, l.Top = append(l.Tokens, tokenName(token)), append(l.LogProbs, &token.LogProb), append(l.Top, top)
+		l.Tokens = append(l.Tokens, tokenName(token))
+		l.LogProbs = append(l.LogProbs, &token.LogProb)
+		l.Top = append(l.Top, top)
 	}
 	if len(echoed) > 0 {
 		l.LogProbs[0], l.Top[0] = nil, nil

@@ -30,7 +30,8 @@ type params struct {
 
 // readParams reads a call's body, and checks that it is meant for our model.
 func (a *api) readParams(w http.ResponseWriter, r *http.Request) (*params, error) {
-	tooLarge := refusal(http.StatusRequestEntityTooLarge, "request_too_large", "", "a call may hold %d MiB: send several smaller ones", maxBodyBytes>>20)
+	tooLarge := refusal(http.StatusRequestEntityTooLarge, "request_too_large", "", "a call may hold %d MiB: "+
+		"send several smaller ones", maxBodyBytes>>20)
 	if r.ContentLength > maxBodyBytes {
 		return nil, tooLarge
 	}
@@ -142,7 +143,8 @@ func (p *params) finish() error {
 		switch value := canonical(p.members[name]); {
 		case value == "null", slices.Contains(bookkeeping, name), slices.Contains(idle[name], value):
 		case idle[name] != nil:
-			p.fail(unsupported(p.path+name, "%s is not supported: leave it out, or set it to %s", p.path+name, idle[name][0]))
+			p.fail(unsupported(p.path+name, "%s is not supported: leave it out, or set it to %s",
+				p.path+name, idle[name][0]))
 		default:
 			p.fail(unsupported(p.path+name, "%s is not supported: leave it out", p.path+name))
 		}
@@ -206,7 +208,8 @@ func (a *api) request(p prompt) infer.Request {
 
 func checkSize(param string, requests int) error {
 	if requests > maxRequests {
-		return invalid(param, "the call asks for %d answers, and may ask for %d: send several smaller ones", requests, maxRequests)
+		return invalid(param, "the call asks for %d answers, and may ask for %d: send several smaller ones",
+			requests, maxRequests)
 	}
 	return nil
 }

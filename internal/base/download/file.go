@@ -116,7 +116,8 @@ func (r Request) receive(ctx context.Context, f *os.File, start int64) (advanced
 func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bool, err error) {
 	ranged := resp.StatusCode == http.StatusPartialContent
 	if got := resp.Header.Get("Content-Range"); ranged && !strings.HasPrefix(got, fmt.Sprintf("bytes %d-", start)) {
-		return false, errors.Join(retry.Transient(fmt.Errorf("asked for bytes from %d, got %q", start, got)), f.Truncate(0))
+		wrong := fmt.Errorf("asked for bytes from %d, got %q", start, got)
+		return false, errors.Join(retry.Transient(wrong), f.Truncate(0))
 	}
 	if !ranged {
 		start = 0
@@ -130,7 +131,10 @@ func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bo
 	} else if resp.ContentLength > 0 {
 		total = start + resp.ContentLength
 	}
-	out := &meter{w: io.NewOffsetWriter(f, start), name: path.Base(r.URL), done: start, total: total, report: r.Reporter, old: r.Progress}
+	out := &meter{
+		w: io.NewOffsetWriter(f, start), name: path.Base(r.URL),
+		done: start, total: total, report: r.Reporter, old: r.Progress,
+	}
 	n, err := io.CopyBuffer(out, body, make([]byte, 1<<20))
 	if err == nil && start+n < total && resp.ContentLength < 0 {
 		err = retry.Transient(io.ErrUnexpectedEOF)

@@ -96,7 +96,8 @@ func (c *Client) explain(repo Repo, err error) error {
 		logIn = "check that your token is valid and belongs to that account"
 	}
 	switch reason := status.Header.Get("X-Error-Code"); {
-	case status.Code == http.StatusUnauthorized && c.header() != nil && badToken.MatchString(status.Header.Get("X-Error-Message")):
+	case status.Code == http.StatusUnauthorized && c.header() != nil &&
+		badToken.MatchString(status.Header.Get("X-Error-Message")):
 		return usererr.Errorf(`%s refused your token, which has expired or been revoked: run "hf auth login" again, or renew HF_TOKEN`,
 			c.Endpoint)
 	case reason == "GatedRepo":
@@ -106,9 +107,11 @@ func (c *Client) explain(repo Repo, err error) error {
 	case reason == "EntryNotFound":
 		return usererr.Errorf("%w", err)
 	case reason == "RepoNotFound", status.Code == http.StatusNotFound:
-		return usererr.Errorf("%s was not found at %s: check the name; if it is private to an account, %s", repo.Name, c.Endpoint, logIn)
+		return usererr.Errorf("%s was not found at %s: check the name; if it is private to an account, %s",
+			repo.Name, c.Endpoint, logIn)
 	case status.Code == http.StatusUnauthorized, status.Code == http.StatusForbidden:
-		return usererr.Errorf("%s was refused (%w): check the name; if it is gated, accept its licence at %s, and %s", repo.Name, status, page, logIn)
+		return usererr.Errorf("%s was refused (%w): check the name; if it is gated, accept its licence at %s, and %s",
+			repo.Name, status, page, logIn)
 	}
 	return fmt.Errorf("%s: %w", repo.Name, err)
 }

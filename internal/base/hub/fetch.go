@@ -13,7 +13,9 @@ import (
 // Fetch returns the local path of a file of a commit that List gave,
 // downloading it unless the cache has it. The files of one commit lie in one
 // folder, under their own names.
-func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, _ ...func(done, total int64)) (string, error) {
+func (c *Client) Fetch(
+	ctx context.Context, repo Repo, commit, name string, _ ...func(done, total int64),
+) (string, error) {
 	if err := repo.check(); err != nil {
 		return "", err
 	}
@@ -28,7 +30,8 @@ func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string, _ ..
 		return path, nil
 	}
 	if c.Offline {
-		return "", usererr.Errorf("%s of %s is not whole in the cache %s, and HF_HUB_OFFLINE forbids downloading it", name, repo.Name, c.Cache)
+		return "", usererr.Errorf("%s of %s is not whole in the cache %s, and HF_HUB_OFFLINE forbids downloading it",
+			name, repo.Name, c.Cache)
 	}
 	if !listed {
 		listing, err := c.listingAt(ctx, repo, commit, c.Retry)

@@ -28,7 +28,8 @@ func (c *Client) List(ctx context.Context, repo Repo) (Listing, error) {
 	cached, inCache := c.folder(repo).cachedListing(repo.revision())
 	if c.Offline {
 		if !inCache {
-			return Listing{}, usererr.Errorf("%s is not in the cache %s, and HF_HUB_OFFLINE forbids downloading it", repo.Name, c.Cache)
+			return Listing{}, usererr.Errorf("%s is not in the cache %s, and HF_HUB_OFFLINE forbids downloading it",
+				repo.Name, c.Cache)
 		}
 		return cached, nil
 	}

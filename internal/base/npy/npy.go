@@ -41,7 +41,9 @@ func ReadHeader(file io.ReaderAt, size int64) (h Header, err error) {
 	if err != nil {
 		return h, err
 	}
-	dtype, order, shape := typeField.FindStringSubmatch(text), orderField.FindStringSubmatch(text), shapeField.FindStringSubmatch(text)
+	dtype := typeField.FindStringSubmatch(text)
+	order := orderField.FindStringSubmatch(text)
+	shape := shapeField.FindStringSubmatch(text)
 	if dtype == nil || order == nil || shape == nil {
 		return h, errors.New("the header does not describe a plain array of numbers")
 	}

@@ -100,7 +100,9 @@ func (s Steps) Apply(text string) string {
 func (s Steps) spaceFirst(text string) string {
 	rest, _ := strings.CutPrefix(text, s.Start)
 	start := text[:len(text)-len(rest)]
-	isChat := start != "" && slices.ContainsFunc(s.Openings, func(opening string) bool { return strings.HasPrefix(rest, opening) })
+	isChat := start != "" && slices.ContainsFunc(s.Openings, func(opening string) bool {
+		return strings.HasPrefix(rest, opening)
+	})
 	if isChat || s.addedAt(rest) != "" {
 		return text
 	}

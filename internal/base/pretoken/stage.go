@@ -50,7 +50,8 @@ func (s *Stage) Flatten() []Stage {
 func (s Stage) String() string {
 	switch s.Type {
 	case "ByteLevel":
-		return fmt.Sprintf("ByteLevel(prefix=%t regex=%t)", s.AddPrefixSpace != nil && *s.AddPrefixSpace, s.UseRegex == nil || *s.UseRegex)
+		return fmt.Sprintf("ByteLevel(prefix=%t regex=%t)",
+			s.AddPrefixSpace != nil && *s.AddPrefixSpace, s.UseRegex == nil || *s.UseRegex)
 	case "Digits":
 		return fmt.Sprintf("Digits(individual=%t)", s.IndividualDigits)
 	case "Split":

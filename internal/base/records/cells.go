@@ -79,7 +79,8 @@ func (s *cellScanner) cell() (string, error) {
 	}
 	s.rest = strings.TrimLeft(body[end+1:], " ")
 	if s.rest != "" && !strings.Contains(ends, s.rest[:1]) {
-		return "", s.pos.Errorf("text follows the closing quote of %.30q; quote the whole cell, and double the quotes inside it", body[:end])
+		return "", s.pos.Errorf("text follows the closing quote of %.30q; quote the whole cell, "+
+			"and double the quotes inside it", body[:end])
 	}
 	s.pos.Line += strings.Count(body[:end], "\n")
 	return strings.ReplaceAll(body[:end], `""`, `"`), nil

@@ -79,7 +79,8 @@ func findHeader(line cellScanner, separators string, required []string) (*csvTab
 				table.indexLast = table.endsInIndex()
 				return table, repeatedColumn(line.pos, table.columns)
 			}
-			if len(lacks) < len(missing) || len(missing) == len(required) && line.pos == at && len(cells) > len(nearest) {
+			if len(lacks) < len(missing) ||
+				len(missing) == len(required) && line.pos == at && len(cells) > len(nearest) {
 				nearest, at, missing = cells, line.pos, lacks
 			}
 		}
@@ -137,7 +138,9 @@ func findFirstRow(line cellScanner, separators string, columns []string) (*csvTa
 			widest = max(widest, len(cells))
 			switch {
 			case isNumbering(cells, len(columns)):
-				return &csvTable{cellScanner: after, columns: append(make([]string, len(cells)-len(columns)), columns...)}, nil
+				return &csvTable{
+					cellScanner: after, columns: append(make([]string, len(cells)-len(columns)), columns...),
+				}, nil
 			case len(cells) == len(columns):
 				fitting = append(fitting, &csvTable{cellScanner: line, columns: columns})
 			}
@@ -200,26 +203,33 @@ func (t *csvTable) next() (Row, error) {
 			width = len(t.columns)
 		}
 		if len(filled) > len(t.columns) {
-			return Row{}, pos.Errorf("the row has %d values, want %d; put quotes around a cell that holds %q", len(filled), width, t.separator)
+			return Row{}, pos.Errorf("the row has %d values, want %d; put quotes around a cell that holds %q",
+				len(filled), width, t.separator)
 		}
 		if len(filled) > width {
-			return Row{}, pos.Errorf("the value %.30q is in a column without a name; name it, or put quotes around a cell that holds %q",
+			return Row{}, pos.Errorf("the value %.30q is in a column without a name; name it, "+
+				"or put quotes around a cell that holds %q",
 				filled[len(filled)-1], t.separator)
 		}
 		if len(cells) < width {
-			return Row{}, pos.Errorf("the row has %d values, want %d; an empty cell needs its %q too", len(cells), width, t.separator)
+			return Row{}, pos.Errorf("the row has %d values, want %d; an empty cell needs its %q too",
+				len(cells), width, t.separator)
 		}
 		if t.places == nil {
 			t.places = placesOf(t.columns[:width])
 		}
-		return Row{Pos: pos, columns: t.columns[:width], places: t.places, cells: cells[:width], quoted: t.quoted[:width]}, nil
+		return Row{
+			Pos: pos, columns: t.columns[:width], places: t.places, cells: cells[:width], quoted: t.quoted[:width],
+		}, nil
 	}
 	return Row{}, io.EOF
 }
 
 // isHeader knows the header that joined files repeat.
 func (t *csvTable) isHeader(cells []string) bool {
-	return slices.EqualFunc(cells, withoutBlankEnd(t.columns), func(cell, column string) bool { return ColumnName(cell) == column })
+	return slices.EqualFunc(cells, withoutBlankEnd(t.columns), func(cell, column string) bool {
+		return ColumnName(cell) == column
+	})
 }
 
 func columnNames(header []string) []string {

@@ -36,7 +36,8 @@ func (t *jsonTable) next() (Row, error) {
 		t.keys, t.columns = fields.keys, columnNames(fields.keys)
 		t.places = placesOf(t.columns)
 		if missing := without(t.required, t.columns); len(missing) > 0 {
-			return Row{}, pos.Errorf("the record has no %s; it has %.200s", strings.Join(missing, ", "), strings.Join(t.columns, ", "))
+			return Row{}, pos.Errorf("the record has no %s; it has %.200s",
+				strings.Join(missing, ", "), strings.Join(t.columns, ", "))
 		}
 		err = repeatedColumn(pos, t.columns)
 	}

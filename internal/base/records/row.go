@@ -90,7 +90,8 @@ func number[T any](r Row, column string, parse func(string) (T, bool), want stri
 		return value, false, nil
 	}
 	if thousands.MatchString(text) {
-		return value, false, r.Errorf("%s is %q, whose comma may mark decimals or thousands; write it with a point, or without", column, text)
+		return value, false, r.Errorf("%s is %q, whose comma may mark decimals or thousands; write it with a point, "+
+			"or without", column, text)
 	}
 	parsed, ok := parse(strings.Replace(text, ",", ".", 1))
 	if !ok {
@@ -109,7 +110,9 @@ func IsMissing(text string) bool {
 // case, and with the full stop of SAS and Stata, and dashes.
 func MayBeMissing(text string) bool {
 	words := []string{"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", `\N`, ".", "-", "--", "---", "–", "—"}
-	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, strings.TrimSpace(text)) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return strings.EqualFold(word, strings.TrimSpace(text))
+	})
 }
 
 // Require refuses a cell that IsMissing.

@@ -49,7 +49,8 @@ func Read(file io.ReaderAt, size int64) ([]Tensor, error) {
 	}
 	length := binary.LittleEndian.Uint64(prefix[:])
 	if length > uint64(size-8) {
-		return nil, fmt.Errorf("not a safetensors file, or cut short: a header of %d bytes in a file of %d", length, size)
+		return nil, fmt.Errorf("not a safetensors file, or cut short: a header of %d bytes in a file of %d",
+			length, size)
 	}
 	if length > maxHeader {
 		return nil, fmt.Errorf("the header has %d bytes, and the format's limit is %d", length, maxHeader)
@@ -84,7 +85,8 @@ func Read(file io.ReaderAt, size int64) ([]Tensor, error) {
 		at = t.end
 	}
 	if at != size {
-		return nil, fmt.Errorf("the file is cut short or damaged: it has %d bytes, and its header describes %d", size, at)
+		return nil, fmt.Errorf("the file is cut short or damaged: it has %d bytes, and its header describes %d",
+			size, at)
 	}
 	return tensors, nil
 }

@@ -21,7 +21,8 @@ var AdapterFiles = []string{adapterFile, adapterWeightsFile}
 func CheckAdapter(dir string, has func(name string) bool) (base string, err error) {
 	c, err := readPEFT(dir)
 	if err == nil && !has(adapterWeightsFile) {
-		err = usererr.Errorf("%s has no %s; if it has a .bin file, save the adapter again as safetensors", dir, adapterWeightsFile)
+		err = usererr.Errorf("%s has no %s; if it has a .bin file, save the adapter again as safetensors",
+			dir, adapterWeightsFile)
 	}
 	return c.Base, err
 }
@@ -52,7 +53,8 @@ func (b Base) matrices() (map[string]string, error) {
 	switch b.Architecture {
 	case "gpt2": // PEFT stores a Conv1D's factors as it does any other's
 		return map[string]string{
-			"attn.c_attn": "attn_qkv.weight", "attn.c_proj": "attn_output.weight", "mlp.c_fc": "ffn_up.weight", "mlp.c_proj": "ffn_down.weight",
+			"attn.c_attn": "attn_qkv.weight", "attn.c_proj": "attn_output.weight",
+			"mlp.c_fc": "ffn_up.weight", "mlp.c_proj": "ffn_down.weight",
 		}, nil
 	case "gptneox":
 		return map[string]string{
@@ -66,7 +68,8 @@ func (b Base) matrices() (map[string]string, error) {
 		}
 		return names, nil
 	}
-	return nil, usererr.Errorf("fairprobe can't convert a PEFT adapter for the architecture %q; name one in GGUF", b.Architecture)
+	return nil, usererr.Errorf("fairprobe can't convert a PEFT adapter for the architecture %q; name one in GGUF",
+		b.Architecture)
 }
 
 var (
@@ -119,7 +122,9 @@ func (c peftConfig) factors(tensors map[string]tensor, base Base) ([]weight, err
 			return nil, unfitAdapter("the module %s, which is no matrix of a %s block", module, base.Architecture)
 		}
 		t, matrix := tensors[stored], matrices[block[2]]
-		w := weight{name: "blk." + block[1] + "." + matrix + ".lora_" + strings.ToLower(factor[2]), shape: t.Shape, wide: true}
+		w := weight{
+			name: "blk." + block[1] + "." + matrix + ".lora_" + strings.ToLower(factor[2]), shape: t.Shape, wide: true,
+		}
 		rank, scale := c.scale(module)
 		rankAxis := 0
 		if isB {
@@ -134,9 +139,11 @@ func (c peftConfig) factors(tensors map[string]tensor, base Base) ([]weight, err
 		}
 		switch {
 		case len(t.Shape) != 2 || t.Shape[rankAxis] != rank || elements(t.Shape) == 0:
-			return nil, usererr.Errorf("the tensor %s has the shape %v, but %s gives it the rank %d", name, t.Shape, adapterFile, rank)
+			return nil, usererr.Errorf("the tensor %s has the shape %v, but %s gives it the rank %d",
+				name, t.Shape, adapterFile, rank)
 		case w.rotaryHead > 0 && (t.Shape[0]%w.rotaryHead != 0 || w.rotaryHead%2 != 0):
-			return nil, usererr.Errorf("the adapter is for another model: %s has %d rows, and the model's heads have %d each", name, t.Shape[0], w.rotaryHead)
+			return nil, usererr.Errorf("the adapter is for another model: %s has %d rows, "+
+				"and the model's heads have %d each", name, t.Shape[0], w.rotaryHead)
 		case w.fusedHeads > 0 && t.Shape[0]%(3*w.fusedHeads) != 0:
 			return nil, usererr.Errorf("the adapter is for another model: %s has %d rows, and the model has %d heads",
 				name, t.Shape[0], w.fusedHeads)

@@ -115,7 +115,8 @@ func describe(dir string) (*model, error) {
 func describeConfig(dir string) (*model, config, error) {
 	var c config
 	if In(dir)(adapterFile) { // transformers would apply it
-		return nil, c, usererr.Errorf("%s holds an adapter (%s): name that as --adapter, and as --model a checkpoint without one, or use a GGUF", dir, adapterFile)
+		return nil, c, usererr.Errorf("%s holds an adapter (%s): name that as --adapter, "+
+			"and as --model a checkpoint without one, or use a GGUF", dir, adapterFile)
 	}
 	path := filepath.Join(dir, configFile)
 	raw, err := readText(path)
@@ -137,7 +138,8 @@ func (c config) model() (*model, error) {
 	describeModel, known := architectures[c.Type]
 	switch {
 	case !known:
-		return nil, unsupported("the architecture %q (it knows %s)", c.Type, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
+		return nil, unsupported("the architecture %q (it knows %s)",
+			c.Type, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
 	case c.CustomCode != nil:
 		return nil, unsupported("a model with its own code (auto_map)")
 	case c.Quantization != nil:

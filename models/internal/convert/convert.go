@@ -121,5 +121,6 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // unsupported refuses something that a guess might get wrong in silence.
 func unsupported(format string, args ...any) error {
-	return usererr.Errorf("fairprobe can't convert %s; use a GGUF of this model instead (a .gguf file, or owner/repo:Q8_0 on the hub)", fmt.Sprintf(format, args...))
+	return usererr.Errorf("fairprobe can't convert %s; use a GGUF of this model instead (a .gguf file, "+
+		"or owner/repo:Q8_0 on the hub)", fmt.Sprintf(format, args...))
 }

@@ -34,7 +34,8 @@ const (
 // that a checkpoint has.
 func SmallFiles(has func(name string) bool) []string {
 	return slices.DeleteFunc([]string{
-		configFile, generationFile, tokenizerFile, tokenizerConfigFile, specialTokensMapFile, templateFile, processorFile,
+		configFile, generationFile, tokenizerFile, tokenizerConfigFile,
+		specialTokensMapFile, templateFile, processorFile,
 		adapterFile, indexFile,
 	}, func(name string) bool { return !has(name) })
 }
@@ -46,7 +47,8 @@ func WeightFiles(dir string, has func(name string) bool) ([]string, error) {
 		return []string{singleWeightsFile}, nil
 	}
 	if !has(indexFile) {
-		return nil, fmt.Errorf("%s: %w", dir, unsupported("a checkpoint without %s or %s", singleWeightsFile, indexFile))
+		return nil, fmt.Errorf("%s: %w",
+			dir, unsupported("a checkpoint without %s or %s", singleWeightsFile, indexFile))
 	}
 	var index struct {
 		Files map[string]string `json:"weight_map"`

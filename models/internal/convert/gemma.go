@@ -27,7 +27,8 @@ const gemmaActivation = "gelu_pytorch_tanh"
 // gemmaDefaults has every size, since Gemma 3's files leave out the usual ones.
 func gemmaDefaults(vocabulary, context int) gemmaConfig {
 	return gemmaConfig{GemmaActivation: gemmaActivation, QueryScalar: 256, Period: 6, SlidingBase: 10000, decoderConfig: decoderConfig{
-		Vocabulary: vocabulary, HiddenSize: 2304, FeedForward: 9216, Layers: 26, Heads: 8, KeyValueHeads: 4, HeadSize: 256,
+		Vocabulary: vocabulary, HiddenSize: 2304, FeedForward: 9216,
+		Layers: 26, Heads: 8, KeyValueHeads: 4, HeadSize: 256,
 		Context: context, Epsilon: 1e-6, Tied: true, Window: new(4096),
 	}}
 }
@@ -57,7 +58,10 @@ func (c *gemmaConfig) check(layersOf27B int) error {
 
 func (c gemmaConfig) model(architecture string, more ...weight) *model {
 	m := c.start(architecture)
-	norms := []weight{vector("attn_norm", "input_layernorm", c.HiddenSize), vector("ffn_norm", "pre_feedforward_layernorm", c.HiddenSize)}
+	norms := []weight{
+		vector("attn_norm", "input_layernorm", c.HiddenSize),
+		vector("ffn_norm", "pre_feedforward_layernorm", c.HiddenSize),
+	}
 	c.addWeights(m, slices.Concat(norms, c.attention(), c.feedForward(), c.postNorms(), more))
 	for i, w := range m.weights {
 		if len(w.shape) == 1 { // Gemma's norms multiply by 1 + weight

@@ -48,7 +48,9 @@ func describeGPT2(file config) (*model, error) {
 		return pair
 	}
 	m.addEmbeddings("transformer.wte.weight", c.HiddenSize, c.Tied)
-	m.add(weight{name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.HiddenSize}, wide: true})
+	m.add(weight{
+		name: "position_embd.weight", from: "transformer.wpe.weight", shape: []int{c.Context, c.HiddenSize}, wide: true,
+	})
 	m.add(layer("output_norm", "transformer.ln_f", c.HiddenSize)...)
 	m.addBlocks(c.Layers, "transformer.h.%d.", slices.Concat(
 		layer("attn_norm", "ln_1", c.HiddenSize),
@@ -63,7 +65,8 @@ func describeGPT2(file config) (*model, error) {
 
 func (c gpt2Config) check() error {
 	err := checkSizes(c.Layers, map[string]int{
-		"vocab_size": c.Vocabulary, "n_embd": c.HiddenSize, "n_inner": c.FeedForward, "n_head": c.Heads, "n_positions": c.Context,
+		"vocab_size": c.Vocabulary, "n_embd": c.HiddenSize,
+		"n_inner": c.FeedForward, "n_head": c.Heads, "n_positions": c.Context,
 	})
 	switch {
 	case err != nil:

@@ -19,7 +19,8 @@ func readOLMo(file config, class string, period int) (decoderConfig, *model, err
 	}
 	c.ensureFullLayer(period)
 	m := c.start("olmo2")
-	c.addWeights(m, slices.Concat(c.attention(), queryKeyNorms(c.HiddenSize, c.KeyValueHeads*c.HeadSize), c.feedForward(), c.postNorms()))
+	c.addWeights(m, slices.Concat(c.attention(), queryKeyNorms(c.HiddenSize, c.KeyValueHeads*c.HeadSize),
+		c.feedForward(), c.postNorms()))
 	return c, m, c.checkHeadsFillWidth()
 }
 
@@ -51,7 +52,8 @@ func describeOLMo3(file config) (*model, error) {
 	// llama.cpp has one base for both kinds. Versions of transformers disagree
 	// on whether a lone rope_theta reaches the sliding layers.
 	if slides && slidingBase != full.Base {
-		return nil, unsupported("OLMo 3 with a rope_theta of %v in its full layers and of %v in its sliding ones", full.Base, slidingBase)
+		return nil, unsupported("OLMo 3 with a rope_theta of %v in its full layers and of %v in its sliding ones",
+			full.Base, slidingBase)
 	}
 	return m, full.add(m, c)
 }

@@ -32,9 +32,11 @@ type peftConfig struct {
 // that the stored tensors already tell. PEFT keeps gaining variants of LoRA, so
 // any other key must be switched off.
 var plainKeys = []string{
-	"peft_type", "task_type", "base_model_name_or_path", "r", "lora_alpha", "use_rslora", "rank_pattern", "alpha_pattern",
+	"peft_type", "task_type", "base_model_name_or_path", "r",
+	"lora_alpha", "use_rslora", "rank_pattern", "alpha_pattern",
 	"bias", "init_lora_weights",
-	"target_modules", "exclude_modules", "layers_to_transform", "layers_pattern", "fan_in_fan_out", "ensure_weight_tying",
+	"target_modules", "exclude_modules", "layers_to_transform",
+	"layers_pattern", "fan_in_fan_out", "ensure_weight_tying",
 	"lora_dropout", "inference_mode", "revision", "peft_version", "auto_mapping", "runtime_config", "eva_config",
 	"megatron_core", "qalora_group_size", "unsloth_fixed",
 }
@@ -131,6 +133,7 @@ func (p modulePatterns) find(module string, otherwise float64) float64 {
 }
 
 func unfitAdapter(format string, args ...any) error {
-	return usererr.Errorf("fairprobe can't apply an adapter with %s; merge it into its base model (PEFT's merge_and_unload), and name that as --model",
+	return usererr.Errorf("fairprobe can't apply an adapter with %s; "+
+		"merge it into its base model (PEFT's merge_and_unload), and name that as --model",
 		fmt.Sprintf(format, args...))
 }

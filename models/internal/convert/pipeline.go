@@ -61,7 +61,8 @@ func (t *tokenizer) scheme() (scheme, error) {
 	case known:
 		return found, nil
 	case strings.Contains(recipe, casedWord):
-		return found, unsupported("a tokenizer that splits words by letter case, such as Tekken, which llama.cpp only approximates outside ASCII")
+		return found, unsupported("a tokenizer that splits words by letter case, such as Tekken, " +
+			"which llama.cpp only approximates outside ASCII")
 	}
 	return found, unsupported("the pre-tokenizer %s", recipe)
 }

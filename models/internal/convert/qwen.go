@@ -18,7 +18,8 @@ func readQwen(file config, class string, headSize int) (decoderConfig, error) {
 	if err := file.decode(class, &c); err != nil {
 		return decoderConfig{}, err
 	}
-	if c.UseWindow && (c.LayerTypes == nil && c.FirstSliding < c.Layers || slices.Contains(c.LayerTypes, slidingLayer)) {
+	if c.UseWindow &&
+		(c.LayerTypes == nil && c.FirstSliding < c.Layers || slices.Contains(c.LayerTypes, slidingLayer)) {
 		c.keepWithinWindow()
 	}
 	err := c.complete("silu")
@@ -37,7 +38,8 @@ func describeQwen2(file config) (*model, error) {
 	attention := c.attention()
 	for _, w := range attention[:3] {
 		attention = append(attention, weight{
-			name: strings.TrimSuffix(w.name, "weight") + "bias", from: strings.TrimSuffix(w.from, "weight") + "bias", shape: w.shape[:1],
+			name: strings.TrimSuffix(w.name, "weight") + "bias",
+			from: strings.TrimSuffix(w.from, "weight") + "bias", shape: w.shape[:1],
 		})
 	}
 	m := c.start("qwen2")

@@ -74,7 +74,8 @@ func (c decoderConfig) rotaryByLayer(fullBase, slidingBase float64) (rotaryParam
 	fullBase = cmp.Or(c.Base, fullBase)
 	switch flat := c.Parameters != nil && given.Full == nil && given.Sliding == nil; {
 	case flat && (!given.isPlain() || cmp.Or(given.Base, fullBase) != fullBase):
-		return full, 0, unsupported("rope_parameters that are not split into %s and %s, which versions of transformers read differently", fullLayer, slidingLayer)
+		return full, 0, unsupported("rope_parameters that are not split into %s and %s, "+
+			"which versions of transformers read differently", fullLayer, slidingLayer)
 	case c.Scaling != nil && given.Full != nil:
 		return full, 0, unsupported("both rope_scaling and rope_parameters")
 	case !sliding.isPlain() || cmp.Or(sliding.Share, 1) != 1:
@@ -109,7 +110,9 @@ func (p rotaryParameters) add(m *model, c decoderConfig) error {
 	case kind == "llama3" && m.architecture != "llama": // no other graph reads the divisors
 		return unsupported("the rotary scaling %q in %s", kind, m.architecture)
 	case kind == "llama3" && min(p.Factor, p.LowFactor, p.OriginalContext) > 0 && p.HighFactor > p.LowFactor:
-		m.add(weight{name: "rope_freqs.weight", shape: []int{c.HeadSize / 2}, computed: p.llama3Divisors(p.Base, c.HeadSize)})
+		m.add(weight{
+			name: "rope_freqs.weight", shape: []int{c.HeadSize / 2}, computed: p.llama3Divisors(p.Base, c.HeadSize),
+		})
 	case kind == "linear", kind == "yarn", kind == "llama3":
 		return usererr.Errorf("the rotary scaling %q has a missing or impossible factor", kind)
 	default:

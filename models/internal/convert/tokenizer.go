@@ -184,7 +184,8 @@ func (t *tokenizer) vocabulary(m *model, s settings, scheme scheme) (*vocabulary
 			changed = !norm.NFC.IsNormalString(added.Content)
 		}
 		if added.StripLeft || added.StripRight || added.SingleWord || added.Normalized && changed {
-			return nil, unsupported("the added token %q, which has lstrip, rstrip, single_word or normalized set", added.Content)
+			return nil, unsupported("the added token %q, which has lstrip, rstrip, single_word or normalized set",
+				added.Content)
 		}
 		kind := userDefinedToken
 		if added.Special {
@@ -204,7 +205,8 @@ func (t *tokenizer) vocabulary(m *model, s settings, scheme scheme) (*vocabulary
 
 func (v *vocabulary) set(id int, text string, kind int32) error {
 	if id < 0 || id >= len(v.texts) {
-		return usererr.Errorf("the token %q has the id %d, but vocab_size in %s is %d", text, id, configFile, len(v.texts))
+		return usererr.Errorf("the token %q has the id %d, but vocab_size in %s is %d",
+			text, id, configFile, len(v.texts))
 	}
 	if v.kinds[id] != 0 && v.texts[id] != text {
 		return usererr.Errorf("the tokens %q and %q share the id %d", v.texts[id], text, id)

@@ -128,7 +128,8 @@ func (w weight) write(out io.Writer, stored gguf.Type) error {
 
 func adjustAll(floats []byte, adjust func(float32) float32) {
 	for at := range slices.Chunk(floats, 4) {
-		binary.LittleEndian.PutUint32(at, math.Float32bits(adjust(math.Float32frombits(binary.LittleEndian.Uint32(at)))))
+		value := math.Float32frombits(binary.LittleEndian.Uint32(at))
+		binary.LittleEndian.PutUint32(at, math.Float32bits(adjust(value)))
 	}
 }
 

@@ -84,7 +84,8 @@ func ReadHeader(path string) (Header, error) {
 		end = max(end, t.Offset+t.Size)
 	}
 	if end > uint64(info.Size()) {
-		return Header{}, usererr.Errorf("%s: the file is cut short: it has %d bytes, and its tensors need %d", path, info.Size(), end)
+		return Header{}, usererr.Errorf("%s: the file is cut short: it has %d bytes, and its tensors need %d",
+			path, info.Size(), end)
 	}
 	return h, nil
 }
@@ -101,7 +102,8 @@ func parse(path string) (Header, error) {
 		return Header{}, fmt.Errorf("GGUF version %d is not supported, only 2 and 3", f.Version)
 	}
 	if max(f.NumTensors(), f.NumKeyValues()) > maxEntries {
-		return Header{}, fmt.Errorf("%d tensors and %d keys, where the limit is %d", f.NumTensors(), f.NumKeyValues(), maxEntries)
+		return Header{}, fmt.Errorf("%d tensors and %d keys, where the limit is %d",
+			f.NumTensors(), f.NumKeyValues(), maxEntries)
 	}
 	h := Header{Texts: map[string]string{}, Numbers: map[string]uint64{}}
 	for _, kv := range f.KeyValues() {

@@ -86,5 +86,6 @@ var pinnedNow = jinja.NewCallable("strftime_now", func(args []jinja.Value, _ map
 	if len(args) != 1 || !args[0].IsString() {
 		return jinja.Undefined(), errors.New("strftime_now wants one format")
 	}
-	return jinja.NewString(strftime.Format(args[0].AsString(), time.Date(2024, time.July, 26, 0, 0, 0, 0, time.UTC))), nil
+	day := time.Date(2024, time.July, 26, 0, 0, 0, 0, time.UTC)
+	return jinja.NewString(strftime.Format(args[0].AsString(), day)), nil
 })

@@ -23,7 +23,10 @@ func (i Installer) condaRoutes(kinds ...Kind) []route {
 			routes = append(routes, route{
 				name: fmt.Sprintf("conda-forge (%s)", packages[0]),
 				install: func(ctx context.Context, dir string) error {
-					args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+					args := []string{
+						"create", "--yes", "--quiet", "--prefix", dir,
+						"--override-channels", "--channel", "conda-forge",
+					}
 					cmd := exec.CommandContext(ctx, client, append(args, packages...)...)
 					if kind == CUDA && !i.Machine.NVIDIA {
 						cmd.Env = append([]string{assumedCUDA}, os.Environ()...) // the user's own value wins

@@ -41,7 +41,8 @@ func Inspect(dir string) (Installation, error) {
 	in.Programs = firstWith([]string{"llama-quantize", "llama-quantize.exe"}, in.Libraries, ".", "../bin")
 	in.Build = buildnumber.Of(in.Libraries)
 	if in.Build != 0 && (in.Build < OldestBuild || in.Build > NewestBuild) {
-		return in, usererr.Errorf("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; name no runtime, and it installs build %d",
+		return in, usererr.Errorf("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; "+
+			"name no runtime, and it installs build %d",
 			dir, in.Build, OldestBuild, NewestBuild, Build)
 	}
 	return in, nil

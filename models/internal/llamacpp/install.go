@@ -72,7 +72,9 @@ func (i Installer) install(ctx context.Context, dir string, routes []route) (Ins
 	if in, ok := finished(dir); ok {
 		return in, nil
 	}
-	unlock, err := safefile.Lock(ctx, dir+".lock", func() { i.Progress.Note("waiting for another process that is installing llama.cpp") })
+	unlock, err := safefile.Lock(ctx, dir+".lock", func() {
+		i.Progress.Note("waiting for another process that is installing llama.cpp")
+	})
 	if err != nil {
 		return Installation{}, err
 	}
@@ -94,7 +96,8 @@ func (i Installer) install(ctx context.Context, dir string, routes []route) (Ins
 		failures = append(failures, fmt.Errorf("from %s: %v", route.name, err)) //nolint:errorlint // not the user's input, whatever it was marked
 		i.Progress.Note("that failed: " + err.Error())
 	}
-	return Installation{}, fmt.Errorf("could not install llama.cpp build %d: put micromamba, mamba or conda on PATH, or set FAIRPROBE_RUNTIME to a folder that holds it\n%w",
+	return Installation{}, fmt.Errorf("could not install llama.cpp build %d: put micromamba, mamba or conda on PATH, "+
+		"or set FAIRPROBE_RUNTIME to a folder that holds it\n%w",
 		Build, errors.Join(failures...))
 }
 

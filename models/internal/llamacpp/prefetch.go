@@ -47,7 +47,8 @@ func (i Installer) Fetch(ctx context.Context, kind Kind) (Installation, error) {
 	case kind != "" && kind != CPU && i.Machine.OS == "darwin":
 		return Installation{}, usererr.Errorf("macOS has no %s build: its plain one uses the GPU", kind)
 	case kind == CUDA && len(i.condaRoutes(kind)) == 0 && !exists(filepath.Join(i.folder(kind), marker)):
-		return Installation{}, usererr.Errorf("the CUDA build comes from conda-forge: put micromamba, mamba or conda on PATH, or name vulkan")
+		return Installation{}, usererr.Errorf("the CUDA build comes from conda-forge: put micromamba, " +
+			"mamba or conda on PATH, or name vulkan")
 	}
 	var in Installation
 	var err error
