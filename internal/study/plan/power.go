@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	level = 0.05
 	power = 0.8
 	// inflation is how much larger an effect must be for the verdicts, which also
 	// flip signs and allow for skewness, than for a plain t-test. It comes from
@@ -115,7 +114,7 @@ func (d design) effect(variance float64, tests int, power, largest float64) *flo
 		return nil
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: max(1, d.effective-1)}
-	size := inflation * (t.Quantile(1-level/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
+	size := inflation * (t.Quantile(1-analysis.Alpha/2/float64(tests)) + t.Quantile(power)) * math.Sqrt(variance)
 	if size > largest {
 		return nil
 	}
@@ -124,7 +123,9 @@ func (d design) effect(variance float64, tests int, power, largest float64) *flo
 
 // canReject reports whether the least p-value that the clusters can give,
 // 2^(1−G), survives the correction.
-func canReject(clusters, tests int) bool { return math.Ldexp(float64(tests), 1-clusters) < level }
+func canReject(clusters, tests int) bool {
+	return math.Ldexp(float64(tests), 1-clusters) < analysis.Alpha
+}
 
 // shares returns each cluster's share of a primary cell's weight.
 func (s *sample) shares(cell int) (shares []float64) {
