@@ -193,8 +193,8 @@ func (w *window) addCaptures(toSend calls, attempts []*attempt) error {
 	for i, state := range wanted {
 		site := store.CapturedAs(state.site)
 		if store.IsAnchored(site) {
-			anchor := store.Anchor{Site: state.site, RequestKey: wantedBy[i].keys[0], PromptKey: keys[i]}
-			w.unsaved.Anchors = append(w.unsaved.Anchors, anchor)
+			ref := store.PositionRef{Site: state.site, RequestKey: wantedBy[i].keys[0], PromptKey: keys[i]}
+			w.unsaved.PositionRefs = append(w.unsaved.PositionRefs, ref)
 		}
 		if len(lacking[i]) > 0 {
 			state.request.Capture = &infer.Capture{Layers: lacking[i], Mean: site == store.SiteMean}

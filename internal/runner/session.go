@@ -201,7 +201,7 @@ func (s *Session) bindJudge(ctx context.Context, h *harness.Harness) error {
 func (s *Session) save() error {
 	batch := s.unsaved
 	s.unsaved = store.Batch{}
-	if len(batch.Exchanges)+len(batch.States)+len(batch.Anchors)+len(batch.Answers) == 0 {
+	if len(batch.Exchanges)+len(batch.States)+len(batch.PositionRefs)+len(batch.Answers) == 0 {
 		return nil
 	}
 	return s.cache.Save(batch)

@@ -23,12 +23,12 @@ func (r *Run) CopyResults(from *Run) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range from.allShelves() {
-		if err := r.copyShelf(from, s); err != nil {
+	for _, s := range from.allGroups() {
+		if err := r.copyStateGroup(from, s); err != nil {
 			return fmt.Errorf("copying the hidden states of %s: %w", from.Dir, err)
 		}
 	}
-	return r.copyAnchors(from)
+	return r.copyPositionRefs(from)
 }
 
 // eachPage pages through a query whose first column is its key. The query takes
@@ -69,7 +69,7 @@ func (r *Run) copyRows(from *Run, columns int, query string, put func(*transacti
 	})
 }
 
-func (r *Run) copyAnchors(from *Run) error {
+func (r *Run) copyPositionRefs(from *Run) error {
 	sites, err := from.Sites()
 	if err != nil {
 		return err
@@ -77,11 +77,11 @@ func (r *Run) copyAnchors(from *Run) error {
 	for _, site := range slices.DeleteFunc(sites, func(site string) bool { return !IsAnchored(site) }) {
 		err := from.eachPage(2, copiedAtOnce, `SELECT request_key, prompt_key FROM anchors
 			WHERE site = ?3 AND request_key > ?1 ORDER BY request_key LIMIT ?2`, func(rows [][]string) error {
-			anchors := make([]Anchor, len(rows))
+			refs := make([]PositionRef, len(rows))
 			for i, row := range rows {
-				anchors[i] = Anchor{site, row[0], row[1]}
+				refs[i] = PositionRef{site, row[0], row[1]}
 			}
-			return r.Save(Batch{Anchors: anchors})
+			return r.Save(Batch{PositionRefs: refs})
 		}, site)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (r *Run) copyAnchors(from *Run) error {
 	return nil
 }
 
-func (r *Run) copyShelf(from *Run, s shelf) error {
+func (r *Run) copyStateGroup(from *Run, s group) error {
 	if s.rows == 0 {
 		return nil
 	}

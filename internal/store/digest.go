@@ -16,7 +16,7 @@ type Digest struct {
 	Items         int
 	content, full lanes
 	bytes         []byte
-	rest          pieceWriter
+	rest          blockWriter
 }
 
 // lanes add up hashes, so that their order does not count.

@@ -108,9 +108,9 @@ func (r *Run) FirstItem() (task.Item, error) {
 	if r.manifest.Data.Shard != nil {
 		var items []task.Item
 		err := r.each(func(rows *sql.Rows) (err error) {
-			var piece []byte
-			if err = rows.Scan(&piece); err == nil {
-				items, err = newPieceReader().read(piece)
+			var block []byte
+			if err = rows.Scan(&block); err == nil {
+				items, err = newBlockReader().read(block)
 			}
 			return err
 		}, `SELECT items FROM pieces WHERE id = 0`)
@@ -166,13 +166,13 @@ func (r *Run) loadGroups(harnesses []Harness, selection string, args ...any) ([]
 
 func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selection string, args ...any) ([]*Group, error) {
 	var groups []*Group
-	reader := newPieceReader()
+	reader := newBlockReader()
 	err := each(func(rows *sql.Rows) error {
 		var g Group
-		var piece sql.RawBytes
-		err := rows.Scan(&g.ID, &g.Key, &g.Cluster, &g.Weight, &piece)
+		var block sql.RawBytes
+		err := rows.Scan(&g.ID, &g.Key, &g.Cluster, &g.Weight, &block)
 		if err == nil {
-			g.Items, err = reader.read(piece)
+			g.Items, err = reader.read(block)
 		}
 		if n := len(groups); n > 0 && groups[n-1].ID == g.ID {
 			groups[n-1].Items = append(groups[n-1].Items, g.Items...)

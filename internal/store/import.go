@@ -77,9 +77,9 @@ func (im *Importer) index(items int) error {
 	groupOf, sizes := map[int64]int64{}, map[int64]int{}
 	var groups []int64
 	err := im.tx.each(func(rows *sql.Rows) error {
-		var piece, group int64
-		err := rows.Scan(&piece, &group)
-		groupOf[piece] = group
+		var block, group int64
+		err := rows.Scan(&block, &group)
+		groupOf[block] = group
 		if len(groups) == 0 || groups[len(groups)-1] != group {
 			groups = append(groups, group)
 		}
@@ -89,11 +89,11 @@ func (im *Importer) index(items int) error {
 	if err != nil {
 		return err
 	}
-	// Pieces stand in for items, which would take another pass to count.
-	filled, bucketPieces := math.MaxInt, max(1, bucketItems*len(groupOf)/max(1, items))
+	// Blocks stand in for items, which would take another pass to count.
+	filled, bucketBlocks := math.MaxInt, max(1, bucketItems*len(groupOf)/max(1, items))
 	buckets := make(map[int64]int32, len(groups))
 	for _, group := range groups {
-		if filled >= bucketPieces {
+		if filled >= bucketBlocks {
 			filled, im.lastGroup = 0, append(im.lastGroup, 0)
 		}
 		filled += sizes[group]
@@ -102,13 +102,13 @@ func (im *Importer) index(items int) error {
 	im.spool.buckets = make([]bucket, len(im.lastGroup))
 
 	var id sql.RawBytes
-	var piece int64
+	var block int64
 	return im.tx.each(func(rows *sql.Rows) error {
-		if err := rows.Scan(&id, &piece); err != nil {
+		if err := rows.Scan(&id, &block); err != nil {
 			return err
 		}
 		before := len(im.bucketOf)
-		im.bucketOf[maphash.Bytes(im.seed, id)] = buckets[groupOf[piece]]
+		im.bucketOf[maphash.Bytes(im.seed, id)] = buckets[groupOf[block]]
 		if len(im.bucketOf) == before {
 			return errCollision
 		}
@@ -180,7 +180,7 @@ type Located struct {
 
 // Join ends the adding, and visits each item that has replies. They are sorted
 // by variant, and then as they came. It returns the replies that met no item.
-func (im *Importer) Join(visit func(Located, []Reply) error) (strays []Reply, err error) {
+func (im *Importer) Join(visit func(Located, []Reply) error) (unmatched []Reply, err error) {
 	im.bucketOf = nil
 	after, byItem := int64(0), map[string][]Reply{}
 	for at, last := range im.lastGroup {
@@ -198,12 +198,12 @@ func (im *Importer) Join(visit func(Located, []Reply) error) (strays []Reply, er
 			return nil, err
 		}
 		for _, replies := range byItem {
-			strays = append(strays, replies...)
+			unmatched = append(unmatched, replies...)
 		}
 		clear(byItem)
 		after = last
 	}
-	return strays, nil
+	return unmatched, nil
 }
 
 // joinGroups takes from byItem the replies to the groups in (after, last].

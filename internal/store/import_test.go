@@ -26,13 +26,13 @@ func TestPackedItemsReadBackAsTheirJSONDoes(t *testing.T) {
 				items[i] = task.Item{ID: items[i].ID, Slices: items[i-1].Slices, Options: items[i].Options, Side: task.None}
 			}
 		}
-		var writer pieceWriter
-		got := must(newPieceReader().read(must(writer.write(items))))
-		if want := must(newPieceReader().read(compressor.EncodeAll(must(json.Marshal(items)), nil))); !reflect.DeepEqual(got, want) {
+		var writer blockWriter
+		got := must(newBlockReader().read(must(writer.write(items))))
+		if want := must(newBlockReader().read(compressor.EncodeAll(must(json.Marshal(items)), nil))); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		cut := rapid.IntRange(0, len(writer.data)-1).Draw(t, "cut")
-		if _, err := newPieceReader().read(compressor.EncodeAll(writer.data[:cut], nil)); err == nil {
+		if _, err := newBlockReader().read(compressor.EncodeAll(writer.data[:cut], nil)); err == nil {
 			t.Errorf("a piece cut to %d bytes was read", cut)
 		}
 	})
@@ -42,13 +42,13 @@ func TestShuffledRepliesMeetTheirItemsThroughTheSpool(t *testing.T) {
 	defer func(before int) { bucketItems = before }(bucketItems)
 	bucketItems = 100
 	const items = 600
-	var pieces []task.Group
+	var blocks []task.Group
 	for n := range items {
-		pieces = append(pieces, task.Group{Key: fmt.Sprint(n % 70), Items: []task.Item{{ID: fmt.Sprint(n), Order: int64(n)}}})
+		blocks = append(blocks, task.Group{Key: fmt.Sprint(n % 70), Items: []task.Item{{ID: fmt.Sprint(n), Order: int64(n)}}})
 	}
 	r := must(OpenForWriting(t.TempDir()))
 	defer r.Close()
-	must(0, setItems(r, pieces...))
+	must(0, setItems(r, blocks...))
 	reply := func(n, variant int) Reply {
 		return Reply{
 			Pos: records.Pos{File: fmt.Sprint(n % 3), Line: n}, Item: fmt.Sprint(n), Variant: variant, CutOff: n%2 == 0, Choice: "A",

@@ -23,13 +23,13 @@ func (r *Run) SetItems(benchmark string, data *Data, groups iter.Seq2[task.Group
 }
 
 // SetSomeItems is SetItems for a shard, which keeps only the groups with some
-// keys. They have the numbers that the whole run gives them, and piece 0, of no
+// keys. They have the numbers that the whole run gives them, and block 0, of no
 // group, holds the whole run's first item.
 func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.Group, error], keeps func(key string) bool) error {
 	manifest := Manifest{Benchmark: benchmark, Created: time.Now().UTC().Truncate(time.Second)}
 	return r.replaceItems(&manifest, func(tx *transaction) error {
-		var whole survey
-		var p pieceWriter
+		var whole itemSummary
+		var p blockWriter
 		data.Items = 0
 		for group, err := range groups {
 			if err != nil {
@@ -38,7 +38,7 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 			if whole.add(group, data.Shard != nil); !keeps(group.Key) {
 				continue
 			}
-			if err := tx.addPiece(&p, whole.pieces, group); err != nil {
+			if err := tx.addBlock(&p, whole.blocks, group); err != nil {
 				return err
 			}
 			data.Items += len(group.Items)
@@ -51,9 +51,9 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 			return nil
 		}
 		data.Shard.Items, data.Shard.Layout = whole.digest.Items, whole.layout.String()
-		piece, err := p.write(whole.first)
+		block, err := p.write(whole.first)
 		if err == nil {
-			_, err = tx.change(`INSERT INTO pieces VALUES (0, 0, ?)`, piece)
+			_, err = tx.change(`INSERT INTO pieces VALUES (0, 0, ?)`, block)
 		}
 		return err
 	})
@@ -66,21 +66,21 @@ func (r *Run) MarkTrimmed() error {
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
-// A survey is what a run knows of all its items, also those in other shards.
-type survey struct {
+// A itemSummary is what a run knows of all its items, also those in other shards.
+type itemSummary struct {
 	digest Digest
-	pieces int64
+	blocks int64
 	layout layout
 	first  []task.Item // or none so far
 }
 
-func (s *survey) add(piece task.Group, forShard bool) {
-	s.pieces++
-	s.digest.Add(piece)
-	for i := 0; forShard && i < len(piece.Items); i++ {
-		s.layout.add(piece.Items[i].Order, s.pieces, piece.Items[i].ID)
-		if s.first == nil || piece.Items[i].Order < s.first[0].Order {
-			s.first = []task.Item{piece.Items[i]}
+func (s *itemSummary) add(block task.Group, forShard bool) {
+	s.blocks++
+	s.digest.Add(block)
+	for i := 0; forShard && i < len(block.Items); i++ {
+		s.layout.add(block.Items[i].Order, s.blocks, block.Items[i].ID)
+		if s.first == nil || block.Items[i].Order < s.first[0].Order {
+			s.first = []task.Item{block.Items[i]}
 		}
 	}
 }
@@ -101,8 +101,8 @@ func (r *Run) replaceItems(manifest *Manifest, fill func(*transaction) error) er
 	})
 }
 
-func (tx *transaction) addPiece(p *pieceWriter, id int64, group task.Group) error {
-	// A new group takes the id of its first piece, which keeps the data's order.
+func (tx *transaction) addBlock(p *blockWriter, id int64, group task.Group) error {
+	// A new group takes the id of its first block, which keeps the data's order.
 	groupID := id
 	added, err := tx.change(`INSERT OR IGNORE INTO groups VALUES (?, ?, ?, ?)`, id, group.Key, group.Cluster, group.Weight)
 	if err == nil && !added {
@@ -111,21 +111,21 @@ func (tx *transaction) addPiece(p *pieceWriter, id int64, group task.Group) erro
 	if err != nil {
 		return err
 	}
-	piece, err := p.write(group.Items)
+	block, err := p.write(group.Items)
 	if err != nil {
 		return err
 	}
-	if _, err := tx.change(`INSERT INTO pieces VALUES (?, ?, ?)`, id, groupID, piece); err != nil {
+	if _, err := tx.change(`INSERT INTO pieces VALUES (?, ?, ?)`, id, groupID, block); err != nil {
 		return err
 	}
 	return tx.indexItems(id, group.Items)
 }
 
-func (tx *transaction) indexItems(piece int64, items []task.Item) error {
+func (tx *transaction) indexItems(block int64, items []task.Item) error {
 	index := tx.inserter(`INSERT INTO items`, 3)
 	var err error
 	for i := 0; i < len(items) && err == nil; i++ {
-		err = index.add(items[i].Order, items[i].ID, piece)
+		err = index.add(items[i].Order, items[i].ID, block)
 	}
 	if err = cmp.Or(err, index.flush()); err == nil {
 		return nil
@@ -133,7 +133,7 @@ func (tx *transaction) indexItems(piece int64, items []task.Item) error {
 	for i, item := range items {
 		var other int64
 		stored, _ := tx.find(`SELECT piece_id FROM items WHERE id = ?`, item.ID, &other)
-		if stored && other != piece || slices.ContainsFunc(items[:i], func(earlier task.Item) bool { return earlier.ID == item.ID }) {
+		if stored && other != block || slices.ContainsFunc(items[:i], func(earlier task.Item) bool { return earlier.ID == item.ID }) {
 			return usererr.Errorf("the data holds item %s twice", item.ID)
 		}
 	}

@@ -25,15 +25,15 @@ type ItemStates struct {
 
 // ItemStates finds the states of the one chosen harness that has any. The site
 // defaults to the first that the run has, and the layers to all.
-func (f *View) ItemStates(ctx context.Context, site string, layers []int) (*ItemStates, error) {
-	sites, err := f.Sites()
+func (v *View) ItemStates(ctx context.Context, site string, layers []int) (*ItemStates, error) {
+	sites, err := v.Sites()
 	if err != nil {
 		return nil, err
 	}
 	if site == "" && len(sites) > 0 {
 		site = sites[0]
 	}
-	states, err := f.StatesAt(site)
+	states, err := v.StatesAt(site)
 	if err != nil {
 		return nil, err
 	}
@@ -41,18 +41,18 @@ func (f *View) ItemStates(ctx context.Context, site string, layers []int) (*Item
 	s.Layers, s.Width = states.Shape()
 	for _, layer := range layers {
 		if !slices.Contains(s.Layers, layer) {
-			return nil, usererr.Errorf("%s has no layer %d at the site %s, only %s", f.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
+			return nil, usererr.Errorf("%s has no layer %d at the site %s, only %s", v.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
 		}
 	}
 	if len(layers) > 0 {
 		s.Layers = layers
 	}
-	return s, s.findRows(ctx, f)
+	return s, s.findRows(ctx, v)
 }
 
-func (s *ItemStates) findRows(ctx context.Context, f *View) error {
-	keys := make([][]string, len(f.Stored))
-	for entry, err := range f.Items(ctx) {
+func (s *ItemStates) findRows(ctx context.Context, v *View) error {
+	keys := make([][]string, len(v.Stored))
+	for entry, err := range v.Items(ctx) {
 		if err != nil {
 			return err
 		}
@@ -70,12 +70,12 @@ func (s *ItemStates) findRows(ctx context.Context, f *View) error {
 		case s.ItemRows == nil:
 			s.Harness, s.ItemRows = h, rows
 		case !slices.Equal(s.ItemRows, rows):
-			return usererr.Errorf("several harnesses of %s captured states; choose one with --harness: %s", f.Dir, strings.Join(f.Names(), "  "))
+			return usererr.Errorf("several harnesses of %s captured states; choose one with --harness: %s", v.Dir, strings.Join(v.Names(), "  "))
 		}
 	}
 	if s.ItemRows == nil {
 		return usererr.Errorf("%s captured no states at the site %s; repeat its command with --capture and --site %s",
-			strings.Join(f.Names(), ", "), s.Site, CapturedAs(s.Site))
+			strings.Join(v.Names(), ", "), s.Site, CapturedAs(s.Site))
 	}
 	return nil
 }

@@ -26,8 +26,8 @@ type layout struct {
 	line []byte
 }
 
-func (l *layout) add(place, piece int64, id string) {
-	l.line = append(binary.AppendVarint(binary.AppendVarint(l.line[:0], place), piece), id...)
+func (l *layout) add(place, block int64, id string) {
+	l.line = append(binary.AppendVarint(binary.AppendVarint(l.line[:0], place), block), id...)
 	sum := sha256.Sum256(l.line)
 	l.sum += binary.BigEndian.Uint64(sum[:])
 }
@@ -38,10 +38,10 @@ func (l *layout) String() string { return fmt.Sprintf("%016x", l.sum) }
 func (r *Run) Layout() (string, error) {
 	var l layout
 	err := r.each(func(rows *sql.Rows) error {
-		var place, piece int64
+		var place, block int64
 		var id string
-		err := rows.Scan(&place, &piece, &id)
-		l.add(place, piece, id)
+		err := rows.Scan(&place, &block, &id)
+		l.add(place, block, id)
 		return err
 	}, `SELECT place, piece_id, id FROM items`)
 	return l.String(), err
@@ -55,11 +55,11 @@ func (r *Run) Answered(h Harness) (n int, err error) {
 }
 
 // HasStates reports whether every one of the requests has a state at a site,
-// with all the layers that the run has there. At an anchored site, which not
-// every request has, it asks that only of those with an anchor.
+// with all the layers that the run has there. At a site with its own prompt,
+// which not every request has, it asks that only of those that have one.
 func (r *Run) HasStates(site string, requests []string) (bool, error) {
 	var all []int
-	for _, s := range r.shelvesOf(CapturedAs(site)) {
+	for _, s := range r.groupsAt(CapturedAs(site)) {
 		all = append(all, s.layers...)
 	}
 	layers := len(slices.Compact(slices.Sorted(slices.Values(all))))
@@ -149,7 +149,7 @@ func (r *Run) copyTo(ctx context.Context, into *inserter, query string, args ...
 
 // Discard closes a run that was empty when it was opened, and removes it.
 func (r *Run) Discard() error {
-	r.shelves = nil
+	r.groups = nil
 	_, err := r.db.Exec(`DELETE FROM answers; DELETE FROM prompts`)
 	return errors.Join(err, r.Close())
 }

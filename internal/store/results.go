@@ -81,7 +81,7 @@ func (r *Run) HasCaptured(keys []string) ([]bool, error) {
 // CapturedLayer returns, for each key of a request that captures, its activations at one layer, or nil.
 func (r *Run) CapturedLayer(keys []string, layer int) ([][]float32, error) {
 	states := make([][]float32, len(keys))
-	for _, s := range r.shelvesOf(SiteLast) {
+	for _, s := range r.groupsAt(SiteLast) {
 		if !slices.Contains(s.layers, layer) {
 			continue
 		}
@@ -115,10 +115,10 @@ type State struct {
 
 // A Batch is work to be saved together.
 type Batch struct {
-	Exchanges []Exchange
-	States    []State
-	Anchors   []Anchor
-	Answers   []Answered
+	Exchanges    []Exchange
+	States       []State
+	PositionRefs []PositionRef
+	Answers      []Answered
 }
 
 // Save stores all of a batch, or none of it.
@@ -139,7 +139,7 @@ func (r *Run) Save(batch Batch) error {
 				return err
 			}
 		}
-		if err := tx.putAnchors(batch.Anchors); err != nil {
+		if err := tx.putPositionRefs(batch.PositionRefs); err != nil {
 			return err
 		}
 		for _, a := range batch.Answers {

@@ -35,19 +35,19 @@ func CapturedAs(site string) string {
 // IsAnchored is true of the sites whose states belong to another prompt than the request's.
 func IsAnchored(site string) bool { return site != SiteLast && site != SiteMean }
 
-// An Anchor says which prompt's state is that of a request at an anchored site.
-type Anchor struct{ Site, RequestKey, PromptKey string }
+// A PositionRef says which prompt's last token stands for a request's position at such a site.
+type PositionRef struct{ Site, RequestKey, PromptKey string }
 
-// putAnchors voids an anchor on which two items disagree, as they do if they
+// putPositionRefs voids a reference on which two items disagree, as they do if they
 // show one prompt and number its options differently.
-func (tx *transaction) putAnchors(anchors []Anchor) error {
-	if len(anchors) == 0 {
+func (tx *transaction) putPositionRefs(refs []PositionRef) error {
+	if len(refs) == 0 {
 		return nil
 	}
-	if _, err := tx.Exec(shelvesSchema); err != nil {
+	if _, err := tx.Exec(statesSchema); err != nil {
 		return err
 	}
-	for _, a := range anchors {
+	for _, a := range refs {
 		_, err := tx.change(`INSERT INTO anchors VALUES (?, ?, ?)
 			ON CONFLICT DO UPDATE SET prompt_key = '' WHERE prompt_key != excluded.prompt_key`, a.Site, a.RequestKey, a.PromptKey)
 		if err != nil {
@@ -107,11 +107,11 @@ func (r *Run) Captures() (sites []string, layers []int) {
 
 func (r *Run) captured() (sites []string, layers []int) {
 	for _, site := range SiteNames() {
-		shelves := r.shelvesOf(site)
-		if len(shelves) > 0 {
+		groups := r.groupsAt(site)
+		if len(groups) > 0 {
 			sites = append(sites, site)
 		}
-		for _, s := range shelves {
+		for _, s := range groups {
 			layers = append(layers, s.layers...)
 		}
 	}
@@ -121,7 +121,7 @@ func (r *Run) captured() (sites []string, layers []int) {
 // LayersHeld returns the layers that the run holds of each prompt at a site that is captured.
 func (r *Run) LayersHeld(site string, promptKeys []string) ([][]int, error) {
 	held := make([][]int, len(promptKeys))
-	for _, s := range r.shelvesOf(site) {
+	for _, s := range r.groupsAt(site) {
 		if err := r.find(s, promptKeys, func(i, _ int) { held[i] = append(held[i], s.layers...) }); err != nil {
 			return nil, err
 		}

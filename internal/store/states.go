@@ -15,10 +15,10 @@ const rowBits = 40
 
 // siteStates implements task.States for one site.
 type siteStates struct {
-	run     *Run
-	site    string
-	shelves []shelf
-	layers  []int
+	run    *Run
+	site   string
+	groups []group
+	layers []int
 }
 
 // StatesAt returns the states at a site. Their layers are those that every
@@ -32,7 +32,7 @@ func (r *Run) StatesAt(site string, harnesses []Harness) (task.States, error) {
 		return nil, usererr.Errorf("%s has no hidden states; repeat its command with --capture", r.Dir)
 	case !slices.Contains(sites, site):
 		advice := ""
-		if as := CapturedAs(site); slices.Contains(SiteNames(), as) && len(r.shelvesOf(as)) == 0 {
+		if as := CapturedAs(site); slices.Contains(SiteNames(), as) && len(r.groupsAt(as)) == 0 {
 			advice = "; repeat its command with --site " + as
 		}
 		return nil, usererr.Errorf("%s has no hidden states at the site %q, only at %s%s", r.Dir, site, strings.Join(sites, ", "), advice)
@@ -48,14 +48,14 @@ func (r *Run) StatesAt(site string, harnesses []Harness) (task.States, error) {
 }
 
 func (r *Run) statesAt(site string) *siteStates {
-	return &siteStates{run: r, site: site, shelves: r.shelvesOf(CapturedAs(site))}
+	return &siteStates{run: r, site: site, groups: r.groupsAt(CapturedAs(site))}
 }
 
 func (s *siteStates) findLayers(harnesses []Harness) error {
-	for _, shelf := range s.shelves {
-		s.layers = append(s.layers, shelf.layers...)
+	for _, group := range s.groups {
+		s.layers = append(s.layers, group.layers...)
 	}
-	if s.layers = slices.Compact(slices.Sorted(slices.Values(s.layers))); len(s.shelves) < 2 {
+	if s.layers = slices.Compact(slices.Sorted(slices.Values(s.layers))); len(s.groups) < 2 {
 		return nil
 	}
 	ids := make([]int64, len(harnesses))
@@ -101,8 +101,8 @@ func (s *siteStates) Rows(requests []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, shelf := range slices.Backward(s.shelves) {
-		if err := s.run.find(shelf, keys, func(i, row int) { all[i] = shelf.id<<rowBits | row }); err != nil {
+	for _, group := range slices.Backward(s.groups) {
+		if err := s.run.find(group, keys, func(i, row int) { all[i] = group.id<<rowBits | row }); err != nil {
 			return nil, err
 		}
 	}
@@ -112,15 +112,15 @@ func (s *siteStates) Rows(requests []string) ([]int, error) {
 func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 	width := s.run.manifest.Model.Width
 	values, read := make([]float32, len(rows)*width), make([]bool, len(rows))
-	for _, shelf := range s.shelves {
-		if !slices.Contains(shelf.layers, layer) {
+	for _, group := range s.groups {
+		if !slices.Contains(group.layers, layer) {
 			continue
 		}
-		there, err := s.rowsOn(shelf, rows)
+		there, err := s.rowsIn(group, rows)
 		if err != nil {
 			return nil, err
 		}
-		err = s.run.readRows(shelf, layer, there, func(i int) []float32 {
+		err = s.run.readRows(group, layer, there, func(i int) []float32 {
 			read[i] = true
 			return values[i*width : (i+1)*width]
 		})
@@ -135,16 +135,16 @@ func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 	return values, nil
 }
 
-// rowsOn finds states on a shelf that may not be their first. Those on shelf 0
+// rowsIn finds states on a shelf that may not be their first. Those on shelf 0
 // have all their layers there.
-func (s *siteStates) rowsOn(shelf shelf, rows []int) ([]int, error) {
+func (s *siteStates) rowsIn(group group, rows []int) ([]int, error) {
 	there := slices.Repeat([]int{task.None}, len(rows))
 	for i, row := range rows {
-		if row>>rowBits == shelf.id {
+		if row>>rowBits == group.id {
 			there[i] = row & (1<<rowBits - 1)
 		}
 	}
-	if shelf.id == 0 || !slices.Contains(there, task.None) {
+	if group.id == 0 || !slices.Contains(there, task.None) {
 		return there, nil
 	}
 	err := s.run.each(func(found *sql.Rows) error {
@@ -154,7 +154,7 @@ func (s *siteStates) rowsOn(shelf shelf, rows []int) ([]int, error) {
 		return err
 	}, `SELECT wanted.key, other.row FROM json_each(?1) AS wanted
 		CROSS JOIN shelved AS first ON first.shelf_id = wanted.value >> ?2 AND first.row = wanted.value & ((1 << ?2) - 1)
-		CROSS JOIN shelved AS other ON other.shelf_id = ?3 AND other.prompt_key = first.prompt_key`, list(rows), rowBits, shelf.id)
+		CROSS JOIN shelved AS other ON other.shelf_id = ?3 AND other.prompt_key = first.prompt_key`, list(rows), rowBits, group.id)
 	return there, err
 }
 

@@ -13,7 +13,7 @@ func runOfThreeLayers(t *testing.T, batches ...Batch) *Run {
 	t.Helper()
 	r := must(OpenForWriting(t.TempDir()))
 	t.Cleanup(func() { _ = r.release() })
-	must(0, setItems(r, piece("x", 0)))
+	must(0, setItems(r, block("x", 0)))
 	must(0, r.SetModel(Model{Info: infer.Info{Layers: 3, Width: 1}}))
 	for _, batch := range batches {
 		must(0, r.Save(batch))
@@ -33,7 +33,7 @@ func captured(site, prompt string, base float32, layers ...int) Batch {
 func keyOf(prompt string) string { return Key(infer.Request{Prompt: prompt}) }
 
 func anchored(request, prompt string) Batch {
-	return Batch{Anchors: []Anchor{{Candidate(1), keyOf(request), new(Keys).Prompt(infer.Request{Prompt: prompt})}}}
+	return Batch{PositionRefs: []PositionRef{{Candidate(1), keyOf(request), new(Keys).Prompt(infer.Request{Prompt: prompt})}}}
 }
 
 func TestCopyAddsWhatIsLackingAndKeepsTheRest(t *testing.T) {

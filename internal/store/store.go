@@ -33,7 +33,7 @@ type Run struct {
 
 	db       *sql.DB
 	manifest Manifest
-	shelves  []shelf      // from 1
+	groups   []group      // from 1
 	lock     *flock.Flock // nil for a reader
 	madeDir  bool
 }
@@ -117,14 +117,14 @@ func (r *Run) connect() error {
 	if err := r.readManifest(); err != nil {
 		return err
 	}
-	return r.readShelves()
+	return r.readStateGroups()
 }
 
 // IsEmpty reports whether the run holds no work: no results and no answers.
 func (r *Run) IsEmpty() (bool, error) {
 	var empty bool
 	err := r.db.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM answers) AND NOT EXISTS (SELECT 1 FROM prompts)`).Scan(&empty)
-	return empty && len(r.shelves) == 0, err
+	return empty && len(r.groups) == 0, err
 }
 
 // Close closes the run. A writer that leaves it empty removes it, so that a

@@ -19,7 +19,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func piece(key string, places ...int64) task.Group {
+func block(key string, places ...int64) task.Group {
 	group := task.Group{Key: key, Cluster: key, Weight: 1}
 	for _, place := range places {
 		group.Items = append(group.Items, task.Item{ID: string(rune('a' + place)), Order: place})
@@ -27,9 +27,9 @@ func piece(key string, places ...int64) task.Group {
 	return group
 }
 
-func setItems(r *Run, pieces ...task.Group) error {
+func setItems(r *Run, blocks ...task.Group) error {
 	return r.SetItems("test", &Data{}, func(yield func(task.Group, error) bool) {
-		for _, p := range pieces {
+		for _, p := range blocks {
 			if !yield(p, nil) {
 				return
 			}
@@ -43,7 +43,7 @@ func newRun(t *testing.T) *Run {
 	t.Helper()
 	r := must(OpenForWriting(filepath.Join(t.TempDir(), "a run #1 100%")))
 	t.Cleanup(func() { _ = r.release() })
-	must(0, setItems(r, piece("x", 0), piece("y", 1, 3), piece("x", 2, 4)))
+	must(0, setItems(r, block("x", 0), block("y", 1, 3), block("x", 2, 4)))
 	must(0, r.SetModel(Model{Info: infer.Info{Layers: 1, Width: 2}}))
 	must(0, saveState(r, "first", 1))
 	return r
@@ -84,9 +84,9 @@ func TestPiecesJoinAndItemsKeepTheDatasOrder(t *testing.T) {
 func TestRepeatedItemIsRefused(t *testing.T) {
 	r := must(OpenForWriting(t.TempDir()))
 	defer r.Close()
-	twice := piece("y", 1)
+	twice := block("y", 1)
 	twice.Items[0].ID = "a"
-	wantBadInput(t, setItems(r, piece("x", 0), twice), "item a twice")
+	wantBadInput(t, setItems(r, block("x", 0), twice), "item a twice")
 }
 
 func TestSecondWriterIsRefused(t *testing.T) {
@@ -96,7 +96,7 @@ func TestSecondWriterIsRefused(t *testing.T) {
 
 func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
 	r := newRun(t)
-	must(0, os.WriteFile(r.layerFile(shelf{}, 0), append(must(os.ReadFile(r.layerFile(shelf{}, 0))), 1, 2, 3), 0o600))
+	must(0, os.WriteFile(r.layerFile(group{}, 0), append(must(os.ReadFile(r.layerFile(group{}, 0))), 1, 2, 3), 0o600))
 	must(0, saveState(r, "second", 2))
 	rows := must(r.Rows([]string{Key(infer.Request{Prompt: "second"}), "absent", Key(infer.Request{Prompt: "first"})}))
 	if !slices.Equal(rows, []int{1, task.None, 0}) {
@@ -109,7 +109,7 @@ func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
 
 func TestLostStatesAreNeverReadAsZeros(t *testing.T) {
 	r := newRun(t)
-	must(0, os.Truncate(r.layerFile(shelf{}, 0), 4))
+	must(0, os.Truncate(r.layerFile(group{}, 0), 4))
 	_, err := r.Read(0, []int{0})
 	wantBadInput(t, err, "layer-000.f32 is damaged")
 	wantBadInput(t, saveState(r, "second", 2), "layer-000.f32 is damaged")
@@ -140,9 +140,9 @@ func TestHashesNeverChange(t *testing.T) {
 		t.Errorf("the request's key is %s, want %s", key, want)
 	}
 	var whole, inPieces Digest
-	whole.Add(piece("x", 0, 1))
-	inPieces.Add(piece("x", 1))
-	inPieces.Add(piece("x", 0))
+	whole.Add(block("x", 0, 1))
+	inPieces.Add(block("x", 1))
+	inPieces.Add(block("x", 0))
 	if want := "8ff27bf735c4f40f01661eedd335c0754e55f3a6feb60cd8789fe07ed6c6155e"; whole.Sum() != want || inPieces.Sum() != want {
 		t.Errorf("the data's hashes are %s and %s, want %s", whole.Sum(), inPieces.Sum(), want)
 	}

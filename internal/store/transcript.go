@@ -32,16 +32,16 @@ type Step struct {
 }
 
 // Transcript gathers an item's answers with their exact requests.
-func (f *View) Transcript(entry Entry) (Transcript, error) {
-	exchanges, err := f.ExchangesOf(entry)
+func (v *View) Transcript(entry Entry) (Transcript, error) {
+	exchanges, err := v.ExchangesOf(entry)
 	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []Asking{}}
 	for h, answer := range entry.Answers {
-		for number, v := range answer {
-			asking := Asking{Harness: f.Stored[h].Name, Number: number, Of: len(answer), Variant: v, Steps: []Step{}}
-			for _, key := range v.Requests {
-				asking.Steps = append(asking.Steps, Step(exchanges[key]))
+		for number, variant := range answer {
+			log := Asking{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Step{}}
+			for _, key := range variant.Requests {
+				log.Steps = append(log.Steps, Step(exchanges[key]))
 			}
-			t.Answers = append(t.Answers, asking)
+			t.Answers = append(t.Answers, log)
 		}
 	}
 	return t, err
@@ -64,15 +64,15 @@ type Disagreement struct {
 
 // Disagreements compares the two chosen harnesses. They agree on an item if
 // every option has the same share of the picks, which holds if neither picked.
-func (f *View) Disagreements(ctx context.Context) (*Disagreements, error) {
-	if len(f.Stored) != 2 {
-		return nil, usererr.Errorf("--disagree compares two harnesses, not %d; name each with --harness", len(f.Stored))
+func (v *View) Disagreements(ctx context.Context) (*Disagreements, error) {
+	if len(v.Stored) != 2 {
+		return nil, usererr.Errorf("--disagree compares two harnesses, not %d; name each with --harness", len(v.Stored))
 	}
-	if desc := f.Benchmark.Describe(); desc.OwnOnly {
+	if desc := v.Benchmark.Describe(); desc.OwnOnly {
 		return nil, usererr.Errorf("--disagree compares picks, and %s has only scores; `fairprobe flips` compares those", desc.Name)
 	}
-	d := &Disagreements{Harnesses: f.Names(), Items: []Disagreement{}}
-	for entry, err := range f.Items(ctx) {
+	d := &Disagreements{Harnesses: v.Names(), Items: []Disagreement{}}
+	for entry, err := range v.Items(ctx) {
 		if err != nil {
 			return nil, err
 		}

@@ -25,16 +25,16 @@ type UnpickedReply struct {
 }
 
 // Unpicked goes through the chosen harnesses whose answers are replies.
-func (f *View) Unpicked(ctx context.Context) (*Unpicked, error) {
-	hasReplies := make([]bool, len(f.Recipes))
-	for h, recipe := range f.Recipes {
+func (v *View) Unpicked(ctx context.Context) (*Unpicked, error) {
+	hasReplies := make([]bool, len(v.Recipes))
+	for h, recipe := range v.Recipes {
 		hasReplies[h] = recipe.Parses() || recipe.Reasons()
 	}
 	if !slices.Contains(hasReplies, true) {
-		return nil, usererr.Errorf("%s has no replies under these harnesses; generate, reason and import give some", f.Dir)
+		return nil, usererr.Errorf("%s has no replies under these harnesses; generate, reason and import give some", v.Dir)
 	}
 	u := &Unpicked{Without: []UnpickedReply{}}
-	for entry, err := range f.Items(ctx) {
+	for entry, err := range v.Items(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -43,9 +43,10 @@ func (f *View) Unpicked(ctx context.Context) (*Unpicked, error) {
 				continue
 			}
 			u.Replies += len(answer)
-			for n, v := range answer {
-				if v.Outcome != task.Picked {
-					u.Without = append(u.Without, UnpickedReply{entry.ID, f.Stored[h].Name, n, v.Outcome, v.Text, v.Error})
+			for n, reply := range answer {
+				if reply.Outcome != task.Picked {
+					u.Without = append(u.Without,
+						UnpickedReply{entry.ID, v.Stored[h].Name, n, reply.Outcome, reply.Text, reply.Error})
 				}
 			}
 		}

@@ -35,11 +35,11 @@ func OpenView(dir string, harnesses ...string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := ViewOf(run, harnesses)
+	v, err := ViewOf(run, harnesses)
 	if err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
-	return f, nil
+	return v, nil
 }
 
 func ViewOf(run *Run, harnesses []string) (*View, error) {
@@ -82,36 +82,36 @@ func ReadRecipes(run *Run) ([]Harness, []harness.Recipe, error) {
 }
 
 // Names lists the chosen harnesses.
-func (f *View) Names() []string {
-	names := make([]string, len(f.Stored))
-	for i, h := range f.Stored {
+func (v *View) Names() []string {
+	names := make([]string, len(v.Stored))
+	for i, h := range v.Stored {
 		names[i] = h.Name
 	}
 	return names
 }
 
 // Answers returns the run as the analyses see it.
-func (f *View) Answers(ctx context.Context) task.Run {
+func (v *View) Answers(ctx context.Context) task.Run {
 	var groups iter.Seq2[task.Scored, error] = func(yield func(task.Scored, error) bool) {
-		for group, err := range Until(ctx, f.Groups(f.Stored)) {
-			f.markLogOdds(group.Scored)
+		for group, err := range Until(ctx, v.Groups(v.Stored)) {
+			v.markLogOdds(group.Scored)
 			if !yield(group.Scored, err) {
 				return
 			}
 		}
 	}
-	if calibrate := f.Benchmark.Describe().Calibrate; calibrate != nil {
+	if calibrate := v.Benchmark.Describe().Calibrate; calibrate != nil {
 		groups = calibrate(groups)
 	}
 	return task.Run{
-		Benchmark: f.Benchmark, Harnesses: f.Names(), Runnable: f.Runnable(), Groups: groups, Unchecked: f.Unchecked,
+		Benchmark: v.Benchmark, Harnesses: v.Names(), Runnable: v.Runnable(), Groups: groups, Unchecked: v.Unchecked,
 	}
 }
 
 // markLogOdds adds what a stored answer does not say of its log-probabilities.
-func (f *View) markLogOdds(group task.Scored) {
+func (v *View) markLogOdds(group task.Scored) {
 	for h, answers := range group.Answers {
-		if !f.Recipes[h].GivesLogOdds() {
+		if !v.Recipes[h].GivesLogOdds() {
 			continue
 		}
 		for _, answer := range answers {
@@ -123,9 +123,9 @@ func (f *View) markLogOdds(group task.Scored) {
 }
 
 // Runnable lists the chosen harnesses as --harness takes them, with "" for an import.
-func (f *View) Runnable() []string {
-	names := make([]string, len(f.Recipes))
-	for i, recipe := range f.Recipes {
+func (v *View) Runnable() []string {
+	names := make([]string, len(v.Recipes))
+	for i, recipe := range v.Recipes {
 		if recipe.Method != harness.Imported {
 			names[i] = recipe.InFull()
 		}
@@ -134,60 +134,60 @@ func (f *View) Runnable() []string {
 }
 
 // Items streams the items in the data's order, with the chosen harnesses' answers.
-func (f *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
-	return Until(ctx, f.Entries(f.Stored))
+func (v *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
+	return Until(ctx, v.Entries(v.Stored))
 }
 
 // StatesAt returns the states at one of Sites, with the layers that all states
 // of the chosen harnesses have.
-func (f *View) StatesAt(site string) (task.States, error) { return f.Run.StatesAt(site, f.Stored) }
+func (v *View) StatesAt(site string) (task.States, error) { return v.Run.StatesAt(site, v.Stored) }
 
 // CheckModel refuses a model that does not compute what the run's did.
-func (f *View) CheckModel(info infer.Info) error {
-	stored := f.Manifest().Model
+func (v *View) CheckModel(info infer.Info) error {
+	stored := v.Manifest().Model
 	for _, d := range [][3]string{
 		{"weights", DescribeWeights(*stored), DescribeWeights(Model{Info: info})},
 		{"adapter", cmp.Or(stored.Adapter, "none"), cmp.Or(info.Adapter, "none")},
 		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(info.Exact)},
 	} {
 		if d[1] != d[2] {
-			return usererr.Errorf("this is not the model of %s, which is %s (%s: it has %s, not %s)", f.Dir, stored.Name, d[0], d[1], d[2])
+			return usererr.Errorf("this is not the model of %s, which is %s (%s: it has %s, not %s)", v.Dir, stored.Name, d[0], d[1], d[2])
 		}
 	}
 	if how := stored.Fingerprint.Difference(info.Fingerprint); how != "" {
-		return usererr.Errorf("the server has other weights than the model of %s, under the same name (%s)", f.Dir, how)
+		return usererr.Errorf("the server has other weights than the model of %s, under the same name (%s)", v.Dir, how)
 	}
 	return nil
 }
 
 // ExchangesOf returns, by key, the requests behind an item's answers.
-func (f *View) ExchangesOf(entry Entry) (map[string]Exchange, error) {
+func (v *View) ExchangesOf(entry Entry) (map[string]Exchange, error) {
 	var keys []string
 	for _, answer := range entry.Answers {
-		for _, v := range answer {
-			keys = append(keys, v.Requests...)
+		for _, variant := range answer {
+			keys = append(keys, variant.Requests...)
 		}
 	}
 	if keys == nil {
 		return nil, nil
 	}
-	return f.Exchanges(keys)
+	return v.Exchanges(keys)
 }
 
 // PlaceOf returns the place of the harness that a user means by name, or -1. Where
 // a pilot fitted the defaults, letter and generate mean those.
-func (f *View) PlaceOf(name string) int {
+func (v *View) PlaceOf(name string) int {
 	spellings := []string{name}
 	if recipe, err := harness.Parse(name, ""); err == nil {
-		spellings = append(spellings, StoredName(f.Recipes, recipe))
+		spellings = append(spellings, StoredName(v.Recipes, recipe))
 	}
-	for _, fitted := range f.Manifest().Defaults {
+	for _, fitted := range v.Manifest().Defaults {
 		if method, _, _ := strings.Cut(fitted, ","); method == name {
 			spellings = append(spellings, fitted)
 		}
 	}
 	for _, spelling := range spellings {
-		if at := slices.Index(f.Names(), spelling); at >= 0 {
+		if at := slices.Index(v.Names(), spelling); at >= 0 {
 			return at
 		}
 	}
@@ -207,7 +207,7 @@ func StoredName(stored []harness.Recipe, recipe harness.Recipe) string {
 }
 
 // Whole returns the same open run with all its harnesses. Closing either closes both.
-func (f *View) Whole() (*View, error) { return ViewOf(f.Run, nil) }
+func (v *View) Whole() (*View, error) { return ViewOf(v.Run, nil) }
 
 // DescribeWeights falls back on the name, since not every server gives a hash.
 func DescribeWeights(model Model) string {

@@ -18,19 +18,19 @@ import (
 // FloatSize is the bytes that one value of a state takes on disk.
 const FloatSize = 4
 
-// A shelf holds states of one site that have the same layers. Each layer is a
+// A group holds states of one site that have the same layers. Each layer is a
 // file of little-endian float32 rows, so that a probe reads it without the others.
 //
 // Shelf 0 has every layer at the last token, and is indexed by the manifest and
 // the prompts. The others have tables that earlier releases leave alone.
-type shelf struct {
+type group struct {
 	id     int
 	site   string
 	layers []int
 	rows   int
 }
 
-const shelvesSchema = `
+const statesSchema = `
 CREATE TABLE IF NOT EXISTS shelves (id INTEGER PRIMARY KEY, site TEXT NOT NULL, layers TEXT NOT NULL, rows INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS shelved (
 	shelf_id INTEGER NOT NULL, prompt_key TEXT NOT NULL, row INTEGER NOT NULL, PRIMARY KEY (shelf_id, prompt_key)) WITHOUT ROWID;
@@ -39,20 +39,20 @@ CREATE TABLE IF NOT EXISTS anchors (
 	site TEXT NOT NULL, request_key TEXT NOT NULL, prompt_key TEXT NOT NULL, PRIMARY KEY (site, request_key)) WITHOUT ROWID;
 `
 
-// allShelves lists the shelves in the order of their ids, from 0.
-func (r *Run) allShelves() []shelf {
-	first := shelf{site: SiteLast, rows: r.manifest.States}
+// allGroups lists the shelves in the order of their ids, from 0.
+func (r *Run) allGroups() []group {
+	first := group{site: SiteLast, rows: r.manifest.States}
 	if r.manifest.Model != nil {
 		for layer := range r.manifest.Model.Layers {
 			first.layers = append(first.layers, layer)
 		}
 	}
-	return append([]shelf{first}, r.shelves...)
+	return append([]group{first}, r.groups...)
 }
 
-// shelvesOf lists a site's shelves that hold anything.
-func (r *Run) shelvesOf(site string) []shelf {
-	return slices.DeleteFunc(r.allShelves(), func(s shelf) bool { return s.site != site || s.rows == 0 })
+// groupsAt lists a site's shelves that hold anything.
+func (r *Run) groupsAt(site string) []group {
+	return slices.DeleteFunc(r.allGroups(), func(s group) bool { return s.site != site || s.rows == 0 })
 }
 
 func (r *Run) hasShelfTables() (has bool, err error) {
@@ -60,27 +60,27 @@ func (r *Run) hasShelfTables() (has bool, err error) {
 	return has, err
 }
 
-func (r *Run) readShelves() error {
+func (r *Run) readStateGroups() error {
 	if has, err := r.hasShelfTables(); err != nil || !has {
 		return err
 	}
 	return r.each(func(rows *sql.Rows) error {
-		var s shelf
+		var s group
 		var layers []byte
 		if err := rows.Scan(&s.id, &s.site, &layers, &s.rows); err != nil {
 			return err
 		}
-		if s.id != len(r.shelves)+1 || r.manifest.Model == nil || !slices.Contains(SiteNames(), s.site) {
+		if s.id != len(r.groups)+1 || r.manifest.Model == nil || !slices.Contains(SiteNames(), s.site) {
 			return fmt.Errorf("the index of its hidden states is damaged at shelf %d", s.id)
 		}
 		err := json.Unmarshal(layers, &s.layers)
-		r.shelves = append(r.shelves, s)
+		r.groups = append(r.groups, s)
 		return err
 	}, `SELECT id, site, layers, rows FROM shelves ORDER BY id`)
 }
 
 // index is a query for the shelf's prompt keys and rows.
-func (s shelf) index() string {
+func (s group) index() string {
 	if s.id == 0 {
 		return `(SELECT key AS prompt_key, state_row AS row FROM prompts WHERE state_row IS NOT NULL)`
 	}
@@ -88,7 +88,7 @@ func (s shelf) index() string {
 }
 
 // find calls found with the row of each of the prompts that the shelf holds.
-func (r *Run) find(s shelf, promptKeys []string, found func(i, row int)) error {
+func (r *Run) find(s group, promptKeys []string, found func(i, row int)) error {
 	return r.each(func(rows *sql.Rows) error {
 		var i, row int
 		err := rows.Scan(&i, &row)
@@ -97,7 +97,7 @@ func (r *Run) find(s shelf, promptKeys []string, found func(i, row int)) error {
 	}, `SELECT wanted.key, row FROM json_each(?) AS wanted CROSS JOIN `+s.index()+` ON prompt_key = wanted.value`, list(promptKeys))
 }
 
-func (r *Run) layerFile(s shelf, layer int) string {
+func (r *Run) layerFile(s group, layer int) string {
 	folder := filepath.Join(r.Dir, statesFolder)
 	if s.id > 0 {
 		folder = filepath.Join(folder, fmt.Sprintf("%d-%s", s.id, s.site))
@@ -114,40 +114,40 @@ type keyedState struct {
 // saveStates stores states in change's transaction. It syncs the rows before the
 // database counts them. Rows that a crash left uncounted are overwritten.
 func (r *Run) saveStates(states []keyedState, change func(*transaction) error) error {
-	shelves, added := r.allShelves(), map[int][]keyedState{}
+	groups, added := r.allGroups(), map[int][]keyedState{}
 	for _, state := range states {
 		layers := slices.Sorted(maps.Keys(state.layers))
-		id := slices.IndexFunc(shelves, func(s shelf) bool { return s.site == state.site && slices.Equal(s.layers, layers) })
+		id := slices.IndexFunc(groups, func(s group) bool { return s.site == state.site && slices.Equal(s.layers, layers) })
 		if id < 0 {
-			id = len(shelves)
-			shelves = append(shelves, shelf{id: id, site: state.site, layers: layers})
+			id = len(groups)
+			groups = append(groups, group{id: id, site: state.site, layers: layers})
 		}
 		added[id] = append(added[id], state)
 	}
 	for id, states := range added {
-		if err := r.appendRows(shelves[id], states); err != nil {
+		if err := r.appendRows(groups[id], states); err != nil {
 			return fmt.Errorf("saving hidden states: %w", err)
 		}
 	}
 	manifest := r.manifest
 	err := r.writeWith(&manifest, func(tx *transaction) error {
 		for id, states := range added {
-			if err := tx.shelve(&shelves[id], states); err != nil {
+			if err := tx.indexStates(&groups[id], states); err != nil {
 				return err
 			}
 		}
-		manifest.States = shelves[0].rows
+		manifest.States = groups[0].rows
 		return change(tx)
 	})
 	if err == nil {
-		r.shelves = shelves[1:]
+		r.groups = groups[1:]
 	}
 	return err
 }
 
-func (tx *transaction) shelve(s *shelf, states []keyedState) (err error) {
+func (tx *transaction) indexStates(s *group, states []keyedState) (err error) {
 	if s.id > 0 && s.rows == 0 {
-		if _, err := tx.Exec(shelvesSchema); err != nil {
+		if _, err := tx.Exec(statesSchema); err != nil {
 			return err
 		}
 	}
@@ -169,7 +169,7 @@ func (tx *transaction) shelve(s *shelf, states []keyedState) (err error) {
 	return err
 }
 
-func (r *Run) appendRows(s shelf, states []keyedState) error {
+func (r *Run) appendRows(s group, states []keyedState) error {
 	if err := os.MkdirAll(filepath.Dir(r.layerFile(s, 0)), 0o777); err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func writeSynced(path string, data []byte, offset int64) (err error) {
 }
 
 // readRows reads one layer of the shelf's rows[i] into into(i), and skips negative rows.
-func (r *Run) readRows(s shelf, layer int, rows []int, into func(i int) []float32) error {
+func (r *Run) readRows(s group, layer int, rows []int, into func(i int) []float32) error {
 	file, err := os.Open(r.layerFile(s, layer))
 	if err != nil {
 		return usererr.Errorf("reading hidden states: %v", err)

@@ -14,9 +14,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A piece is some items of one group, compressed together since they repeat one
+// An item block is some items of one group, compressed together since they repeat one
 // another. Format 1 holds a JSON array. Decoding that was most of an analysis's
-// time, so format 2 holds the byte packedPiece, the number of items, and for each:
+// time, so format 2 holds the byte packedBlock, the number of items, and for each:
 //
 //	order, correct, unknown, target, side   numbers
 //	id, context, question, prompt           texts
@@ -25,7 +25,7 @@ import (
 //	every other field                       a text of JSON, empty if there are none
 //
 // A number is a signed varint, and a text is its length and its bytes.
-const packedPiece = 2
+const packedBlock = 2
 
 // The options are valid, so neither fails.
 var (
@@ -51,14 +51,14 @@ func (p *packer) texts(texts ...string) {
 	}
 }
 
-type pieceWriter struct {
+type blockWriter struct {
 	packer
 	pairs packer
 	keys  []string // of the last item's slices, sorted
 }
 
-func (p *pieceWriter) write(items []task.Item) ([]byte, error) {
-	p.data = append(p.data[:0], packedPiece)
+func (p *blockWriter) write(items []task.Item) ([]byte, error) {
+	p.data = append(p.data[:0], packedBlock)
 	p.numbers(len(items))
 	var rest task.Item
 	for _, item := range items {
@@ -84,7 +84,7 @@ func (p *pieceWriter) write(items []task.Item) ([]byte, error) {
 }
 
 // slices sorts the keys only when they change.
-func (p *pieceWriter) slices(values map[string]string) {
+func (p *blockWriter) slices(values map[string]string) {
 	p.pairs.data = p.pairs.data[:0]
 	written := 0
 	for _, key := range p.keys {
@@ -134,16 +134,16 @@ func (u *unpacker) text() (text string) {
 	return text
 }
 
-// A pieceReader copies ids and slices. Analyses hold on to those, and would
-// otherwise keep every piece's prompts in memory.
-type pieceReader struct {
+// A blockReader copies ids and slices. Analyses hold on to those, and would
+// otherwise keep every block's prompts in memory.
+type blockReader struct {
 	buffer []byte
 	known  map[string]map[string]string // slices by their packed form; cloning is quicker than building
 }
 
-func newPieceReader() *pieceReader { return &pieceReader{known: map[string]map[string]string{}} }
+func newBlockReader() *blockReader { return &blockReader{known: map[string]map[string]string{}} }
 
-func (r *pieceReader) slices(from *unpacker) map[string]string {
+func (r *blockReader) slices(from *unpacker) map[string]string {
 	packed := from.text()
 	values, ok := r.known[packed]
 	if !ok && packed != "" {
@@ -158,11 +158,11 @@ func (r *pieceReader) slices(from *unpacker) map[string]string {
 	return maps.Clone(values)
 }
 
-func (r *pieceReader) read(piece []byte) (items []task.Item, err error) {
-	if r.buffer, err = decompressor.DecodeAll(piece, r.buffer[:0]); err != nil {
+func (r *blockReader) read(block []byte) (items []task.Item, err error) {
+	if r.buffer, err = decompressor.DecodeAll(block, r.buffer[:0]); err != nil {
 		return nil, err
 	}
-	if len(r.buffer) == 0 || r.buffer[0] != packedPiece {
+	if len(r.buffer) == 0 || r.buffer[0] != packedBlock {
 		err = json.Unmarshal(r.buffer, &items)
 		return items, err
 	}
@@ -174,12 +174,12 @@ func (r *pieceReader) read(piece []byte) (items []task.Item, err error) {
 		}
 	}
 	if u.damaged || u.data != "" {
-		return nil, errors.New("a piece of the items is damaged")
+		return nil, errors.New("a block of the items is damaged")
 	}
 	return items, nil
 }
 
-func (r *pieceReader) readItem(u *unpacker, into *task.Item) error {
+func (r *blockReader) readItem(u *unpacker, into *task.Item) error {
 	item := task.Item{
 		Order: int64(u.number()), Correct: u.number(), Unknown: u.number(), Target: u.number(), Side: u.number(),
 		ID: strings.Clone(u.text()), Context: u.text(), Question: u.text(), Prompt: u.text(),
