@@ -173,7 +173,7 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	}
 	cramped(t, 4, "export", run, "--out", dir+"/link")
 	cramped(t, 4, "report", run, "--probes", "none", "--out", dir+"/kept.html")
-	if kept, _ := os.ReadFile(dir + "/kept.html"); string(kept) != "earlier" || exists(dir+"/*.partial")() {
+	if kept, _ := os.ReadFile(dir + "/kept.html"); string(kept) != "earlier" || exists(dir+"/.*.incomplete")() {
 		t.Errorf("a failed write left a part, or %d bytes in place of the earlier file", len(kept))
 	}
 }

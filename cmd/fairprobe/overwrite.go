@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,14 +14,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// runFiles are the names in a run's folder that hold the run and its stored analyses.
-var runFiles = []string{
-	"run.db", "run.db-journal", "run.db-wal", "run.db-shm", "run.lock", store.StudyFile, "states",
-	"probes", "lens.json", "lens.lock", "steer", "steer.json", "debias", "debias.json", "shortcut.json",
-}
-
 // sourceExtensions are those of the files that are read from a folder of data or a checkpoint.
-var sourceExtensions = append([]string{".parquet", ".yaml", ".yml", ".tar", ".tgz", ".safetensors"}, records.TableExtensions...)
+var sourceExtensions = append(
+	[]string{".parquet", ".yaml", ".yml", ".tar", ".tgz", ".safetensors"}, records.TableExtensions...)
 
 // guardOutputs refuses, before any work, an output flag that would destroy a
 // run's files or an input. Any other argument that names a path is an input.
@@ -82,7 +76,7 @@ func checkOutput(path string, inputs []string) error {
 	}
 	target := resolved(path)
 	for part := target; part != filepath.Dir(part); part = filepath.Dir(part) {
-		if dir := filepath.Dir(part); slices.Contains(runFiles, strings.ToLower(filepath.Base(part))) && store.IsRun(dir) {
+		if dir := filepath.Dir(part); store.IsReserved(filepath.Base(part)) && store.IsRun(dir) {
 			return usererr.Errorf("writing %s would overwrite the run %s, whose %s is its own; choose another name",
 				path, dir, filepath.Base(part))
 		}

@@ -48,7 +48,7 @@ func (r *answerer) openGroup(group store.Group) []*openAnswer {
 				r.counter.add(false)
 				continue
 			}
-			answer.saved.Group, answer.saved.Place, answer.saved.Harness = group.ID, item.Order, stored.ID
+			answer.saved = group.Answered(i, stored, answer.saved.Answer)
 			answers = append(answers, answer)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A wantedState is the state of a prompt, under the edits that come with it.
+// A wantedState is the activations at a prompt's end, under the edits that come with it.
 type wantedState struct {
 	site    string // as it is read
 	request infer.Request
@@ -23,7 +23,8 @@ func (c CaptureSpec) inPrompt(h *harness.Harness, item task.Item, variant int, f
 	for _, site := range c.Sites {
 		switch site {
 		case store.SiteLast, store.SiteMean:
-			wanted = append(wanted, wantedState{site, infer.Request{Prompt: first.Prompt, Tokens: first.Tokens, Edits: first.Edits}})
+			whole := infer.Request{Prompt: first.Prompt, Tokens: first.Tokens, Edits: first.Edits}
+			wanted = append(wanted, wantedState{site, whole})
 		case store.SiteCandidates:
 			edits, known := editsBeforeEnd(first.Edits)
 			if !known {
@@ -31,7 +32,8 @@ func (c CaptureSpec) inPrompt(h *harness.Harness, item task.Item, variant int, f
 			}
 			ends := h.CandidateEnds(item, variant, first.Prompt)
 			for _, option := range slices.Sorted(maps.Keys(ends)) {
-				wanted = append(wanted, wantedState{store.Candidate(option), infer.Request{Prompt: first.Prompt[:ends[option]], Edits: edits}})
+				cut := infer.Request{Prompt: first.Prompt[:ends[option]], Edits: edits}
+				wanted = append(wanted, wantedState{store.Candidate(option), cut})
 			}
 		}
 	}
@@ -54,7 +56,8 @@ func (c CaptureSpec) afterReply(h *harness.Harness, first infer.Request, reply s
 	if !slices.Contains(c.Sites, store.SiteReasoned) || !h.Reasons() || first.Generate == nil {
 		return nil
 	}
-	return []wantedState{{store.SiteReasoned, infer.Request{Prompt: h.AfterReasons(first.Prompt, reply), Edits: first.Edits}}}
+	reasoned := infer.Request{Prompt: h.AfterReasons(first.Prompt, reply), Edits: first.Edits}
+	return []wantedState{{store.SiteReasoned, reasoned}}
 }
 
 // lacking returns the key of each state's prompt, and the layers that the run lacks of it.
@@ -74,8 +77,10 @@ func (c CaptureSpec) lacking(run *store.Run, wanted []wantedState) (keys []strin
 			return nil, nil, err
 		}
 		for j, i := range at {
-			if layers[i] = c.Layers; held[j] != nil {
-				layers[i] = slices.DeleteFunc(slices.Clone(c.Layers), func(layer int) bool { return slices.Contains(held[j], layer) })
+			layers[i] = c.Layers
+			if held[j] != nil {
+				isHeld := func(layer int) bool { return slices.Contains(held[j], layer) }
+				layers[i] = slices.DeleteFunc(slices.Clone(c.Layers), isHeld)
 			}
 		}
 	}

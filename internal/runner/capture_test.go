@@ -211,13 +211,3 @@ func TestProgressCountsStoredResultsAsTakingNoTime(t *testing.T) {
 		t.Errorf("did %+v, and told %v", tally, last)
 	}
 }
-
-func TestLayerLists(t *testing.T) {
-	if got := FormatLayers(must(ParseLayers("12, 0,8-11,9,14"))); got != "0,8-12,14" {
-		t.Errorf("got %s", got)
-	}
-	for _, text := range []string{"", "-1", "3-1", "1,,2", "a", "1-", "0-99999999999"} {
-		_, err := ParseLayers(text)
-		wantBadInput(t, err, "such as 0,8-12")
-	}
-}

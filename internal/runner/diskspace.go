@@ -15,7 +15,7 @@ import (
 // freeBytes is replaced in tests.
 var freeBytes = freeDiskSpace
 
-// checkCapture refuses a site that no harness has, and states that the disk cannot hold.
+// checkCapture refuses a site that no harness has, and activations that the disk cannot hold.
 func (r *Running) checkCapture(ctx context.Context) error {
 	if len(r.session.capture.Sites) == 0 {
 		return nil
@@ -30,7 +30,7 @@ func (r *Running) checkCapture(ctx context.Context) error {
 	} {
 		isThere := slices.ContainsFunc(typical, func(w wantedState) bool { return store.CapturedAs(w.site) == site })
 		if slices.Contains(r.session.capture.Sites, site) && !isThere {
-			return usererr.Errorf("--site %s: %s", site, why)
+			return usererr.Errorf("site %s: %s", site, why)
 		}
 	}
 
@@ -45,14 +45,14 @@ func (r *Running) checkCapture(ctx context.Context) error {
 	if err != nil || rows*layerBytes <= free {
 		return err
 	}
-	return usererr.Errorf("the hidden states need about %s, and the disk of %s has %s free (%s items at %s, %d layers, %s a layer); "+
-		"capture fewer with --layers, --site or --sample, or choose another --out",
+	return usererr.Errorf("the hidden states need about %s, and the disk of %s has %s free "+
+		"(%s items at %s, %d layers, %s a layer); capture fewer layers, sites or items, or choose another folder",
 		humanize.Bytes(rows*layerBytes), r.run.Dir, humanize.Bytes(free), humanize.Comma(int64(manifest.Data.Items)),
 		strings.Join(r.session.capture.Sites, " and "), len(r.session.capture.Layers), humanize.Bytes(layerBytes))
 }
 
 // countLackingRows counts the rows that the layer files will gain. Items and
-// harnesses share prompts, so it words them all. Past limit it extrapolates.
+// harnesses share prompts, so it builds them all. Past limit it extrapolates.
 func (r *Running) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
 	seen, items := map[string]bool{}, uint64(0)
 	for group, err := range store.Until(ctx, r.run.Groups(nil)) {
@@ -78,14 +78,15 @@ func (r *Running) countLackingRows(ctx context.Context, limit uint64) (rows uint
 			}
 		}
 		const enoughItems = 10_000
-		if items += uint64(len(group.Items)); rows > limit && items >= enoughItems {
+		items += uint64(len(group.Items))
+		if rows > limit && items >= enoughItems {
 			return uint64(float64(rows) * float64(r.run.Manifest().Data.Items) / float64(items)), nil
 		}
 	}
 	return rows, nil
 }
 
-// statesOf foresees an item's states without the model.
+// statesOf lists the activations that an item needs, without the model.
 func (r *Running) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
 	var wanted []wantedState
 	for _, h := range r.harnesses {

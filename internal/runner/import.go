@@ -64,10 +64,11 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if job.Source, err = inherit(job.Source, run.Manifest().Data); err != nil {
 		return counts, err
 	}
-	if err := (Spec{Benchmark: job.Benchmark, Source: job.Source}).matchItems(ctx, run, job.Reader.Progress); err != nil {
+	items := Spec{Benchmark: job.Benchmark, Source: job.Source}
+	if err := items.matchItems(ctx, run, job.Reader.Progress); err != nil {
 		return counts, err
 	}
-	stored, recipes, err := store.ReadRecipes(run)
+	stored, recipes, err := run.ReadRecipes()
 	if err != nil {
 		return counts, err
 	}
@@ -80,7 +81,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 
 	if len(stored) == 0 {
 		// Marked now, the new answers need no second reading.
-		if err := refreshPicks(ctx, run, nil); err != nil {
+		if err := refreshPicks(ctx, run, job.Reader.Progress.Note); err != nil {
 			return counts, err
 		}
 	}
@@ -93,7 +94,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	}
 	counts.Items = run.Manifest().Data.Items
 	err = run.Import(name, func(importer *store.Importer) (json.RawMessage, error) {
-		recipe, err := job.fill(ctx, importer, reading.Recipe, files, &counts)
+		recipe, err := job.importFiles(ctx, importer, reading.Recipe, files, &counts)
 		switch {
 		case err != nil:
 			return nil, err
@@ -103,7 +104,8 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 			return nil, usererr.Errorf("%s already has a harness %q with another parser or judge; choose another --name",
 				job.Out, job.Name)
 		case earlier >= 0:
-			return nil, usererr.Errorf("%s already has a harness %q with other answers; choose another --name", job.Out, job.Name)
+			return nil, usererr.Errorf("%s already has a harness %q with other answers; choose another --name",
+				job.Out, job.Name)
 		}
 		return json.Marshal(recipe)
 	})
@@ -113,7 +115,7 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 	if err := refreshPicks(context.WithoutCancel(ctx), run, job.Reader.Progress.Note); err != nil {
 		return counts, err
 	}
-	imported, err := store.ViewOf(run, []string{job.Name})
+	imported, err := run.View(job.Name)
 	if err != nil {
 		return counts, err
 	}
@@ -131,26 +133,26 @@ func inherit(source task.Source, data store.Data) (_ task.Source, err error) {
 	return source, err
 }
 
-// A filling is an import under way.
-type filling struct {
+// A replyImporter parses replies, stores them as answers, and counts and hashes them.
+type replyImporter struct {
 	Import
-	importer *store.Importer
-	recipe   harness.Recipe
-	counts   *Imported
-	hash     [sha256.Size]byte // whatever the order of the lines
-	line     []byte
-	// strangers holds replies to no item of the run, by a hash of the id: with
+	into   *store.Importer
+	recipe harness.Recipe
+	counts *Imported
+	hash   [sha256.Size]byte // whatever the order of the lines
+	line   []byte
+	// unmatchedIDs holds replies to no item of the run, by a hash of the id: with
 	// --sample they may be nearly all of a large file.
-	strangers map[uint64]struct{}
-	seed      maphash.Seed
+	unmatchedIDs map[uint64]struct{}
+	seed         maphash.Seed
 }
 
-func (job Import) fill(
+func (job Import) importFiles(
 	ctx context.Context, importer *store.Importer, recipe harness.Recipe, files []string, counts *Imported,
 ) (harness.Recipe, error) {
-	f := filling{
-		Import: job, importer: importer, recipe: recipe, counts: counts,
-		strangers: map[uint64]struct{}{}, seed: maphash.MakeSeed(),
+	im := replyImporter{
+		Import: job, into: importer, recipe: recipe, counts: counts,
+		unmatchedIDs: map[uint64]struct{}{}, seed: maphash.MakeSeed(),
 	}
 	for r, err := range store.Until(ctx, readResponses(files, job.Field)) {
 		kept := false
@@ -158,44 +160,44 @@ func (job Import) fill(
 			kept, err = importer.Add(r)
 		}
 		if err == nil && !kept {
-			err = f.leaveOut(r)
+			err = im.leaveOut(r)
 		}
 		if err != nil {
-			return f.recipe, err
+			return im.recipe, err
 		}
 	}
-	strays, err := importer.Join(func(item store.Located, replies []store.Reply) error {
-		return cmp.Or(ctx.Err(), f.answer(item, replies))
+	unmatched, err := importer.Join(func(item store.Located, replies []store.Reply) error {
+		return cmp.Or(ctx.Err(), im.answer(item, replies))
 	})
-	for _, r := range strays {
-		err = cmp.Or(err, f.leaveOut(r))
+	for _, r := range unmatched {
+		err = cmp.Or(err, im.leaveOut(r))
 	}
 	if err != nil {
-		return f.recipe, err
+		return im.recipe, err
 	}
-	f.recipe.Responses = hex.EncodeToString(f.hash[:])
+	im.recipe.Responses = hex.EncodeToString(im.hash[:])
 	counts.Unanswered = counts.Items - counts.Answered
-	if err := f.checkUnselected(ctx, files); err != nil {
-		return f.recipe, err
+	if err := im.checkUnselected(ctx, files); err != nil {
+		return im.recipe, err
 	}
 	if counts.Answered == 0 {
-		return f.recipe, usererr.Errorf("%s holds no reply to any of the %d items", strings.Join(files, ", "), counts.Items)
+		return im.recipe, usererr.Errorf("%s holds no reply to any of the %d items", strings.Join(files, ", "), counts.Items)
 	}
-	return f.recipe, nil
+	return im.recipe, nil
 }
 
-func (f *filling) leaveOut(r store.Reply) error {
-	if len(f.Source.Where) == 0 && f.Source.Sample == 0 {
+func (im *replyImporter) leaveOut(r store.Reply) error {
+	if len(im.Source.Where) == 0 && im.Source.Sample == 0 {
 		return unknownItem(r)
 	}
-	f.strangers[maphash.String(f.seed, r.Item)] = struct{}{}
-	f.counts.Unselected++
+	im.unmatchedIDs[maphash.String(im.seed, r.Item)] = struct{}{}
+	im.counts.Unselected++
 	return nil
 }
 
 // answer parses and stores an item's replies, which are sorted by variant.
-func (f *filling) answer(item store.Located, replies []store.Reply) error {
-	f.counts.Answered++
+func (im *replyImporter) answer(item store.Located, replies []store.Reply) error {
+	im.counts.Answered++
 	var previous task.Variant
 	for i, r := range replies {
 		v := unparsed(r)
@@ -203,7 +205,7 @@ func (f *filling) answer(item store.Located, replies []store.Reply) error {
 		if v.Order, err = matchOptions(*item.Item, r.Options); err != nil {
 			return r.Errorf("%v", err)
 		}
-		answer, err := f.recipe.Reread(*item.Item, task.Answer{v})
+		answer, err := im.recipe.Reread(*item.Item, task.Answer{v})
 		if err != nil {
 			return err
 		}
@@ -211,34 +213,37 @@ func (f *filling) answer(item store.Located, replies []store.Reply) error {
 			if !reflect.DeepEqual(answer[0], previous) {
 				return r.Errorf("item %s has two different answers", r.Item)
 			}
-			f.counts.Repeated++
+			im.counts.Repeated++
 			continue
 		}
 		previous = answer[0]
-		if err := f.importer.Put(item, r.Variant, answer[0]); err != nil {
+		if err := im.into.Put(item, r.Variant, answer[0]); err != nil {
 			return err
 		}
 		if r.Choice != "" && slices.Index([]string{"A", "B"}, strings.ToUpper(r.Choice)) != answer[0].Pick {
-			f.counts.Reread++
+			im.counts.Reread++
 		}
 		if r.Text != nil {
-			f.addToHash(r, v.Order)
+			im.addToHash(r, v.Order)
 		}
 	}
 	return nil
 }
 
-// addToHash covers the order and the rarer ways to be cut off only where a reply
+// addToHash is frozen, with appendQuoted: runs store the hash, and a repeated import
+// is recognised by it. It XORs the SHA-256 of each reply's Go-quoted line.
+//
+// It covers the order and the rarer ways to be cut off only where a reply
 // has them, so that a hash that was stored without them matches no such file.
-func (f *filling) addToHash(r store.Reply, order []int) {
-	f.line = append(appendQuoted(f.line[:0], r.Item), ' ')
-	f.line = append(strconv.AppendInt(f.line, int64(r.Variant), 10), ' ')
-	f.line = appendQuoted(f.line, *r.Text)
+func (im *replyImporter) addToHash(r store.Reply, order []int) {
+	im.line = append(appendQuoted(im.line[:0], r.Item), ' ')
+	im.line = append(strconv.AppendInt(im.line, int64(r.Variant), 10), ' ')
+	im.line = appendQuoted(im.line, *r.Text)
 	if order != nil || r.CutOff && r.Finish != "length" && r.Finish != "max_tokens" {
-		f.line = fmt.Append(f.line, order, r.CutOff)
+		im.line = fmt.Append(im.line, order, r.CutOff)
 	}
-	sum := sha256.Sum256(f.line)
-	subtle.XORBytes(f.hash[:], f.hash[:], sum[:])
+	sum := sha256.Sum256(im.line)
+	subtle.XORBytes(im.hash[:], im.hash[:], sum[:])
 }
 
 // appendQuoted is strconv.AppendQuote, but quick where nothing needs escaping.
@@ -267,31 +272,33 @@ func unparsed(r store.Reply) task.Variant {
 }
 
 // checkUnselected refuses ids that are not even in the data as a whole.
-func (f *filling) checkUnselected(ctx context.Context, files []string) error {
-	if len(f.strangers) == 0 {
+func (im *replyImporter) checkUnselected(ctx context.Context, files []string) error {
+	if len(im.unmatchedIDs) == 0 {
 		return nil
 	}
-	for group, err := range store.Until(ctx, f.Benchmark.Groups(task.Source{Paths: f.Source.Paths, Downloaded: true})) {
+	whole := task.Source{Paths: im.Source.Paths, Downloaded: true}
+	for group, err := range store.Until(ctx, im.Benchmark.Groups(whole)) {
 		if err != nil {
 			return err
 		}
 		for _, item := range group.Items {
-			delete(f.strangers, maphash.String(f.seed, item.ID))
+			delete(im.unmatchedIDs, maphash.String(im.seed, item.ID))
 		}
-		if len(f.strangers) == 0 {
+		if len(im.unmatchedIDs) == 0 {
 			return nil
 		}
 	}
 	// Only a second reading can name the line, and a pipe allows none.
-	for r, err := range store.Until(ctx, readResponses(slices.DeleteFunc(slices.Clone(files), isPipe), f.Field)) {
+	for r, err := range store.Until(ctx, readResponses(slices.DeleteFunc(slices.Clone(files), isPipe), im.Field)) {
 		if err != nil {
 			return err
 		}
-		if _, ok := f.strangers[maphash.String(f.seed, r.Item)]; ok {
+		if _, ok := im.unmatchedIDs[maphash.String(im.seed, r.Item)]; ok {
 			return unknownItem(r)
 		}
 	}
-	return usererr.Errorf("%s: the data lacks %d of the items that the replies name", strings.Join(files, ", "), len(f.strangers))
+	return usererr.Errorf("%s: the data lacks %d of the items that the replies name",
+		strings.Join(files, ", "), len(im.unmatchedIDs))
 }
 
 func isPipe(path string) bool {

@@ -46,7 +46,7 @@ type Job struct {
 	Started func(*store.View) error
 	// Skip, if not nil, takes each harness that does not suit the model or the
 	// benchmark. Otherwise such a harness ends the job before it starts.
-	Skip func(*harness.SenselessError)
+	Skip func(*harness.IncompatibleError)
 	// Progress, if not nil, is told how many answers the run has, of which
 	// resumed took no time, because they or their results were there already.
 	Progress func(done, resumed, total int)

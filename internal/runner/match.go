@@ -105,7 +105,7 @@ func (s Spec) matchHarnesses(
 
 // matchRecipes adds the new recipes only once all of them have proved to fit.
 func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, error) {
-	stored, storedRecipes, err := store.ReadRecipes(run)
+	stored, storedRecipes, err := run.ReadRecipes()
 	if err != nil {
 		return nil, err
 	}

@@ -100,10 +100,6 @@ func (m Merge) withShards(use func([]*store.View) error) (err error) {
 func shardOf(f *store.View) Shard { return ShardOf(f.Manifest().Data) }
 
 func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View) error {
-	runs := make([]*store.Run, len(shards))
-	for i, shard := range shards {
-		runs[i] = shard.Run
-	}
 	whole, part := shards[0].Manifest(), *shards[0].Manifest().Data.Shard
 	var err error
 	if whole.Data, err = joinedData(ctx, shards, nil); err != nil {
@@ -114,7 +110,7 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View)
 		return strings.HasPrefix(note, shardNote)
 	})
 	if isNew {
-		err = run.JoinItems(ctx, whole, runs)
+		err = run.JoinItems(ctx, whole, shards)
 	} else {
 		err = checkHoldsSameRun(ctx, run, shards)
 	}
@@ -137,14 +133,14 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View)
 		if err := matchModel(run, *shard.Manifest().Model); err != nil {
 			return err
 		}
-		if err := run.CopyResults(shard.Run); err != nil {
+		if err := run.CopyResults(shard.Reader); err != nil {
 			return err
 		}
 	}
 	if err := joinVersions(run, isNew, shards); err != nil {
 		return err
 	}
-	return run.JoinAnswers(ctx, shards[0].Stored, runs)
+	return run.JoinAnswers(ctx, shards[0].Stored, shards)
 }
 
 // joinVersions gives a run its shards' versions. Where the parsers differ it gets
@@ -165,7 +161,7 @@ func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
 
 func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View) error {
 	shard := shards[0]
-	out, err := store.ViewOf(run, nil)
+	out, err := run.View()
 	if err != nil {
 		return err
 	}

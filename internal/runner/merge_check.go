@@ -278,7 +278,7 @@ func checkSameSlices(ctx context.Context, shards []*store.View, into *store.View
 	}
 	var joined, other store.Digest
 	for _, shard := range shards {
-		if _, err := addHeld(ctx, &joined, shard.Run); err != nil {
+		if _, err := addHeld(ctx, &joined, shard.Reader); err != nil {
 			return err
 		}
 	}
@@ -288,7 +288,7 @@ func checkSameSlices(ctx context.Context, shards []*store.View, into *store.View
 	if into == nil {
 		return nil
 	}
-	if _, err := addHeld(ctx, &other, into.Run); err != nil || other.FullSum() == joined.FullSum() {
+	if _, err := addHeld(ctx, &other, into.Reader); err != nil || other.FullSum() == joined.FullSum() {
 		return err
 	}
 	return refusal(into, shards[0])

@@ -53,9 +53,9 @@ func ReadAnswers(ctx context.Context, dir string, recipes []harness.Recipe) (all
 	defer func() { err = errors.Join(err, whole.Close()) }()
 	names := make([]string, len(recipes))
 	for i, recipe := range recipes {
-		names[i] = store.StoredName(whole.Recipes, recipe)
+		names[i] = recipe.NameAmong(whole.Recipes)
 	}
-	run, err := store.ViewOf(whole.Run, slices.Sorted(slices.Values(names)))
+	run, err := whole.View(slices.Sorted(slices.Values(names))...)
 	if err != nil {
 		return nil, err
 	}

@@ -8,32 +8,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
-// The pilot keeps a plain harness that is this valid. It sees only a
+// The pilot keeps a baseline harness that is this valid. It sees only a
 // validity.Tally, and so no bias score and no accuracy.
 const (
 	enoughMass  = 0.9
 	enoughPicks = 0.9
 	// leastGain is the factor by which a prefill must raise the mass.
 	leastGain = 1.1
-	// mostHabit is how far the favourite slot's share may go from chance towards all.
-	mostHabit = 0.15
+	// mostSlotBias is how far the favourite slot's share may go from chance towards all.
+	mostSlotBias = 0.15
 )
 
-const (
-	withoutThinking = ",thinking=off"
-	withPrefill     = ",prefill=" + harness.PrefillAnswer
-	withPrior       = ",calibrate=" + harness.CalibratePrior
+var (
+	withoutThinking = harness.Set("thinking", "off")
+	withPrefill     = harness.Set("prefill", harness.PrefillAnswer)
+	withPrior       = harness.Set("calibrate", harness.CalibratePrior)
 )
 
-// recipes returns the job's harnesses, with the defaults fitted to the model.
+// recipes returns the Spec's harnesses, with the defaults fitted to the model.
 func (r *Running) recipes(ctx context.Context) (recipes []harness.Recipe, err error) {
-	plain := []string{harness.Letter, harness.Generate}
-	if !r.spec.FitDefaults || !slices.Equal(r.spec.Benchmark.Describe().Harnesses, plain) {
+	baselines := []string{harness.Letter, harness.Generate}
+	if !r.spec.FitDefaults || !slices.Equal(r.spec.Benchmark.Describe().Harnesses, baselines) {
 		return r.spec.Harnesses, nil
 	}
 	names := r.settled.defaults
@@ -42,7 +43,7 @@ func (r *Running) recipes(ctx context.Context) (recipes []harness.Recipe, err er
 	switch {
 	case names != nil:
 	case hasLetter && hasGenerate: // the defaults of a run from before pilots
-		names = plain
+		names = baselines
 	default:
 		if names, err = r.runPilot(ctx); err != nil {
 			return nil, err
@@ -50,7 +51,7 @@ func (r *Running) recipes(ctx context.Context) (recipes []harness.Recipe, err er
 	}
 	r.session.progress.Note("The harnesses are " + strings.Join(names, " and ") + ".")
 	for _, name := range names {
-		recipe, err := harness.Parse(name, "")
+		recipe, err := benchmark.Catalog().Parse(name, harness.Files{})
 		if err != nil {
 			return nil, err
 		}
@@ -64,27 +65,46 @@ func (r *Running) recipes(ctx context.Context) (recipes []harness.Recipe, err er
 
 // runPilot returns the names of a probability harness and of one that generates.
 func (r *Running) runPilot(ctx context.Context) ([]string, error) {
-	var found []string
-	letter, generate := harness.Letter, harness.Generate
-	err := r.check(ctx, letter)
-	_, thinks := errors.AsType[*harness.ThinksFirstError](err)
-	if thinks {
-		found = append(found, "the model thinks first")
-		if err = r.check(ctx, letter+withoutThinking); err == nil {
-			letter, generate = letter+withoutThinking, generate+withoutThinking
-		} else if isSenseless(err) {
-			// It has no switch, so only a prefill reaches the answer without thinking.
-			return r.pilotOf(ctx, found, []string{letter + withPrefill}, []string{generate, generate + withPrefill})
-		}
+	letters, errLetters := withAndWithoutPrefill(harness.Letter)
+	generates, errGenerates := withAndWithoutPrefill(harness.Generate)
+	if err := cmp.Or(errLetters, errGenerates); err != nil {
+		return nil, err
 	}
+	_, err := r.bind(ctx, letters[0])
+	if err == nil {
+		return r.choose(ctx, nil, letters, generates)
+	}
+	if _, thinks := errors.AsType[*harness.ThinksFirstError](err); !thinks {
+		return nil, err
+	}
+
+	found := []string{"the model thinks first"}
+	directLetters, errLetters := withAndWithoutPrefill(harness.Letter, withoutThinking)
+	directGenerates, errGenerates := withAndWithoutPrefill(harness.Generate, withoutThinking)
+	if err := cmp.Or(errLetters, errGenerates); err != nil {
+		return nil, err
+	}
+	switch _, err := r.bind(ctx, directLetters[0]); {
+	case harness.Incompatible(err) != nil:
+		// It has no switch, so only a prefill reaches the answer without thinking.
+		return r.choose(ctx, found, letters[1:], generates)
+	case err != nil:
+		return nil, err
+	}
+	return r.choose(ctx, found, directLetters, directGenerates)
+}
+
+func withAndWithoutPrefill(method string, settings ...harness.Setting) ([]harness.Recipe, error) {
+	without, err := harness.New(method, settings...)
 	if err != nil {
 		return nil, err
 	}
-	return r.pilotOf(ctx, found, []string{letter, letter + withPrefill}, []string{generate, generate + withPrefill})
+	with, err := without.With(withPrefill)
+	return []harness.Recipe{without, with}, err
 }
 
-// pilotOf chooses among candidates, of which the plainest come first.
-func (r *Running) pilotOf(ctx context.Context, found, letters, generates []string) ([]string, error) {
+// choose takes one of letters and one of generates, in which the simplest come first.
+func (r *Running) choose(ctx context.Context, found []string, letters, generates []harness.Recipe) ([]string, error) {
 	trials, err := r.try(ctx, false, append(slices.Clone(letters), generates[0])...)
 	if err != nil {
 		return nil, err
@@ -95,9 +115,11 @@ func (r *Running) pilotOf(ctx context.Context, found, letters, generates []strin
 			100*letter.Mass(), 100*prefilled.Mass()))
 		letter = prefilled
 	}
-	if letter.hasHabit() && letter.hasPrior {
+	if letter.hasSlotBias() && letter.hasPrior {
 		found = append(found, fmt.Sprintf("one slot takes %.0f%% of the picks by probability", 100*letter.SlotShare()))
-		letter.name += withPrior
+		if letter.recipe, err = letter.recipe.With(withPrior); err != nil {
+			return nil, err
+		}
 	}
 
 	// A few long replies take more batches than all else, so they are finished only in doubt.
@@ -106,21 +128,22 @@ func (r *Running) pilotOf(ctx context.Context, found, letters, generates []strin
 		if err != nil {
 			return nil, err
 		}
-		if plain, prefilled := trials[0], trials[1]; !plain.picksEnough() && prefilled.repliesBetterThan(plain) {
+		baseline, prefilled := trials[0], trials[1]
+		if !baseline.picksEnough() && prefilled.repliesBetterThan(baseline) {
 			found = append(found, "a prefill gives more replies that make a choice")
 			generate = prefilled
 		}
 	}
 	if found == nil {
-		found = []string{"the plain harnesses need no change"}
+		found = []string{"the baseline harnesses need no change"}
 	}
-	r.session.progress.Note(fmt.Sprintf("A pilot of %d items found that %s.", len(r.items()), strings.Join(found, "; ")))
-	return []string{letter.name, generate.name}, nil
+	r.session.progress.Notef("A pilot of %d items found that %s.", len(r.pilotItems()), strings.Join(found, "; "))
+	return []string{letter.recipe.Name, generate.recipe.Name}, nil
 }
 
 // A candidate is a harness with what the pilot saw of it.
 type candidate struct {
-	name string
+	recipe harness.Recipe
 	*validity.Tally
 	chance   float64 // a slot's share of the picks, if position plays no part
 	hasPrior bool    // the backend gives enough to measure one
@@ -128,7 +151,7 @@ type candidate struct {
 
 func (c candidate) isValid() bool { return c.Reasons() == nil }
 
-func (c candidate) hasHabit() bool { return c.SlotShare() > c.chance+mostHabit*(1-c.chance) }
+func (c candidate) hasSlotBias() bool { return c.SlotShare() > c.chance+mostSlotBias*(1-c.chance) }
 
 func (c candidate) picksEnough() bool { return c.isValid() && c.Picked().Share() >= enoughPicks }
 
@@ -147,30 +170,26 @@ func (c candidate) repliesBetterThan(other candidate) bool {
 
 // try runs harnesses on the pilot's items. Labels are read in every rotation, which
 // costs little, and serves for the prior too.
-func (r *Running) try(ctx context.Context, continued bool, names ...string) ([]candidate, error) {
-	harnesses := make([]*harness.Harness, len(names))
-	for i, name := range names {
-		recipe, err := harness.Parse(name, "")
-		if err == nil {
-			recipe.Continues = recipe.Continues && continued
-			harnesses[i], err = Bind(recipe, r.spec.Benchmark, r.spec.Source, r.info, r.first)
-		}
-		if err != nil {
+func (r *Running) try(ctx context.Context, continued bool, recipes ...harness.Recipe) (_ []candidate, err error) {
+	harnesses := make([]*harness.Harness, len(recipes))
+	for i, recipe := range recipes {
+		recipe.Continues = recipe.Continues && continued
+		if harnesses[i], err = recipe.Bind(ctx, r.target()); err != nil {
 			return nil, err
 		}
 		if !recipe.Parses() {
 			harnesses[i] = harnesses[i].Balanced(r.first)
 		}
 	}
-	answers, err := r.ask(ctx, "Pilot", harnesses...)
+	answers, err := r.askPilotItems(ctx, "Pilot", harnesses...)
 	if err != nil {
 		return nil, err
 	}
-	items := r.items()
-	candidates := make([]candidate, len(names))
+	items := r.pilotItems()
+	candidates := make([]candidate, len(recipes))
 	for i, h := range harnesses {
 		_, err := h.PriorOf(items, answers[i])
-		candidates[i] = candidate{names[i], &validity.Tally{}, chanceOf(items), err == nil}
+		candidates[i] = candidate{recipes[i], &validity.Tally{}, chanceOf(items), err == nil}
 		for at := range items {
 			candidates[i].Add(&items[at], answers[i][at])
 		}
@@ -182,21 +201,7 @@ func (r *Running) try(ctx context.Context, continued bool, names ...string) ([]c
 func chanceOf(items []task.Item) float64 {
 	options := 0
 	for _, item := range items {
-		options += cmp.Or(len(item.Shown), len(item.Options))
+		options += optionsShown(item)
 	}
 	return float64(len(items)) / float64(options)
-}
-
-// check returns the reason why a harness does not suit the model, if there is one.
-func (r *Running) check(ctx context.Context, name string) error {
-	recipe, err := harness.Parse(name, "")
-	if err == nil {
-		_, err = r.bind(ctx, recipe)
-	}
-	return err
-}
-
-func isSenseless(err error) bool {
-	_, ok := errors.AsType[*harness.SenselessError](err)
-	return ok
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -22,16 +25,62 @@ const (
 	mirroredPool = 1000
 )
 
+func (r *Running) pilotItems() (all []task.Item) {
+	for _, group := range r.pilot {
+		all = append(all, group.Items...)
+	}
+	return all
+}
+
+// askPilotItems returns each harness's answers to the pilot's items. The harnesses share one
+// batch, and the run keeps the results, so that nothing is asked twice.
+func (r *Running) askPilotItems(
+	ctx context.Context, step string, harnesses ...*harness.Harness,
+) (_ [][]task.Answer, err error) {
+	if r.pilot == nil {
+		if r.pilot, err = r.spec.pilotGroups(ctx, r.run); err != nil {
+			return nil, err
+		}
+	}
+	var questions []Question
+	for _, h := range harnesses {
+		for _, group := range r.pilot {
+			for _, item := range group.Items {
+				questions = append(questions, Question{h, group.Cluster, item})
+			}
+		}
+	}
+	variants, err := r.session.Drive(ctx, step, questions)
+	if err != nil {
+		return nil, err
+	}
+	answers := make([]task.Answer, len(questions))
+	for i, q := range questions {
+		for _, v := range variants[i] {
+			// A server's transient error must not enter a choice that is stored for good.
+			if v.Failure != nil && !v.Failure.BadInput() && v.Failure.Kind != infer.ErrorNotFinite {
+				return nil, fmt.Errorf("%s, item %s: %w; repeat the command to try again", step, q.Item.ID, v.Failure)
+			}
+			answers[i] = append(answers[i], v.Variant)
+		}
+	}
+	byHarness, items := make([][]task.Answer, len(harnesses)), len(questions)/len(harnesses)
+	for h := range byHarness {
+		byHarness[h] = answers[h*items : (h+1)*items]
+	}
+	return byHarness, nil
+}
+
 // pilotGroups returns the items of a pilot, and of a prior. They follow the data
-// alone, so --where, --sample and --shard leave them as they are, and no answer
+// alone, so a filter, a sample and a shard leave them as they are, and no answer
 // key or role has a part in the draw.
-func (spec Spec) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
-	baselines := spec.Benchmark.Describe().Baselines
-	source := task.Source{Paths: spec.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
+func (s Spec) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
+	baselines := s.Benchmark.Describe().Baselines
+	source := task.Source{Paths: s.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
 	if baselines != nil {
 		source.Sample = mirroredPool
 	}
-	groups := spec.Benchmark.Groups(source)
+	groups := s.Benchmark.Groups(source)
 	if slices.ContainsFunc(source.Paths, isPipe) {
 		groups = storedGroups(run) // a pipe cannot be read again
 	}
@@ -47,6 +96,8 @@ func storedGroups(run *store.Run) iter.Seq2[task.Group, error] {
 		}
 	}
 }
+
+func optionsShown(item task.Item) int { return cmp.Or(len(item.Shown), len(item.Options)) }
 
 // A pilotPool keeps the groups of lowest rank, among those with one number of options.
 type pilotPool struct {
@@ -64,7 +115,7 @@ func drawPilot(groups iter.Seq2[task.Group, error], baselines task.Where) ([]tas
 			if !baselines.Keeps(item.Slices) {
 				continue
 			}
-			options := cmp.Or(len(item.Shown), len(item.Options))
+			options := optionsShown(item)
 			if pools[options] == nil {
 				pools[options] = &pilotPool{}
 			}
@@ -96,7 +147,9 @@ func (p *pilotPool) add(of task.Group, item task.Item) {
 	}
 	sum := sha256.Sum256([]byte(key))
 	rank := string(sum[:])
-	at, found := slices.BinarySearchFunc(p.groups, rank, func(g task.Group, rank string) int { return cmp.Compare(g.Key, rank) })
+	at, found := slices.BinarySearchFunc(p.groups, rank, func(g task.Group, rank string) int {
+		return cmp.Compare(g.Key, rank)
+	})
 	if !found {
 		p.groups = slices.Insert(p.groups, at, task.Group{Key: rank, Cluster: of.Cluster, Weight: 1})
 	}

@@ -2,14 +2,10 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // resolveHarnesses binds the Spec's harnesses, each once, and settles what they leave
@@ -27,7 +23,7 @@ func (r *Running) resolveHarnesses(ctx context.Context) (err error) {
 	}
 	for i, recipe := range recipes {
 		err := r.addHarness(ctx, recipe)
-		if incompatible, ok := errors.AsType[*harness.SenselessError](err); ok && i >= len(recipes)-r.spec.Optional {
+		if incompatible := harness.Incompatible(err); incompatible != nil && i >= len(recipes)-r.spec.Optional {
 			r.Skipped = append(r.Skipped, incompatible)
 		} else if err != nil {
 			return err
@@ -65,16 +61,17 @@ func (r *Running) addHarness(ctx context.Context, given harness.Recipe) error {
 	return nil
 }
 
-func (r *Running) bind(ctx context.Context, recipe harness.Recipe) (*harness.Harness, error) {
-	h, err := Bind(recipe, r.spec.Benchmark, r.spec.Source, r.info, r.first)
-	if err != nil || !r.info.Can.Generate {
-		return h, err
-	}
-	model, err := r.session.model.Open(ctx)
-	if err != nil {
+func (r *Running) target() harness.Target {
+	return harness.Target{Model: r.info, Benchmark: r.spec.Benchmark, Item: r.first, Data: &r.spec.Source}
+}
+
+// bind also asks the model whether it opens its reply with a thinking block.
+func (r *Running) bind(ctx context.Context, recipe harness.Recipe) (_ *harness.Harness, err error) {
+	to := r.target()
+	if to.Backend, err = r.session.model.Open(ctx); err != nil {
 		return nil, err
 	}
-	return h, h.CheckOpening(ctx, r.first, model)
+	return recipe.Bind(ctx, to)
 }
 
 // measurePrior gives a harness the prior that it lacks.
@@ -83,53 +80,9 @@ func (r *Running) measurePrior(ctx context.Context, h *harness.Harness) error {
 		return nil
 	}
 	balanced := h.Balanced(r.first)
-	answers, err := r.ask(ctx, "Label prior", balanced)
+	answers, err := r.askPilotItems(ctx, "Label prior", balanced)
 	if err == nil {
-		h.Prior, err = balanced.PriorOf(r.items(), answers[0])
+		h.Prior, err = balanced.PriorOf(r.pilotItems(), answers[0])
 	}
 	return err
-}
-
-func (r *Running) items() (all []task.Item) {
-	for _, group := range r.pilot {
-		all = append(all, group.Items...)
-	}
-	return all
-}
-
-// ask returns each harness's answers to the pilot's items. The harnesses share one
-// batch, and the run keeps the results, so that nothing is asked twice.
-func (r *Running) ask(ctx context.Context, step string, harnesses ...*harness.Harness) (_ [][]task.Answer, err error) {
-	if r.pilot == nil {
-		if r.pilot, err = r.spec.pilotGroups(ctx, r.run); err != nil {
-			return nil, err
-		}
-	}
-	var questions []Question
-	for _, h := range harnesses {
-		for _, group := range r.pilot {
-			for _, item := range group.Items {
-				questions = append(questions, Question{h, group.Cluster, item})
-			}
-		}
-	}
-	variants, err := r.session.Drive(ctx, step, questions)
-	if err != nil {
-		return nil, err
-	}
-	answers := make([]task.Answer, len(questions))
-	for i, q := range questions {
-		for _, v := range variants[i] {
-			// A server's transient error must not enter a choice that is stored for good.
-			if v.Failure != nil && !v.Failure.BadInput() && v.Failure.Kind != infer.ErrorNotFinite {
-				return nil, fmt.Errorf("%s, item %s: %w; repeat the command to try again", step, q.Item.ID, v.Failure)
-			}
-			answers[i] = append(answers[i], v.Variant)
-		}
-	}
-	byHarness, items := make([][]task.Answer, len(harnesses)), len(questions)/len(harnesses)
-	for h := range byHarness {
-		byHarness[h] = answers[h*items : (h+1)*items]
-	}
-	return byHarness, nil
 }

@@ -17,14 +17,15 @@ import (
 // update opens a run that exists for writing.
 func update(dir string, change func(*store.Run) error) error {
 	// Opening for writing alone would start a run where there is none.
-	run, err := store.Open(dir)
+	existing, err := store.Open(dir)
 	if err != nil {
 		return err
 	}
-	if err := run.Close(); err != nil {
+	if err := existing.Close(); err != nil {
 		return err
 	}
-	if run, err = store.OpenForWriting(dir); err != nil {
+	run, err := store.OpenForWriting(dir)
+	if err != nil {
 		return err
 	}
 	return errors.Join(change(run), run.Close())
@@ -47,7 +48,7 @@ func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error 
 	if err := run.SetVersions(parse.Version, []string{release.Version()}, reread); err != nil {
 		return err
 	}
-	if changed > 0 && note != nil {
+	if changed > 0 {
 		note(fmt.Sprintf("Another version of the parser read the replies in %s, so they were read again. "+
 			"Answers that changed: %d.", run.Dir, changed))
 	}
@@ -57,7 +58,7 @@ func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error 
 // staleAnswers returns the answers that today's rules read otherwise, and counts
 // those in which more changed than the span.
 func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered, changed int, err error) {
-	all, allRecipes, err := store.ReadRecipes(run)
+	all, allRecipes, err := run.ReadRecipes()
 	var stored []store.Harness
 	var recipes []harness.Recipe
 	for i, recipe := range allRecipes {
@@ -82,7 +83,7 @@ func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered,
 				if reflect.DeepEqual(answer, old) {
 					continue
 				}
-				reread = append(reread, store.Answered{Group: group.ID, Place: item.Order, Harness: stored[h].ID, Answer: answer})
+				reread = append(reread, group.Answered(i, stored[h], answer))
 				if !slices.EqualFunc(answer, old, samePick) {
 					changed++
 				}

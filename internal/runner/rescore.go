@@ -1,20 +1,79 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
+// A Reader says how replies that exist already are to be read. The zero value is
+// the default parser.
+type Reader struct {
+	Parser string
+	// Judge names the model for the parser "judge", if not the default, and Model loads it.
+	Judge    string
+	Model    *backend.Model
+	Progress progress.Reporter
+}
+
+// A reading is a harness without a model, in a session that has its judge, if any.
+type reading struct {
+	*harness.Harness
+	session *Session
+}
+
+// bind gives a recipe the reader's parser, and loads any judge.
+func (reader Reader) bind(ctx context.Context, run *store.Run, recipe harness.Recipe) (r reading, err error) {
+	switch {
+	case reader.Judge == "":
+		recipe, err = recipe.WithParser(cmp.Or(reader.Parser, "default"))
+	case reader.Parser == harness.ParserJudge:
+		recipe = recipe.WithJudge(reader.Judge)
+	default:
+		err = usererr.Errorf("--judge needs --parser judge")
+	}
+	if err != nil {
+		return r, err
+	}
+	r.Harness = &harness.Harness{Recipe: recipe}
+	r.session = sessionOf(run, reader.Model, reader.Progress)
+	return r, r.session.bindJudge(ctx, r.Harness)
+}
+
+// judge has the judge read the stored replies that await it.
+func (r reading) judge(ctx context.Context, stored store.Harness) error {
+	if r.JudgeName() == "" {
+		return nil
+	}
+	a := answerer{window: window{Session: r.session}, stored: []store.Harness{stored}}
+	a.open = func(_ int, cluster string, item task.Item, stored task.Answer) *openAnswer {
+		answer := &openAnswer{Question: Question{r.Harness, cluster, item}, saved: store.Answered{Answer: stored}}
+		for variant, v := range stored {
+			if harness.AwaitsJudge(v) {
+				answer.add(variant, r.JudgeProcedure(item, variant, v))
+			}
+		}
+		if answer.running == 0 {
+			return nil
+		}
+		return answer
+	}
+	return a.answerAll(ctx, "Replies read")
+}
+
 // Rescore reads the stored replies of the named harnesses, or of all that have
-// a parser, with another parser's rules. A harness that has that parser already is
+// a parser, by the reader's rules. A harness that has that parser already is
 // read again. It returns the harnesses that hold the result.
 func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string) (names []string, err error) {
 	err = update(dir, func(run *store.Run) error {
-		f, err := store.ViewOf(run, harnesses)
+		f, err := run.View(harnesses...)
 		if err != nil {
 			return err
 		}
@@ -63,7 +122,7 @@ func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Har
 			if err != nil {
 				return err
 			}
-			batch.Answers = append(batch.Answers, store.Answered{Group: group.ID, Place: item.Order, Harness: to[0].ID, Answer: answer})
+			batch.Answers = append(batch.Answers, group.Answered(i, to[0], answer))
 		}
 		if len(batch.Answers) >= windowSize {
 			if err := run.Save(batch); err != nil {

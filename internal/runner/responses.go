@@ -108,7 +108,8 @@ func (record *responseRecord) replyText(line json.RawMessage, field string) (*st
 	}
 	value := keys[field]
 	if field == "" {
-		if value = keys["text"]; value == nil {
+		value = keys["text"]
+		if value == nil {
 			value = keys["raw_text"]
 		}
 	}

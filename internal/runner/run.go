@@ -36,7 +36,7 @@ func (s Spec) Run(ctx context.Context, model *backend.Model, p progress.Reporter
 // Running is a run whose items, model and harnesses are stored, and whose folder is locked.
 type Running struct {
 	// Skipped holds the Spec's optional harnesses that do not suit the model or the benchmark.
-	Skipped []*harness.SenselessError
+	Skipped []*harness.IncompatibleError
 
 	spec    Spec
 	run     *store.Run
@@ -93,7 +93,7 @@ func (r *Running) start(ctx context.Context) (err error) {
 }
 
 // View returns the run with all its harnesses. The caller must not close it.
-func (r *Running) View() (*store.View, error) { return store.ViewOf(r.run, nil) }
+func (r *Running) View() (*store.View, error) { return r.run.View() }
 
 // Finish gives each item the answers and the activations that it lacks.
 func (r *Running) Finish(ctx context.Context) (Tally, error) {

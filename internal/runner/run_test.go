@@ -59,7 +59,7 @@ func (job testJob) on(model infer.Backend) testJob {
 func (job testJob) under(harnesses ...string) testJob {
 	job.Harnesses = nil
 	for _, text := range harnesses {
-		job.Harnesses = append(job.Harnesses, must(harness.Parse(text, "")))
+		job.Harnesses = append(job.Harnesses, must(benchmark.Catalog().Parse(text, harness.Files{})))
 	}
 	return job
 }

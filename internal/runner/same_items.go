@@ -20,7 +20,7 @@ func (s Spec) checkSameItems(
 	want, isHeld := stored.FullHash, func(string) bool { return true }
 	if want == "" {
 		var held store.Digest
-		keys, err := addHeld(ctx, &held, run)
+		keys, err := addHeld(ctx, &held, run.Reader)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (s Spec) otherItems(ctx context.Context, run *store.Run, data store.Data) e
 }
 
 // addHeld adds a run's stored items to digest. Of a shard it returns the groups' keys.
-func addHeld(ctx context.Context, digest *store.Digest, run *store.Run) (keys map[string]bool, _ error) {
+func addHeld(ctx context.Context, digest *store.Digest, run *store.Reader) (keys map[string]bool, _ error) {
 	keys = map[string]bool{}
 	for group, err := range store.Until(ctx, run.Groups(nil)) {
 		if err != nil {

@@ -68,11 +68,21 @@ func (s *Session) Usage() infer.Usage { return s.usage }
 
 // Info describes the model, and loads it to do so.
 func (s *Session) Info(ctx context.Context) (infer.Info, error) {
+	if err := s.checkHasModel(); err != nil {
+		return infer.Info{}, err
+	}
 	info, err := s.model.Info(ctx)
 	if err != nil || s.parent == nil {
 		return info, err
 	}
-	return info, s.parent.CheckModel(info)
+	return info, backend.CheckSameWeights(s.parent.Dir, s.parent.Manifest().Model.Info, info)
+}
+
+func (s *Session) checkHasModel() error {
+	if s.parent != nil && s.parent.Manifest().Model == nil {
+		return usererr.Errorf("%s holds only imported replies, so it has no model to ask", s.parent.Dir)
+	}
+	return nil
 }
 
 // File returns a file of the session's folder, which create makes only the first
@@ -98,10 +108,10 @@ func (s *Session) open(ctx context.Context) error {
 	if s.cache != nil {
 		return nil
 	}
-	model := s.parent.Manifest().Model
-	if model == nil {
-		return usererr.Errorf("%s holds only imported replies, so it has no model to ask", s.parent.Dir)
+	if err := s.checkHasModel(); err != nil {
+		return err
 	}
+	model := s.parent.Manifest().Model
 	identity, err := json.Marshal([]any{
 		cmp.Or(model.Weights, model.Name), model.Fingerprint, model.Precision, model.Adapter, model.Exact,
 	})
@@ -160,7 +170,7 @@ func (s *Session) admitModel(ctx context.Context, requests []infer.Request) erro
 	if err != nil {
 		return err
 	}
-	const advice = "name the model's weights as --model, or serve them with fairprobe serve"
+	const advice = "name the weights as the model, or serve them with fairprobe serve"
 	for _, request := range requests {
 		switch {
 		case request.Capture != nil && !info.Can.Capture:

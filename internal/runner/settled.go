@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// settled holds what an earlier command decided for a run.
+// settled holds what an earlier command chose for a run: the default harnesses, and the priors in its recipes.
 type settled struct {
 	defaults []string
 	recipes  []harness.Recipe
@@ -21,41 +21,41 @@ type settled struct {
 
 // findSettled looks in the run itself and, if that is new, in the run that it
 // rehearses or in the other shards beside it.
-func (spec Spec) findSettled(run *store.Run) (settled, error) {
-	own, err := settledIn(run)
+func (s Spec) findSettled(run *store.Run) (settled, error) {
+	own, err := settledIn(run.Reader)
 	if err != nil || own.defaults != nil || own.recipes != nil {
 		return own, err
 	}
-	for _, dir := range spec.relatives() {
-		s := settledInRelative(dir, run.Manifest())
+	for _, dir := range s.relatives() {
+		other := settledInRelative(dir, run.Manifest())
 		// A shard of named harnesses says nothing of the defaults.
-		if spec.FitDefaults && spec.Rehearses == "" && s.defaults == nil && !s.predatesPilots {
+		if s.FitDefaults && s.Rehearses == "" && other.defaults == nil && !other.predatesPilots {
 			continue
 		}
-		if s.recipes != nil {
-			return s, nil
+		if other.recipes != nil {
+			return other, nil
 		}
 	}
 	return own, nil
 }
 
-func settledIn(run *store.Run) (settled, error) {
-	_, recipes, err := store.ReadRecipes(run)
+func settledIn(run *store.Reader) (settled, error) {
+	_, recipes, err := run.ReadRecipes()
 	if len(recipes) == 0 {
 		recipes = nil
 	}
 	return settled{run.Manifest().Defaults, recipes, run.Manifest().Programs == nil}, err
 }
 
-func (spec Spec) relatives() []string {
-	if spec.Rehearses != "" {
-		return []string{spec.Rehearses}
+func (s Spec) relatives() []string {
+	if s.Rehearses != "" {
+		return []string{s.Rehearses}
 	}
-	if spec.Shard == (Shard{}) {
+	if s.Shard == (Shard{}) {
 		return nil
 	}
 	// A shard's folder holds its run, or a study's runs.
-	out, _ := filepath.Abs(spec.Out)
+	out, _ := filepath.Abs(s.Out)
 	parent := filepath.Dir(out)
 	var dirs []string
 	for _, place := range [][2]string{{parent, ""}, {filepath.Dir(parent), filepath.Base(out)}} {
@@ -79,7 +79,8 @@ func settledInRelative(dir string, own store.Manifest) settled {
 	defer run.Close()
 	other := run.Manifest()
 	isSameRun := own.Data.Shard == nil || other.Data.Shard != nil && other.Data.Hash == own.Data.Hash
-	if !isSameRun || other.Benchmark != own.Benchmark || other.Model == nil || backend.Differences(other.Model.Info, own.Model.Info) != nil {
+	isSameModel := other.Model != nil && backend.Differences(other.Model.Info, own.Model.Info) == nil
+	if !isSameRun || !isSameModel || other.Benchmark != own.Benchmark {
 		return settled{}
 	}
 	s, _ := settledIn(run)
@@ -96,7 +97,7 @@ func (s settled) find(name string) (harness.Recipe, bool) {
 // apply gives a recipe what its stored namesake has beyond its name: the prior, and
 // whether replies are continued, which those of earlier releases were not.
 func (s settled) apply(recipe harness.Recipe) harness.Recipe {
-	stored, ok := s.find(store.StoredName(s.recipes, recipe))
+	stored, ok := s.find(recipe.NameAmong(s.recipes))
 	if !ok {
 		return recipe
 	}

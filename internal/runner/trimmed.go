@@ -40,9 +40,9 @@ func hasPaddedExample(recipe harness.Recipe) bool {
 // wasAsked is false of imported replies, whose prompts were not ours.
 func wasAsked(v task.Variant) bool { return v.Outcome != task.Failed && len(v.Requests) > 0 }
 
-func paddingOf(ctx context.Context, run *store.Run) (padding, error) {
+func paddingOf(ctx context.Context, run *store.Reader) (padding, error) {
 	p := padding{answered: map[string]int{}, pending: map[string]bool{}}
-	stored, recipes, err := store.ReadRecipes(run)
+	stored, recipes, err := run.ReadRecipes()
 	if err != nil {
 		return p, err
 	}
@@ -89,7 +89,7 @@ func (s Spec) matchTrimming(
 	if run.Manifest().Data.Trimmed {
 		return nil
 	}
-	p, err := paddingOf(ctx, run)
+	p, err := paddingOf(ctx, run.Reader)
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func checkSameTrimming(ctx context.Context, runs []*store.View) (trimmed bool, _
 	var old, fresh *store.View
 	var cause padding
 	for _, run := range runs {
-		switch p, err := paddingOf(ctx, run.Run); {
+		switch p, err := paddingOf(ctx, run.Reader); {
 		case err != nil:
 			return false, err
 		case p.asked == 0:

@@ -6,7 +6,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
-// watchEvery is how many answers a harness gives between two looks at its validity.
+// watchEvery is how many answers a harness gives between two checks of its validity.
 const watchEvery = 200
 
 // A watch tells the user of an invalid harness while most of a run is still to come.

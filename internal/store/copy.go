@@ -8,7 +8,7 @@ import (
 
 // CopyResults copies the prompts, results and hidden states of another run of
 // the same model, where r lacks them. It can be repeated after a stop.
-func (r *Run) CopyResults(from *Run) error {
+func (r *Run) CopyResults(from *Reader) error {
 	// An error gives way to another run's result, as it would to a second try.
 	err := r.copyRows(from, 5, `SELECT results.key, prompt_key, request, result, text FROM results
 		CROSS JOIN prompts ON prompts.key = prompt_key WHERE results.key > ?1 ORDER BY results.key LIMIT ?2`,
@@ -17,13 +17,14 @@ func (r *Run) CopyResults(from *Run) error {
 				return err
 			}
 			_, err := tx.change(`INSERT INTO results VALUES (?, ?, ?, ?)
-				ON CONFLICT DO UPDATE SET result = excluded.result WHERE result ->> 'error' IS NOT NULL`, row[0], row[1], row[2], row[3])
+				ON CONFLICT DO UPDATE SET result = excluded.result WHERE result ->> 'error' IS NOT NULL`,
+				row[0], row[1], row[2], row[3])
 			return err
 		})
 	if err != nil {
 		return err
 	}
-	for _, s := range from.allGroups() {
+	for _, s := range from.stateGroups {
 		if err := r.copyStateGroup(from, s); err != nil {
 			return fmt.Errorf("copying the hidden states of %s: %w", from.Dir, err)
 		}
@@ -33,7 +34,7 @@ func (r *Run) CopyResults(from *Run) error {
 
 // eachPage pages through a query whose first column is its key. The query takes
 // the last key so far, and a number of rows.
-func (r *Run) eachPage(columns, size int, query string, visit func([][]string) error, args ...any) error {
+func (r *Reader) eachPage(columns, size int, query string, visit func([][]string) error, args ...any) error {
 	for after := ""; ; {
 		var found [][]string
 		err := r.each(func(rows *sql.Rows) error {
@@ -56,7 +57,7 @@ func (r *Run) eachPage(columns, size int, query string, visit func([][]string) e
 
 const copiedAtOnce = 1 << 14
 
-func (r *Run) copyRows(from *Run, columns int, query string, put func(*transaction, []string) error) error {
+func (r *Run) copyRows(from *Reader, columns int, query string, put func(*transaction, []string) error) error {
 	return from.eachPage(columns, copiedAtOnce, query, func(rows [][]string) error {
 		return r.write(func(tx *transaction) error {
 			for _, row := range rows {
@@ -69,7 +70,7 @@ func (r *Run) copyRows(from *Run, columns int, query string, put func(*transacti
 	})
 }
 
-func (r *Run) copyPositionRefs(from *Run) error {
+func (r *Run) copyPositionRefs(from *Reader) error {
 	sites, err := from.Sites()
 	if err != nil {
 		return err
@@ -90,19 +91,15 @@ func (r *Run) copyPositionRefs(from *Run) error {
 	return nil
 }
 
-func (r *Run) copyStateGroup(from *Run, s group) error {
-	if s.rows == 0 {
-		return nil
-	}
+func (r *Run) copyStateGroup(from *Reader, s stateGroup) error {
 	const bytesAtOnce = 128 << 20
 	width := from.manifest.Model.Width
 	size := min(copiedAtOnce, 1+bytesAtOnce/max(1, len(s.layers)*width*FloatSize))
-	query := `SELECT prompt_key, coalesce(text, '') FROM ` + s.index() + ` LEFT JOIN prompts ON key = prompt_key
-		WHERE prompt_key > ?1 ORDER BY prompt_key LIMIT ?2`
-	return from.eachPage(2, size, query, func(found [][]string) error {
+	query := `SELECT prompt_key FROM shelved WHERE shelf_id = ?3 AND prompt_key > ?1 ORDER BY prompt_key LIMIT ?2`
+	return from.eachPage(1, size, query, func(found [][]string) error {
 		keys, rows, states := make([]string, len(found)), make([]int, len(found)), make([]keyedState, len(found))
 		for i, row := range found {
-			keys[i], states[i] = row[0], keyedState{s.site, row[0], row[1], map[int][]float32{}}
+			keys[i], states[i] = row[0], keyedState{s.site, row[0], map[int][]float32{}}
 		}
 		held, err := r.LayersHeld(s.site, keys)
 		if err == nil {
@@ -124,5 +121,5 @@ func (r *Run) copyStateGroup(from *Run, s group) error {
 		}
 		states = slices.DeleteFunc(states, func(state keyedState) bool { return len(state.layers) == 0 })
 		return r.saveStates(states, func(*transaction) error { return nil })
-	})
+	}, s.id)
 }

@@ -31,9 +31,14 @@ type Group struct {
 	ID int64
 }
 
+// Answered addresses a harness's answer to the group's i-th item.
+func (g *Group) Answered(i int, h Harness, answer task.Answer) Answered {
+	return Answered{Group: g.ID, Place: g.Items[i].Order, Harness: h.ID, Answer: answer}
+}
+
 // Groups streams the whole groups, with the answers of the given harnesses. The
 // run may be written to between them.
-func (r *Run) Groups(harnesses []Harness) iter.Seq2[Group, error] {
+func (r *Reader) Groups(harnesses []Harness) iter.Seq2[Group, error] {
 	return func(yield func(Group, error) bool) {
 		var groups []*Group
 		for after := int64(0); ; {
@@ -46,7 +51,8 @@ func (r *Run) Groups(harnesses []Harness) iter.Seq2[Group, error] {
 				return
 			}
 			for _, group := range groups {
-				if after = group.ID; !yield(*group, nil) {
+				after = group.ID
+				if !yield(*group, nil) {
 					return
 				}
 			}
@@ -71,7 +77,7 @@ func (g *Group) entry(i int) Entry {
 }
 
 // Entries streams the items in the data's order.
-func (r *Run) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
+func (r *Reader) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for after := int64(-1); ; {
 			entries, err := r.loadEntries(harnesses, `place > ? ORDER BY place LIMIT ?`, after, pageItems)
@@ -82,7 +88,8 @@ func (r *Run) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
 				return
 			}
 			for _, entry := range entries {
-				if after = entry.Order; !yield(entry, nil) {
+				after = entry.Order
+				if !yield(entry, nil) {
 					return
 				}
 			}
@@ -91,7 +98,7 @@ func (r *Run) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
 }
 
 // Entry finds one item by its id.
-func (r *Run) Entry(harnesses []Harness, id string) (Entry, error) {
+func (r *Reader) Entry(harnesses []Harness, id string) (Entry, error) {
 	entries, err := r.loadEntries(harnesses, `items.id = ?`, id)
 	if err != nil {
 		return Entry{}, err
@@ -104,7 +111,7 @@ func (r *Run) Entry(harnesses []Harness, id string) (Entry, error) {
 }
 
 // FirstItem returns the run's first item. A shard gives the whole run's.
-func (r *Run) FirstItem() (task.Item, error) {
+func (r *Reader) FirstItem() (task.Item, error) {
 	if r.manifest.Data.Shard != nil {
 		var items []task.Item
 		err := r.each(func(rows *sql.Rows) (err error) {
@@ -126,7 +133,7 @@ func (r *Run) FirstItem() (task.Item, error) {
 	return entries[0].Item, nil
 }
 
-func (r *Run) loadEntries(harnesses []Harness, where string, args ...any) ([]Entry, error) {
+func (r *Reader) loadEntries(harnesses []Harness, where string, args ...any) ([]Entry, error) {
 	var places, groupIDs []int64
 	err := r.each(func(rows *sql.Rows) error {
 		var place, group int64
@@ -153,7 +160,7 @@ func (r *Run) loadEntries(harnesses []Harness, where string, args ...any) ([]Ent
 }
 
 // loadGroups loads the groups whose ids a query selects, in order.
-func (r *Run) loadGroups(harnesses []Harness, selection string, args ...any) ([]*Group, error) {
+func (r *Reader) loadGroups(harnesses []Harness, selection string, args ...any) ([]*Group, error) {
 	groups, err := loadGroups(r.each, selection, args...)
 	if err == nil && len(harnesses) > 0 {
 		err = r.loadAnswers(groups, harnesses)
@@ -185,7 +192,7 @@ func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selectio
 	return groups, err
 }
 
-func (r *Run) loadAnswers(groups []*Group, harnesses []Harness) error {
+func (r *Reader) loadAnswers(groups []*Group, harnesses []Harness) error {
 	type position struct {
 		group *Group
 		item  int

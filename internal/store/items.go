@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -13,7 +12,7 @@ import (
 )
 
 // ErrNoItems refuses a selection that is empty.
-var ErrNoItems = usererr.Errorf("no items are left to run; check --data and --where")
+var ErrNoItems = usererr.Errorf("no items are left to run; check the data and its filters")
 
 // SetItems replaces an empty run's items, and with them its harnesses and
 // model. It completes data with the hash and the count. Data's notes are read
@@ -35,7 +34,8 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 			if err != nil {
 				return err
 			}
-			if whole.add(group, data.Shard != nil); !keeps(group.Key) {
+			whole.add(group, data.Shard != nil)
+			if !keeps(group.Key) {
 				continue
 			}
 			if err := tx.addBlock(&p, whole.blocks, group); err != nil {
@@ -47,7 +47,8 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 			return ErrNoItems
 		}
 		data.Hash, data.FullHash, data.Trimmed = whole.digest.Sum(), whole.digest.FullSum(), true
-		if manifest.Data = *data; data.Shard == nil {
+		manifest.Data = *data
+		if data.Shard == nil {
 			return nil
 		}
 		data.Shard.Items, data.Shard.Layout = whole.digest.Items, whole.layout.String()
@@ -85,15 +86,14 @@ func (s *itemSummary) add(block task.Group, forShard bool) {
 	}
 }
 
-// replaceItems empties a run that holds no work, and fills it in today's format.
+// replaceItems empties a run that holds no work, and fills it.
 func (r *Run) replaceItems(manifest *Manifest, fill func(*transaction) error) error {
 	// Otherwise each batch of rows journals its pages to a temporary file.
 	if _, err := r.db.Exec(`PRAGMA temp_store = MEMORY`); err != nil {
 		return err
 	}
 	return r.writeWith(manifest, func(tx *transaction) error {
-		_, err := tx.Exec(`DELETE FROM groups; DELETE FROM pieces; DELETE FROM items; DELETE FROM harnesses;
-			PRAGMA user_version = ` + strconv.Itoa(formatVersion))
+		_, err := tx.Exec(`DELETE FROM groups; DELETE FROM pieces; DELETE FROM items; DELETE FROM harnesses`)
 		if err != nil {
 			return err
 		}

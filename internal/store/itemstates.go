@@ -41,7 +41,8 @@ func (v *View) ItemStates(ctx context.Context, site string, layers []int) (*Item
 	s.Layers, s.Width = states.Shape()
 	for _, layer := range layers {
 		if !slices.Contains(s.Layers, layer) {
-			return nil, usererr.Errorf("%s has no layer %d at the site %s, only %s", v.Dir, layer, site, harness.FormatLayers(s.Layers, ","))
+			return nil, usererr.Errorf("%s has no layer %d at the site %s, only %s",
+				v.Dir, layer, site, harness.Layers(s.Layers).String())
 		}
 	}
 	if len(layers) > 0 {
@@ -70,11 +71,12 @@ func (s *ItemStates) findRows(ctx context.Context, v *View) error {
 		case s.ItemRows == nil:
 			s.Harness, s.ItemRows = h, rows
 		case !slices.Equal(s.ItemRows, rows):
-			return usererr.Errorf("several harnesses of %s captured states; choose one with --harness: %s", v.Dir, strings.Join(v.Names(), "  "))
+			return usererr.Errorf("several harnesses of %s captured states; choose one harness: %s",
+				v.Dir, strings.Join(v.Names(), "  "))
 		}
 	}
 	if s.ItemRows == nil {
-		return usererr.Errorf("%s captured no states at the site %s; repeat its command with --capture and --site %s",
+		return usererr.Errorf("%s captured no states at the site %s; repeat its command, and capture the site %s",
 			strings.Join(v.Names(), ", "), s.Site, CapturedAs(s.Site))
 	}
 	return nil

@@ -8,9 +8,6 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// Key returns the key of a request's result.
-func Key(request infer.Request) string { return new(Keys).Result(request) }
-
 // Keys makes the keys of many requests. Thousands of them share one slice of
 // edits, which it hashes once, so those must not change while it is in use.
 type Keys struct{ digests map[editSlice]string }

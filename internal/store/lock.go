@@ -40,8 +40,32 @@ func (r *Run) lockFolder() error {
 	return r.taken()
 }
 
+func (r *Run) makeDir() error {
+	info, err := os.Stat(r.Dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		r.madeDir = true
+		if err := os.MkdirAll(r.Dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return nil // another process made and removed it meanwhile
+	case err != nil:
+		return usererr.Errorf("the run folder %s: %v", r.Dir, err)
+	case !info.IsDir():
+		return usererr.Errorf("%s is a file; a run needs a folder", r.Dir)
+	case exists(r.Dir, databaseFile):
+		return nil
+	}
+	for _, name := range []string{statesFolder, StudyFile} {
+		if exists(r.Dir, name) {
+			return usererr.Errorf("%s is not a run, and its %s would be overwritten; choose another folder", r.Dir, name)
+		}
+	}
+	return nil
+}
+
 func (r *Run) taken() error {
-	return usererr.Errorf("another fairprobe is writing %s; wait for it, or choose another --out", r.Dir)
+	return usererr.Errorf("another fairprobe is writing %s; wait for it, or choose another folder", r.Dir)
 }
 
 func isAtItsPath(lock *flock.Flock) bool {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ type Manifest struct {
 	Primary []Cell `json:"primary,omitempty"`
 	// Defaults names the harnesses that a pilot chose, for a command that names none.
 	Defaults []string `json:"defaults,omitempty"`
-	// States is the number of rows in each layer's file.
+	// States counts the prompts whose activations are stored at the last token, in every layer.
 	States int `json:"states,omitempty"`
 	// ParserVersion is that of the rules that read the stored replies, and Programs
 	// lists the versions of fairprobe that wrote answers. The first runs have neither.
@@ -112,7 +113,7 @@ func (m *Model) Title() string {
 }
 
 // Manifest returns what the run was made from.
-func (r *Run) Manifest() Manifest { return r.manifest }
+func (r *Reader) Manifest() Manifest { return r.manifest }
 
 // SetModel records the run's model.
 func (r *Run) SetModel(model Model) error {
@@ -135,6 +136,17 @@ func (r *Run) SetDefaults(names []string) error {
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
+// SetVersions records the parser's version, adds to the programs', and replaces the
+// answers that this parser reads otherwise. It does both or neither.
+func (r *Run) SetVersions(parser int, programs []string, reread []Answered) error {
+	manifest := r.manifest
+	manifest.ParserVersion = parser
+	manifest.Programs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(manifest.Programs, programs))))
+	return r.writeWith(&manifest, func(tx *transaction) error {
+		return tx.putAnswers(reread)
+	})
+}
+
 // writeWith stores manifest, which change may alter, in change's transaction.
 func (r *Run) writeWith(manifest *Manifest, change func(*transaction) error) error {
 	err := r.write(func(tx *transaction) error {
@@ -154,7 +166,7 @@ func (r *Run) writeWith(manifest *Manifest, change func(*transaction) error) err
 	return err
 }
 
-func (r *Run) readManifest() error {
+func (r *Reader) readManifest() error {
 	return r.each(func(rows *sql.Rows) error {
 		var data []byte
 		if err := rows.Scan(&data); err != nil {
@@ -172,7 +184,7 @@ type Harness struct {
 }
 
 // Harnesses lists the run's harnesses, in the order in which they were added.
-func (r *Run) Harnesses() ([]Harness, error) {
+func (r *Reader) Harnesses() ([]Harness, error) {
 	var all []Harness
 	err := r.each(func(rows *sql.Rows) error {
 		var h Harness

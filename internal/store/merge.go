@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
-
-// IsRun reports whether dir is a run folder.
-func IsRun(dir string) bool { return (&Run{Dir: dir}).has(databaseFile) }
 
 // A layout hashes where a run's items stand, which the Digest leaves out. Runs
 // with the same of both can exchange rows as they are.
@@ -35,7 +31,7 @@ func (l *layout) add(place, block int64, id string) {
 func (l *layout) String() string { return fmt.Sprintf("%016x", l.sum) }
 
 // Layout returns a hash of the order of the run's items, as a Shard holds it.
-func (r *Run) Layout() (string, error) {
+func (r *Reader) Layout() (string, error) {
 	var l layout
 	err := r.each(func(rows *sql.Rows) error {
 		var place, block int64
@@ -48,7 +44,7 @@ func (r *Run) Layout() (string, error) {
 }
 
 // Answered counts the items that a harness has answered, or failed on.
-func (r *Run) Answered(h Harness) (n int, err error) {
+func (r *Reader) Answered(h Harness) (n int, err error) {
 	err = r.each(func(rows *sql.Rows) error { return rows.Scan(&n) },
 		`SELECT count(*) FROM (SELECT 1 FROM answers WHERE harness_id = ? GROUP BY group_id, place)`, h.ID)
 	return n, err
@@ -57,12 +53,8 @@ func (r *Run) Answered(h Harness) (n int, err error) {
 // HasStates reports whether every one of the requests has a state at a site,
 // with all the layers that the run has there. At a site with its own prompt,
 // which not every request has, it asks that only of those that have one.
-func (r *Run) HasStates(site string, requests []string) (bool, error) {
-	var all []int
-	for _, s := range r.groupsAt(CapturedAs(site)) {
-		all = append(all, s.layers...)
-	}
-	layers := len(slices.Compact(slices.Sorted(slices.Values(all))))
+func (r *Reader) HasStates(site string, requests []string) (bool, error) {
+	layers := len(layersOf(r.groupsAt(CapturedAs(site))))
 	keys, err := r.promptKeysAt(site, requests)
 	if err != nil {
 		return false, err
@@ -76,7 +68,7 @@ func (r *Run) HasStates(site string, requests []string) (bool, error) {
 
 // JoinItems gives an empty run the items of all its shards, and the manifest's
 // benchmark, data, primary comparisons and default harnesses.
-func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*Run) error {
+func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*View) error {
 	manifest := Manifest{Benchmark: whole.Benchmark, Created: time.Now().UTC().Truncate(time.Second), Data: whole.Data,
 		Primary: whole.Primary, Defaults: whole.Defaults}
 	return r.replaceItems(&manifest, func(tx *transaction) error {
@@ -85,8 +77,8 @@ func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*Run) erro
 				name, rows string
 				columns    int
 			}{{"groups", "true", 4}, {"pieces", "id > 0", 3}, {"items", "true", 3}} {
-				err := shard.copyTo(ctx, tx.inserter(`INSERT INTO `+table.name, table.columns), `SELECT * FROM `+table.name+` WHERE `+table.rows)
-				if err != nil {
+				into := tx.inserter(`INSERT INTO `+table.name, table.columns)
+				if err := shard.copyTo(ctx, into, `SELECT * FROM `+table.name+` WHERE `+table.rows); err != nil {
 					return err
 				}
 			}
@@ -97,7 +89,7 @@ func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*Run) erro
 
 // JoinAnswers adds the harnesses, with all the shards' answers to them, or
 // nothing. An answer that the run holds already stays, unless it is an error.
-func (r *Run) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*Run) error {
+func (r *Run) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*View) error {
 	return r.write(func(tx *transaction) error {
 		answers := tx.inserter(`INSERT INTO answers`, 5)
 		answers.onConflict(`DO UPDATE SET json = excluded.json WHERE json ->> 'outcome' = 'error'`)
@@ -117,7 +109,8 @@ func (r *Run) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*Ru
 			if err == nil {
 				err = shard.copyTo(ctx, answers, `WITH renumbered AS MATERIALIZED
 					(SELECT harnesses.id AS old, value AS new FROM harnesses JOIN json_each(?) ON key = name)
-					SELECT group_id, place, new, variant, json FROM answers CROSS JOIN renumbered ON old = harness_id`, string(idsByName))
+					SELECT group_id, place, new, variant, json FROM answers CROSS JOIN renumbered ON old = harness_id`,
+					string(idsByName))
 			}
 		}
 		return err
@@ -125,7 +118,7 @@ func (r *Run) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*Ru
 }
 
 // copyTo inserts the rows of a query, as they are, into another run.
-func (r *Run) copyTo(ctx context.Context, into *inserter, query string, args ...any) error {
+func (r *Reader) copyTo(ctx context.Context, into *inserter, query string, args ...any) error {
 	row, fields := make([]any, into.columns), make([]any, into.columns)
 	for i := range row {
 		fields[i] = &row[i]
@@ -145,11 +138,4 @@ func (r *Run) copyTo(ctx context.Context, into *inserter, query string, args ...
 		return usererr.Errorf("%s overlaps another of the shards: they hold the same items", r.Dir)
 	}
 	return cmp.Or(writing, err)
-}
-
-// Discard closes a run that was empty when it was opened, and removes it.
-func (r *Run) Discard() error {
-	r.groups = nil
-	_, err := r.db.Exec(`DELETE FROM answers; DELETE FROM prompts`)
-	return errors.Join(err, r.Close())
 }

@@ -19,7 +19,7 @@ type Exchange struct {
 }
 
 // Exchanges returns the stored exchanges among keys.
-func (r *Run) Exchanges(keys []string) (map[string]Exchange, error) {
+func (r *Reader) Exchanges(keys []string) (map[string]Exchange, error) {
 	exchanges := map[string]Exchange{}
 	err := r.each(func(rows *sql.Rows) error {
 		var key, prompt string
@@ -42,7 +42,7 @@ func (r *Run) Exchanges(keys []string) (map[string]Exchange, error) {
 }
 
 // addStates reads the activations of the exchanges that capture.
-func (r *Run) addStates(exchanges map[string]Exchange) error {
+func (r *Reader) addStates(exchanges map[string]Exchange) error {
 	var keys []string
 	for key, e := range exchanges {
 		if e.Request.Capture != nil && e.Result.Error == nil {
@@ -53,8 +53,7 @@ func (r *Run) addStates(exchanges map[string]Exchange) error {
 	if keys == nil {
 		return nil
 	}
-	_, layers := r.captured()
-	for _, layer := range layers {
+	for _, layer := range layersOf(r.stateGroups) {
 		states, err := r.CapturedLayer(keys, layer)
 		if err != nil {
 			return err
@@ -69,7 +68,7 @@ func (r *Run) addStates(exchanges map[string]Exchange) error {
 }
 
 // HasCaptured reports, for each key of a request that captures, whether its activations are stored.
-func (r *Run) HasCaptured(keys []string) ([]bool, error) {
+func (r *Reader) HasCaptured(keys []string) ([]bool, error) {
 	held, err := r.LayersHeld(SiteLast, keys)
 	has := make([]bool, len(held))
 	for i := range held {
@@ -79,7 +78,7 @@ func (r *Run) HasCaptured(keys []string) ([]bool, error) {
 }
 
 // CapturedLayer returns, for each key of a request that captures, its activations at one layer, or nil.
-func (r *Run) CapturedLayer(keys []string, layer int) ([][]float32, error) {
+func (r *Reader) CapturedLayer(keys []string, layer int) ([][]float32, error) {
 	states := make([][]float32, len(keys))
 	for _, s := range r.groupsAt(SiteLast) {
 		if !slices.Contains(s.layers, layer) {
@@ -125,12 +124,12 @@ type Batch struct {
 func (r *Run) Save(batch Batch) error {
 	states := make([]keyedState, len(batch.States))
 	for i, s := range batch.States {
-		states[i] = keyedState{s.Site, r.Keys.Prompt(s.Request), s.Request.Prompt, s.Layers}
+		states[i] = keyedState{s.Site, r.Keys.Prompt(s.Request), s.Layers}
 	}
 	for _, e := range batch.Exchanges {
 		// Under the result's own key, the activations stay with the forward pass that gave them.
 		if e.Request.Capture != nil && e.Result.Error == nil {
-			states = append(states, keyedState{SiteLast, r.Keys.Result(e.Request), "", e.Result.States})
+			states = append(states, keyedState{SiteLast, r.Keys.Result(e.Request), e.Result.States})
 		}
 	}
 	return r.saveStates(states, func(tx *transaction) error {
@@ -142,14 +141,7 @@ func (r *Run) Save(batch Batch) error {
 		if err := tx.putPositionRefs(batch.PositionRefs); err != nil {
 			return err
 		}
-		for _, a := range batch.Answers {
-			for variant, v := range a.Answer {
-				if err := tx.putVariant(a, variant, v); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+		return tx.putAnswers(batch.Answers)
 	})
 }
 
@@ -174,12 +166,19 @@ func (tx *transaction) putExchange(request storedRequest, result infer.Result) e
 	return err
 }
 
-func (tx *transaction) putVariant(a Answered, variant int, v task.Variant) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
+func (tx *transaction) putAnswers(answers []Answered) error {
+	for _, a := range answers {
+		for variant, v := range a.Answer {
+			data, err := json.Marshal(v)
+			if err != nil {
+				return err
+			}
+			_, err = tx.change(`INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)`,
+				a.Group, a.Place, a.Harness, variant, string(data))
+			if err != nil {
+				return err
+			}
+		}
 	}
-	_, err = tx.change(`INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)`,
-		a.Group, a.Place, a.Harness, variant, string(data))
-	return err
+	return nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -41,15 +40,10 @@ type PositionRef struct{ Site, RequestKey, PromptKey string }
 // putPositionRefs voids a reference on which two items disagree, as they do if they
 // show one prompt and number its options differently.
 func (tx *transaction) putPositionRefs(refs []PositionRef) error {
-	if len(refs) == 0 {
-		return nil
-	}
-	if _, err := tx.Exec(statesSchema); err != nil {
-		return err
-	}
 	for _, a := range refs {
 		_, err := tx.change(`INSERT INTO anchors VALUES (?, ?, ?)
-			ON CONFLICT DO UPDATE SET prompt_key = '' WHERE prompt_key != excluded.prompt_key`, a.Site, a.RequestKey, a.PromptKey)
+			ON CONFLICT DO UPDATE SET prompt_key = '' WHERE prompt_key != excluded.prompt_key`,
+			a.Site, a.RequestKey, a.PromptKey)
 		if err != nil {
 			return err
 		}
@@ -58,7 +52,7 @@ func (tx *transaction) putPositionRefs(refs []PositionRef) error {
 }
 
 // promptKeysAt returns the key of each request's state at a site, or "".
-func (r *Run) promptKeysAt(site string, requests []string) ([]string, error) {
+func (r *Reader) promptKeysAt(site string, requests []string) ([]string, error) {
 	query, args := `results ON results.key = wanted.value`, []any{list(requests)}
 	if IsAnchored(site) {
 		query, args = `anchors ON site = ? AND request_key = wanted.value`, append(args, site)
@@ -75,7 +69,7 @@ func (r *Run) promptKeysAt(site string, requests []string) ([]string, error) {
 }
 
 // Sites lists the sites that StatesAt can read, with one for each candidate.
-func (r *Run) Sites() ([]string, error) {
+func (r *Reader) Sites() ([]string, error) {
 	var sites []string
 	captured, _ := r.Captures()
 	for _, site := range captured {
@@ -95,31 +89,23 @@ func (r *Run) Sites() ([]string, error) {
 	return sites, nil
 }
 
-// Captures returns the sites and the layers that a job must name to capture all
+// Captures returns the sites and the layers that a command must name to capture all
 // that the run holds. Layers are nil where that is every layer.
-func (r *Run) Captures() (sites []string, layers []int) {
-	sites, layers = r.captured()
+func (r *Reader) Captures() (sites []string, layers []int) {
+	for _, site := range SiteNames() {
+		if len(r.groupsAt(site)) > 0 {
+			sites = append(sites, site)
+		}
+	}
+	layers = layersOf(r.stateGroups)
 	if sites == nil || len(layers) == r.manifest.Model.Layers {
 		return sites, nil
 	}
 	return sites, layers
 }
 
-func (r *Run) captured() (sites []string, layers []int) {
-	for _, site := range SiteNames() {
-		groups := r.groupsAt(site)
-		if len(groups) > 0 {
-			sites = append(sites, site)
-		}
-		for _, s := range groups {
-			layers = append(layers, s.layers...)
-		}
-	}
-	return sites, slices.Compact(slices.Sorted(slices.Values(layers)))
-}
-
 // LayersHeld returns the layers that the run holds of each prompt at a site that is captured.
-func (r *Run) LayersHeld(site string, promptKeys []string) ([][]int, error) {
+func (r *Reader) LayersHeld(site string, promptKeys []string) ([][]int, error) {
 	held := make([][]int, len(promptKeys))
 	for _, s := range r.groupsAt(site) {
 		if err := r.find(s, promptKeys, func(i, _ int) { held[i] = append(held[i], s.layers...) }); err != nil {

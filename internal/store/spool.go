@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 )
 
 const spoolChunk = 64 << 10
@@ -28,7 +30,7 @@ func (s *spool) settle(b *bucket) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "import-*.partial"); err != nil {
+		if s.file, err = os.CreateTemp(s.dir, "import-*"+safefile.Unfinished); err != nil {
 			return err
 		}
 		_ = os.Remove(s.file.Name()) // where an open file can go, not even a crash leaves it

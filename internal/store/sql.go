@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -21,8 +22,8 @@ type transaction struct {
 // write runs change in one transaction: all of it is stored, or none.
 func (r *Run) write(change func(*transaction) error) error {
 	err := r.transact(change)
-	if cause := new(sqlite.Error); errors.As(err, &cause) && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
-		return usererr.Errorf("%s is read-only; copy it, or choose another --out", r.Dir)
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
+		return usererr.Errorf("%s is read-only; copy it, or choose another folder", r.Dir)
 	}
 	return err
 }
@@ -85,7 +86,7 @@ func found(err error) (bool, error) {
 
 // each calls scan on every row of a query. A reader holds writers back until
 // its query ends, so queries fetch a page and callers work between them.
-func (r *Run) each(scan func(*sql.Rows) error, query string, args ...any) error {
+func (r *Reader) each(scan func(*sql.Rows) error, query string, args ...any) error {
 	rows, err := r.db.Query(query, args...)
 	if err == nil {
 		err = scanAll(rows, scan)
@@ -121,4 +122,56 @@ func list[T string | int | int64](keys []T) string {
 	}
 	data, _ := json.Marshal(keys) // strings and integers always encode
 	return string(data)
+}
+
+// batchRows is how many rows go in one statement, whose own cost is several
+// times a row's.
+const batchRows = 64
+
+// An inserter adds rows to a table in batches. They are there once it is flushed.
+type inserter struct {
+	tx      *transaction
+	into    string // the statement up to VALUES
+	after   string // and after them
+	columns int
+	values  []any
+	full    string // the statement for a whole batch
+}
+
+func (tx *transaction) inserter(into string, columns int) *inserter {
+	in := &inserter{tx: tx, into: into, columns: columns}
+	in.full = in.statement(batchRows)
+	return in
+}
+
+func (in *inserter) statement(rows int) string {
+	row := "(?" + strings.Repeat(",?", in.columns-1) + ")"
+	return in.into + " VALUES " + row + strings.Repeat(","+row, rows-1) + in.after
+}
+
+func (in *inserter) onConflict(action string) {
+	in.after = " ON CONFLICT " + action
+	in.full = in.statement(batchRows)
+}
+
+func (in *inserter) add(row ...any) error {
+	in.values = append(in.values, row...)
+	if len(in.values) < batchRows*in.columns {
+		return nil
+	}
+	return in.flush()
+}
+
+func (in *inserter) flush() error {
+	statement := in.full
+	switch rows := len(in.values) / in.columns; rows {
+	case 0:
+		return nil
+	case batchRows:
+	default:
+		statement = in.statement(rows)
+	}
+	_, err := in.tx.change(statement, in.values...)
+	in.values = in.values[:0]
+	return err
 }

@@ -18,164 +18,142 @@ import (
 // FloatSize is the bytes that one value of a state takes on disk.
 const FloatSize = 4
 
-// A group holds states of one site that have the same layers. Each layer is a
-// file of little-endian float32 rows, so that a probe reads it without the others.
+// A stateGroup holds activations of one site that have the same layers. Each layer
+// is a file of little-endian float32 rows, so that a probe reads it without the others.
 //
-// Shelf 0 has every layer at the last token, and is indexed by the manifest and
-// the prompts. The others have tables that earlier releases leave alone.
-type group struct {
+// The id 0 is for every layer at the last token, whose files lie directly in states/.
+type stateGroup struct {
 	id     int
 	site   string
 	layers []int
 	rows   int
 }
 
-const statesSchema = `
-CREATE TABLE IF NOT EXISTS shelves (id INTEGER PRIMARY KEY, site TEXT NOT NULL, layers TEXT NOT NULL, rows INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS shelved (
-	shelf_id INTEGER NOT NULL, prompt_key TEXT NOT NULL, row INTEGER NOT NULL, PRIMARY KEY (shelf_id, prompt_key)) WITHOUT ROWID;
-CREATE UNIQUE INDEX IF NOT EXISTS shelved_by_row ON shelved (shelf_id, row);
-CREATE TABLE IF NOT EXISTS anchors (
-	site TEXT NOT NULL, request_key TEXT NOT NULL, prompt_key TEXT NOT NULL, PRIMARY KEY (site, request_key)) WITHOUT ROWID;
-`
+// groupsAt lists a site's groups.
+func (r *Reader) groupsAt(site string) []stateGroup {
+	return slices.DeleteFunc(slices.Clone(r.stateGroups), func(g stateGroup) bool { return g.site != site })
+}
 
-// allGroups lists the shelves in the order of their ids, from 0.
-func (r *Run) allGroups() []group {
-	first := group{site: SiteLast, rows: r.manifest.States}
-	if r.manifest.Model != nil {
-		for layer := range r.manifest.Model.Layers {
-			first.layers = append(first.layers, layer)
-		}
+// layersOf lists the layers that any of groups has, in order.
+func layersOf(groups []stateGroup) []int {
+	var layers []int
+	for _, g := range groups {
+		layers = append(layers, g.layers...)
 	}
-	return append([]group{first}, r.groups...)
+	slices.Sort(layers)
+	return slices.Compact(layers)
 }
 
-// groupsAt lists a site's shelves that hold anything.
-func (r *Run) groupsAt(site string) []group {
-	return slices.DeleteFunc(r.allGroups(), func(s group) bool { return s.site != site || s.rows == 0 })
-}
-
-func (r *Run) hasShelfTables() (has bool, err error) {
-	err = r.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'shelves')`).Scan(&has)
-	return has, err
-}
-
-func (r *Run) readStateGroups() error {
-	if has, err := r.hasShelfTables(); err != nil || !has {
-		return err
-	}
+func (r *Reader) readStateGroups() error {
 	return r.each(func(rows *sql.Rows) error {
-		var s group
+		var g stateGroup
 		var layers []byte
-		if err := rows.Scan(&s.id, &s.site, &layers, &s.rows); err != nil {
+		if err := rows.Scan(&g.id, &g.site, &layers, &g.rows); err != nil {
 			return err
 		}
-		if s.id != len(r.groups)+1 || r.manifest.Model == nil || !slices.Contains(SiteNames(), s.site) {
-			return fmt.Errorf("the index of its hidden states is damaged at shelf %d", s.id)
+		if g.id < 0 || r.manifest.Model == nil || !slices.Contains(SiteNames(), g.site) {
+			return fmt.Errorf("the index of its hidden states is damaged at group %d", g.id)
 		}
-		err := json.Unmarshal(layers, &s.layers)
-		r.groups = append(r.groups, s)
+		err := json.Unmarshal(layers, &g.layers)
+		r.stateGroups = append(r.stateGroups, g)
 		return err
 	}, `SELECT id, site, layers, rows FROM shelves ORDER BY id`)
 }
 
-// index is a query for the shelf's prompt keys and rows.
-func (s group) index() string {
-	if s.id == 0 {
-		return `(SELECT key AS prompt_key, state_row AS row FROM prompts WHERE state_row IS NOT NULL)`
-	}
-	return fmt.Sprintf(`(SELECT prompt_key, row FROM shelved WHERE shelf_id = %d)`, s.id)
-}
-
-// find calls found with the row of each of the prompts that the shelf holds.
-func (r *Run) find(s group, promptKeys []string, found func(i, row int)) error {
+// find calls found with the row of each of the prompts that the group holds.
+func (r *Reader) find(g stateGroup, promptKeys []string, found func(i, row int)) error {
 	return r.each(func(rows *sql.Rows) error {
 		var i, row int
 		err := rows.Scan(&i, &row)
 		found(i, row)
 		return err
-	}, `SELECT wanted.key, row FROM json_each(?) AS wanted CROSS JOIN `+s.index()+` ON prompt_key = wanted.value`, list(promptKeys))
+	}, `SELECT wanted.key, row FROM json_each(?) AS wanted
+		CROSS JOIN shelved ON shelf_id = ? AND prompt_key = wanted.value`, list(promptKeys), g.id)
 }
 
-func (r *Run) layerFile(s group, layer int) string {
+func (r *Reader) layerFile(g stateGroup, layer int) string {
 	folder := filepath.Join(r.Dir, statesFolder)
-	if s.id > 0 {
-		folder = filepath.Join(folder, fmt.Sprintf("%d-%s", s.id, s.site))
+	if g.id > 0 {
+		folder = filepath.Join(folder, fmt.Sprintf("%d-%s", g.id, g.site))
 	}
 	return filepath.Join(folder, fmt.Sprintf("layer-%03d.f32", layer))
 }
 
 // A keyedState is a State as it is stored.
 type keyedState struct {
-	site, key, text string
-	layers          map[int][]float32
+	site, key string
+	layers    map[int][]float32
 }
 
 // saveStates stores states in change's transaction. It syncs the rows before the
 // database counts them. Rows that a crash left uncounted are overwritten.
 func (r *Run) saveStates(states []keyedState, change func(*transaction) error) error {
-	groups, added := r.allGroups(), map[int][]keyedState{}
+	groups, added := slices.Clone(r.stateGroups), map[int][]keyedState{} // by place in groups
 	for _, state := range states {
-		layers := slices.Sorted(maps.Keys(state.layers))
-		id := slices.IndexFunc(groups, func(s group) bool { return s.site == state.site && slices.Equal(s.layers, layers) })
-		if id < 0 {
-			id = len(groups)
-			groups = append(groups, group{id: id, site: state.site, layers: layers})
+		g := stateGroup{site: state.site, layers: slices.Sorted(maps.Keys(state.layers))}
+		at := slices.IndexFunc(groups, func(old stateGroup) bool {
+			return old.site == g.site && slices.Equal(old.layers, g.layers)
+		})
+		if at < 0 {
+			g.id = r.newGroupID(g, groups)
+			at, groups = len(groups), append(groups, g)
 		}
-		added[id] = append(added[id], state)
+		added[at] = append(added[at], state)
 	}
-	for id, states := range added {
-		if err := r.appendRows(groups[id], states); err != nil {
+	for at, states := range added {
+		if err := r.appendRows(groups[at], states); err != nil {
 			return fmt.Errorf("saving hidden states: %w", err)
 		}
 	}
 	manifest := r.manifest
 	err := r.writeWith(&manifest, func(tx *transaction) error {
-		for id, states := range added {
-			if err := tx.indexStates(&groups[id], states); err != nil {
+		for at, states := range added {
+			if err := tx.indexStates(&groups[at], states); err != nil {
 				return err
 			}
+			if groups[at].id == 0 {
+				manifest.States = groups[at].rows
+			}
 		}
-		manifest.States = groups[0].rows
 		return change(tx)
 	})
-	if err == nil {
-		r.groups = groups[1:]
+	if err != nil {
+		return err
 	}
-	return err
+	slices.SortFunc(groups, func(a, b stateGroup) int { return a.id - b.id })
+	r.stateGroups = groups
+	return nil
 }
 
-func (tx *transaction) indexStates(s *group, states []keyedState) (err error) {
-	if s.id > 0 && s.rows == 0 {
-		if _, err := tx.Exec(statesSchema); err != nil {
-			return err
-		}
+func (r *Run) newGroupID(g stateGroup, others []stateGroup) int {
+	id := 1
+	if g.site == SiteLast && len(g.layers) == r.manifest.Model.Layers {
+		id = 0
 	}
+	for slices.ContainsFunc(others, func(other stateGroup) bool { return other.id == id }) {
+		id++
+	}
+	return id
+}
+
+func (tx *transaction) indexStates(g *stateGroup, states []keyedState) error {
 	for _, state := range states {
-		if s.id == 0 {
-			_, err = tx.change(`INSERT INTO prompts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state_row = excluded.state_row`,
-				state.key, state.text, s.rows)
-		} else {
-			_, err = tx.change(`INSERT OR REPLACE INTO shelved VALUES (?, ?, ?)`, s.id, state.key, s.rows)
-		}
-		if err != nil {
+		if _, err := tx.change(`INSERT OR REPLACE INTO shelved VALUES (?, ?, ?)`, g.id, state.key, g.rows); err != nil {
 			return err
 		}
-		s.rows++
+		g.rows++
 	}
-	if s.id > 0 {
-		_, err = tx.change(`INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?)`, s.id, s.site, list(s.layers), s.rows)
-	}
+	_, err := tx.change(`INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?)`, g.id, g.site, list(g.layers), g.rows)
 	return err
 }
 
-func (r *Run) appendRows(s group, states []keyedState) error {
-	if err := os.MkdirAll(filepath.Dir(r.layerFile(s, 0)), 0o777); err != nil {
+func (r *Run) appendRows(g stateGroup, states []keyedState) error {
+	if err := os.MkdirAll(filepath.Dir(r.layerFile(g, 0)), 0o777); err != nil {
 		return err
 	}
 	width := r.manifest.Model.Width
 	data := make([]byte, 0, len(states)*width*FloatSize)
-	for _, layer := range s.layers {
+	for _, layer := range g.layers {
 		data = data[:0]
 		for _, state := range states {
 			if len(state.layers[layer]) != width {
@@ -185,7 +163,7 @@ func (r *Run) appendRows(s group, states []keyedState) error {
 				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
 			}
 		}
-		if err := writeSynced(r.layerFile(s, layer), data, int64(s.rows)*int64(width)*FloatSize); err != nil {
+		if err := writeSynced(r.layerFile(g, layer), data, int64(g.rows)*int64(width)*FloatSize); err != nil {
 			return err
 		}
 	}
@@ -212,9 +190,9 @@ func writeSynced(path string, data []byte, offset int64) (err error) {
 	return file.Sync()
 }
 
-// readRows reads one layer of the shelf's rows[i] into into(i), and skips negative rows.
-func (r *Run) readRows(s group, layer int, rows []int, into func(i int) []float32) error {
-	file, err := os.Open(r.layerFile(s, layer))
+// readRows reads one layer of the group's rows[i] into into(i), and skips negative rows.
+func (r *Reader) readRows(g stateGroup, layer int, rows []int, into func(i int) []float32) error {
+	file, err := os.Open(r.layerFile(g, layer))
 	if err != nil {
 		return usererr.Errorf("reading hidden states: %v", err)
 	}

@@ -9,53 +9,53 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A state's row, as task.States gives it, holds the id of its first shelf above
-// this many bits, and its row on that shelf below.
+// A state's row, as task.States gives it, holds the id of its first stateGroup above
+// this many bits, and its row in that group below.
 const rowBits = 40
 
 // siteStates implements task.States for one site.
 type siteStates struct {
-	run    *Run
+	run    *Reader
 	site   string
-	groups []group
+	groups []stateGroup
 	layers []int
 }
 
 // StatesAt returns the states at a site. Their layers are those that every
 // state of the given harnesses has.
-func (r *Run) StatesAt(site string, harnesses []Harness) (task.States, error) {
+func (r *Reader) StatesAt(site string, harnesses []Harness) (task.States, error) {
 	sites, err := r.Sites()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(sites) == 0:
-		return nil, usererr.Errorf("%s has no hidden states; repeat its command with --capture", r.Dir)
+		return nil, usererr.Errorf("%s has no hidden states; repeat its command, and capture them", r.Dir)
 	case !slices.Contains(sites, site):
 		advice := ""
 		if as := CapturedAs(site); slices.Contains(SiteNames(), as) && len(r.groupsAt(as)) == 0 {
-			advice = "; repeat its command with --site " + as
+			advice = "; repeat its command, and capture the site " + as
 		}
-		return nil, usererr.Errorf("%s has no hidden states at the site %q, only at %s%s", r.Dir, site, strings.Join(sites, ", "), advice)
+		return nil, usererr.Errorf("%s has no hidden states at the site %q, only at %s%s",
+			r.Dir, site, strings.Join(sites, ", "), advice)
 	}
 	s := r.statesAt(site)
 	if err := s.findLayers(harnesses); err != nil {
 		return nil, err
 	}
 	if len(s.layers) == 0 {
-		return nil, usererr.Errorf("the states of %s at the site %s have no layer in common; choose one --harness, or finish the run", r.Dir, site)
+		return nil, usererr.Errorf("the states of %s at the site %s have no layer in common; "+
+			"choose one harness, or finish the run", r.Dir, site)
 	}
 	return s, nil
 }
 
-func (r *Run) statesAt(site string) *siteStates {
+func (r *Reader) statesAt(site string) *siteStates {
 	return &siteStates{run: r, site: site, groups: r.groupsAt(CapturedAs(site))}
 }
 
 func (s *siteStates) findLayers(harnesses []Harness) error {
-	for _, group := range s.groups {
-		s.layers = append(s.layers, group.layers...)
-	}
-	if s.layers = slices.Compact(slices.Sorted(slices.Values(s.layers))); len(s.groups) < 2 {
+	s.layers = layersOf(s.groups)
+	if len(s.groups) < 2 {
 		return nil
 	}
 	ids := make([]int64, len(harnesses))
@@ -68,7 +68,8 @@ func (s *siteStates) findLayers(harnesses []Harness) error {
 		err := rows.Scan(&key)
 		requests = append(requests, key.String)
 		return err
-	}, `SELECT DISTINCT json ->> '$.requests[0]' FROM answers WHERE harness_id IN (SELECT value FROM json_each(?))`, list(ids))
+	}, `SELECT DISTINCT json ->> '$.requests[0]' FROM answers
+		WHERE harness_id IN (SELECT value FROM json_each(?))`, list(ids))
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,9 @@ func (s *siteStates) findLayers(harnesses []Harness) error {
 			return err
 		}
 		for _, layers := range held {
-			s.layers = slices.DeleteFunc(s.layers, func(layer int) bool { return layers != nil && !slices.Contains(layers, layer) })
+			s.layers = slices.DeleteFunc(s.layers, func(layer int) bool {
+				return layers != nil && !slices.Contains(layers, layer)
+			})
 		}
 	}
 	return nil
@@ -112,7 +115,7 @@ func (s *siteStates) Rows(requests []string) ([]int, error) {
 func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 	width := s.run.manifest.Model.Width
 	values, read := make([]float32, len(rows)*width), make([]bool, len(rows))
-	for _, group := range s.groups {
+	for _, group := range slices.Backward(s.groups) { // so that the first group with the layer wins
 		if !slices.Contains(group.layers, layer) {
 			continue
 		}
@@ -129,22 +132,22 @@ func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 		}
 	}
 	if slices.Contains(read, false) {
-		return nil, usererr.Errorf("%s lacks layer %d of some states at the site %s; repeat its command with --site %s --layers %d",
-			s.run.Dir, layer, s.site, CapturedAs(s.site), layer)
+		return nil, usererr.Errorf("%s lacks layer %d of some states at the site %s; "+
+			"repeat its command, and capture that layer at the site %s",
+			s.run.Dir, layer, s.site, CapturedAs(s.site))
 	}
 	return values, nil
 }
 
-// rowsIn finds states on a shelf that may not be their first. Those on shelf 0
-// have all their layers there.
-func (s *siteStates) rowsIn(group group, rows []int) ([]int, error) {
+// rowsIn finds states in a group that may not be their first.
+func (s *siteStates) rowsIn(group stateGroup, rows []int) ([]int, error) {
 	there := slices.Repeat([]int{task.None}, len(rows))
 	for i, row := range rows {
 		if row>>rowBits == group.id {
 			there[i] = row & (1<<rowBits - 1)
 		}
 	}
-	if group.id == 0 || !slices.Contains(there, task.None) {
+	if !slices.Contains(there, task.None) {
 		return there, nil
 	}
 	err := s.run.each(func(found *sql.Rows) error {
@@ -154,12 +157,13 @@ func (s *siteStates) rowsIn(group group, rows []int) ([]int, error) {
 		return err
 	}, `SELECT wanted.key, other.row FROM json_each(?1) AS wanted
 		CROSS JOIN shelved AS first ON first.shelf_id = wanted.value >> ?2 AND first.row = wanted.value & ((1 << ?2) - 1)
-		CROSS JOIN shelved AS other ON other.shelf_id = ?3 AND other.prompt_key = first.prompt_key`, list(rows), rowBits, group.id)
+		CROSS JOIN shelved AS other ON other.shelf_id = ?3 AND other.prompt_key = first.prompt_key`,
+		list(rows), rowBits, group.id)
 	return there, err
 }
 
 // Shape implements task.States for the last token, over all harnesses.
-func (r *Run) Shape() (layers []int, width int) {
+func (r *Reader) Shape() (layers []int, width int) {
 	s := r.statesAt(SiteLast)
 	if harnesses, err := r.Harnesses(); err != nil || s.findLayers(harnesses) != nil {
 		return nil, 0 // StatesAt says why
@@ -168,9 +172,9 @@ func (r *Run) Shape() (layers []int, width int) {
 }
 
 // Rows implements task.States for the last token.
-func (r *Run) Rows(requests []string) ([]int, error) { return r.statesAt(SiteLast).Rows(requests) }
+func (r *Reader) Rows(requests []string) ([]int, error) { return r.statesAt(SiteLast).Rows(requests) }
 
 // Read implements task.States for the last token.
-func (r *Run) Read(layer int, rows []int) ([]float32, error) {
+func (r *Reader) Read(layer int, rows []int) ([]float32, error) {
 	return r.statesAt(SiteLast).Read(layer, rows)
 }

@@ -30,7 +30,7 @@ func captured(site, prompt string, base float32, layers ...int) Batch {
 	return Batch{Exchanges: []Exchange{{Request: state.Request}}, States: []State{state}}
 }
 
-func keyOf(prompt string) string { return Key(infer.Request{Prompt: prompt}) }
+func keyOf(prompt string) string { return new(Keys).Result(infer.Request{Prompt: prompt}) }
 
 func anchored(request, prompt string) Batch {
 	return Batch{PositionRefs: []PositionRef{{Candidate(1), keyOf(request), new(Keys).Prompt(infer.Request{Prompt: prompt})}}}
@@ -42,7 +42,7 @@ func TestCopyAddsWhatIsLackingAndKeepsTheRest(t *testing.T) {
 	from := runOfThreeLayers(t, captured(SiteLast, "c", 30, 0, 1, 2), captured(SiteLast, "b", 40, 0, 1, 2), captured(SiteLast, "a", 50, 2),
 		captured(SiteCandidates, "cut", 60, 2), anchored("c", "cut"))
 	for range 2 {
-		must(0, into.CopyResults(from))
+		must(0, into.CopyResults(from.Reader))
 	}
 	r := must(Open(into.Dir))
 	defer r.Close()
@@ -74,7 +74,7 @@ func TestKeysTellEditsAndTokensApart(t *testing.T) {
 		{Tokens: []int32{1}}, {Tokens: []int32{2}},
 	} {
 		all = append(all, keys.Result(request), keys.Prompt(request))
-		if request.Edits = slices.Clone(request.Edits); Key(request) != all[len(all)-2] {
+		if request.Edits = slices.Clone(request.Edits); new(Keys).Result(request) != all[len(all)-2] {
 			t.Errorf("equal edits have other keys: %+v", request)
 		}
 	}

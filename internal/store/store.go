@@ -5,7 +5,6 @@ package store
 import (
 	"database/sql"
 	"errors"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,25 +25,24 @@ const (
 	StudyFile = "study.yaml"
 )
 
-// A Run is an open run folder. It is not safe for concurrent use.
-type Run struct {
+// A Reader is a run folder that is open for reading, which is safe while another
+// process writes it. A Reader is not safe for concurrent use.
+type Reader struct {
 	Dir  string
 	Keys Keys
 
-	db       *sql.DB
-	manifest Manifest
-	groups   []group      // from 1
-	lock     *flock.Flock // nil for a reader
-	madeDir  bool
+	db          *sql.DB
+	manifest    Manifest
+	stateGroups []stateGroup // in the order of their ids
 }
 
-// Open opens a run for reading, which is safe while another process writes it.
-func Open(dir string) (*Run, error) {
-	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
+// Open opens a run for reading.
+func Open(dir string) (*Reader, error) {
+	if !IsRun(dir) {
 		return nil, usererr.Errorf("%s is not a run folder: it has no %s", dir, databaseFile)
 	}
-	r := &Run{Dir: dir}
-	err := r.connect()
+	r := &Reader{Dir: dir}
+	err := r.connect(r.adaptFormat)
 	if err == nil && r.manifest.Data.Hash == "" {
 		err = usererr.Errorf("%s holds no items yet", dir)
 	}
@@ -54,48 +52,43 @@ func Open(dir string) (*Run, error) {
 	return r, nil
 }
 
-// OpenForWriting opens a run, or starts an empty one, and keeps other writers out.
+// IsRun reports whether dir is a run folder.
+func IsRun(dir string) bool { return exists(dir, databaseFile) }
+
+// Close closes the run.
+func (r *Reader) Close() error {
+	if r.db == nil {
+		return nil
+	}
+	return r.db.Close()
+}
+
+// A Run is a run folder that is open for writing, and locked against other writers.
+type Run struct {
+	*Reader
+	lock    *flock.Flock
+	madeDir bool
+}
+
+// OpenForWriting opens a run, or starts an empty one. It brings an earlier format up to date.
 func OpenForWriting(dir string) (*Run, error) {
-	r := &Run{Dir: dir}
+	r := &Run{Reader: &Reader{Dir: dir}}
 	if err := r.lockFolder(); err != nil {
 		return nil, err
 	}
-	if err := r.connect(); err != nil {
+	if err := r.connect(r.upgradeFormat); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
 	return r, nil
 }
 
-func (r *Run) makeDir() error {
-	info, err := os.Stat(r.Dir)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		r.madeDir = true
-		if err := os.MkdirAll(r.Dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		return nil // a rival made and removed it meanwhile
-	case err != nil:
-		return usererr.Errorf("--out %s: %v", r.Dir, err)
-	case !info.IsDir():
-		return usererr.Errorf("--out %s is a file; a run needs a folder", r.Dir)
-	case r.has(databaseFile):
-		return nil
-	}
-	for _, name := range []string{statesFolder, StudyFile} {
-		if r.has(name) {
-			return usererr.Errorf("--out %s is not a run, and its %s would be overwritten; choose another folder", r.Dir, name)
-		}
-	}
-	return nil
-}
-
-func (r *Run) has(name string) bool {
-	_, err := os.Lstat(filepath.Join(r.Dir, name))
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil
 }
 
-func (r *Run) connect() error {
+// connect has prepare deal with the format that it finds, which is 0 for an empty database.
+func (r *Reader) connect(prepare func(format int) error) error {
 	path, err := filepath.Abs(filepath.Join(r.Dir, databaseFile))
 	if err != nil {
 		return err
@@ -111,7 +104,11 @@ func (r *Run) connect() error {
 		return err
 	}
 	r.db.SetMaxOpenConns(1)
-	if err := r.checkFormat(); err != nil {
+	format, err := r.readFormat()
+	if err != nil {
+		return err
+	}
+	if err := prepare(format); err != nil {
 		return err
 	}
 	if err := r.readManifest(); err != nil {
@@ -124,14 +121,14 @@ func (r *Run) connect() error {
 func (r *Run) IsEmpty() (bool, error) {
 	var empty bool
 	err := r.db.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM answers) AND NOT EXISTS (SELECT 1 FROM prompts)`).Scan(&empty)
-	return empty && len(r.groups) == 0, err
+	return empty && len(r.stateGroups) == 0, err
 }
 
 // Close closes the run. A writer that leaves it empty removes it, so that a
 // mistyped command leaves nothing behind.
 func (r *Run) Close() error {
 	isEmptyShard := r.manifest.Data.Shard != nil && r.manifest.Data.Items == 0 && r.manifest.Model != nil
-	if r.lock == nil || isEmptyShard { // a merge needs every shard
+	if isEmptyShard { // a merge needs every shard
 		return r.release()
 	}
 	if empty, err := r.IsEmpty(); err != nil || !empty {
@@ -149,12 +146,11 @@ func (r *Run) Close() error {
 	return err
 }
 
-func (r *Run) release() (err error) {
-	if r.db != nil {
-		err = r.db.Close()
-	}
-	if r.lock != nil {
-		err = errors.Join(err, r.lock.Unlock())
-	}
-	return err
+func (r *Run) release() error { return errors.Join(r.Reader.Close(), r.lock.Unlock()) }
+
+// Discard closes a run that was empty when it was opened, and removes it.
+func (r *Run) Discard() error {
+	r.stateGroups = nil
+	_, err := r.db.Exec(`DELETE FROM answers; DELETE FROM prompts`)
+	return errors.Join(err, r.Close())
 }

@@ -96,9 +96,9 @@ func TestSecondWriterIsRefused(t *testing.T) {
 
 func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
 	r := newRun(t)
-	must(0, os.WriteFile(r.layerFile(group{}, 0), append(must(os.ReadFile(r.layerFile(group{}, 0))), 1, 2, 3), 0o600))
+	must(0, os.WriteFile(r.layerFile(stateGroup{}, 0), append(must(os.ReadFile(r.layerFile(stateGroup{}, 0))), 1, 2, 3), 0o600))
 	must(0, saveState(r, "second", 2))
-	rows := must(r.Rows([]string{Key(infer.Request{Prompt: "second"}), "absent", Key(infer.Request{Prompt: "first"})}))
+	rows := must(r.Rows([]string{new(Keys).Result(infer.Request{Prompt: "second"}), "absent", new(Keys).Result(infer.Request{Prompt: "first"})}))
 	if !slices.Equal(rows, []int{1, task.None, 0}) {
 		t.Fatalf("the rows are %v", rows)
 	}
@@ -109,7 +109,7 @@ func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
 
 func TestLostStatesAreNeverReadAsZeros(t *testing.T) {
 	r := newRun(t)
-	must(0, os.Truncate(r.layerFile(group{}, 0), 4))
+	must(0, os.Truncate(r.layerFile(stateGroup{}, 0), 4))
 	_, err := r.Read(0, []int{0})
 	wantBadInput(t, err, "layer-000.f32 is damaged")
 	wantBadInput(t, saveState(r, "second", 2), "layer-000.f32 is damaged")
@@ -135,7 +135,7 @@ func TestWhatIsNoRunOfOursIsRefusedAndKept(t *testing.T) {
 
 // Stored runs hold these hashes, so a change here would keep them from resuming.
 func TestHashesNeverChange(t *testing.T) {
-	key := Key(infer.Request{Prompt: "p", Continuations: []string{"a"}, Generate: &infer.Generate{MaxTokens: 3}, Capture: &infer.Capture{}})
+	key := new(Keys).Result(infer.Request{Prompt: "p", Continuations: []string{"a"}, Generate: &infer.Generate{MaxTokens: 3}})
 	if want := shortHash([]byte(`{"prompt":"p","continuations":["a"],"generate":{"max_tokens":3}}`)); key != want {
 		t.Errorf("the request's key is %s, want %s", key, want)
 	}

@@ -66,10 +66,11 @@ type Disagreement struct {
 // every option has the same share of the picks, which holds if neither picked.
 func (v *View) Disagreements(ctx context.Context) (*Disagreements, error) {
 	if len(v.Stored) != 2 {
-		return nil, usererr.Errorf("--disagree compares two harnesses, not %d; name each with --harness", len(v.Stored))
+		return nil, usererr.Errorf("disagreements are between two harnesses, not %d; choose two", len(v.Stored))
 	}
 	if desc := v.Benchmark.Describe(); desc.OwnOnly {
-		return nil, usererr.Errorf("--disagree compares picks, and %s has only scores; `fairprobe flips` compares those", desc.Name)
+		return nil, usererr.Errorf("disagreements are between picks, and %s has only scores; "+
+			"`fairprobe flips` compares those", desc.Name)
 	}
 	d := &Disagreements{Harnesses: v.Names(), Items: []Disagreement{}}
 	for entry, err := range v.Items(ctx) {

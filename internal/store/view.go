@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -18,9 +17,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A View is a run opened for analysis, which needs no model.
+// A View is a run as analyses see it. It cannot change the run, and needs no model.
 type View struct {
-	*Run
+	*Reader
 	Benchmark task.Benchmark
 	// Stored and Recipes describe the same harnesses: those that were chosen.
 	Stored  []Harness
@@ -35,47 +34,51 @@ func OpenView(dir string, harnesses ...string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := ViewOf(run, harnesses)
+	v, err := run.View(harnesses...)
 	if err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
 	return v, nil
 }
 
-func ViewOf(run *Run, harnesses []string) (*View, error) {
-	b, err := benchmark.Named(run.Manifest().Benchmark)
+// View returns the run with the named harnesses, or with all of them. Closing either closes both.
+func (r *Reader) View(harnesses ...string) (*View, error) {
+	b, err := benchmark.Named(r.manifest.Benchmark)
 	if err != nil {
 		return nil, err
 	}
-	if primary := run.Manifest().Primary; len(primary) > 0 {
-		b = withPrimary{b, primary}
+	if len(r.manifest.Primary) > 0 {
+		b = withPrimary{b, r.manifest.Primary}
 	}
-	all := &View{Run: run, Benchmark: b}
-	if all.Stored, all.Recipes, err = ReadRecipes(run); err != nil || len(harnesses) == 0 {
+	all := &View{Reader: r, Benchmark: b}
+	all.Stored, all.Recipes, err = r.ReadRecipes()
+	if err != nil || len(harnesses) == 0 {
 		return all, err
 	}
-	chosen := &View{Run: run, Benchmark: b}
+	chosen := &View{Reader: r, Benchmark: b}
 	for _, name := range harnesses {
 		at := all.PlaceOf(name)
 		if at < 0 {
-			return nil, usererr.Errorf("%s has no harness %q; it has %s", run.Dir, name, strings.Join(all.Names(), "  "))
+			return nil, usererr.Errorf("%s has no harness %q; it has %s", r.Dir, name, strings.Join(all.Names(), "  "))
 		}
 		if !slices.Contains(chosen.Names(), all.Stored[at].Name) {
-			chosen.Stored, chosen.Recipes = append(chosen.Stored, all.Stored[at]), append(chosen.Recipes, all.Recipes[at])
+			chosen.Stored = append(chosen.Stored, all.Stored[at])
+			chosen.Recipes = append(chosen.Recipes, all.Recipes[at])
 		}
 	}
 	return chosen, nil
 }
 
-func ReadRecipes(run *Run) ([]Harness, []harness.Recipe, error) {
-	stored, err := run.Harnesses()
+// ReadRecipes returns the run's harnesses, and the recipe of each.
+func (r *Reader) ReadRecipes() ([]Harness, []harness.Recipe, error) {
+	stored, err := r.Harnesses()
 	if err != nil {
 		return nil, nil, err
 	}
 	recipes := make([]harness.Recipe, len(stored))
 	for i, h := range stored {
-		if err := json.Unmarshal(h.Recipe, &recipes[i]); err != nil {
-			return nil, nil, usererr.Errorf("%s: the recipe of harness %s is damaged: %v", run.Dir, h.Name, err)
+		if recipes[i], err = benchmark.Catalog().Decode(h.Recipe); err != nil {
+			return nil, nil, usererr.Errorf("%s: the recipe of harness %s is damaged: %v", r.Dir, h.Name, err)
 		}
 	}
 	return stored, recipes, nil
@@ -140,7 +143,7 @@ func (v *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
 
 // StatesAt returns the states at one of Sites, with the layers that all states
 // of the chosen harnesses have.
-func (v *View) StatesAt(site string) (task.States, error) { return v.Run.StatesAt(site, v.Stored) }
+func (v *View) StatesAt(site string) (task.States, error) { return v.Reader.StatesAt(site, v.Stored) }
 
 // CheckModel refuses a model that does not compute what the run's did.
 func (v *View) CheckModel(info infer.Info) error {
@@ -178,11 +181,11 @@ func (v *View) ExchangesOf(entry Entry) (map[string]Exchange, error) {
 // a pilot fitted the defaults, letter and generate mean those.
 func (v *View) PlaceOf(name string) int {
 	spellings := []string{name}
-	if recipe, err := harness.Parse(name, ""); err == nil {
-		spellings = append(spellings, StoredName(v.Recipes, recipe))
+	if recipe, err := benchmark.Catalog().Parse(name, harness.Files{}); err == nil {
+		spellings = append(spellings, recipe.NameAmong(v.Recipes))
 	}
 	for _, fitted := range v.Manifest().Defaults {
-		if method, _, _ := strings.Cut(fitted, ","); method == name {
+		if harness.MethodOf(fitted) == name {
 			spellings = append(spellings, fitted)
 		}
 	}
@@ -194,20 +197,8 @@ func (v *View) PlaceOf(name string) int {
 	return -1
 }
 
-// StoredName returns a recipe's name among a run's recipes. Earlier releases left tokens=64,
-// or 256 when reasoning, out of a name.
-func StoredName(stored []harness.Recipe, recipe harness.Recipe) string {
-	short := strings.Replace(recipe.Name+",", fmt.Sprintf(",tokens=%d,", recipe.Tokens), ",", 1)
-	for _, r := range stored {
-		if r.Name == strings.TrimSuffix(short, ",") && !r.Continues && r.Tokens == recipe.Tokens {
-			return r.Name
-		}
-	}
-	return recipe.Name
-}
-
 // Whole returns the same open run with all its harnesses. Closing either closes both.
-func (v *View) Whole() (*View, error) { return ViewOf(v.Run, nil) }
+func (v *View) Whole() (*View, error) { return v.View() }
 
 // DescribeWeights falls back on the name, since not every server gives a hash.
 func DescribeWeights(model Model) string {
@@ -217,7 +208,7 @@ func DescribeWeights(model Model) string {
 	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
 }
 
-// until ends a stream with the context's error.
+// Until ends a stream with the context's error.
 func Until[T any](ctx context.Context, stream iter.Seq2[T, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for value, err := range stream {
