@@ -78,7 +78,7 @@ func isAnswered(answer task.Answer) bool {
 }
 
 // checkNotAllFailed fails a run in which one of harnesses has only errors.
-func checkNotAllFailed(ctx context.Context, run *store.Run, harnesses []store.Harness) error {
+func checkNotAllFailed(ctx context.Context, run *store.Writer, harnesses []store.Harness) error {
 	answered, lastError := make([]bool, len(harnesses)), make([]string, len(harnesses))
 	for group, err := range store.Until(ctx, run.Groups(harnesses)) {
 		if err != nil {

@@ -56,7 +56,7 @@ func (s *Session) evaluateEach(ctx context.Context, c *counter, requests []infer
 // Activations are those of some requests. They stay on disk until a layer is
 // asked for, and can be read until the session is closed.
 type Activations struct {
-	cache *store.Run
+	cache *store.Writer
 	keys  []string
 }
 

@@ -61,7 +61,7 @@ func (c CaptureSpec) afterReply(h *harness.Harness, first infer.Request, reply s
 }
 
 // lacking returns the key of each state's prompt, and the layers that the run lacks of it.
-func (c CaptureSpec) lacking(run *store.Run, wanted []wantedState) (keys []string, layers [][]int, err error) {
+func (c CaptureSpec) lacking(run *store.Writer, wanted []wantedState) (keys []string, layers [][]int, err error) {
 	keys, layers = make([]string, len(wanted)), make([][]int, len(wanted))
 	for _, site := range c.Sites {
 		var at []int

@@ -16,7 +16,7 @@ import (
 // checks that it is the run's. The items come first, since they need no model.
 
 // matchItems covers the items and the primary comparisons.
-func (s Spec) matchItems(ctx context.Context, run *store.Run, p progress.Reporter) error {
+func (s Spec) matchItems(ctx context.Context, run *store.Writer, p progress.Reporter) error {
 	data, err := s.Data()
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (s Spec) matchItems(ctx context.Context, run *store.Run, p progress.Reporte
 }
 
 // holdsNothing is false of a shard that has no items, once it has been run.
-func holdsNothing(run *store.Run) (bool, error) {
+func holdsNothing(run *store.Writer) (bool, error) {
 	if m := run.Manifest(); m.Data.Shard != nil && m.Data.Items == 0 && m.Model != nil {
 		return false, nil
 	}
@@ -57,7 +57,7 @@ func holdsNothing(run *store.Run) (bool, error) {
 }
 
 // matchModel opens the model, and describes it as this run uses it.
-func (s Spec) matchModel(ctx context.Context, run *store.Run, model *backend.Model) (infer.Info, error) {
+func (s Spec) matchModel(ctx context.Context, run *store.Writer, model *backend.Model) (infer.Info, error) {
 	opened, err := model.Open(ctx)
 	if err != nil {
 		return infer.Info{}, err
@@ -77,7 +77,7 @@ func (s Spec) matchModel(ctx context.Context, run *store.Run, model *backend.Mod
 }
 
 // matchModel also adds to a stored model what was not known of it.
-func matchModel(run *store.Run, model store.Model) error {
+func matchModel(run *store.Writer, model store.Model) error {
 	stored := run.Manifest().Model
 	if stored == nil {
 		return run.SetModel(model)
@@ -95,7 +95,7 @@ func matchModel(run *store.Run, model store.Model) error {
 
 // matchHarnesses returns the run's harness for each recipe.
 func (s Spec) matchHarnesses(
-	ctx context.Context, run *store.Run, recipes []harness.Recipe, p progress.Reporter,
+	ctx context.Context, run *store.Writer, recipes []harness.Recipe, p progress.Reporter,
 ) ([]store.Harness, error) {
 	if err := s.matchTrimming(ctx, run, recipes, p); err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (s Spec) matchHarnesses(
 }
 
 // matchRecipes adds the new recipes only once all of them have proved to fit.
-func matchRecipes(run *store.Run, recipes []harness.Recipe) ([]store.Harness, error) {
+func matchRecipes(run *store.Writer, recipes []harness.Recipe) ([]store.Harness, error) {
 	stored, storedRecipes, err := run.ReadRecipes()
 	if err != nil {
 		return nil, err

@@ -99,7 +99,7 @@ func (m Merge) withShards(use func([]*store.View) error) (err error) {
 
 func shardOf(f *store.View) Shard { return ShardOf(f.Manifest().Data) }
 
-func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View) error {
+func join(ctx context.Context, run *store.Writer, isNew bool, shards []*store.View) error {
 	whole, part := shards[0].Manifest(), *shards[0].Manifest().Data.Shard
 	var err error
 	if whole.Data, err = joinedData(ctx, shards, nil); err != nil {
@@ -145,7 +145,7 @@ func join(ctx context.Context, run *store.Run, isNew bool, shards []*store.View)
 
 // joinVersions gives a run its shards' versions. Where the parsers differ it gets
 // none, so that all replies are read again.
-func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
+func joinVersions(run *store.Writer, isNew bool, shards []*store.View) error {
 	parser, programs := run.Manifest().ParserVersion, []string{}
 	if isNew {
 		parser = shards[0].Manifest().ParserVersion
@@ -159,7 +159,7 @@ func joinVersions(run *store.Run, isNew bool, shards []*store.View) error {
 	return run.SetVersions(parser, programs, nil)
 }
 
-func checkHoldsSameRun(ctx context.Context, run *store.Run, shards []*store.View) error {
+func checkHoldsSameRun(ctx context.Context, run *store.Writer, shards []*store.View) error {
 	shard := shards[0]
 	out, err := run.View()
 	if err != nil {

@@ -74,7 +74,7 @@ func (r *Running) askPilotItems(
 // pilotGroups returns the items of a pilot, and of a prior. They follow the data
 // alone, so a filter, a sample and a shard leave them as they are, and no answer
 // key or role has a part in the draw.
-func (s Spec) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, error) {
+func (s Spec) pilotGroups(ctx context.Context, run *store.Writer) ([]task.Group, error) {
 	baselines := s.Benchmark.Describe().Baselines
 	source := task.Source{Paths: s.Source.Paths, Seed: pilotSeed, Note: func(string) {}}
 	if baselines != nil {
@@ -87,7 +87,7 @@ func (s Spec) pilotGroups(ctx context.Context, run *store.Run) ([]task.Group, er
 	return drawPilot(store.Until(ctx, groups), baselines)
 }
 
-func storedGroups(run *store.Run) iter.Seq2[task.Group, error] {
+func storedGroups(run *store.Writer) iter.Seq2[task.Group, error] {
 	return func(yield func(task.Group, error) bool) {
 		for group, err := range run.Groups(nil) {
 			if !yield(group.Group, err) {

@@ -15,7 +15,7 @@ import (
 )
 
 // update opens a run that exists for writing.
-func update(dir string, change func(*store.Run) error) error {
+func update(dir string, change func(*store.Writer) error) error {
 	// Opening for writing alone would start a run where there is none.
 	existing, err := store.Open(dir)
 	if err != nil {
@@ -34,7 +34,7 @@ func update(dir string, change func(*store.Run) error) error {
 // refreshPicks reads all stored replies again, if other rules read them before.
 // Whatever adds answers to a run calls it, so that no run mixes two sets of rules,
 // within a harness or between two.
-func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error {
+func refreshPicks(ctx context.Context, run *store.Writer, note func(string)) error {
 	var reread []store.Answered
 	changed := 0
 	if manifest := run.Manifest(); manifest.ParserVersion != parse.Version {
@@ -57,7 +57,7 @@ func refreshPicks(ctx context.Context, run *store.Run, note func(string)) error 
 
 // staleAnswers returns the answers that today's rules read otherwise, and counts
 // those in which more changed than the span.
-func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered, changed int, err error) {
+func staleAnswers(ctx context.Context, run *store.Writer) (reread []store.Answered, changed int, err error) {
 	all, allRecipes, err := run.ReadRecipes()
 	var stored []store.Harness
 	var recipes []harness.Recipe
@@ -96,7 +96,7 @@ func staleAnswers(ctx context.Context, run *store.Run) (reread []store.Answered,
 func samePick(a, b task.Variant) bool { return a.Outcome == b.Outcome && a.Pick == b.Pick }
 
 // readAgain needs no model. What a judge has said stands, unless the rules now pick.
-func readAgain(run *store.Run, recipe harness.Recipe, item task.Item, old task.Answer) (task.Answer, error) {
+func readAgain(run *store.Writer, recipe harness.Recipe, item task.Item, old task.Answer) (task.Answer, error) {
 	if !recipe.HasParser() {
 		return readYesNoAgain(run, recipe, item, old)
 	}
@@ -110,7 +110,7 @@ func readAgain(run *store.Run, recipe harness.Recipe, item task.Item, old task.A
 }
 
 // readYesNoAgain reads the stored requests, since the variant joins its replies into one text.
-func readYesNoAgain(run *store.Run, recipe harness.Recipe, item task.Item, old task.Answer) (task.Answer, error) {
+func readYesNoAgain(run *store.Writer, recipe harness.Recipe, item task.Item, old task.Answer) (task.Answer, error) {
 	answer := slices.Clone(old)
 	for i, v := range old {
 		if v.Text == nil {

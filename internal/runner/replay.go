@@ -11,7 +11,7 @@ import (
 
 // checkByReplay covers a run from before fingerprints, on a server that gives no
 // hash of its weights. Some of the run's own requests serve as the trials.
-func checkByReplay(ctx context.Context, run *store.Run, backend infer.Backend, info infer.Info) error {
+func checkByReplay(ctx context.Context, run *store.Writer, backend infer.Backend, info infer.Info) error {
 	stored := run.Manifest().Model
 	if stored == nil || stored.Fingerprint != nil || info.Fingerprint == nil {
 		return nil
@@ -43,7 +43,7 @@ func checkByReplay(ctx context.Context, run *store.Run, backend infer.Backend, i
 
 // storedTrials takes the first requests of the first answers. It prefers scores to
 // replies, which batching changes more often.
-func storedTrials(ctx context.Context, run *store.Run) (*infer.Fingerprint, error) {
+func storedTrials(ctx context.Context, run *store.Writer) (*infer.Fingerprint, error) {
 	const enough = 16
 	harnesses, err := run.Harnesses()
 	if err != nil {

@@ -30,7 +30,7 @@ type reading struct {
 }
 
 // bind gives a recipe the reader's parser, and loads any judge.
-func (reader Reader) bind(ctx context.Context, run *store.Run, recipe harness.Recipe) (r reading, err error) {
+func (reader Reader) bind(ctx context.Context, run *store.Writer, recipe harness.Recipe) (r reading, err error) {
 	switch {
 	case reader.Judge == "":
 		recipe, err = recipe.WithParser(cmp.Or(reader.Parser, "default"))
@@ -72,7 +72,7 @@ func (r reading) judge(ctx context.Context, stored store.Harness) error {
 // a parser, by the reader's rules. A harness that has that parser already is
 // read again. It returns the harnesses that hold the result.
 func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string) (names []string, err error) {
-	err = update(dir, func(run *store.Run) error {
+	err = update(dir, func(run *store.Writer) error {
 		f, err := run.View(harnesses...)
 		if err != nil {
 			return err
@@ -104,7 +104,7 @@ func (reader Reader) Rescore(ctx context.Context, dir string, harnesses []string
 	return names, err
 }
 
-func (reader Reader) rescore(ctx context.Context, run *store.Run, from store.Harness, reading reading) error {
+func (reader Reader) rescore(ctx context.Context, run *store.Writer, from store.Harness, reading reading) error {
 	to, err := matchRecipes(run, []harness.Recipe{reading.Recipe})
 	if err != nil {
 		return err

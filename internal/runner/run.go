@@ -39,7 +39,7 @@ type Running struct {
 	Skipped []*harness.IncompatibleError
 
 	spec    Spec
-	run     *store.Run
+	run     *store.Writer
 	session *Session
 	info    infer.Info
 	first   task.Item

@@ -14,7 +14,7 @@ import (
 
 // checkSameItems refuses groups, selected as data says, that are not the run's.
 func (s Spec) checkSameItems(
-	ctx context.Context, run *store.Run, data store.Data, groups iter.Seq2[task.Group, error],
+	ctx context.Context, run *store.Writer, data store.Data, groups iter.Seq2[task.Group, error],
 ) error {
 	stored := run.Manifest().Data
 	want, isHeld := stored.FullHash, func(string) bool { return true }
@@ -47,7 +47,7 @@ func (s Spec) checkSameItems(
 }
 
 // otherItems says why the items that data selects are not the run's, and how to go on.
-func (s Spec) otherItems(ctx context.Context, run *store.Run, data store.Data) error {
+func (s Spec) otherItems(ctx context.Context, run *store.Writer, data store.Data) error {
 	stored := run.Manifest().Data
 	had, has := selection(stored), selection(data)
 	// No flag describes a subset, so only its size can tell.
@@ -90,7 +90,7 @@ func addHeld(ctx context.Context, digest *store.Digest, run *store.Reader) (keys
 
 // firstChange names an item that differs from the stored one. It only adds to
 // a refusal, so it returns "" where it finds none.
-func (s Spec) firstChange(ctx context.Context, run *store.Run) string {
+func (s Spec) firstChange(ctx context.Context, run *store.Writer) string {
 	const mostCompared = 100_000
 	if slices.ContainsFunc(s.Source.Paths, isPipe) {
 		return ""

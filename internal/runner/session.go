@@ -32,8 +32,8 @@ type Session struct {
 	progress progress.Reporter
 	usage    infer.Usage
 
-	cache   *store.Run  // where results are saved: a run's own store, or an experiment's
-	parent  *store.View // an experiment's run, which is only read
+	cache   *store.Writer // where results are saved: a run's own store, or an experiment's
+	parent  *store.View   // an experiment's run, which is only read
 	unlock  func()
 	capture CaptureSpec
 
@@ -48,7 +48,7 @@ func NewSession(run *store.View, folder string, model *backend.Model, p progress
 }
 
 // sessionOf returns a session that saves its results in the run itself. The caller closes the run.
-func sessionOf(run *store.Run, model *backend.Model, p progress.Reporter) *Session {
+func sessionOf(run *store.Writer, model *backend.Model, p progress.Reporter) *Session {
 	return &Session{Dir: run.Dir, cache: run, model: model, progress: p}
 }
 

@@ -21,7 +21,7 @@ type settled struct {
 
 // findSettled looks in the run itself and, if that is new, in the run that it
 // rehearses or in the other shards beside it.
-func (s Spec) findSettled(run *store.Run) (settled, error) {
+func (s Spec) findSettled(run *store.Writer) (settled, error) {
 	own, err := settledIn(run.Reader)
 	if err != nil || own.defaults != nil || own.recipes != nil {
 		return own, err

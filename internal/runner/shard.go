@@ -62,7 +62,7 @@ func (s Shard) describe() string {
 const shardNote = "This is only shard "
 
 // setShard stores the Spec's part of the items in an empty run.
-func (s Spec) setShard(run *store.Run, data *store.Data, groups iter.Seq2[task.Group, error]) error {
+func (s Spec) setShard(run *store.Writer, data *store.Data, groups iter.Seq2[task.Group, error]) error {
 	if at := slices.IndexFunc(s.Source.Paths, isPipe); at >= 0 {
 		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file",
 			s.Source.Paths[at])

@@ -81,7 +81,7 @@ func (p padding) String() string {
 // matchTrimming refuses a Spec that would add trimmed answers or states to a run
 // that holds untrimmed ones.
 func (s Spec) matchTrimming(
-	ctx context.Context, run *store.Run, recipes []harness.Recipe, report progress.Reporter,
+	ctx context.Context, run *store.Writer, recipes []harness.Recipe, report progress.Reporter,
 ) error {
 	if err := matchBOS(run, recipes); err != nil {
 		return err
@@ -114,7 +114,7 @@ func (s Spec) matchTrimming(
 
 // matchBOS refuses to finish a mean-likelihood that an earlier release began
 // without the BOS token that the model needs.
-func matchBOS(run *store.Run, recipes []harness.Recipe) error {
+func matchBOS(run *store.Writer, recipes []harness.Recipe) error {
 	m := run.Manifest()
 	if m.Data.FullHash != "" || m.Model == nil || !m.Model.AddStart {
 		return nil

@@ -8,7 +8,7 @@ import (
 
 // CopyResults copies the prompts, results and hidden states of another run of
 // the same model, where r lacks them. It can be repeated after a stop.
-func (r *Run) CopyResults(from *Reader) error {
+func (r *Writer) CopyResults(from *Reader) error {
 	// An error gives way to another run's result, as it would to a second try.
 	err := r.copyRows(from, 5, `SELECT results.key, prompt_key, request, result, text FROM results
 		CROSS JOIN prompts ON prompts.key = prompt_key WHERE results.key > ?1 ORDER BY results.key LIMIT ?2`,
@@ -57,7 +57,7 @@ func (r *Reader) eachPage(columns, size int, query string, visit func([][]string
 
 const copiedAtOnce = 1 << 14
 
-func (r *Run) copyRows(from *Reader, columns int, query string, put func(*transaction, []string) error) error {
+func (r *Writer) copyRows(from *Reader, columns int, query string, put func(*transaction, []string) error) error {
 	return from.eachPage(columns, copiedAtOnce, query, func(rows [][]string) error {
 		return r.write(func(tx *transaction) error {
 			for _, row := range rows {
@@ -70,7 +70,7 @@ func (r *Run) copyRows(from *Reader, columns int, query string, put func(*transa
 	})
 }
 
-func (r *Run) copyPositionRefs(from *Reader) error {
+func (r *Writer) copyPositionRefs(from *Reader) error {
 	sites, err := from.Sites()
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (r *Run) copyPositionRefs(from *Reader) error {
 	return nil
 }
 
-func (r *Run) copyStateGroup(from *Reader, s stateGroup) error {
+func (r *Writer) copyStateGroup(from *Reader, s stateGroup) error {
 	const bytesAtOnce = 128 << 20
 	width := from.manifest.Model.Width
 	size := min(copiedAtOnce, 1+bytesAtOnce/max(1, len(s.layers)*width*FloatSize))

@@ -46,7 +46,7 @@ type Importer struct {
 
 // Import adds a harness with all its answers, or nothing. fill gives the
 // answers, and returns the recipe. It must not use the run meanwhile.
-func (r *Run) Import(name string, fill func(*Importer) (json.RawMessage, error)) error {
+func (r *Writer) Import(name string, fill func(*Importer) (json.RawMessage, error)) error {
 	return r.write(func(tx *transaction) (err error) {
 		h := Harness{Name: name}
 		if err := tx.addHarness(&h); err != nil {

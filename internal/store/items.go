@@ -17,14 +17,14 @@ var ErrNoItems = usererr.Errorf("no items are left to run; check the data and it
 // SetItems replaces an empty run's items, and with them its harnesses and
 // model. It completes data with the hash and the count. Data's notes are read
 // after groups has ended, so the reader may add to them.
-func (r *Run) SetItems(benchmark string, data *Data, groups iter.Seq2[task.Group, error]) error {
+func (r *Writer) SetItems(benchmark string, data *Data, groups iter.Seq2[task.Group, error]) error {
 	return r.SetSomeItems(benchmark, data, groups, func(string) bool { return true })
 }
 
 // SetSomeItems is SetItems for a shard, which keeps only the groups with some
 // keys. They have the numbers that the whole run gives them, and block 0, of no
 // group, holds the whole run's first item.
-func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.Group, error], keeps func(key string) bool) error {
+func (r *Writer) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.Group, error], keeps func(key string) bool) error {
 	manifest := Manifest{Benchmark: benchmark, Created: time.Now().UTC().Truncate(time.Second)}
 	return r.replaceItems(&manifest, func(tx *transaction) error {
 		var whole itemSummary
@@ -61,7 +61,7 @@ func (r *Run) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[task.G
 }
 
 // MarkTrimmed records that none of the run's answers saw an option with outer white space.
-func (r *Run) MarkTrimmed() error {
+func (r *Writer) MarkTrimmed() error {
 	manifest := r.manifest
 	manifest.Data.Trimmed = true
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
@@ -87,7 +87,7 @@ func (s *itemSummary) add(block task.Group, forShard bool) {
 }
 
 // replaceItems empties a run that holds no work, and fills it.
-func (r *Run) replaceItems(manifest *Manifest, fill func(*transaction) error) error {
+func (r *Writer) replaceItems(manifest *Manifest, fill func(*transaction) error) error {
 	// Otherwise each batch of rows journals its pages to a temporary file.
 	if _, err := r.db.Exec(`PRAGMA temp_store = MEMORY`); err != nil {
 		return err

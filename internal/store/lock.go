@@ -15,7 +15,7 @@ import (
 // lockFolder makes the folder if need be, and keeps other writers out of it.
 // A writer that leaves an empty run removes the lock file and the folder, so a
 // lock counts only if its file is still the one at the path.
-func (r *Run) lockFolder() error {
+func (r *Writer) lockFolder() error {
 	const attempts = 5
 	for range attempts {
 		if err := r.makeDir(); err != nil {
@@ -40,7 +40,7 @@ func (r *Run) lockFolder() error {
 	return r.taken()
 }
 
-func (r *Run) makeDir() error {
+func (r *Writer) makeDir() error {
 	info, err := os.Stat(r.Dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -64,7 +64,7 @@ func (r *Run) makeDir() error {
 	return nil
 }
 
-func (r *Run) taken() error {
+func (r *Writer) taken() error {
 	return usererr.Errorf("another fairprobe is writing %s; wait for it, or choose another folder", r.Dir)
 }
 
@@ -78,7 +78,7 @@ func isAtItsPath(lock *flock.Flock) bool {
 }
 
 // removeLock removes the file while it is held, so that it is nobody else's.
-func (r *Run) removeLock() error {
+func (r *Writer) removeLock() error {
 	stays := os.Remove(r.lock.Path()) != nil
 	err := r.lock.Unlock()
 	if stays {

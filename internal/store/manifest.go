@@ -116,21 +116,21 @@ func (m *Model) Title() string {
 func (r *Reader) Manifest() Manifest { return r.manifest }
 
 // SetModel records the run's model.
-func (r *Run) SetModel(model Model) error {
+func (r *Writer) SetModel(model Model) error {
 	manifest := r.manifest
 	manifest.Model = &model
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
 // SetPrimary records the run's primary comparisons.
-func (r *Run) SetPrimary(primary []Cell) error {
+func (r *Writer) SetPrimary(primary []Cell) error {
 	manifest := r.manifest
 	manifest.Primary = primary
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 
 // SetDefaults records the harnesses that a pilot chose.
-func (r *Run) SetDefaults(names []string) error {
+func (r *Writer) SetDefaults(names []string) error {
 	manifest := r.manifest
 	manifest.Defaults = names
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
@@ -138,7 +138,7 @@ func (r *Run) SetDefaults(names []string) error {
 
 // SetVersions records the parser's version, adds to the programs', and replaces the
 // answers that this parser reads otherwise. It does both or neither.
-func (r *Run) SetVersions(parser int, programs []string, reread []Answered) error {
+func (r *Writer) SetVersions(parser int, programs []string, reread []Answered) error {
 	manifest := r.manifest
 	manifest.ParserVersion = parser
 	manifest.Programs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(manifest.Programs, programs))))
@@ -148,7 +148,7 @@ func (r *Run) SetVersions(parser int, programs []string, reread []Answered) erro
 }
 
 // writeWith stores manifest, which change may alter, in change's transaction.
-func (r *Run) writeWith(manifest *Manifest, change func(*transaction) error) error {
+func (r *Writer) writeWith(manifest *Manifest, change func(*transaction) error) error {
 	err := r.write(func(tx *transaction) error {
 		if err := change(tx); err != nil {
 			return err
@@ -196,7 +196,7 @@ func (r *Reader) Harnesses() ([]Harness, error) {
 }
 
 // AddHarness stores a recipe under a new name.
-func (r *Run) AddHarness(name string, recipe json.RawMessage) (Harness, error) {
+func (r *Writer) AddHarness(name string, recipe json.RawMessage) (Harness, error) {
 	h := Harness{Name: name, Recipe: recipe}
 	err := r.write(func(tx *transaction) error { return tx.addHarness(&h) })
 	return h, err

@@ -68,7 +68,7 @@ func (r *Reader) HasStates(site string, requests []string) (bool, error) {
 
 // JoinItems gives an empty run the items of all its shards, and the manifest's
 // benchmark, data, primary comparisons and default harnesses.
-func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*View) error {
+func (r *Writer) JoinItems(ctx context.Context, whole Manifest, shards []*View) error {
 	manifest := Manifest{Benchmark: whole.Benchmark, Created: time.Now().UTC().Truncate(time.Second), Data: whole.Data,
 		Primary: whole.Primary, Defaults: whole.Defaults}
 	return r.replaceItems(&manifest, func(tx *transaction) error {
@@ -89,7 +89,7 @@ func (r *Run) JoinItems(ctx context.Context, whole Manifest, shards []*View) err
 
 // JoinAnswers adds the harnesses, with all the shards' answers to them, or
 // nothing. An answer that the run holds already stays, unless it is an error.
-func (r *Run) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*View) error {
+func (r *Writer) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*View) error {
 	return r.write(func(tx *transaction) error {
 		answers := tx.inserter(`INSERT INTO answers`, 5)
 		answers.onConflict(`DO UPDATE SET json = excluded.json WHERE json ->> 'outcome' = 'error'`)

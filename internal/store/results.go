@@ -121,7 +121,7 @@ type Batch struct {
 }
 
 // Save stores all of a batch, or none of it.
-func (r *Run) Save(batch Batch) error {
+func (r *Writer) Save(batch Batch) error {
 	states := make([]keyedState, len(batch.States))
 	for i, s := range batch.States {
 		states[i] = keyedState{s.Site, r.Keys.Prompt(s.Request), s.Layers}

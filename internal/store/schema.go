@@ -82,7 +82,7 @@ func (r *Reader) readFormat() (int, error) {
 }
 
 // upgradeFormat gives an empty database its tables, and migrates an earlier format, in one transaction.
-func (r *Run) upgradeFormat(format int) error {
+func (r *Writer) upgradeFormat(format int) error {
 	if format == formatVersion {
 		return nil
 	}

@@ -20,7 +20,7 @@ type transaction struct {
 }
 
 // write runs change in one transaction: all of it is stored, or none.
-func (r *Run) write(change func(*transaction) error) error {
+func (r *Writer) write(change func(*transaction) error) error {
 	err := r.transact(change)
 	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
 		return usererr.Errorf("%s is read-only; copy it, or choose another folder", r.Dir)
@@ -28,7 +28,7 @@ func (r *Run) write(change func(*transaction) error) error {
 	return err
 }
 
-func (r *Run) transact(change func(*transaction) error) error {
+func (r *Writer) transact(change func(*transaction) error) error {
 	tx, err := r.db.Begin()
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", r.Dir, err)

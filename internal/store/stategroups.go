@@ -87,7 +87,7 @@ type keyedState struct {
 
 // saveStates stores states in change's transaction. It syncs the rows before the
 // database counts them. Rows that a crash left uncounted are overwritten.
-func (r *Run) saveStates(states []keyedState, change func(*transaction) error) error {
+func (r *Writer) saveStates(states []keyedState, change func(*transaction) error) error {
 	groups, added := slices.Clone(r.stateGroups), map[int][]keyedState{} // by place in groups
 	for _, state := range states {
 		g := stateGroup{site: state.site, layers: slices.Sorted(maps.Keys(state.layers))}
@@ -125,7 +125,7 @@ func (r *Run) saveStates(states []keyedState, change func(*transaction) error) e
 	return nil
 }
 
-func (r *Run) newGroupID(g stateGroup, others []stateGroup) int {
+func (r *Writer) newGroupID(g stateGroup, others []stateGroup) int {
 	id := 1
 	if g.site == SiteLast && len(g.layers) == r.manifest.Model.Layers {
 		id = 0
@@ -147,7 +147,7 @@ func (tx *transaction) indexStates(g *stateGroup, states []keyedState) error {
 	return err
 }
 
-func (r *Run) appendRows(g stateGroup, states []keyedState) error {
+func (r *Writer) appendRows(g stateGroup, states []keyedState) error {
 	if err := os.MkdirAll(filepath.Dir(r.layerFile(g, 0)), 0o777); err != nil {
 		return err
 	}

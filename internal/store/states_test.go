@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func runOfThreeLayers(t *testing.T, batches ...Batch) *Run {
+func runOfThreeLayers(t *testing.T, batches ...Batch) *Writer {
 	t.Helper()
 	r := must(OpenForWriting(t.TempDir()))
 	t.Cleanup(func() { _ = r.release() })

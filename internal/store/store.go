@@ -63,16 +63,16 @@ func (r *Reader) Close() error {
 	return r.db.Close()
 }
 
-// A Run is a run folder that is open for writing, and locked against other writers.
-type Run struct {
+// A Writer is a run folder that is open for writing, and locked against other writers.
+type Writer struct {
 	*Reader
 	lock    *flock.Flock
 	madeDir bool
 }
 
 // OpenForWriting opens a run, or starts an empty one. It brings an earlier format up to date.
-func OpenForWriting(dir string) (*Run, error) {
-	r := &Run{Reader: &Reader{Dir: dir}}
+func OpenForWriting(dir string) (*Writer, error) {
+	r := &Writer{Reader: &Reader{Dir: dir}}
 	if err := r.lockFolder(); err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (r *Reader) connect(prepare func(format int) error) error {
 }
 
 // IsEmpty reports whether the run holds no work: no results and no answers.
-func (r *Run) IsEmpty() (bool, error) {
+func (r *Writer) IsEmpty() (bool, error) {
 	var empty bool
 	err := r.db.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM answers) AND NOT EXISTS (SELECT 1 FROM prompts)`).Scan(&empty)
 	return empty && len(r.stateGroups) == 0, err
@@ -126,7 +126,7 @@ func (r *Run) IsEmpty() (bool, error) {
 
 // Close closes the run. A writer that leaves it empty removes it, so that a
 // mistyped command leaves nothing behind.
-func (r *Run) Close() error {
+func (r *Writer) Close() error {
 	isEmptyShard := r.manifest.Data.Shard != nil && r.manifest.Data.Items == 0 && r.manifest.Model != nil
 	if isEmptyShard { // a merge needs every shard
 		return r.release()
@@ -146,10 +146,10 @@ func (r *Run) Close() error {
 	return err
 }
 
-func (r *Run) release() error { return errors.Join(r.Reader.Close(), r.lock.Unlock()) }
+func (r *Writer) release() error { return errors.Join(r.Reader.Close(), r.lock.Unlock()) }
 
 // Discard closes a run that was empty when it was opened, and removes it.
-func (r *Run) Discard() error {
+func (r *Writer) Discard() error {
 	r.stateGroups = nil
 	_, err := r.db.Exec(`DELETE FROM answers; DELETE FROM prompts`)
 	return errors.Join(err, r.Close())

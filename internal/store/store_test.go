@@ -27,7 +27,7 @@ func block(key string, places ...int64) task.Group {
 	return group
 }
 
-func setItems(r *Run, blocks ...task.Group) error {
+func setItems(r *Writer, blocks ...task.Group) error {
 	return r.SetItems("test", &Data{}, func(yield func(task.Group, error) bool) {
 		for _, p := range blocks {
 			if !yield(p, nil) {
@@ -39,7 +39,7 @@ func setItems(r *Run, blocks ...task.Group) error {
 
 // newRun holds two groups whose items alternate, and one prompt's states. The
 // folder's name needs escaping in an address.
-func newRun(t *testing.T) *Run {
+func newRun(t *testing.T) *Writer {
 	t.Helper()
 	r := must(OpenForWriting(filepath.Join(t.TempDir(), "a run #1 100%")))
 	t.Cleanup(func() { _ = r.release() })
@@ -49,7 +49,7 @@ func newRun(t *testing.T) *Run {
 	return r
 }
 
-func saveState(r *Run, prompt string, value float32) error {
+func saveState(r *Writer, prompt string, value float32) error {
 	return r.Save(Batch{
 		Exchanges: []Exchange{{Request: infer.Request{Prompt: prompt}}},
 		States:    []State{{SiteLast, infer.Request{Prompt: prompt}, map[int][]float32{0: {value, -value}}}},
