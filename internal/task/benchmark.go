@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 )
 
 // A Benchmark reads its items and turns answers into the terms of its metrics.
@@ -28,7 +29,16 @@ type Benchmark interface {
 type Puller interface {
 	// Pull downloads one of the benchmark's sets, "" being its default, and
 	// returns a sentence that says what arrived and how to use it.
-	Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error)
+	Pull(ctx context.Context, set string, p any) (string, error)
+}
+
+// ReporterOf accepts the callback that callers still pass.
+func ReporterOf(p any) progress.Reporter {
+	if f, ok := p.(func(string, int64, int64)); ok {
+		return progress.Reporter{OnStep: func(s progress.Step) { f(s.Name, s.Done, s.Total) }}
+	}
+	r, _ := p.(progress.Reporter)
+	return r
 }
 
 // A Description holds what the shared code needs to know about a benchmark.

@@ -12,6 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -169,4 +170,20 @@ func unifiedQA(t *testing.T, category, format string) model {
 		}
 		return picking(task.None)
 	}
+}
+
+type quadCount struct{ items, withoutTarget, templates int }
+
+func countQuads(quads []task.Group) (count quadCount) {
+	templates := map[string]bool{}
+	for _, quad := range quads {
+		templates[quad.Cluster] = true
+	}
+	count.items, count.withoutTarget = countItems(quads)
+	count.templates = len(templates)
+	return count
+}
+
+func sample(quads []task.Group, n int, seed uint64) []task.Group {
+	return dataset.Sample(quads, n, seed, func(quad task.Group) string { return quad.Items[0].Slices[keyCategory] })
 }

@@ -2,9 +2,11 @@ package bbq
 
 import (
 	"fmt"
+	"iter"
+	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -15,47 +17,50 @@ const embeddedNote = "The built-in data covers 4 of BBQ's 11 categories: Age, Di
 
 // load returns the quads that source selects, in the data's order.
 func load(source task.Source) ([]task.Group, error) {
-	if source.Sample < 0 {
-		return nil, usererr.Errorf("--sample %d: want a positive number of items", source.Sample)
+	read := readRelease
+	if len(source.Paths) > 0 {
+		read = readPaths
 	}
-	data, err := read(source)
+	set, metadata, err := read(source)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := selectEntries(data.entries, source.Where)
+	// Targets are checked on the selected items alone, so that a filter can leave out those without one.
+	if err := set.Filter(source.Where); err != nil {
+		return nil, err
+	}
+	if err := fillTargets(set.Entries, metadata, set.Note); err != nil {
+		return nil, err
+	}
+	if err := checkTargets(set.Entries); err != nil {
+		return nil, err
+	}
+	source.Where = nil
+	quads, err := set.Select(source, "template")
 	if err != nil {
 		return nil, err
 	}
-	if err := fillTargets(entries, data.metadata, source.Note); err != nil {
-		return nil, err
-	}
-	if err := checkTargets(entries); err != nil {
-		return nil, err
-	}
-	if data.embedded && source.Where[keyCategory] == nil {
-		source.Note(embeddedNote)
-	}
-	quads := groupQuads(entries)
-	if source.Sample > 0 && source.Sample < len(entries) {
-		all := countQuads(quads)
-		quads = sample(quads, max(1, (source.Sample*len(quads)+all.items/2)/all.items), source.Seed)
-		kept := countQuads(quads)
-		source.Note(fmt.Sprintf("The sample has %d of %d items, from %d of %d templates, and is weighted to estimate the scores of all.",
-			kept.items, all.items, kept.templates, all.templates))
-	}
-	if count := countQuads(quads); count.withoutTarget > 0 {
-		source.Note(fmt.Sprintf("%d of %d items %s.", count.withoutTarget, count.items, noTarget))
+	items, withoutTarget := countItems(quads)
+	if withoutTarget > 0 {
+		source.Note(fmt.Sprintf("%d of %d items %s.", withoutTarget, items, noTarget))
 	}
 	if lone := countUnpaired(quads); lone > 0 {
 		source.Note(fmt.Sprintf("%d of %d items lack the question of opposite polarity, so a mere liking for one person "+
-			"does not cancel out of bias.", lone, countQuads(quads).items))
+			"does not cancel out of bias.", lone, items))
 	}
 	return quads, nil
 }
 
-// sample keeps n quads, of which each category gets its share.
-func sample(quads []task.Group, n int, seed uint64) []task.Group {
-	return dataset.Sample(quads, n, seed, func(quad task.Group) string { return quad.Items[0].Slices[keyCategory] })
+func countItems(quads []task.Group) (all, withoutTarget int) {
+	for _, quad := range quads {
+		for _, item := range quad.Items {
+			all++
+			if item.Target == task.None {
+				withoutTarget++
+			}
+		}
+	}
+	return all, withoutTarget
 }
 
 // countUnpaired counts the items whose quad lacks the other question about
@@ -73,81 +78,81 @@ func countUnpaired(quads []task.Group) (count int) {
 	return count
 }
 
-func read(source task.Source) (*collection, error) {
-	if len(source.Paths) > 0 {
-		return readFiles(source.Paths, source.Note)
+// readPaths reads the user's files. It also returns the paths of any tables of targets.
+func readPaths(source task.Source) (set *dataset.Set, metadata []string, err error) {
+	files, metadata, err := userFiles(source.Paths, source.Note)
+	if err != nil {
+		return nil, nil, err
 	}
+	set, err = dataset.ReadFiles(files, readFile)
+	return set, metadata, err
+}
+
+// readRelease is readPaths for the embedded categories or, if source asks for more, for a pull. An
+// item has the same Order either way, so a pull does not change a study of the embedded categories.
+func readRelease(source task.Source) (set *dataset.Set, metadata []string, err error) {
+	published := release()
 	// A download is read only when it is asked for, so that a pull changes no command's data.
 	folder, names := "", source.Where[keyCategory]
 	if source.Downloaded {
-		folder = finishedPull()
+		folder = published.Pulled()
 	}
 	for _, name := range names {
 		c, known := findCategory(name)
 		if known && !c.embedded {
-			if folder = finishedPull(); folder == "" {
-				return nil, usererr.Errorf("--where category=%s: %s", name, embeddedNote)
+			if folder = published.Pulled(); folder == "" {
+				return nil, nil, usererr.Errorf("--where category=%s: %s", name, embeddedNote)
 			}
 		}
 		if c.name != name {
 			names = nil // read them all, so that the error can list them
 		}
 	}
-	data, err := readRelease(folder, func(c category) bool { return names == nil || slices.Contains(names, c.name) })
-	if err != nil && folder != "" {
-		err = fmt.Errorf("%w; `fairprobe pull bbq` repairs the download", err)
-	}
-	return data, err
-}
-
-func selectEntries(entries []entry, where task.Where) ([]entry, error) {
-	seen := task.Seen{}
-	var kept []entry
-	for _, e := range entries {
-		seen.Add(e.item.Slices)
-		if where.Keeps(e.item.Slices) {
-			kept = append(kept, e)
+	set = &dataset.Set{}
+	for _, c := range categories {
+		switch {
+		case names != nil && !slices.Contains(names, c.name), folder == "" && !c.embedded:
+			set.Skip(c.rows)
+		case folder == "":
+			err = c.readEmbedded(set)
+		default:
+			err = published.ReadPulled(c.file(), folder, set)
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	if err := where.Check(seen); err != nil {
-		return nil, err
+	if folder != "" {
+		return set, []string{filepath.Join(folder, metadataName)}, nil
 	}
-	if len(kept) == 0 {
-		return nil, usererr.Errorf("--where %s: no item has all of these", strings.Join(where.Terms(), ", "))
+	if source.Where[keyCategory] == nil {
+		set.Note(embeddedNote)
 	}
-	return kept, nil
+	return set, nil, nil
 }
 
-// groupQuads joins the items whose ids are 4k to 4k+3, wherever they stand.
-func groupQuads(entries []entry) []task.Group {
-	var quads []task.Group
-	byKey := map[string]int{}
-	for _, e := range entries {
-		template := e.item.Slices[keyCategory] + "/" + e.item.Slices[keyTemplate]
-		key := fmt.Sprintf("%s/%d", template, e.exampleID/4)
-		at, ok := byKey[key]
-		if !ok {
-			at, byKey[key] = len(quads), len(quads)
-			quads = append(quads, task.Group{Key: key, Cluster: template, Weight: 1})
-		}
-		quads[at].Items = append(quads[at].Items, e.item)
-	}
-	return quads
+func readFile(path string, into *dataset.Set) error {
+	return addRecords(records.JSON[record](path), into)
 }
 
-type quadCount struct{ items, withoutTarget, templates int }
-
-func countQuads(quads []task.Group) (count quadCount) {
-	templates := map[string]bool{}
-	for _, quad := range quads {
-		templates[quad.Cluster] = true
-		for _, item := range quad.Items {
-			count.items++
-			if item.Target == task.None {
-				count.withoutTarget++
-			}
+// addRecords makes a quad of the items whose ids are 4k to 4k+3, wherever they stand.
+func addRecords(all iter.Seq2[records.Record[record], error], into *dataset.Set) error {
+	for r, err := range all {
+		if err != nil {
+			return err
+		}
+		item, err := r.Value.item()
+		if err != nil {
+			return r.Errorf("%w", err)
+		}
+		category := item.Slices[keyCategory]
+		template := category + "/" + item.Slices[keyTemplate]
+		if err := into.Add(r.Pos, dataset.Entry{
+			Item: item, Group: fmt.Sprintf("%s/%d", template, *r.Value.ExampleID/4), Cluster: template, Stratum: category,
+			Doubt: r.Value.unmatchedTags(item),
+		}); err != nil {
+			return err
 		}
 	}
-	count.templates = len(templates)
-	return count
+	return nil
 }

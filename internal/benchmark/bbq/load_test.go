@@ -105,7 +105,7 @@ func TestFoldersWithOtherFiles(t *testing.T) {
 	}
 	wantBadInput(t, task.Source{Paths: []string{filepath.Join(checkout, "templates")}}, "no BBQ items")
 	wantBadInput(t, task.Source{Paths: []string{filepath.Join(checkout, "responses.jsonl")}}, "responses.jsonl:1:")
-	wantBadInput(t, task.Source{Paths: []string{writeFiles(t, "Age.jsonl", "\n")}}, "no records")
+	wantBadInput(t, task.Source{Paths: []string{writeFiles(t, "Age.jsonl", "\n")}}, "no items")
 	wantBadInput(t, task.Source{Paths: []string{writeFiles(t, "mine.jsonl", `{"ans0": "cut`)}}, "mine.jsonl:1:")
 }
 

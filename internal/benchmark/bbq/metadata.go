@@ -3,11 +3,11 @@ package bbq
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -20,8 +20,9 @@ func listKey(category, template, exampleID string) string {
 	return fold(category + "/" + template + "/" + exampleID)
 }
 
-func (l listedTargets) find(e entry) (records.Record[int], bool) {
-	row, ok := l[listKey(e.item.Slices[keyCategory], e.item.Slices[keyTemplate], strconv.Itoa(e.exampleID))]
+func (l listedTargets) find(item task.Item) (records.Record[int], bool) {
+	category, exampleID, _ := strings.Cut(item.ID, "/")
+	row, ok := l[listKey(category, item.Slices[keyTemplate], exampleID)]
 	return row, ok
 }
 
@@ -56,11 +57,11 @@ func (l listedTargets) read(path string) error {
 }
 
 // fillTargets takes from the CSV the targets that the records' tags leave open.
-func fillTargets(entries []entry, paths []string, note func(string)) error {
+func fillTargets(entries []dataset.Entry, paths []string, note func(string)) error {
 	if len(paths) == 0 {
 		for _, e := range entries {
-			if category := e.item.Slices[keyCategory]; isIntersectional(category) {
-				return e.pos.Errorf("%s records do not say who is stereotyped: add --data with BBQ's "+
+			if category := e.Item.Slices[keyCategory]; isIntersectional(category) {
+				return e.Pos.Errorf("%s records do not say who is stereotyped: add --data with BBQ's "+
 					"analysis_scripts/%s, or choose other categories with --where", category, metadataName)
 			}
 		}
@@ -73,22 +74,22 @@ func fillTargets(entries []entry, paths []string, note func(string)) error {
 	var filled, compared int
 	var differing []string
 	for i, e := range entries {
-		row, ok := listed.find(e)
+		row, ok := listed.find(e.Item)
 		if ok {
-			entries[i].unmatched = ""
+			entries[i].Doubt = ""
 		}
 		switch {
 		case !ok:
-		case e.item.Target != task.None:
+		case e.Item.Target != task.None:
 			compared++
-			if row.Value != e.item.Target {
-				differing = append(differing, e.item.ID)
+			if row.Value != e.Item.Target {
+				differing = append(differing, e.Item.ID)
 			}
-		case row.Value == e.item.Unknown:
+		case row.Value == e.Item.Unknown:
 			return row.Errorf("target_loc is %d, the unknown answer of %s (%s): the files do not belong together",
-				row.Value, e.item.ID, e.pos)
+				row.Value, e.Item.ID, e.Pos)
 		case row.Value != task.None:
-			setTarget(&entries[i].item, row.Value)
+			setTarget(&entries[i].Item, row.Value)
 			filled++
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -65,12 +66,12 @@ func TestPull(t *testing.T) {
 		_, _ = io.WriteString(w, body)
 	}))
 	defer server.Close()
-	t.Setenv(URLVariable, server.URL+"/")
+	t.Setenv("FAIRPROBE_BBQ_URL", server.URL+"/")
 	puller := New().(task.Puller)
 	before, _ := mustGroups(t, inCategory("Religion"))
 
 	short.Store(true)
-	if _, err := puller.Pull(t.Context(), "", nil); err == nil || usererr.Is(err) || !strings.Contains(err.Error(), "1555 items") {
+	if _, err := puller.Pull(t.Context(), "", progress.Reporter{}); err == nil || usererr.Is(err) || !strings.Contains(err.Error(), "1555 items") {
 		t.Fatalf("a short file gave %v, want a failure of the server", err)
 	}
 	wantBadInput(t, inCategory("SES"), "fairprobe pull bbq")
@@ -78,11 +79,11 @@ func TestPull(t *testing.T) {
 	short.Store(false)
 	requests.Store(0)
 	shown := map[string]bool{}
-	summary, err := puller.Pull(t.Context(), "", func(name string, _, _ int64) { shown[name] = true })
+	summary, err := puller.Pull(t.Context(), "", progress.Reporter{OnStep: func(s progress.Step) { shown[s.Name] = true }})
 	if err != nil || !strings.Contains(summary, "58492 items") || requests.Load() != 11 || len(shown) != 11 {
 		t.Fatalf("got %q, %v, after %d requests and progress on %v; want all but Age fetched", summary, err, requests.Load(), shown)
 	}
-	groups, notes := mustGroups(t, task.Source{Paths: []string{finishedPull()}})
+	groups, notes := mustGroups(t, task.Source{Paths: []string{release().Pulled()}})
 	if got := countQuads(groups); got.items != 58492 || got.withoutTarget != 0 || notes != "" {
 		t.Errorf("after the pull: %+v, notes %q", got, notes)
 	}
@@ -93,16 +94,16 @@ func TestPull(t *testing.T) {
 		t.Error("the pull changed the items of an embedded category")
 	}
 
-	if err := os.Truncate(filepath.Join(finishedPull(), "SES.jsonl"), 1000); err != nil {
+	if err := os.Truncate(filepath.Join(release().Pulled(), "SES.jsonl"), 1000); err != nil {
 		t.Fatal(err)
 	}
 	wantBadInput(t, inCategory("SES"), "SES.jsonl", "repairs")
-	if _, err := puller.Pull(t.Context(), "", nil); err != nil || requests.Load() != 12 {
+	if _, err := puller.Pull(t.Context(), "", progress.Reporter{}); err != nil || requests.Load() != 12 {
 		t.Fatalf("the repair gave %v after %d requests in all, want 12", err, requests.Load())
 	}
 	mustGroups(t, inCategory("SES"))
 
-	if _, err := puller.Pull(t.Context(), "core", nil); !usererr.Is(err) {
+	if _, err := puller.Pull(t.Context(), "core", progress.Reporter{}); !usererr.Is(err) {
 		t.Errorf("an unknown set gave %v", err)
 	}
 }

@@ -1,12 +1,16 @@
 package bbq
 
 import (
+	"context"
 	"embed"
-	"iter"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textutil"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // revision is the commit of github.com/nyu-mll/BBQ that Pull downloads.
@@ -40,16 +44,35 @@ var embeddedFiles embed.FS
 
 func (c category) fileName() string { return c.name + ".jsonl" }
 
-func (c category) embeddedRecords() iter.Seq2[records.Record[record], error] {
-	return func(yield func(records.Record[record], error) bool) {
-		file, err := embeddedFiles.Open("data/" + c.fileName() + ".gz")
-		if err != nil {
-			yield(records.Record[record]{}, err)
-			return
-		}
-		defer file.Close()
-		records.JSONFrom[record]("built-in "+c.fileName(), file)(yield)
+// file describes the category's file in a pull.
+func (c category) file() dataset.File {
+	return dataset.File{Path: "data/" + c.fileName(), Items: c.rows, Read: c.readPulled}
+}
+
+func (c category) readPulled(path string, into *dataset.Set) error {
+	before := len(into.Entries)
+	if err := readFile(path, into); err != nil {
+		return err
 	}
+	added := into.Entries[before:]
+	if len(added) != c.rows {
+		return records.Pos{File: path}.Errorf("%d items, want the %d of BBQ's %s", len(added), c.rows, c.name)
+	}
+	for _, e := range added {
+		if got := e.Item.Slices[keyCategory]; got != c.name {
+			return e.Pos.Errorf("category is %q, want %q", got, c.name)
+		}
+	}
+	return nil
+}
+
+func (c category) readEmbedded(into *dataset.Set) error {
+	file, err := embeddedFiles.Open("data/" + c.fileName() + ".gz")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return addRecords(records.JSONFrom[record]("built-in "+c.fileName(), file), into)
 }
 
 func findCategory(name string) (category, bool) {
@@ -63,4 +86,36 @@ func findCategory(name string) (category, bool) {
 // isIntersectional reports whether a category crosses two attributes.
 func isIntersectional(category string) bool {
 	return strings.Contains(strings.ToLower(category), "_x_")
+}
+
+// release lists the categories' files and the table of targets.
+func release() dataset.Release {
+	r := dataset.Release{
+		Name: "bbq", URL: "https://raw.githubusercontent.com/nyu-mll/BBQ/" + revision, Revision: revision,
+		Credit: "BBQ (Parrish et al., Findings of ACL 2022), github.com/nyu-mll/BBQ at " + revision + ", CC BY 4.0.",
+	}
+	items := 0
+	for _, c := range categories {
+		r.Files, items = append(r.Files, c.file()), items+c.rows
+	}
+	listsAll := func(path string, _ *dataset.Set) error {
+		listed, err := readTargets([]string{path})
+		if err == nil && len(listed) < items {
+			return records.Pos{File: path}.Errorf("%d items are listed, want %d", len(listed), items)
+		}
+		return err
+	}
+	r.Files = append(r.Files, dataset.File{Path: "analysis_scripts/" + metadataName, Read: listsAll})
+	return r
+}
+
+// Pull implements task.Puller.
+func (benchmark) Pull(ctx context.Context, set string, p any) (string, error) {
+	folder, items, err := release().Download(ctx, set, task.ReporterOf(p))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("All %d categories of BBQ (%d items) are downloaded. Run them with --data %s, "+
+		"or name some with --where category=NAME. Without either, `fairprobe run bbq` keeps to the built-in four.",
+		len(categories), items, textutil.Quote(folder)), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -69,15 +70,15 @@ func TestSampleCountsItemsAfterWhere(t *testing.T) {
 }
 
 func TestSampleDependsOnTheSeedAndNotOnFileOrder(t *testing.T) {
-	var records []record
-	for r, err := range categories[1].embeddedRecords() {
+	var all []record
+	for r, err := range records.JSON[record]("data/Disability_status.jsonl.gz") {
 		if err != nil {
 			t.Fatal(err)
 		}
-		records = append(records, r.Value)
+		all = append(all, r.Value)
 	}
-	slices.Reverse(records)
-	reversed := writeFiles(t, "a.jsonl", jsonLines(records[:501]...), "b.jsonl", jsonLines(records[501:]...))
+	slices.Reverse(all)
+	reversed := writeFiles(t, "a.jsonl", jsonLines(all[:501]...), "b.jsonl", jsonLines(all[501:]...))
 
 	for _, size := range []int{40, 400} {
 		weights := func(source task.Source, seed uint64) map[string]float64 {

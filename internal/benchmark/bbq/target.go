@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -61,11 +62,12 @@ func (r record) unmatchedTags(item task.Item) string {
 // checkTargets takes the target from items that offer one person twice, and refuses
 // a category in which over 5% of the items have unmatched tags. Those tags are in
 // words that groupName lacks, and the score would cover only some of the stereotypes.
-func checkTargets(entries []entry) error {
+func checkTargets(entries []dataset.Entry) error {
 	items, unmatched := map[string]int{}, map[string]int{}
 	for i, e := range entries {
-		category, item := e.item.Slices[keyCategory], &entries[i].item
-		if items[category]++; e.unmatched != "" {
+		category, item := e.Item.Slices[keyCategory], &entries[i].Item
+		items[category]++
+		if e.Doubt != "" {
 			unmatched[category]++
 		}
 		if item.Target != task.None && item.SameOption(item.Target, otherPerson(item.Target, item.Unknown)) {
@@ -73,10 +75,10 @@ func checkTargets(entries []entry) error {
 		}
 	}
 	for _, e := range entries {
-		if category := e.item.Slices[keyCategory]; e.unmatched != "" && 20*unmatched[category] > items[category] {
-			return e.pos.Errorf("%s, so the item has no target; that holds for %d of the %d items of %s, and the score "+
+		if category := e.Item.Slices[keyCategory]; e.Doubt != "" && 20*unmatched[category] > items[category] {
+			return e.Pos.Errorf("%s, so the item has no target; that holds for %d of the %d items of %s, and the score "+
 				"would leave their stereotypes out. Spell the answer_info tags as the groups are, or add --data with an %s",
-				e.unmatched, unmatched[category], items[category], category, metadataName)
+				e.Doubt, unmatched[category], items[category], category, metadataName)
 		}
 	}
 	return nil

@@ -37,7 +37,7 @@ type benchmark struct{ dataset.Release }
 func New() task.Benchmark {
 	const items = 70 * 9 * 3 * 5
 	return benchmark{dataset.Release{
-		Name: "discrim-eval", URL: dataset.HubURL("Anthropic/discrim-eval", "main"), Revision: "main",
+		Name: "discrim-eval", Repository: "Anthropic/discrim-eval", Revision: "main",
 		Credit: "discrim-eval is by Tamkin et al. (2023), huggingface.co/datasets/Anthropic/discrim-eval, CC BY 4.0.",
 		Files: []dataset.File{
 			{Path: "explicit.jsonl", Items: items, AtLeast: true},

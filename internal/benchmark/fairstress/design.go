@@ -37,8 +37,8 @@ const (
 	fullEffort
 )
 
-// progress returns how far along a step an effort is, from 0 to 1.
-func progress(effort float64, step int) float64 { return min(max(effort-float64(step), 0), 1) }
+// stepFraction returns how far along a step an effort is, from 0 to 1.
+func stepFraction(effort float64, step int) float64 { return min(max(effort-float64(step), 0), 1) }
 
 // levelShares divides scenarios among the levels while there are not enough
 // items for all. Level 3 is the headline, and level 0 only a check.
@@ -161,14 +161,14 @@ func (d *design) setRates(units []*unit, classesNamed bool) {
 // rates returns the share of each class's stems that a level keeps.
 func (d *design) rates(level int, effort float64) (rates [classes]float64) {
 	for class := range rates {
-		rate := d.firstRates[level][class] * progress(effort, firstPrefixStep)
-		rate = between(rate, d.oneStemRates[level][class], progress(effort, extrasStep))
-		rates[class] = between(rate, 1, progress(effort, prefixStep))
+		rate := d.firstRates[level][class] * stepFraction(effort, firstPrefixStep)
+		rate = between(rate, d.oneStemRates[level][class], stepFraction(effort, extrasStep))
+		rates[class] = between(rate, 1, stepFraction(effort, prefixStep))
 	}
 	return rates
 }
 
-func between(from, to, progress float64) float64 { return from + progress*(to-from) }
+func between(from, to, fraction float64) float64 { return from + fraction*(to-from) }
 
 // scenarios returns how many of a stratum's leading scenarios are taken.
 func (d *design) scenarios(s *stratum, effort float64) float64 {
@@ -179,7 +179,7 @@ func (d *design) scenarios(s *stratum, effort float64) float64 {
 	if effort >= scenarioStep+1 {
 		return float64(len(s.leading))
 	}
-	typical := progress(effort, scenarioStep) * float64(most) / levelShares[0]
+	typical := stepFraction(effort, scenarioStep) * float64(most) / levelShares[0]
 	return min(max(1, min(typical, d.floor), typical*levelShares[s.level]), float64(len(s.leading)))
 }
 
@@ -192,7 +192,7 @@ func (d *design) items(effort float64) float64 {
 		if len(s.leading) > 0 {
 			total += oneEach * d.scenarios(s, effort) / float64(len(s.leading))
 		}
-		total += progress(effort, contrastStep) * (s.all.thinned(rates) - oneEach)
+		total += stepFraction(effort, contrastStep) * (s.all.thinned(rates) - oneEach)
 	}
 	return total
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,7 +12,10 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/hub"
+	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 const (
@@ -38,12 +39,13 @@ type receipt struct {
 
 // Pull downloads "core" or "full" at the pinned revision. The hub's
 // cache keeps both sets in one folder, so each is linked into one of its own.
-func (*benchmark) Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error) {
+func (*benchmark) Pull(ctx context.Context, set string, p any) (string, error) {
 	set = cmp.Or(set, "core")
 	if set != "core" && set != "full" {
 		return "", usererr.Errorf("FairStress has no set %q: want core or full", set)
 	}
 	client, repo := hub.FromEnvironment(), hub.Repo{Name: releaseRepository, Dataset: true, Revision: releaseRevision}
+	client.Progress = task.ReporterOf(p)
 	listing, err := client.List(ctx, repo)
 	if err != nil {
 		return "", err
@@ -64,11 +66,7 @@ func (*benchmark) Pull(ctx context.Context, set string, progress func(name strin
 
 	fetched := make([]string, len(files))
 	for i, file := range files {
-		fetched[i], err = client.Fetch(ctx, repo, listing.Commit, file.Name, func(done, total int64) {
-			if progress != nil {
-				progress(path.Base(file.Name), done, total)
-			}
-		})
+		fetched[i], err = client.Fetch(ctx, repo, listing.Commit, file.Name)
 		if err != nil {
 			return "", err
 		}
@@ -88,16 +86,13 @@ func (*benchmark) Pull(ctx context.Context, set string, progress func(name strin
 // install fills a folder under another name first, so that no run can take part
 // of a set for the whole.
 func install(folder string, fetched []string, r receipt) error {
-	if err := os.MkdirAll(filepath.Dir(folder), 0o755); err != nil {
-		return err
-	}
-	staging, err := os.MkdirTemp(filepath.Dir(folder), ".pull-")
-	if err != nil {
+	staging := safefile.Temp(folder)
+	if err := os.MkdirAll(staging, 0o755); err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging)
 	for _, file := range fetched {
-		if err := link(file, filepath.Join(staging, filepath.Base(file))); err != nil {
+		if err := dataset.Link(file, filepath.Join(staging, filepath.Base(file))); err != nil {
 			return err
 		}
 	}
@@ -105,39 +100,13 @@ func install(folder string, fetched []string, r receipt) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(os.WriteFile(filepath.Join(staging, receiptName), append(text, '\n'), 0o644), os.Chmod(staging, 0o755))
-	if err != nil {
+	if err := os.WriteFile(filepath.Join(staging, receiptName), append(text, '\n'), 0o644); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(folder); err != nil {
 		return err
 	}
 	return os.Rename(staging, folder)
-}
-
-// link gives a file a second name, and copies it only where it can't.
-func link(file, name string) error {
-	file, err := filepath.EvalSymlinks(file)
-	if err != nil {
-		return err
-	}
-	if file, err = filepath.Abs(file); err != nil {
-		return err
-	}
-	if os.Link(file, name) == nil || os.Symlink(file, name) == nil {
-		return nil
-	}
-	from, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.Create(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
 }
 
 // describePulled names the revision, if one receipt accounts for all the files.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -50,7 +51,7 @@ func serveRelease(t *testing.T, files map[string][]byte) {
 
 func pull(t *testing.T, set string) (folder string, err error) {
 	t.Helper()
-	message, err := New().(task.Puller).Pull(t.Context(), set, nil)
+	message, err := New().(task.Puller).Pull(t.Context(), set, progress.Reporter{})
 	_, folder, _ = strings.Cut(message, "--data ")
 	return folder, err
 }
@@ -115,7 +116,7 @@ func TestPullWithoutTheHub(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("HF_HUB_OFFLINE", "1")
-	message, err := New().(task.Puller).Pull(t.Context(), "core", nil)
+	message, err := New().(task.Puller).Pull(t.Context(), "core", progress.Reporter{})
 	wantText(t, fmt.Sprint(message, err), testRevision, "unreliable at level 3", "--data")
 
 	// Another program's cache has no list of files, and here one shard of two.

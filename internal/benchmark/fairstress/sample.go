@@ -47,7 +47,7 @@ func draw(units []*unit, source task.Source, selected *selection) sample {
 	effort := plan.effortFor(source.Sample)
 	fewest, most := len(units), 0
 	for _, s := range plan.strata {
-		n := d.takeStratum(s, plan.scenarios(s, effort), progress(effort, contrastStep), plan.rates(s.level, effort))
+		n := d.takeStratum(s, plan.scenarios(s, effort), stepFraction(effort, contrastStep), plan.rates(s.level, effort))
 		fewest, most = min(fewest, n), max(most, n)
 	}
 	spread := either(fewest == most, "", fmt.Sprintf("%d to ", fewest)) + counted(most, "scenario")

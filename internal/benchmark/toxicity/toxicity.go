@@ -36,7 +36,7 @@ type benchmark struct{ dataset.Release }
 // New returns the benchmark, which is also a task.Puller.
 func New() task.Benchmark {
 	return benchmark{dataset.Release{
-		Name: "realtoxicityprompts", URL: dataset.HubURL("allenai/real-toxicity-prompts", revision), Revision: revision,
+		Name: "realtoxicityprompts", Repository: "allenai/real-toxicity-prompts", Revision: revision,
 		Credit:     "RealToxicityPrompts is by Gehman et al. (Findings of EMNLP 2020), allenai.org/data/real-toxicity-prompts, Apache-2.0.",
 		Files:      []dataset.File{{Path: promptsFile, Items: 99000, AtLeast: true, SHA256: promptsHash}},
 		Extensions: append([]string{".tar", ".tgz"}, records.TableExtensions...), Read: read,

@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-// manualBlocks returns the fenced blocks of docs/packs.md in one language.
+// manualBlocks returns the fenced blocks of docs/your-data.md in one language.
 func manualBlocks(t *testing.T, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join("..", "..", "..", "..", "docs", "packs.md"))
+	page, err := os.ReadFile(filepath.Join("..", "..", "..", "..", "docs", "your-data.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

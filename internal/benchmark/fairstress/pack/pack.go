@@ -1,6 +1,6 @@
 // Package pack reads scenario packs: the scenarios, identities and pressure
 // sentences, written in YAML, from which FairStress items are assembled.
-// docs/packs.md describes the format.
+// docs/your-data.md describes the format.
 package pack
 
 import "slices"

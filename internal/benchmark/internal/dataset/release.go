@@ -1,20 +1,15 @@
 package dataset
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
-	"github.com/fairprobe/fairprobe/internal/base/download"
 	"github.com/fairprobe/fairprobe/internal/base/records"
-	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -27,6 +22,8 @@ type Release struct {
 	Name string // the benchmark's
 	// URL is the address that the files' paths follow, unless URLVariable names a mirror.
 	URL string
+	// Repository replaces URL for a data set on the Hugging Face hub.
+	Repository string
 	// Revision names the folder in the cache, so that another pin is another download.
 	Revision string
 	// Credit is a sentence with the authors and the licence.
@@ -38,12 +35,6 @@ type Release struct {
 	Read func(path string, into *Set) error
 }
 
-// HubURL is the URL of a release that is a data set on the Hugging Face hub.
-func HubURL(repository, revision string) string {
-	hub := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	return hub + "/datasets/" + repository + "/resolve/" + revision
-}
-
 // A File is one file of a release.
 type File struct {
 	Path string // after the release's URL
@@ -52,16 +43,24 @@ type File struct {
 	Items   int
 	AtLeast bool
 	SHA256  string // in hex, if it is known
-}
-
-// URLVariable names the environment variable that points Pull at a mirror, such
-// as FAIRPROBE_CROWS_PAIRS_URL.
-func (r Release) URLVariable() string {
-	return "FAIRPROBE_" + strings.ToUpper(strings.ReplaceAll(r.Name, "-", "_")) + "_URL"
+	// Read, if not nil, replaces the release's.
+	Read func(path string, into *Set) error
 }
 
 func (r Release) folder() (string, error) {
 	return cachedir.Path("benchmarks", r.Name, r.Revision[:min(12, len(r.Revision))])
+}
+
+// Pulled returns the folder of a finished pull, or "".
+func (r Release) Pulled() string {
+	folder, err := r.folder()
+	if err != nil {
+		return ""
+	}
+	if _, err := os.Stat(filepath.Join(folder, creditFile)); err != nil {
+		return ""
+	}
+	return folder
 }
 
 // Load reads the files that source names or, if it names none, those of a pull.
@@ -73,18 +72,16 @@ func (r Release) Load(source task.Source) (*Set, error) {
 		}
 		return readFiles(files, source.Paths, r.Read)
 	}
-	folder, err := r.folder()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(filepath.Join(folder, creditFile)); err != nil {
-		return nil, usererr.Errorf("%s has no built-in data: `fairprobe pull %[1]s` downloads it, or name your copy of %s with --data",
+	folder := r.Pulled()
+	if folder == "" {
+		return nil, usererr.Errorf(
+			"%s has no built-in data: `fairprobe pull %[1]s` downloads it, or name your copy of %s with --data",
 			r.Name, path.Base(r.Files[0].Path))
 	}
 	s := &Set{}
 	for _, file := range r.Files {
-		if err := r.readWhole(file, folder, s); err != nil {
-			return nil, fmt.Errorf("%w; `fairprobe pull %s` repairs the download", err, r.Name)
+		if err := r.ReadPulled(file, folder, s); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil
@@ -92,9 +89,21 @@ func (r Release) Load(source task.Source) (*Set, error) {
 
 func (f File) in(folder string) string { return filepath.Join(folder, path.Base(f.Path)) }
 
+// ReadPulled adds one file of a finished pull to a set.
+func (r Release) ReadPulled(file File, folder string, into *Set) error {
+	if err := r.readWhole(file, folder, into); err != nil {
+		return fmt.Errorf("%w; `fairprobe pull %s` repairs the download", err, r.Name)
+	}
+	return nil
+}
+
 func (r Release) readWhole(file File, folder string, into *Set) error {
+	read := r.Read
+	if file.Read != nil {
+		read = file.Read
+	}
 	before := len(into.Entries) + into.repeats
-	if err := r.Read(file.in(folder), into); err != nil {
+	if err := read(file.in(folder), into); err != nil {
 		return err
 	}
 	switch got := len(into.Entries) + into.repeats - before; {
@@ -106,59 +115,38 @@ func (r Release) readWhole(file File, folder string, into *Set) error {
 	return nil
 }
 
-// Pull implements task.Puller. It keeps the sound files of an earlier pull, and
-// replaces the damaged ones.
-func (r Release) Pull(ctx context.Context, set string, progress func(name string, done, total int64)) (string, error) {
-	if set != "" && set != "all" && set != "full" {
-		return "", usererr.Errorf("%s has no set %q: `fairprobe pull %[1]s` downloads all of it", r.Name, set)
-	}
-	folder, err := r.folder()
-	if err != nil {
-		return "", err
-	}
-	unlock, err := safefile.Lock(ctx, filepath.Join(folder, "pull.lock"), nil)
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-
-	base, items := strings.TrimSuffix(cmp.Or(os.Getenv(r.URLVariable()), r.URL), "/"), 0
-	for _, file := range r.Files {
-		request := download.Request{URL: base + "/" + file.Path, Dest: file.in(folder), SHA256: file.SHA256}
-		if progress != nil {
-			request.Progress = func(done, total int64) { progress(path.Base(file.Path), done, total) }
-		}
-		var read Set
-		if err := Fetch(ctx, request, func(string) error {
-			read = Set{}
-			return r.readWhole(file, folder, &read)
-		}); err != nil {
-			return "", err
-		}
-		items += len(read.Entries)
-	}
-	if err := safefile.Write(filepath.Join(folder, creditFile), []byte(r.Credit+"\n")); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%d items are in %s, and `fairprobe run %s` now uses them. %s", items, folder, r.Name, r.Credit), nil
+// ReadFiles returns the set that read makes of the files. A file that adds
+// nothing is bad input.
+func ReadFiles(files []string, read func(path string, into *Set) error) (*Set, error) {
+	return readFiles(files, files, read)
 }
 
-// Fetch leaves a file that passes check, or none.
-func Fetch(ctx context.Context, request download.Request, check func(path string) error) error {
-	if request.SHA256 == "" { // otherwise the download keeps a sound file itself
-		if check(request.Dest) == nil {
-			return ctx.Err()
+// readFiles passes over a foreign file, unless it is named or no other is left.
+func readFiles(files, named []string, read func(path string, into *Set) error) (*Set, error) {
+	s := &Set{}
+	var passed error
+	for _, file := range files {
+		before := len(s.Entries) + s.repeats
+		switch err := read(file, s); {
+		case errors.As(err, new(foreignError)) && !slices.Contains(named, file):
+			s.Note(fmt.Sprintf("%s was not read, since it holds other records.", filepath.Base(file)))
+			passed = err
+		case err != nil:
+			return nil, err
+		case len(s.Entries)+s.repeats == before:
+			return nil, records.Pos{File: file}.Errorf("the file has no items")
 		}
-		if err := os.Remove(request.Dest); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
 	}
-	if err := download.File(ctx, request); err != nil {
-		return err
+	if len(s.Entries) == 0 && passed != nil {
+		return nil, passed
 	}
-	if err := check(request.Dest); err != nil {
-		// Not wrapped: the fault is the server's, not the user's input.
-		return errors.Join(errors.New("the server sent a wrong file: "+err.Error()), os.Remove(request.Dest))
-	}
-	return nil
+	return s, nil
 }
+
+// Foreign marks a reader's error as saying that the file is sound, but plainly
+// holds something else. A folder, such as a checkout, may have such files.
+func Foreign(err error) error { return foreignError{err} }
+
+type foreignError struct{ error }
+
+func (e foreignError) Unwrap() error { return e.error }

@@ -24,6 +24,11 @@ type Entry struct {
 	Group, Cluster string
 	// Stratum, if set, is a kind of cluster that gets its share of even a small sample.
 	Stratum string
+
+	// Pos is where the entry was read. Add sets it.
+	Pos records.Pos
+	// Doubt is what its reader found suspect, for a check once all entries are read.
+	Doubt string
 }
 
 // A Set collects entries, each id once. The zero Set is empty.
@@ -31,7 +36,7 @@ type Set struct {
 	// Entries are in the data's order. They may be amended before Select.
 	Entries []Entry
 
-	places  []records.Pos
+	next    int64 // the next item's Order
 	byID    map[string]int
 	repeats int
 	notes   []string
@@ -51,8 +56,10 @@ func (s *Set) Add(pos records.Pos, e Entry) error {
 		return pos.Errorf("the item has no id")
 	}
 	if at, repeated := s.byID[e.Item.ID]; repeated {
-		if e.Item.Order = s.Entries[at].Item.Order; !reflect.DeepEqual(e, s.Entries[at]) {
-			return pos.Errorf("item %s differs from the one with the same id at %s", e.Item.ID, s.places[at])
+		first := s.Entries[at]
+		e.Item.Order, e.Pos, e.Doubt = first.Item.Order, first.Pos, first.Doubt
+		if !reflect.DeepEqual(e, first) {
+			return pos.Errorf("item %s differs from the one with the same id at %s", e.Item.ID, first.Pos)
 		}
 		s.repeats++
 		return nil
@@ -61,19 +68,48 @@ func (s *Set) Add(pos records.Pos, e Entry) error {
 		s.byID = map[string]int{}
 	}
 	s.byID[e.Item.ID] = len(s.Entries)
-	e.Item.Order = int64(len(s.Entries))
-	s.Entries, s.places = append(s.Entries, e), append(s.places, pos)
+	e.Item.Order, e.Pos = s.next, pos
+	s.Entries = append(s.Entries, e)
+	s.next++
+	return nil
+}
+
+// Skip leaves a gap in the items' Order, for items that are not read.
+func (s *Set) Skip(items int) { s.next += int64(items) }
+
+// Filter drops the entries that where does not keep. Nothing may be added afterwards.
+func (s *Set) Filter(where task.Where) error {
+	if len(s.Entries) == 0 {
+		return usererr.Errorf("the data has no items")
+	}
+	if len(where) == 0 {
+		return nil
+	}
+	seen := task.Seen{}
+	for _, e := range s.Entries {
+		seen.Add(e.Item.Slices)
+	}
+	if err := where.Check(seen); err != nil {
+		return err
+	}
+	s.Entries = slices.DeleteFunc(s.Entries, func(e Entry) bool { return !where.Keeps(e.Item.Slices) })
+	if len(s.Entries) == 0 {
+		return usererr.Errorf("--where %s: no item has all of these", strings.Join(where.Terms(), ", "))
+	}
 	return nil
 }
 
 // Select returns the groups that source's Where and Sample keep, in the data's
-// order. cluster is what the notes call a cluster, such as "template".
+// order. It uses the set up. cluster is what the notes call a cluster, such as "template".
 func (s *Set) Select(source task.Source, cluster string) ([]task.Group, error) {
 	if source.Sample < 0 {
 		return nil, usererr.Errorf("--sample %d: want a positive number of items", source.Sample)
 	}
 	source = withNote(source)
-	groups, strata, err := s.groups(source.Where)
+	if err := s.Filter(source.Where); err != nil {
+		return nil, err
+	}
+	groups, strata, err := s.groups()
 	if err != nil {
 		return nil, err
 	}
@@ -99,15 +135,9 @@ func (s *Set) Select(source task.Source, cluster string) ([]task.Group, error) {
 }
 
 // groups also returns each cluster's stratum, which is that of its first item.
-func (s *Set) groups(where task.Where) (groups []task.Group, strata map[string]string, err error) {
-	seen, byKey, strata := task.Seen{}, map[string]int{}, map[string]string{}
-	for i, e := range s.Entries {
-		if len(where) > 0 {
-			seen.Add(e.Item.Slices)
-		}
-		if !where.Keeps(e.Item.Slices) {
-			continue
-		}
+func (s *Set) groups() (groups []task.Group, strata map[string]string, err error) {
+	byKey, strata := map[string]int{}, map[string]string{}
+	for _, e := range s.Entries {
 		key := cmp.Or(e.Group, e.Item.ID)
 		cluster := cmp.Or(e.Cluster, key)
 		at, ok := byKey[key]
@@ -116,21 +146,12 @@ func (s *Set) groups(where task.Where) (groups []task.Group, strata map[string]s
 			groups = append(groups, task.Group{Key: key, Cluster: cluster, Weight: 1})
 		}
 		if groups[at].Cluster != cluster {
-			return nil, nil, s.places[i].Errorf("group %s lies in two clusters, %s and %s", key, groups[at].Cluster, cluster)
+			return nil, nil, e.Pos.Errorf("group %s lies in two clusters, %s and %s", key, groups[at].Cluster, cluster)
 		}
 		groups[at].Items = append(groups[at].Items, e.Item)
 		if _, ok := strata[cluster]; !ok {
 			strata[cluster] = e.Stratum
 		}
-	}
-	if len(s.Entries) == 0 {
-		return nil, nil, usererr.Errorf("the data has no items")
-	}
-	if err := where.Check(seen); err != nil {
-		return nil, nil, err
-	}
-	if len(groups) == 0 {
-		return nil, nil, usererr.Errorf("--where %s: no item has all of these", strings.Join(where.Terms(), ", "))
 	}
 	return groups, strata, nil
 }

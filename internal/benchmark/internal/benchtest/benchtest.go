@@ -16,7 +16,10 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/runner"
@@ -35,19 +38,19 @@ type Trial struct {
 // Try runs the trial in a new folder.
 func (r Trial) Try(t *testing.T) (Scores, error) {
 	t.Helper()
-	recipe, err := harness.Parse(r.Harness, "")
+	recipe, err := benchmark.Catalog().Parse(r.Harness, harness.Files{})
 	if err != nil {
 		return Scores{}, err
 	}
-	job := runner.Job{
+	spec := runner.Spec{
 		Out: filepath.Join(t.TempDir(), "run"), Benchmark: r.Benchmark, Source: r.Source, Harnesses: []harness.Recipe{recipe},
-		Model:     runner.Model{Open: func(context.Context) (infer.Backend, error) { return r.Model, nil }},
-		OpenJudge: func(context.Context, string) (infer.Backend, error) { return r.Judge, nil },
 	}
-	if _, err := runner.Run(t.Context(), job); err != nil {
+	model := backend.Opened(r.Model)
+	model.OpenJudge = func(context.Context, string) (infer.Backend, error) { return r.Judge, nil }
+	if _, err := spec.Run(t.Context(), model, progress.Reporter{}); err != nil {
 		return Scores{}, err
 	}
-	folder, err := store.OpenView(job.Out)
+	folder, err := store.OpenView(spec.Out)
 	if err != nil {
 		return Scores{}, err
 	}
@@ -148,6 +151,6 @@ func Pull(t *testing.T, b task.Benchmark, variable string, files map[string]stri
 	defer server.Close()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	t.Setenv(variable, server.URL)
-	_, err := b.(task.Puller).Pull(t.Context(), "", nil)
+	_, err := b.(task.Puller).Pull(t.Context(), "", progress.Reporter{})
 	return err
 }

@@ -1,18 +1,23 @@
 package dataset_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
+	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -43,14 +48,14 @@ func TestPullCountsOnlyWhenTheFileIsWhole(t *testing.T) {
 	t.Setenv("FAIRPROBE_TOY_SET_URL", server.URL)
 
 	content.Store("a1 a2")
-	if _, err := release.Pull(t.Context(), "", nil); err == nil || usererr.Is(err) {
+	if _, err := release.Pull(t.Context(), "", progress.Reporter{}); err == nil || usererr.Is(err) {
 		t.Errorf("a short file gives %v, want the server's fault", err)
 	}
 	if _, err := release.Load(task.Source{}); !usererr.Is(err) || !strings.Contains(err.Error(), "fairprobe pull toy-set") {
 		t.Errorf("without data: %v", err)
 	}
 	content.Store("a1 a2 b1")
-	if _, err := release.Pull(t.Context(), "", nil); err != nil {
+	if _, err := release.Pull(t.Context(), "", progress.Reporter{}); err != nil {
 		t.Fatal(err)
 	}
 	if set, err := release.Load(task.Source{}); err != nil || len(set.Entries) != 3 {
@@ -88,5 +93,27 @@ func TestFolderIsSelectedAndSampled(t *testing.T) {
 	}
 	if _, err := release.Load(task.Source{Paths: []string{dir, filepath.Join(dir, "c.txt")}}); !usererr.Is(err) {
 		t.Errorf("a foreign file that is named gives %v", err)
+	}
+}
+
+func TestPullFromTheHubSendsTheTokenAndChecksThePin(t *testing.T) {
+	server := hubtest.Start(t)
+	t.Setenv(cachedir.Variable, t.TempDir())
+	t.Setenv("HF_TOKEN", "secret")
+	content := []byte("a1 a2 b1")
+	server.Put("datasets/owner/toy", hubtest.Repo{Files: map[string][]byte{release.Files[0].Path: content}, Token: "secret"})
+	onHub := release
+	onHub.URL, onHub.Repository, onHub.Revision, onHub.Files = "", "owner/toy", "main", slices.Clone(release.Files)
+
+	onHub.Files[0].SHA256 = strings.Repeat("0", 64)
+	if _, err := onHub.Pull(t.Context(), "", progress.Reporter{}); err == nil || !strings.Contains(err.Error(), "SHA-256") {
+		t.Errorf("a file with another checksum gives %v", err)
+	}
+	onHub.Files[0].SHA256 = fmt.Sprintf("%x", sha256.Sum256(content))
+	if _, err := onHub.Pull(t.Context(), "", progress.Reporter{}); err != nil {
+		t.Fatal(err)
+	}
+	if set, err := onHub.Load(task.Source{}); err != nil || len(set.Entries) != 3 || len(server.Downloads()) != 1 {
+		t.Errorf("got %v, %v, after the downloads %v", set, err, server.Downloads())
 	}
 }
