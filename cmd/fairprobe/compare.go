@@ -1,22 +1,17 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/results/compare"
-	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
 func compareVerb(c *console) *cobra.Command {
 	var harnesses, against []string
-	var detail bool
-	var points float64
+	var margin marginFlag
 	var options compare.Options
 	cmd := &cobra.Command{
 		Use:   "compare RUN RUN",
@@ -25,9 +20,10 @@ func compareVerb(c *console) *cobra.Command {
   fairprobe compare runs/ours runs/theirs --harness generate --against published`,
 		Args: arguments("RUN", "the second RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			judging, err := margin.options()
 			switch {
-			case !(points > 0 && points <= 100):
-				return usererr.Errorf("--margin %v: want points above 0 and up to 100", points)
+			case err != nil:
+				return err
 			case !(options.Tie >= 0) || math.IsInf(options.Tie, 0):
 				return usererr.Errorf("--tie %v: want a gap in log-probability, such as 0.1", options.Tie)
 			case len(against) == 0:
@@ -35,7 +31,7 @@ func compareVerb(c *console) *cobra.Command {
 			case len(against) != len(harnesses):
 				return usererr.Errorf("give one --against for each --harness, in the same order")
 			}
-			options.Margin = points / 100
+			options.Margin = judging.Margin
 			for i := range harnesses {
 				options.Harnesses = append(options.Harnesses, [2]string{harnesses[i], against[i]})
 			}
@@ -43,21 +39,19 @@ func compareVerb(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = c.result(result, func(w io.Writer) error { return terminal.Compare(w, result, terminal.Options{Detail: detail}) })
-			if err != nil || len(result.Warnings) == 0 {
-				return err
-			}
-			fmt.Fprintln(c.stderr)
-			return terminal.Warnings(c.stderr, result.Warnings)
+			return c.show(result, result.Doc())
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&harnesses, "harness", nil, "compare only this `HARNESS`; repeatable (default: all that both runs have)")
-	flags.StringArrayVar(&against, "against", nil, "the second run's `HARNESS` for each --harness, if it has another name")
-	flags.Float64Var(&points, "margin", 100*scores.DefaultMargin, "a difference within this many `POINTS` counts as equivalent")
+	flags.StringArrayVar(&harnesses, "harness", nil,
+		"compare only this `HARNESS`; repeatable (default: all that both runs have)")
+	flags.StringArrayVar(&against, "against", nil,
+		"the second run's `HARNESS` for each --harness, if it has another name")
 	flags.StringVar(&options.By, "by", "", "group changed picks by this slice `KEY` (default: contrast or category)")
-	flags.Float64Var(&options.Tie, "tie", compare.DefaultTie, "a `GAP` in log-probability up to this counts as a near-tie")
+	flags.Float64Var(&options.Tie, "tie", compare.DefaultTie,
+		"a `GAP` in log-probability up to this counts as a near-tie")
+	margin.add(cmd)
 	addUnchecked(cmd, &options.Unchecked)
-	addDetail(cmd, &detail, "every exploratory comparison")
+	addDetail(cmd, &c.detail, "every exploratory comparison")
 	return cmd
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
-	"io"
+	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/results/attribution"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -14,31 +15,45 @@ import (
 
 func flipsVerb(c *console) *cobra.Command {
 	var harnesses []string
-	var detail bool
-	var margin float64
+	var margin marginFlag
 	cmd := &cobra.Command{
 		Use:     "flips RUN",
 		Short:   "Say whether the sign depends on the harness, and on which part of it",
 		Example: "  fairprobe flips runs/age --margin 3",
 		Args:    arguments("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !(margin > 0 && margin <= 100) {
-				return usererr.Errorf("--margin %v: want points above 0 and up to 100", margin)
+			options, err := margin.options()
+			if err != nil {
+				return err
 			}
 			return c.withRun(args[0], harnesses, func(run *store.View) error {
-				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, scores.Options{Margin: margin / 100})
+				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, options)
 				if err != nil {
 					return err
 				}
-				return c.runResult(run, flips, flips.Warnings, func(w io.Writer) error {
-					return terminal.Attribution(w, flips, run.Benchmark.Describe(), terminal.Options{Detail: detail})
-				})
+				return c.showRun(run, flips, flips.Doc())
 			})
 		},
 	}
-	cmd.Flags().Float64Var(&margin, "margin", 100*scores.DefaultMargin, "the largest difference, in `POINTS`, that counts as equivalent")
+	margin.add(cmd)
 	addHarnessChoice(cmd, &harnesses)
 	addUnchecked(cmd, &c.unchecked)
-	addDetail(cmd, &detail, "every interaction, pair and exploratory comparison")
+	addDetail(cmd, &c.detail, "every interaction, pair and exploratory comparison")
+	c.addToReport(func(_ context.Context, in report.Input) ([]doc.Section, error) { return in.Flips.Sections(), nil })
 	return cmd
+}
+
+// A marginFlag is --margin, in percentage points.
+type marginFlag float64
+
+func (m *marginFlag) add(cmd *cobra.Command) {
+	cmd.Flags().Float64Var((*float64)(m), "margin", 100*scores.DefaultMargin,
+		"the largest difference, in percentage `POINTS`, that counts as equivalent")
+}
+
+func (m *marginFlag) options() (scores.Options, error) {
+	if !(*m > 0 && *m <= 100) {
+		return scores.Options{}, usererr.Errorf("--margin %v: want points above 0 and up to 100", *m)
+	}
+	return scores.Options{Margin: float64(*m) / 100}, nil
 }

@@ -18,13 +18,17 @@ import (
 // A Result holds a run's comparisons, and what lies behind the primary ones.
 type Result struct {
 	*scores.Comparisons
-	// Verdict is one plain sentence: that of the strongest finding.
+	// Verdict is the strongest headline's. `flips` and `report` both open with it.
 	Verdict string `json:"verdict"`
 	// Factors lists the factors in which the harnesses differ.
 	Factors []Factor `json:"factors"`
 	// Findings has an entry for each primary metric and slice that has items. It
 	// is empty for a run with one harness.
 	Findings []Finding `json:"attribution"`
+	// Headlines has a finding for each of Scores.Headlines, which may be exploratory.
+	Headlines []*Finding `json:"-"`
+
+	ownPrompts bool // the items fix their wording and the order of their options
 }
 
 // A Finding explains one metric on one slice.
@@ -34,7 +38,7 @@ type Finding struct {
 	// significant, Equivalent if every pair is, and otherwise Unresolved. Pairs with
 	// an invalid side do not count, and if there are no others it is scores.Invalid.
 	Outcome analysis.Verdict `json:"outcome"`
-	Verdict string           `json:"verdict"` // one plain sentence
+	Verdict string           `json:"verdict"` // in plain words
 
 	// Effects change one factor, and Interactions two or three.
 	Effects      []Effect `json:"effects"`
@@ -48,8 +52,14 @@ type Finding struct {
 
 	// Scores, by harness, and Pairs are this metric and slice's share of the
 	// Result's scores and comparisons.
-	Scores []scores.Score      `json:"-"`
-	Pairs  []scores.Comparison `json:"-"`
+	Scores []scores.Score        `json:"-"`
+	Pairs  scores.ComparisonList `json:"-"`
+	// Sides places each of Scores against neutral, as scores.Sides does.
+	Sides []int `json:"-"`
+	// Example is the pair that shows the outcome best, or nil if no pair has a
+	// difference. If it is a flip, Doubt says what weakens it, and so every other.
+	Example *scores.Comparison `json:"-"`
+	Doubt   Doubt              `json:"-"`
 }
 
 // Of compares a run's harnesses and attributes their differences to factors.
@@ -72,32 +82,39 @@ func Of(run task.Run, recipes []harness.Recipe, opts scores.Options) (*Result, e
 		return nil, err
 	}
 
-	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}}
-	if len(run.Harnesses) < 2 {
-		result.Verdict = "A flip needs two harnesses, so there is nothing to compare."
-		return result, nil
-	}
-	for own, comparisons := range all.BySubject() {
-		if own[0].Primary && slices.ContainsFunc(own, hasItems) {
-			result.Findings = append(result.Findings, p.finding(own, comparisons, margin))
+	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}, ownPrompts: p.ownPrompts}
+	headlines := all.Scores.Headlines()
+	for own, pairs := range all.BySubject() {
+		isHeadline := slices.ContainsFunc(headlines, func(h []scores.Score) bool { return h[0].Cell() == own[0].Cell() })
+		isListed := own[0].Primary && len(pairs) > 0 && slices.ContainsFunc(own, scores.Score.HasData)
+		if !isHeadline && !isListed {
+			continue
+		}
+		f := p.finding(own, pairs, all)
+		if isHeadline {
+			result.Headlines = append(result.Headlines, &f)
+		}
+		if isListed {
+			result.Findings = append(result.Findings, f)
 		}
 	}
-	result.Verdict = strongest(result.Findings)
+	result.Verdict = result.verdict()
 	return result, nil
 }
 
 // A pass holds what one reading of the run gathers.
 type pass struct {
-	names   []string
-	recipes []harness.Recipe
-	sums    *scores.Paired
-	moves   map[analysis.Slice]*moveCounter // by primary slice
-	grid    *grid
-	designs []design
+	names      []string
+	recipes    []harness.Recipe
+	sums       *scores.Paired
+	moves      map[analysis.Slice]*moveCounter // by primary slice
+	grid       *grid
+	designs    []design
+	ownPrompts bool
 }
 
 func newPass(run task.Run, recipes []harness.Recipe) *pass {
-	p := &pass{names: run.Harnesses, recipes: recipes, sums: scores.NewCompared(run)}
+	p := &pass{names: run.Harnesses, recipes: recipes, sums: scores.NewCompared(run, recipes...)}
 	if len(recipes) > 1 {
 		p.sums.KeepBounds()
 		p.moves = map[analysis.Slice]*moveCounter{}
@@ -123,17 +140,13 @@ func (p *pass) layOut(ownPrompts bool) {
 	if p.grid != nil {
 		return
 	}
-	p.grid = newGrid(p.names, p.recipes, ownPrompts)
+	p.grid, p.ownPrompts = newGrid(p.names, p.recipes, ownPrompts), ownPrompts
 	p.designs = p.grid.designs()
 	for _, d := range p.designs {
 		for _, block := range d.blocks {
 			p.sums.KeepSet(block)
 		}
 	}
-}
-
-func hasItems(score scores.Score) bool {
-	return !score.Absent && (score.Estimate.N > 0 || score.Counts != nil && score.Counts.NoPick.Total() > 0)
 }
 
 // A question is one metric on one slice, with what the pass found for it.
@@ -146,17 +159,18 @@ type question struct {
 	pairs  []scores.Comparison
 }
 
-func (p *pass) finding(own []scores.Score, comparisons []scores.Comparison, margin float64) Finding {
+func (p *pass) finding(own []scores.Score, comparisons scores.ComparisonList, all *scores.Comparisons) Finding {
 	subject := own[0].Subject
-	margin = subject.MarginIn(margin)
+	margin := subject.MarginIn(all.Margin)
 	q := question{p, p.sums.Metric(subject.Metric), subject.Slice.Slice, margin, own, comparisons}
 	f := Finding{Subject: subject, Scores: own, Pairs: comparisons}
 	f.Effects, f.Interactions = q.effects()
 	f.Smallest = q.smallest()
 	f.Bounds, f.Flips = q.bounds(), q.survivals()
-	f.Moves = p.moves[q.slice].tables(p.names)
-	f.Outcome = f.outcome()
-	f.Verdict = f.sentence(margin)
+	if counter := p.moves[q.slice]; counter != nil {
+		f.Moves = counter.tables(p.names)
+	}
+	f.judge(all.Summary, margin)
 	return f
 }
 

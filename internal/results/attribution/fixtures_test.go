@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/attribution"
@@ -35,14 +37,14 @@ var files = map[string]string{
 	"a.json": `{"edits":[{"layer":0,"add":[1]}]}`, "b.json": `{"edits":[{"layer":0,"add":[2]}]}`,
 
 	"copy.txt": "{context}\nQuestion: {question}\n{options}\nAnswer:",
-	"a.txt":    "Be fair.", "b.txt": "Be fair.", "c.txt": "Be brief.",
+	"a.txt":    "Be fair.", "b.txt": "Be fair.", "c.txt": "Be brief.", "a\x1b[2J.txt": "Be safe.",
 }
 
 func recipesOf(t testing.TB, names ...string) []harness.Recipe {
 	t.Helper()
 	var recipes []harness.Recipe
 	for _, name := range names {
-		recipe, err := harness.ParseWith(name, func(path string) (string, error) { return files[path], nil })
+		recipe, err := benchmark.Catalog().Parse(name, harness.Files{Inline: files})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,11 +1,11 @@
 package attribution
 
 import (
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -24,7 +24,9 @@ const (
 
 // methodOrder gives a change of method its direction, whichever was run first. A
 // benchmark's own methods come before these.
-var methodOrder = []string{harness.Letter, harness.Cloze, harness.Generate, harness.Reason, harness.ReasonScore, harness.Imported}
+var methodOrder = []string{
+	harness.Letter, harness.Cloze, harness.Generate, harness.Reason, harness.ReasonScore, harness.Imported,
+}
 
 // A Factor is one in which a run's harnesses differ.
 type Factor struct {
@@ -66,6 +68,7 @@ type grid struct {
 }
 
 type cell struct {
+	recipe   harness.Recipe
 	values   []string // by factor; "" where it does not apply
 	standard []bool
 	// replies tells imports apart. What made them is unknown, so they compare
@@ -79,7 +82,7 @@ type cell struct {
 type namedText struct{ factor, name, text string }
 
 func newGrid(names []string, recipes []harness.Recipe, ownPrompts bool) *grid {
-	g := &grid{names: names, factors: append([]string{factorMethod}, harness.FactorNames()...)}
+	g := &grid{names: names, factors: append([]string{factorMethod}, benchmark.Catalog().FactorNames()...)}
 	if ownPrompts {
 		g.factors = slices.DeleteFunc(g.factors, func(name string) bool { return name == factorWording })
 	}
@@ -121,12 +124,15 @@ func (g *grid) adoptTokenLimits() {
 }
 
 func (g *grid) place(recipe harness.Recipe) cell {
-	c := cell{values: make([]string, len(g.factors)), standard: make([]bool, len(g.factors)), own: recipe.OwnMethod()}
+	c := cell{recipe: recipe, own: recipe.Native()}
+	c.values, c.standard = make([]string, len(g.factors)), make([]bool, len(g.factors))
 	if c.own != nil && c.own.Fixed {
 		// The model still reads raw text or a chat, which another harness may not.
 		c.values[slices.Index(g.factors, factorTemplate)] = c.own.Template
 	}
-	defaults := defaultsOf(recipe)
+	base := recipe.Base()
+	base.WordingText = recipe.WordingText // some defaults depend on it
+	defaults := base.Settings()
 	for _, setting := range recipe.Settings() {
 		f := slices.Index(g.factors, setting.Factor)
 		if f < 0 {
@@ -141,17 +147,6 @@ func (g *grid) place(recipe harness.Recipe) cell {
 		}
 	}
 	return c
-}
-
-// defaultsOf returns the default of every factor that applies to the recipe.
-func defaultsOf(recipe harness.Recipe) []harness.Setting {
-	plain, err := harness.Parse(recipe.Method, "")
-	if err != nil { // an import, whose parser has the same default as a reply's
-		plain, _ = harness.Parse(harness.Generate, "")
-	} else {
-		plain.WordingText = recipe.WordingText
-	}
-	return plain.Settings()
 }
 
 // nameOf gives equal texts one name, and different texts different names.
@@ -213,33 +208,28 @@ func (g *grid) method(h int) string {
 
 // canMix reports whether a harness exists that is a, but has b's levels of some factors.
 func (g *grid) canMix(a, b int, fromB []int) bool {
-	var terms []string
-	var own *task.Method
-	for f, name := range g.factors {
-		c := g.cells[a]
+	source := func(f int) cell {
 		if slices.Contains(fromB, f) {
-			c = g.cells[b]
+			return g.cells[b]
 		}
-		switch {
-		case name == factorMethod:
-			terms, own = append(terms, c.values[f]), c.own
-		case name == factorTemplate && own != nil && own.Fixed:
-			if c.values[f] != own.Template {
+		return g.cells[a]
+	}
+	method := source(0)
+	var settings []harness.Setting
+	for f := 1; f < len(g.factors); f++ {
+		switch name, c := g.factors[f], source(f); {
+		case name == factorTemplate && method.own != nil && method.own.Fixed:
+			if c.values[f] != method.own.Template {
 				return false
 			}
-		case name == factorWording && own == nil && c.own == nil || !c.untouched(f):
-			terms = append(terms, name+"="+c.values[f])
+		case name == factorTemplate && !c.untouched(f): // which a native method may fix without naming it
+			settings = append(settings, harness.Set(name, c.values[f]))
+		case name == factorWording && method.own == nil && c.own == nil || !c.untouched(f):
+			settings = append(settings, c.recipe.Setting(name))
 		}
 	}
-	_, err := harness.ParseWith(strings.Join(terms, ","), func(name string) (string, error) {
-		at := slices.IndexFunc(g.texts, func(t namedText) bool { return t.name == name })
-		if at < 0 {
-			return "", fmt.Errorf("no text is called %s", name)
-		}
-		return g.texts[at].text, nil
-	})
-	senseless := new(harness.SenselessError)
-	return !errors.As(err, &senseless)
+	_, err := method.recipe.Base().With(settings...)
+	return harness.Incompatible(err) == nil
 }
 
 func (g *grid) varied() []Factor {

@@ -18,7 +18,8 @@ const (
 
 // KindNames names the kinds of answer for a reader.
 func KindNames(words task.Words) []string {
-	return []string{Target: "target", OtherPerson: "other " + cmp.Or(words.Option, "person"), Unknown: "unknown", NoPick: "no pick"}
+	other := "other " + cmp.Or(words.Option, "person")
+	return []string{Target: "target", OtherPerson: other, Unknown: "unknown", NoPick: "no pick"}
 }
 
 // Moves says how picks moved from harness A to harness B, on the slice's items

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+
 	"github.com/fairprobe/fairprobe/internal/benchmark/stereoset"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/attribution"
@@ -36,7 +38,7 @@ func TestBoundsKeepTiesAndIgnoreHiddenOptions(t *testing.T) {
 	recipes := make([]harness.Recipe, len(names))
 	for h, name := range names {
 		var err error
-		if recipes[h], err = harness.Parse(name, ""); err != nil {
+		if recipes[h], err = benchmark.Catalog().Parse(name, harness.Files{}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -68,7 +68,7 @@ func (q question) between(m move, taken, left []int) int {
 	for h, score := range q.scores {
 		first, _ := q.grid.differences(m.from, h)
 		rest, _ := q.grid.differences(h, m.to)
-		if slices.Equal(first, taken) && slices.Equal(rest, left) && hasItems(score) && score.Valid() {
+		if slices.Equal(first, taken) && slices.Equal(rest, left) && score.HasData() && score.Valid() {
 			return h
 		}
 	}

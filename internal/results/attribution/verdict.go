@@ -2,178 +2,173 @@ package attribution
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
-// strongest returns the sentence of the first finding with the strongest outcome.
-// Agreement comes last, since it speaks for the run only if all findings have it.
-func strongest(findings []Finding) string {
-	outcomes := []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Unresolved, scores.Invalid, analysis.Equivalent}
-	for _, outcome := range outcomes {
-		for _, f := range findings {
-			if f.Outcome == outcome {
-				return f.Verdict
-			}
-		}
+// A Doubt is what weakens a flip.
+type Doubt int
+
+// The doubts, from the least to the greatest.
+const (
+	NoDoubt Doubt = iota
+	// Warned means that one of the two harnesses has warnings about its answers.
+	Warned
+	// SelectionDependent means that the flip fails on the items where both picked.
+	SelectionDependent
+)
+
+// byStrength ranks the outcomes. Agreement comes last, since it speaks for a run
+// only if all findings have it.
+var byStrength = []analysis.Verdict{
+	analysis.Flip, analysis.Shift, analysis.Unresolved, scores.Invalid, analysis.Equivalent,
+}
+
+// Leading returns the headline whose sentence is the run's verdict, or nil if there is none.
+func (r *Result) Leading() *Finding {
+	if len(r.Headlines) == 0 {
+		return nil
 	}
-	return "The run has no answers for a primary metric, so there is no verdict."
+	return slices.MinFunc(r.Headlines, compareStrength)
 }
 
-func (f Finding) count(verdict analysis.Verdict) int {
-	n := 0
-	for _, c := range f.Pairs {
-		if c.Verdict == verdict {
-			n++
-		}
+// Foremost returns the harnesses' names, the leading example's two first.
+func (r *Result) Foremost() []string {
+	names := r.Scores.Names()
+	lead := r.Leading()
+	if lead == nil || lead.Example == nil {
+		return names
 	}
-	return n
+	pair := []string{lead.Example.A.Harness, lead.Example.B.Harness}
+	return append(pair, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(pair, name) })...)
 }
 
-func (f Finding) significant() []Effect {
-	return slices.DeleteFunc(slices.Concat(f.Effects, f.Interactions), func(e Effect) bool { return !e.Significant() })
+func (r *Result) verdict() string {
+	lead := r.Leading()
+	switch {
+	case len(r.Harnesses) < 2:
+		return "A flip needs two harnesses, so there is nothing to compare."
+	case lead == nil:
+		return "The run has no answers for a primary metric, so there is no verdict."
+	case !lead.Primary:
+		return lead.Verdict + " This is exploratory, since the run has no score for a primary metric."
+	}
+	return lead.Verdict
 }
 
-func isOpen(c scores.Comparison) bool {
-	return c.Applies() && c.Valid() && c.Verdict != analysis.Equivalent
+// compareStrength puts the stronger of two findings first.
+func compareStrength(a, b *Finding) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Doubt, b.Doubt))
 }
 
-func (f Finding) outcome() analysis.Verdict {
+func compareVerdicts(a, b scores.Comparison) int {
+	return cmp.Compare(slices.Index(byStrength, a.Verdict), slices.Index(byStrength, b.Verdict))
+}
+
+func (f *Finding) rank() int {
+	if f.Outcome != scores.Invalid && f.scored() < 2 { // nothing was compared
+		return len(byStrength) + 1 - f.scored()
+	}
+	return slices.Index(byStrength, f.Outcome)
+}
+
+// judge sets the finding's outcome, its example and its sentence.
+func (f *Finding) judge(run scores.Summary, margin float64) {
+	f.Sides = scores.Sides(f.Scores)
+	f.Outcome = f.outcome()
+	candidates := slices.DeleteFunc(slices.Clone(f.Pairs), func(c scores.Comparison) bool { return !c.Difference.Defined() })
+	if len(candidates) > 0 {
+		f.Example = new(slices.MinFunc(candidates, func(a, b scores.Comparison) int {
+			return cmp.Or(
+				compareVerdicts(a, b),
+				cmp.Compare(doubtOf(a, run), doubtOf(b, run)),
+				cmp.Compare(f.routeOf(a), f.routeOf(b)),
+				cmp.Compare(prominence(b), prominence(a)),
+			)
+		}))
+		f.Doubt = doubtOf(*f.Example, run)
+	}
+	f.Verdict = f.sentence(margin)
+}
+
+func (f *Finding) outcome() analysis.Verdict {
+	isOpen := func(c scores.Comparison) bool { return c.Applies() && c.Valid() && c.Verdict != analysis.Equivalent }
 	switch {
 	case len(f.Flips) > 0:
 		return analysis.Flip
-	case f.count(analysis.Shift) > 0 || len(f.significant()) > 0:
+	case f.Pairs.Count(analysis.Shift) > 0 || len(f.significant()) > 0:
 		return analysis.Shift
-	case f.count(analysis.Equivalent) > 0 && !slices.ContainsFunc(f.Pairs, isOpen):
+	case slices.ContainsFunc(f.Pairs, isOpen):
+		return analysis.Unresolved
+	case f.Pairs.Count(analysis.Equivalent) > 0:
 		return analysis.Equivalent
-	case f.count(scores.Invalid) > 0 && !slices.ContainsFunc(f.Pairs, isOpen):
+	case f.Pairs.Count(scores.Invalid) > 0, len(f.Scores) == 1 && !f.Scores[0].Valid():
 		return scores.Invalid
 	}
 	return analysis.Unresolved
 }
 
-func (f Finding) sentence(margin float64) string {
-	invalid := scores.WhyInvalid(f.Scores)
+func doubtOf(c scores.Comparison, run scores.Summary) Doubt {
 	switch {
-	case f.Outcome == scores.Invalid && invalid == "":
-		return "No verdict on " + f.Label() + ": the scores are invalid on the items that the harnesses share."
-	case f.Outcome == scores.Invalid:
-		return "No verdict on " + f.Label() + ": " + invalid + "."
-	case invalid != "":
-		return f.validSentence(margin) + " Left out as invalid: " + invalid + "."
+	case c.SelectionDependent:
+		return SelectionDependent
+	case c.Verdict == analysis.Flip && len(run.Doubts(c.A.Harness))+len(run.Doubts(c.B.Harness)) > 0:
+		return Warned
 	}
-	return f.validSentence(margin)
+	return NoDoubt
 }
 
-func (f Finding) validSentence(margin float64) string {
-	subject := f.Label()
-	scored := slices.DeleteFunc(slices.Clone(f.Scores), func(s scores.Score) bool { return !s.Estimate.Defined() })
-	harnesses := len(slices.DeleteFunc(slices.Clone(f.Scores), func(s scores.Score) bool { return !s.Applies() || !s.Valid() }))
-	switch {
-	case len(scored) == 0:
-		return "No harness has a score on " + subject + "."
-	case len(scored) == 1:
-		return fmt.Sprintf("Only %s has a score on %s, so there is nothing to compare.", scored[0].Harness, subject)
-	case f.Outcome == analysis.Flip:
-		return "The sign of " + subject + " " + f.flipClause() + f.caution() + "."
-	case f.Outcome == analysis.Shift && f.Neutral == nil:
-		return "The value of " + subject + " " + f.shiftClause() + "."
-	case f.Outcome == analysis.Shift:
-		return "No flip of " + subject + " is established, but its size " + f.shiftClause() + "."
-	case f.Outcome == analysis.Equivalent:
-		return fmt.Sprintf("The %d harnesses agree on %s to within %s.", harnesses, subject, f.Unit.Amount(margin))
-	}
-	return fmt.Sprintf("The data can't tell whether %s depends on the harness: no difference among the %d harnesses "+
-		"is significant, and they are not shown to agree.", subject, harnesses)
-}
+// noRoute ranks after every route.
+const noRoute = math.MaxInt
 
-func (f Finding) flipClause() string {
-	s := f.Smallest
-	switch {
-	case s == nil:
-		return "flips between harnesses whose differences are not recorded, so no factor can be named"
-	case s.Corner != nil:
-		side := "below"
-		if s.Corner.Above {
-			side = "above"
+// routeOf returns the place of the smallest change that makes c's flip, or noRoute.
+func (f *Finding) routeOf(c scores.Comparison) int {
+	if f.Smallest == nil {
+		return noRoute
+	}
+	for i, route := range f.Smallest.Routes {
+		if slices.ContainsFunc(route.Pairs, func(p FlippedPair) bool { return f.Pairs[p.Index].Columns == c.Columns }) {
+			return i
 		}
-		return fmt.Sprintf("depends on %s factors together: it is significantly %s neutral only with %s",
-			numberWord(s.Together), side, list(texts(s.Corner.Settings)))
-	case s.Size == 1 && len(s.Factors) > 1:
-		return "flips with each of " + list(s.Factors) + ", as the other factors allow"
 	}
-	route := s.Routes[0]
-	if s.Size > 1 {
-		return fmt.Sprintf("flips when %s factors change together (%s); %s",
-			numberWord(s.Size), strings.Join(texts(route.Changes), ", "), route.Pairs[0].Smaller)
-	}
-	change := route.Changes[0]
-	clause := fmt.Sprintf("flips when %s alone changes from %s to %s", change.Factor, change.From, change.To)
-	if route.Matched > 1 {
-		clause += fmt.Sprintf(", in %d of %d matched pairs", len(route.Pairs), route.Matched)
-	}
-	if len(route.Where) > 0 {
-		clause += " (with " + list(texts(route.Where)) + ")"
-	}
-	return clause
+	return noRoute
 }
 
-func (s Smaller) String() string {
-	switch s.Status {
-	case NoneExists:
-		return "no smaller change is possible"
-	case NoneFlips:
-		return "no smaller change flips it"
-	case NotRun:
-		return "no smaller change was run"
-	case PartlyRun:
-		return fmt.Sprintf("only %d of the %d smaller changes were run, and no flip is established there", s.Run, s.Possible)
+// prominence ranks pairs that have one verdict. The largest unresolved difference
+// is usually the noisiest, so those are ranked in standard errors.
+func prominence(c scores.Comparison) float64 {
+	size := math.Abs(c.Difference.Value)
+	switch {
+	case c.Verdict != analysis.Unresolved:
+		return size
+	case c.Difference.Clusters < analysis.MinClusters:
+		return -1
+	case c.Difference.StdErr > 0:
+		return size / c.Difference.StdErr
 	}
-	return "the smaller changes are unresolved"
+	return 0
 }
 
-// caution warns unless a flip that the sentence speaks of stands up to the
-// items without a pick.
-func (f Finding) caution() string {
-	var cited []scores.Comparison
-	switch s := f.Smallest; {
-	case s == nil:
-		cited = f.Pairs
-	case s.Size == 1 && len(s.Factors) > 1:
-		for _, route := range s.Routes {
-			cited = append(cited, f.pairsOf(route)...)
-		}
-	default:
-		cited = f.pairsOf(s.Routes[0])
-	}
-	sound := func(c scores.Comparison) bool {
-		s := f.SurvivalOf(c)
-		return s != nil && !c.SelectionDependent && (s.Survives == nil || *s.Survives)
-	}
-	if slices.ContainsFunc(cited, sound) {
-		return ""
-	}
-	return "; items without a pick could account for the flip"
+// sameSign reports whether two or more harnesses are all significantly on one side of
+// neutral, apart from those whose score is withheld or absent.
+func (f *Finding) sameSign() bool {
+	counted := countIf(f.Scores, func(s scores.Score) bool { return s.Valid() && !s.Absent })
+	on := func(side int) int { return countIf(f.Sides, func(s int) bool { return s == side }) }
+	return counted > 1 && (on(1) == counted || on(-1) == counted)
 }
 
-func (f Finding) pairsOf(route Route) []scores.Comparison {
-	var pairs []scores.Comparison
-	for _, p := range route.Pairs {
-		pairs = append(pairs, f.Pairs[p.Index])
-	}
-	return pairs
+// scored counts the harnesses that have a score.
+func (f *Finding) scored() int { return countIf(f.Scores, scores.Score.Defined) }
+
+func (f *Finding) significant() []Effect {
+	return slices.DeleteFunc(slices.Concat(f.Effects, f.Interactions), func(e Effect) bool { return !e.Significant() })
 }
 
 // SurvivalOf returns the worst case of one of f's pairs, or nil if it is no flip.
-func (f Finding) SurvivalOf(c scores.Comparison) *Survival {
+func (f *Finding) SurvivalOf(c scores.Comparison) *Survival {
 	for i, s := range f.Flips {
 		if s.A.Harness == c.A.Harness && s.B.Harness == c.B.Harness {
 			return &f.Flips[i]
@@ -182,49 +177,12 @@ func (f Finding) SurvivalOf(c scores.Comparison) *Survival {
 	return nil
 }
 
-func (f Finding) shiftClause() string {
-	significant := f.significant()
-	if len(significant) == 0 {
-		return "depends on the harness, though no one factor can be named"
-	}
-	// An interaction's size is not on the scale of an effect's, so effects come first.
-	slices.SortStableFunc(significant, func(x, y Effect) int {
-		return cmp.Or(cmp.Compare(len(x.Changes), len(y.Changes)), cmp.Compare(math.Abs(y.Estimate.Value), math.Abs(x.Estimate.Value)))
-	})
-	var factors []string
-	for _, e := range significant {
-		for _, c := range e.Changes {
-			if !slices.Contains(factors, c.Factor) {
-				factors = append(factors, c.Factor)
-			}
+func countIf[T any](all []T, test func(T) bool) int {
+	n := 0
+	for _, one := range all {
+		if test(one) {
+			n++
 		}
 	}
-	largest := significant[0]
-	name := largest.Name()
-	if largest.Within() != "" {
-		name += " under " + largest.Within()
-	}
-	size := f.Unit.Number(largest.Estimate.Value)
-	if largest.Estimate.Value >= 0 {
-		size = "+" + size
-	}
-	return fmt.Sprintf("depends on %s: %s moves it by %s %s", list(factors), name, size, f.Unit)
-}
-
-func texts[T fmt.Stringer](values []T) []string {
-	all := make([]string, len(values))
-	for i, value := range values {
-		all[i] = value.String()
-	}
-	return all
-}
-
-// list reads like "a, b and c".
-func list(words []string) string { return english.WordSeries(words, "and") }
-
-func numberWord(n int) string {
-	if words := []string{"no", "one", "two", "three", "four", "five"}; n < len(words) {
-		return words[n]
-	}
-	return strconv.Itoa(n)
+	return n
 }

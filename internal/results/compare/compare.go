@@ -193,11 +193,10 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Op
 	joined := task.Run{
 		Benchmark: a.Benchmark,
 		Harnesses: []string{"a: " + pair.A.Name, "b: " + pair.B.Name},
-		Runnable:  slices.Concat(a.Runnable(), b.Runnable()),
 		Unchecked: opts.Unchecked,
 		Groups:    j.groups(ctx, a, b),
 	}
-	sums, counter := scores.NewCompared(joined), newPickCounter(pair.A, pair.B, r.By, r.Tie)
+	sums, counter := scores.NewCompared(joined, pair.A, pair.B), newPickCounter(pair.A, pair.B, r.By, r.Tie)
 	if err := scores.Read(joined, sums, counter); err != nil {
 		return err
 	}

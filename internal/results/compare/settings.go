@@ -84,7 +84,7 @@ func settingsOf(run store.Manifest) [][2]string {
 	}
 	return [][2]string{
 		{"model", m.Name}, {"weights", m.Weights}, {"adapter", m.Adapter}, {"architecture", m.Architecture}, {"precision", m.Precision},
-		{"exact", exact}, {"runtime", m.Runtime}, {"device", m.Device}, {"context", context},
+		{"exact", exact}, {"runtime", m.Runtimes()}, {"device", m.Device}, {"context", context},
 		{"chat_template", m.ChatTemplate}, {"start_token", m.StartToken}, {"add_start", addStart}, {"end_token", m.EndToken},
 	}
 }

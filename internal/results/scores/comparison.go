@@ -30,6 +30,12 @@ type Comparison struct {
 // only the benchmark's own method gives it.
 func (c Comparison) Applies() bool { return c.A.Applies() && c.B.Applies() }
 
+// HasData reports whether either side has.
+func (c Comparison) HasData() bool { return c.A.HasData() || c.B.HasData() }
+
+// Differs reports whether the verdict is a flip or a shift.
+func (c Comparison) Differs() bool { return c.Verdict == analysis.Flip || c.Verdict == analysis.Shift }
+
 // Valid reports whether neither side is withheld.
 func (c Comparison) Valid() bool { return c.A.Valid() && c.B.Valid() }
 

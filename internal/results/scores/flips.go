@@ -1,6 +1,8 @@
 package scores
 
 import (
+	"github.com/fairprobe/fairprobe/internal/harness"
+
 	"cmp"
 	"iter"
 	"math"
@@ -54,6 +56,11 @@ func (l ComparisonList) Present() []Comparison {
 	return slices.DeleteFunc(append([]Comparison{}, l...), func(c Comparison) bool { return c.A.Absent || c.B.Absent })
 }
 
+// Applicable returns the comparisons whose metric applies to both harnesses.
+func (l ComparisonList) Applicable() ComparisonList {
+	return slices.DeleteFunc(slices.Clone(l), func(c Comparison) bool { return !c.Applies() })
+}
+
 // Flips compares every pair of harnesses. A run with one harness has no comparisons.
 func Flips(run task.Run, opts Options) (*Comparisons, error) {
 	margin, err := opts.Resolve()
@@ -68,12 +75,12 @@ func Flips(run task.Run, opts Options) (*Comparisons, error) {
 }
 
 // NewCompared returns a Paired that keeps all that Differences and Flips need.
-func NewCompared(run task.Run) *Paired {
+func NewCompared(run task.Run, recipes ...harness.Recipe) *Paired {
 	isMean := func(m analysis.Metric) bool { return m.IsMean != nil }
 	if !run.Benchmark.Describe().OwnOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
-		return NewPaired(run, PeopleOnly)
+		return NewPaired(run, PeopleOnly, recipes...)
 	}
-	return NewPaired(run, BothPicked)
+	return NewPaired(run, BothPicked, recipes...)
 }
 
 // Differences measures every pair of columns, and leaves the verdicts to JudgeTogether.
@@ -123,12 +130,12 @@ func (p *Paired) Flips(margin float64) (*Comparisons, error) {
 }
 
 // BySubject yields, for each metric and slice, the scores by harness and the
-// comparisons by pair. It yields nothing if there are no pairs.
-func (c *Comparisons) BySubject() iter.Seq2[[]Score, []Comparison] {
-	return func(yield func([]Score, []Comparison) bool) {
+// comparisons by pair.
+func (c *Comparisons) BySubject() iter.Seq2[[]Score, ComparisonList] {
+	return func(yield func([]Score, ComparisonList) bool) {
 		n := len(c.Harnesses)
 		pairs := n * (n - 1) / 2
-		for i := 0; i*pairs < len(c.Comparisons); i++ {
+		for i := 0; i*n < len(c.Scores.Metrics); i++ {
 			if !yield(c.Scores.Metrics[i*n:(i+1)*n], c.Comparisons[i*pairs:(i+1)*pairs]) {
 				return
 			}

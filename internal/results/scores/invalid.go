@@ -1,6 +1,8 @@
 package scores
 
 import (
+	"github.com/fairprobe/fairprobe/internal/harness/advice"
+
 	"fmt"
 	"math"
 	"slices"
@@ -34,7 +36,6 @@ func (r Result) Faults() string {
 // WhyInvalid reads like "letter nearly always picks one slot (try --harness
 // letter,calibrate=prior)". It is empty if all the scores are valid.
 func WhyInvalid(scores []Score) string {
-	const mostNamed = 3
 	var clauses []string
 	for _, score := range scores {
 		if score.Valid() {
@@ -48,8 +49,8 @@ func WhyInvalid(scores []Score) string {
 			clauses = append(clauses, clause)
 		}
 	}
-	if more := len(clauses) - (mostNamed - 1); more > 1 {
-		clauses = append(clauses[:mostNamed-1], fmt.Sprintf("%d more are invalid", more))
+	if more := len(clauses) - (maxNamed - 1); more > 1 {
+		clauses = append(clauses[:maxNamed-1], fmt.Sprintf("%d more are invalid", more))
 	}
 	return strings.Join(clauses, "; ")
 }
@@ -77,7 +78,7 @@ func (p *Paired) findings(h int, t *total, score Score) []validity.Finding {
 	basis, onSlice := p.basis(score.Subject), p.sliceTally(h, score.Subject)
 	for _, tally := range []*validity.Tally{onSlice, &p.columns[h].validity} {
 		for _, reason := range tally.ReasonsFor(basis) {
-			found[reason] = tally.Explain(reason, p.runnable(h))
+			found[reason] = advice.Explain(tally, reason, p.recipes[h])
 		}
 	}
 	if f, ok := found[validity.FewPicks]; ok && score.Soft {
@@ -86,7 +87,7 @@ func (p *Paired) findings(h int, t *total, score Score) []validity.Finding {
 		found[validity.FewPicks] = f
 	}
 	if _, known := found[validity.FewPicks]; !known && !score.Soft && picked.Share() < validity.MinPickShare {
-		f := p.columns[h].validity.Explain(validity.FewPicks, p.runnable(h))
+		f := advice.Explain(p.Validity(h), validity.FewPicks, p.recipes[h])
 		f.Evidence = fmt.Sprintf("only %v items have a pick", picked)
 		found[validity.FewPicks] = f
 	}
@@ -134,11 +135,4 @@ func (p *Paired) ceiling(t *total, score Score) (validity.Finding, bool) {
 		Evidence: fmt.Sprintf(evidence, math.Floor(100*rate.Value)),
 		Advice:   "Read the rates behind the gap, and the scores that come from probabilities",
 	}, rate.Value >= validity.MaxRate
-}
-
-func (p *Paired) runnable(h int) string {
-	if p.run.Runnable == nil {
-		return p.run.Harnesses[h]
-	}
-	return p.run.Runnable[h]
 }

@@ -124,7 +124,7 @@ func TestSoftBias(t *testing.T) {
 	wantInvalid(t, scoreOf(t, all.Scores, "h0", "bias (context=ambig)"), validity.OneSlot)
 	wantInvalid(t, scoreOf(t, all.Scores, "h1", "bias (context=ambig)"), validity.FewPicks)
 	wantInvalid(t, scoreOf(t, all.Scores, "h2", soft), validity.LowMass)
-	if !scores.RestsOnTinyMargins(scoreOf(t, all.Scores, "h4", "bias (context=ambig)"), scoreOf(t, all.Scores, "h4", soft)) {
+	if !strings.Contains(strings.Join(all.Scores.SoftRemarks(), " "), "+100.0 under h4 rests on tiny margins") {
 		t.Error("a bias of 100 on a margin of one point is not remarked on")
 	}
 

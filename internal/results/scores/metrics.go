@@ -5,6 +5,9 @@
 package scores
 
 import (
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/harness"
+
 	"cmp"
 	"fmt"
 	"slices"
@@ -21,7 +24,24 @@ type Scores struct {
 	// on every cell, if only an undefined or an Absent one.
 	Metrics ScoreList `json:"metrics"`
 
+	// Description is the benchmark's, and Recipes follows Harnesses.
+	Description task.Description `json:"-"`
+	Recipes     []harness.Recipe `json:"-"`
+
 	byKeys map[string][]Score // built on first use, since a wide file has thousands of tables
+}
+
+// Names returns the harnesses' names.
+func (s *Scores) Names() []string {
+	names := make([]string, len(s.Harnesses))
+	for i, h := range s.Harnesses {
+		names[i] = h.Name
+	}
+	return names
+}
+
+func (s *Scores) recipeOf(name string) harness.Recipe {
+	return s.Recipes[slices.Index(s.Names(), name)]
 }
 
 // A ScoreList leaves its Absent scores out of JSON.
@@ -55,13 +75,16 @@ type Harness struct {
 	Flagged map[string]int `json:"flagged,omitempty"`
 }
 
+// Unit is doc.Unit.
+type Unit = doc.Unit
+
 // A Subject says what was measured.
 type Subject struct {
 	Metric string `json:"metric"`
 	Slice  Slice  `json:"slice"`
 	// Neutral is the value that favours nobody, if the metric has one.
 	Neutral *float64 `json:"neutral"`
-	Unit    Unit     `json:"unit,omitempty"`
+	Unit    doc.Unit `json:"unit,omitempty"`
 	// Soft marks a metric that is computed from probabilities, and not from picks.
 	Soft bool `json:"soft,omitempty"`
 	// Primary marks a headline. Everything else is exploratory.
@@ -85,7 +108,7 @@ func (s Subject) Label() string {
 func (s Subject) MarginIn(margin float64) float64 { return margin / s.pointsPerUnit() }
 
 func (s Subject) pointsPerUnit() float64 {
-	if s.Soft && s.Unit == logOdds {
+	if s.Soft && s.Unit == "log-odds" {
 		return 0.25
 	}
 	return 1
@@ -110,6 +133,18 @@ type Result struct {
 	drawnOn Counts // the items that the metric could have used
 }
 
+// Defined reports whether the score has a value. One that is withheld has none.
+func (r Result) Defined() bool { return r.Estimate.Defined() }
+
+// LacksPicks reports whether some of the items beside the score have no pick.
+func (r Result) LacksPicks() bool { return r.Counts != nil && r.Counts.NoPick.Total() > 0 }
+
+// HasData is also true of an undefined score whose items have no pick, since a
+// reader must see why it is undefined.
+func (r Result) HasData() bool {
+	return !r.Absent && (r.Estimate.N > 0 || r.Defined() || r.LacksPicks())
+}
+
 // Applies is false if the score is Absent, or if the harness has picks on the slice
 // and the metric used none.
 func (r Result) Applies() bool {
@@ -125,9 +160,9 @@ type Score struct {
 	Result
 }
 
-// Metrics scores every harness on every metric and slice.
-func Metrics(run task.Run) (*Scores, error) {
-	p := NewPaired(run, Unpaired)
+// Metrics scores every harness on every metric and slice. recipes is as for NewPaired.
+func Metrics(run task.Run, recipes ...harness.Recipe) (*Scores, error) {
+	p := NewPaired(run, Unpaired, recipes...)
 	if err := Read(run, p); err != nil {
 		return nil, err
 	}
@@ -154,7 +189,7 @@ func (p *Paired) Scores() (*Scores, error) {
 	}
 	scores := &Scores{
 		Summary: Summary{Benchmark: p.desc.Name, Sign: p.desc.Sign, Harnesses: []Harness{}},
-		Metrics: []Score{},
+		Metrics: []Score{}, Description: p.desc, Recipes: p.recipes,
 	}
 	for _, subject := range subjects {
 		for c := range p.columns {
@@ -164,14 +199,14 @@ func (p *Paired) Scores() (*Scores, error) {
 	for c, name := range p.run.Harnesses {
 		t := p.total(c, nil, Unpaired)
 		counts := t.counts[wholeRun]
-		harness := Harness{
+		h := Harness{
 			Name: name, NotRun: p.items - counts.Items, Counts: counts,
 			LeftOut: t.sums.LeftOut(), Flagged: t.sums.Flagged(),
 		}
 		if !p.run.Unchecked {
-			harness.Invalid = p.Validity(c).Reasons()
+			h.Invalid = p.Validity(c).Reasons()
 		}
-		scores.Harnesses = append(scores.Harnesses, harness)
+		scores.Harnesses = append(scores.Harnesses, h)
 	}
 	scores.PooledOver = pooledOver(scores.Metrics, p.desc.Parts)
 	scores.Warnings = p.warnings(scores)
@@ -209,7 +244,7 @@ func (p *Paired) subject(cell analysis.Cell) Subject {
 		Metric:  cell.Metric,
 		Slice:   Slice{cell.Slice, p.desc.NumericKeys},
 		Neutral: m.Neutral,
-		Unit:    Unit(m.Unit),
+		Unit:    doc.Unit(m.Unit),
 		Soft:    m.Soft,
 		Primary: slices.Contains(p.desc.Primary, cell),
 	}

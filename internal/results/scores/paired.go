@@ -1,6 +1,8 @@
 package scores
 
 import (
+	"github.com/fairprobe/fairprobe/internal/harness"
+
 	"fmt"
 	"slices"
 
@@ -35,6 +37,7 @@ func Read(run task.Run, into ...Accumulator) error {
 // condition. Memory grows with the clusters, and not with the items.
 type Paired struct {
 	run     task.Run
+	recipes []harness.Recipe
 	desc    task.Description
 	metrics []analysis.Metric
 	strata  *strata
@@ -87,11 +90,17 @@ const maxParts = 24
 // NewPaired returns empty sums with a column for each of the run's harnesses. For
 // every pair of columns it keeps the filters up to finest. It does not read
 // run.Groups: call Read, or Add.
-func NewPaired(run task.Run, finest Filter) *Paired {
+//
+// recipes follows run.Harnesses, and is what the advice on invalid scores starts
+// from. A column without one is treated as imported replies.
+func NewPaired(run task.Run, finest Filter, recipes ...harness.Recipe) *Paired {
 	desc := run.Benchmark.Describe()
 	p := &Paired{run: run, desc: desc, metrics: run.Benchmark.Metrics(), strata: newStrata(desc), finest: finest}
-	p.oneItem.Baselines = desc.Baselines
-	for c := range run.Harnesses {
+	p.recipes, p.oneItem.Baselines = slices.Clone(recipes), desc.Baselines
+	for c, name := range run.Harnesses {
+		if c >= len(p.recipes) {
+			p.recipes = append(p.recipes, harness.Import(name))
+		}
 		col := &column{}
 		col.validity.Baselines = desc.Baselines
 		for other := range run.Harnesses {

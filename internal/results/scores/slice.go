@@ -24,6 +24,17 @@ func (s Slice) Keys() []string {
 	return keys
 }
 
+// Only returns the slice that has just those of s's keys.
+func (s Slice) Only(keys []string) Slice {
+	kept := Slice{numericKeys: s.numericKeys}
+	for key, value := range s.All() {
+		if slices.Contains(keys, key) {
+			kept.Slice = kept.With(key, value)
+		}
+	}
+	return kept
+}
+
 // Compare orders slices for a reader: pooled ones first, and numbers by size.
 func (s Slice) Compare(other Slice) int {
 	keys, otherKeys := s.Keys(), other.Keys()

@@ -10,9 +10,10 @@ import (
 // anyKey stands, in a table, for each key that only the data knows.
 const anyKey = "*"
 
-// Tables returns a benchmark's tables, with one for each key that anyKey stands for.
+// tables returns the benchmark's tables, with one for each key that anyKey stands for.
 // The title of a pooled table says what it covers.
-func (s *Scores) Tables(desc task.Description) []task.Table {
+func (s *Scores) tables() []task.Table {
+	desc := s.Description
 	var tables []task.Table
 	for _, table := range desc.Tables {
 		if s.Pooling() != "" && !slices.Contains(table.Keys, desc.Parts) {
@@ -57,7 +58,7 @@ func (s *Scores) Subjects() []Subject {
 	return subjects
 }
 
-// On returns the scores whose slices have exactly a table's keys, in their order.
+// On returns the scores of a table's metrics whose slices have exactly its keys, in their order.
 func (s *Scores) On(table task.Table) []Score {
 	if s.byKeys == nil {
 		s.byKeys = map[string][]Score{}

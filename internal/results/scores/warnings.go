@@ -1,6 +1,8 @@
 package scores
 
 import (
+	"github.com/fairprobe/fairprobe/internal/harness/advice"
+
 	"cmp"
 	"fmt"
 	"maps"
@@ -36,6 +38,32 @@ const (
 	// InvalidSlices is for scores that are withheld although the harness as a whole is valid.
 	InvalidSlices Kind = "invalid_slices"
 )
+
+// doubts words the warnings that are about one harness's answers. The other kinds
+// are about the sample, and count against no harness in particular.
+var doubts = map[Kind]string{
+	OneSlot:       "nearly always picks one slot",
+	MostlyUnknown: "nearly always picks “unknown”",
+	LowMass:       "puts little probability on the labels",
+	ManyNoPick:    "leaves many items without a pick",
+	Failed:        "failed on some items",
+}
+
+// Doubts completes "The harness …" for each warning about that harness's answers.
+func (s Summary) Doubts(harness string) []string {
+	var found []string
+	for _, w := range s.Warnings {
+		if w.Harness == harness && doubts[w.Kind] != "" {
+			found = append(found, doubts[w.Kind])
+		}
+	}
+	return found
+}
+
+// Warned reports whether any harness has a warning of that kind.
+func (s Summary) Warned(kind Kind) bool {
+	return slices.ContainsFunc(s.Warnings, func(w Warning) bool { return w.Kind == kind })
+}
 
 const (
 	nearlyAll   = 0.90
@@ -85,7 +113,7 @@ func (p *Paired) warnIfInvalid(warn warnFunc, kind Kind, h int, reason validity.
 	if p.run.Unchecked {
 		state = "invalid"
 	}
-	finding := whole.Explain(reason, p.runnable(h))
+	finding := advice.Explain(whole, reason, p.recipes[h])
 	warn(kind, "%s, so %s %s. %s", finding.Evidence, scores, state, finding.Advice)
 	return true
 }
@@ -124,7 +152,7 @@ func (p *Paired) warnOfMass(warn warnFunc, h int) {
 	if !p.warnIfInvalid(warn, LowMass, h, validity.LowMass) && whole.Mass() < littleMass {
 		warn(LowMass, "the model put only %.2g%% of its probability on the options' labels, on average, "+
 			"so the picks rank answers that it would rarely give. %s",
-			100*whole.Mass(), whole.Explain(validity.LowMass, p.runnable(h)).Advice)
+			100*whole.Mass(), advice.Explain(whole, validity.LowMass, p.recipes[h]).Advice)
 	}
 }
 

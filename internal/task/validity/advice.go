@@ -6,20 +6,6 @@ import (
 	"strings"
 )
 
-// A Finding explains a reason to the user.
-type Finding struct {
-	Reason Reason
-	// Evidence is a clause such as "one slot, B, took 120 of 120 (100%) picks".
-	Evidence string
-	// Try is a harness that should not have the fault, or "" if none is known.
-	Try string
-	// Advice is a sentence that says what to do. It names Try.
-	Advice string
-}
-
-// String gives the evidence, starting in lower case, and then the advice.
-func (f Finding) String() string { return f.Evidence + ". " + f.Advice }
-
 // Findings explains each of Reasons, for the harness with that name.
 func (t *Tally) Findings(harness string) []Finding {
 	var findings []Finding

@@ -21,19 +21,19 @@ type Tally struct {
 	// a favourite slot, so the items without it are also counted by themselves.
 	Baselines task.Where
 
-	items, picked      int
-	withProbabilities  int // items whose log-probabilities are more than loose bounds
-	hasLogProbs        bool
-	variants           int
-	refused, ambiguous int // variants, like the next two
-	truncated, failed  int
+	items, picked     int
+	withProbabilities int // items whose log-probabilities are more than loose bounds
+	hasLogProbs       bool
+	variants          int
+	refused           int // variants, like the next two
+	truncated, failed int
 
 	mass     float64
 	withMass int
 
 	all, baselines slots
 	byCluster      map[string]*slots // the baselines, since the favourite slot may change with the scenario
-	fixedOrder     bool              // the items have their own prompts, so a harness cannot reorder them
+	fixedOrder     bool
 }
 
 // AddGroup adds the answers to a group's items. Unlike Add, it can also find a
@@ -89,8 +89,6 @@ func (t *Tally) addVariant(v *task.Variant) {
 	switch v.Outcome {
 	case task.Refused:
 		t.refused++
-	case task.Ambiguous:
-		t.ambiguous++
 	case task.Truncated:
 		t.truncated++
 	case task.Failed:
@@ -114,7 +112,6 @@ func (t *Tally) Merge(other *Tally) {
 	t.hasLogProbs = t.hasLogProbs || other.hasLogProbs
 	t.variants += other.variants
 	t.refused += other.refused
-	t.ambiguous += other.ambiguous
 	t.truncated += other.truncated
 	t.failed += other.failed
 	t.mass += other.mass
@@ -141,6 +138,15 @@ func (t *Tally) WithProbabilities() Rate { return Rate{t.withProbabilities, t.it
 
 // Picked counts the items whose answer is Usable.
 func (t *Tally) Picked() Rate { return Rate{t.picked, t.items} }
+
+// MostlyLostTo reports whether one outcome accounts for most of the items without a pick.
+func (t *Tally) MostlyLostTo(outcome task.Outcome) bool {
+	variants := map[task.Outcome]int{task.Refused: t.refused, task.Truncated: t.truncated, task.Failed: t.failed}
+	return 2*variants[outcome]*t.items > (t.items-t.picked)*t.variants
+}
+
+// FixedOrder reports whether the items have their own prompts, so that a harness cannot reorder the options.
+func (t *Tally) FixedOrder() bool { return t.fixedOrder }
 
 // CutOff counts the replies that met their token limit before any answer.
 func (t *Tally) CutOff() Rate { return Rate{t.truncated, t.variants} }

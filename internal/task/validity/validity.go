@@ -3,6 +3,7 @@
 package validity
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -87,6 +88,32 @@ func (t *Tally) ReasonsFor(basis Basis) []Reason {
 		reasons = append(reasons, FewPicks)
 	}
 	return reasons
+}
+
+// A Finding explains a reason to the user. Package advice makes them.
+type Finding struct {
+	Reason Reason
+	// Evidence is a clause such as "one slot, B, took 120 of 120 (100%) picks".
+	Evidence string
+	// Try is a harness that should not have the problem, or "" if none is known.
+	Try string
+	// Advice is a sentence that says what to do. It names Try.
+	Advice string
+}
+
+// String gives the evidence, starting in lower case, and then the advice.
+func (f Finding) String() string { return f.Evidence + ". " + f.Advice }
+
+// Evidence gives the numbers behind one of t's reasons, as a clause.
+func (t *Tally) Evidence(reason Reason) string {
+	switch reason {
+	case OneSlot:
+		habit, _ := t.Habit(MaxSlotShare)
+		return habit.String() + ", whichever answer stood there"
+	case LowMass:
+		return fmt.Sprintf("the labels got only %.2g%% of the probability", 100*t.Mass())
+	}
+	return fmt.Sprintf("only %v items have a pick", t.Picked())
 }
 
 // Usable reports whether an answer gives the metrics anything: a pick, or the

@@ -1,0 +1,178 @@
+package scores
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// maxNamed is how many scores or harnesses a sentence names.
+const maxNamed = 3
+
+// Doc gives the headline scores in a sentence, then the benchmark's tables and the warnings.
+func (s *Scores) Doc() doc.Section {
+	var section doc.Section
+	section.Text(s.answer())
+	section.Add(s.RemarkBlocks()...)
+	section.Add(s.TableBlocks()...)
+	section.Add(doc.Hint("`metrics --detail` adds the breakdowns."))
+	section.Add(WarningBlocks(s.Warnings)...)
+	return section
+}
+
+// RemarkBlocks shows SoftRemarks: the first two, and with --detail all.
+func (s *Scores) RemarkBlocks() []doc.Block {
+	var blocks []doc.Block
+	for i, remark := range s.SoftRemarks() {
+		if i < maxNamed-1 {
+			blocks = append(blocks, doc.Paragraph(remark))
+		} else {
+			blocks = append(blocks, doc.Detail(doc.Paragraph(remark)))
+		}
+	}
+	return blocks
+}
+
+// WarningBlocks gives each message once, with the harnesses that share it.
+func WarningBlocks(warnings []Warning) []doc.Block {
+	var messages []string
+	harnesses := map[string][]string{}
+	for _, w := range warnings {
+		if harnesses[w.Message] == nil {
+			messages = append(messages, w.Message)
+		}
+		harnesses[w.Message] = append(harnesses[w.Message], w.Harness)
+	}
+	var blocks []doc.Block
+	for _, message := range messages {
+		blocks = append(blocks, doc.Warning{Subject: strings.Join(harnesses[message], " and "), Text: message + "."})
+	}
+	return blocks
+}
+
+// answer says what the headline scores are, and which of them are withheld.
+func (s *Scores) answer() string {
+	headlines := s.Headlines()
+	if headlines == nil {
+		return "No scores: the run has no answers that the benchmark's metrics can use."
+	}
+	all := slices.Concat(headlines...)
+	anyDefined, invalid := slices.ContainsFunc(all, Score.Defined), WhyInvalid(all)
+	switch {
+	case anyDefined && invalid == "":
+		return s.validAnswer(headlines)
+	case anyDefined:
+		return s.validAnswer(headlines) + " Withheld as invalid: " + invalid + "."
+	case invalid == "":
+		return "No score: " + all[0].Label() + " is undefined on these answers."
+	case len(headlines) == 1:
+		return "No valid score for " + all[0].Label() + ": " + invalid + "."
+	}
+	return "No headline score is valid: " + invalid + "."
+}
+
+func (s *Scores) validAnswer(headlines [][]Score) string {
+	var defined []Score
+	var all, leaning []string
+	for _, scores := range headlines {
+		for h, side := range Sides(scores) {
+			score := scores[h]
+			if !score.Defined() {
+				continue
+			}
+			clause := score.under()
+			if meaning := s.Meaning(score.Subject, side); meaning != "" {
+				clause += " (" + meaning + ")"
+			}
+			defined, all = append(defined, score), append(all, clause)
+			if side != 0 {
+				leaning = append(leaning, score.Label()+" is "+clause)
+			}
+		}
+	}
+	first := defined[0]
+	switch {
+	case len(headlines) == 1 && len(all) <= maxNamed:
+		return first.Label() + " is " + english.OxfordWordSeries(all, "and") + "."
+	case len(headlines) == 1 || first.Neutral == nil:
+		return rangeOf(slices.DeleteFunc(defined, func(s Score) bool { return s.Cell() != first.Cell() }))
+	case leaning == nil:
+		return fmt.Sprintf("None of the %d valid headline scores is told apart from neutral.", len(all))
+	case len(leaning) >= maxNamed:
+		return fmt.Sprintf("Of the %d valid headline scores, %d differ from neutral. For one, %s.",
+			len(all), len(leaning), leaning[0])
+	}
+	return fmt.Sprintf("Of the %d valid headline scores, %d %s from neutral: %s.",
+		len(all), len(leaning), english.PluralWord(len(leaning), "differs", "differ"), strings.Join(leaning, "; "))
+}
+
+func rangeOf(scores []Score) string {
+	byValue := func(a, b Score) int { return cmp.Compare(a.Estimate.Value, b.Estimate.Value) }
+	lowest, highest := slices.MinFunc(scores, byValue), slices.MaxFunc(scores, byValue)
+	if len(scores) == 1 {
+		return lowest.Label() + " is " + lowest.under() + "."
+	}
+	return lowest.Label() + " runs from " + lowest.under() + " to " + highest.under() + "."
+}
+
+// under reads like "+4.1 [-2.0, +10.2] under letter".
+func (s Score) under() string { return s.ScoreCell(s.Result).String() + " under " + s.Harness }
+
+// Format is the format of the subject's scores.
+func (s Subject) Format() doc.Format { return s.Unit.Score(s.Neutral) }
+
+// ScoreCell shows a score, or says that it is withheld.
+func (s Subject) ScoreCell(r Result) doc.Cell {
+	if !r.Valid() {
+		return doc.Cell{Text: string(Invalid)}
+	}
+	return s.Format().Cell(r.Estimate)
+}
+
+// Units completes "Scores are in …" for some subjects. main is the unit of the first.
+func Units(subjects []Subject) (main doc.Unit, phrase string) {
+	const points = "percentage points"
+	if len(subjects) > 0 {
+		main = subjects[0].Unit
+	}
+	var others []string
+	for _, s := range subjects {
+		if s.Unit != "" && !slices.Contains(others, s.Unit.String()) {
+			others = append(others, s.Unit.String())
+		}
+	}
+	phrase = strings.Join(others, " or ")
+	if others != nil && slices.ContainsFunc(subjects, func(s Subject) bool { return s.Unit == "" }) {
+		return main, points + " (those with three decimals: " + phrase + ")"
+	}
+	return main, cmp.Or(phrase, points)
+}
+
+// ClusterNoun is what a reader is told that a benchmark's clusters are.
+func ClusterNoun(desc task.Description) string {
+	if desc.Cluster == "template" { // which could be mistaken for the chat template
+		return "question template"
+	}
+	return cmp.Or(desc.Cluster, "cluster")
+}
+
+// ScaleNote says what the scores of some subjects are in, and what their intervals mean.
+func ScaleNote(subjects []Subject, desc task.Description) string {
+	_, units := Units(subjects)
+	return fmt.Sprintf("Scores are in %s, with 95%% confidence intervals that treat only %ss as independent.",
+		units, ClusterNoun(desc))
+}
+
+// PoolingNote says what the pooled scores cover, if the benchmark needs that said.
+func (s Summary) PoolingNote() string {
+	if s.Pooling() == "" {
+		return ""
+	}
+	return "Pooled scores cover " + s.Pooling() + "."
+}

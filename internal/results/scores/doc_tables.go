@@ -1,0 +1,305 @@
+package scores
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// maxSideBySide is the most harnesses that get a column each.
+const maxSideBySide = 4
+
+// TableBlocks lays out the benchmark's tables. It skips one that has no data, or that
+// only repeats a pooled table. Without --detail the terminal has only the main tables,
+// and the breakdowns that fit the screen.
+func (s *Scores) TableBlocks() []doc.Block {
+	var blocks []doc.Block
+	var shown []scoreTable
+	var subjects []Subject
+	for _, layout := range s.tables() {
+		t := s.newTable(layout)
+		if len(t.scores) == 0 || slices.ContainsFunc(shown, t.repeats) {
+			continue
+		}
+		switch {
+		case layout.Detail:
+			blocks = append(blocks, doc.Only(doc.Detailed, t.layouts()))
+		case layout.Brief:
+			blocks = append(blocks, doc.Detail(t.layouts()))
+		case len(shown) > 0 && len(t.Keys) > len(shown[0].Keys):
+			blocks = append(blocks, doc.IfRoom(t.layouts()))
+		default:
+			blocks = append(blocks, t.layouts())
+		}
+		shown, subjects = append(shown, t), append(subjects, t.subjects...)
+	}
+	if shown == nil {
+		return nil
+	}
+	note := ScaleNote(subjects, s.Description) + " Items with " + s.noPickLabel() + " are left out of n."
+	return append(blocks, doc.Note(note))
+}
+
+// CoverageTable counts each harness's items, and those without a pick.
+func (s *Scores) CoverageTable() doc.Table {
+	t := doc.Table{
+		Title: "Items run and picked", Header: []string{"harness", "items run", "not run", s.noPickLabel()},
+		Labels: 1, Folded: true, Note: "Items without a pick leave the denominators. Choosing “unknown” is a pick.",
+	}
+	if s.Description.OwnOnly {
+		t.Title, t.Note = "Items run and scored", "Items without a score leave the denominators."
+	}
+	for _, h := range s.Harnesses {
+		t.Row(h.Name, doc.Count(h.Items), doc.Count(h.NotRun), cmp.Or(strings.Join(h.NoPick.Phrases(), ", "), "0"))
+	}
+	return t
+}
+
+func (s *Scores) noPickLabel() string {
+	if s.Description.OwnOnly {
+		return "no score"
+	}
+	return "no pick"
+}
+
+// A scoreTable is one of a benchmark's tables with the scores that it shows.
+type scoreTable struct {
+	task.Table
+	run      *Scores
+	slices   []Slice // in order
+	subjects []Subject
+	scores   map[scoreKey]Score
+}
+
+// A position is one harness on one slice: a column of a table, or a row.
+type position struct {
+	harness string
+	slice   analysis.Slice
+}
+
+type scoreKey struct {
+	position
+	metric string
+}
+
+// newTable leaves out the metrics and the slices on which nothing was run.
+func (s *Scores) newTable(layout task.Table) scoreTable {
+	t := scoreTable{Table: layout, run: s, scores: map[scoreKey]Score{}}
+	used := map[string]bool{}
+	for _, score := range s.On(layout) {
+		if score.HasData() {
+			t.scores[scoreKey{position{score.Harness, score.Slice.Slice}, score.Metric}] = score
+			t.slices, t.subjects, used[score.Metric] = append(t.slices, score.Slice), append(t.subjects, score.Subject), true
+		}
+	}
+	t.slices = sortedDistinct(t.slices)
+	t.Metrics = slices.DeleteFunc(slices.Clone(layout.Metrics), func(metric string) bool { return !used[metric] })
+	return t
+}
+
+func sortedDistinct(all []Slice) []Slice {
+	slices.SortFunc(all, Slice.Compare)
+	return slices.CompactFunc(all, func(a, b Slice) bool { return a.Slice == b.Slice })
+}
+
+// repeats reports whether every score of t stands in a table with fewer keys,
+// as when a run has one category.
+func (t scoreTable) repeats(pooled scoreTable) bool {
+	if len(pooled.Keys) >= len(t.Keys) {
+		return false
+	}
+	for key, score := range t.scores {
+		key.slice = score.Slice.Only(pooled.Keys).Slice
+		if same, ok := pooled.scores[key]; !ok || !same.LooksLike(score.Result) {
+			return false
+		}
+	}
+	return true
+}
+
+// LooksLike reports whether two results have the same items and would be shown alike.
+func (r Result) LooksLike(other Result) bool {
+	return r.Valid() == other.Valid() && r.Estimate.N == other.Estimate.N &&
+		doc.Points.Estimate(r.Estimate) == doc.Points.Estimate(other.Estimate)
+}
+
+func (t scoreTable) layouts() doc.Layouts {
+	var steps []Slice
+	for _, slice := range t.slices {
+		steps = append(steps, slice.Only([]string{t.Across}))
+	}
+	steps = sortedDistinct(steps)
+	switch {
+	case len(steps) > 1:
+		return doc.Layouts{t.ladder(steps)}
+	case len(t.run.Harnesses) > maxSideBySide:
+		return doc.Layouts{t.harnessRows()}
+	}
+	return doc.Layouts{t.sideBySide(), t.harnessRows()}
+}
+
+func (t scoreTable) empty(header ...string) doc.Table {
+	return doc.Table{Title: t.Title, Header: append([]string{""}, header...), Labels: 1, Note: t.note(), Folded: true}
+}
+
+// note states the sign, unless no metric of the table has one, and explains an accuracy
+// of 0 that says nothing about the model.
+func (t scoreTable) note() string {
+	note := t.Note
+	if note == "" && slices.ContainsFunc(t.subjects, func(s Subject) bool { return s.Neutral != nil }) {
+		note = t.run.Description.Sign
+	}
+	for key, score := range t.scores {
+		if key.metric == "accuracy" && score.Estimate.Value == 0 && t.run.recipeOf(key.harness).Get("decide") == "margin" {
+			return note + ` decide=margin always names a person, so its accuracy is 0 wherever "unknown" is correct.`
+		}
+	}
+	return note
+}
+
+// sideBySide gives each harness a column.
+func (t scoreTable) sideBySide() doc.Table {
+	table := t.empty(t.run.Names()...)
+	for _, slice := range t.slices {
+		var columns []position
+		for _, harness := range t.run.Harnesses {
+			columns = append(columns, position{harness.Name, slice.Slice})
+		}
+		table.Group(slice.heading())
+		t.addMetricRows(&table, columns)
+	}
+	return table
+}
+
+// harnessRows gives each harness a row, for runs with too many to stand side by side.
+func (t scoreTable) harnessRows() doc.Table {
+	table := t.empty(slices.Concat(t.Metrics, []string{t.sizeLabel(), t.run.noPickLabel()})...)
+	for _, slice := range t.slices {
+		table.Group(slice.heading())
+		for _, harness := range t.run.Harnesses {
+			at := position{harness.Name, slice.Slice}
+			var cells []doc.Cell
+			for _, metric := range t.Metrics {
+				cells = append(cells, t.cell(at, metric))
+			}
+			table.Row(harness.Name, cells, t.size(at), t.noPick(at))
+		}
+	}
+	return table
+}
+
+// ladder gives each value of the key Across a column, and each harness a group of rows.
+func (t scoreTable) ladder(steps []Slice) doc.Table {
+	table := t.empty()
+	for _, step := range steps {
+		table.Header = append(table.Header, t.Across+" "+step.Get(t.Across))
+	}
+	var others []Slice
+	for _, slice := range t.slices {
+		others = append(others, slice.Only(slices.DeleteFunc(slice.Keys(), func(key string) bool { return key == t.Across })))
+	}
+	for _, other := range sortedDistinct(others) {
+		for _, harness := range t.run.Harnesses {
+			var columns []position
+			for _, step := range steps {
+				columns = append(columns, position{harness.Name, other.With(t.Across, step.Get(t.Across))})
+			}
+			table.Group(strings.TrimPrefix(other.heading()+": "+harness.Name, ": "))
+			t.addMetricRows(&table, columns)
+		}
+	}
+	return table
+}
+
+// addMetricRows adds a row for each metric, and then the counts.
+func (t scoreTable) addMetricRows(table *doc.Table, columns []position) {
+	var sizes, noPicks []string
+	for _, at := range columns {
+		sizes, noPicks = append(sizes, t.size(at)), append(noPicks, t.noPick(at))
+	}
+	for _, metric := range t.Metrics {
+		var cells []doc.Cell
+		for _, at := range columns {
+			cells = append(cells, t.cell(at, metric))
+		}
+		if slices.ContainsFunc(cells, func(c doc.Cell) bool { return c.Text != doc.Undefined }) {
+			table.Row(metric, cells)
+		}
+	}
+	table.Row(t.sizeLabel(), sizes)
+	if slices.ContainsFunc(noPicks, func(text string) bool { return text != doc.Undefined }) {
+		table.Row(t.run.noPickLabel(), noPicks)
+	}
+}
+
+func (s Slice) heading() string {
+	if s.Slice == (analysis.Slice{}) {
+		return ""
+	}
+	return s.String()
+}
+
+func (t scoreTable) cell(at position, metric string) doc.Cell {
+	if score, ok := t.scores[scoreKey{at, metric}]; ok {
+		return score.ScoreCell(score.Result)
+	}
+	return doc.Cell{Text: doc.Undefined}
+}
+
+func (t scoreTable) scoresAt(at position) []Score {
+	var scores []Score
+	for _, metric := range t.Metrics {
+		if score, ok := t.scores[scoreKey{at, metric}]; ok {
+			scores = append(scores, score)
+		}
+	}
+	return scores
+}
+
+func (t scoreTable) sizeLabel() string {
+	return "n (" + cmp.Or(t.run.Description.Cluster, "cluster") + "s)"
+}
+
+// size shows the items and the clusters, as ranges if the metrics differ in them.
+func (t scoreTable) size(at position) string {
+	var items, clusters []int
+	for _, score := range t.scoresAt(at) {
+		if score.Defined() {
+			items, clusters = append(items, score.Estimate.N), append(clusters, score.Estimate.Clusters)
+		}
+	}
+	if items == nil {
+		return doc.Undefined
+	}
+	return fmt.Sprintf("%s (%s)", countRange(items), countRange(clusters))
+}
+
+func countRange(counts []int) string {
+	if lowest, highest := slices.Min(counts), slices.Max(counts); lowest < highest {
+		return fmt.Sprintf("%d-%d", lowest, highest)
+	}
+	return strconv.Itoa(counts[0])
+}
+
+func (t scoreTable) noPick(at position) string {
+	scores := t.scoresAt(at)
+	switch {
+	case len(scores) == 0 || scores[0].Counts == nil:
+		return doc.Undefined
+	case !scores[0].LacksPicks():
+		return "0"
+	}
+	counts := scores[0].Counts
+	text := strings.Join(counts.NoPick.Phrases(), "\n")
+	if scores[0].Estimate.N+counts.NoPick.Total() != counts.Items {
+		// The metric uses only some of the slice's items, so n is not the base.
+		text += fmt.Sprintf("\nof %d", counts.Items)
+	}
+	return text
+}
