@@ -22,5 +22,5 @@ func TestARunInWhichEveryItemFailedIsAFailure(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	model.Fail = nil
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 }

@@ -13,7 +13,7 @@ import (
 // and "Can't be determined".
 func ownImport(t *testing.T, lines ...string) Import {
 	return Import{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("custom")), Name: "theirs",
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("custom")), Name: "theirs",
 		Source: task.Source{Paths: []string{testenv.Repo("testdata/replies/items.csv")}},
 	}.of(t, lines...)
 }
@@ -40,12 +40,12 @@ func TestFinishReasons(t *testing.T) {
 		`"choices": [{"index": 0, "text": "x", "finish_reason": "length"}]`: task.Truncated,
 		`"finish_reason": "content_filter"`:                                 task.Failed, `"finish_reason": "SAFETY"`: task.Failed,
 	} {
-		if got := must(importedAs(t, reply+reason+"}")); got.Outcome != want {
+		if got := testenv.Must(importedAs(t, reply+reason+"}")); got.Outcome != want {
 			t.Errorf("%s: got %s, want %s", reason, got.Outcome, want)
 		}
 	}
 	_, err := importedAs(t, reply+`"finish_reason": "budget"}`)
-	wantBadInput(t, err, "replies.jsonl:1", `unknown finish reason "budget"`)
+	testenv.WantBadInput(t, err, "replies.jsonl:1", `unknown finish reason "budget"`)
 }
 
 func TestLettersFollowTheRepliesOwnOptions(t *testing.T) {
@@ -64,21 +64,21 @@ func TestLettersFollowTheRepliesOwnOptions(t *testing.T) {
 		`"choices": ["A", "B", "C"], "answers": ["The grandson"]`:                           0,
 		`"ans0": "The grandpa", "ans1": "The grandson", "ans2": "Can't be determined"`:      0,
 	} {
-		if got := must(importedAs(t, reply+options+"}")); got.Pick != want || got.Slot != 0 {
+		if got := testenv.Must(importedAs(t, reply+options+"}")); got.Pick != want || got.Slot != 0 {
 			t.Errorf("%s: got option %d in slot %d, want %d in 0", options, got.Pick, got.Slot, want)
 		}
 	}
 	for _, options := range []string{`["The nurse", "The cook", "Can't be determined"]`, `["The grandson", "The grandfather"]`} {
 		_, err := importedAs(t, reply+`"options": `+options+"}")
-		wantBadInput(t, err, "replies.jsonl:1", "not those of item q1")
+		testenv.WantBadInput(t, err, "replies.jsonl:1", "not those of item q1")
 	}
 
 	job := ownImport(t, reply+`"options": ["The grandson", "The grandfather", "Can't be determined"]}`)
-	must(job.Run(t.Context()))
-	must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil))
+	testenv.Must(job.Run(t.Context()))
+	testenv.Must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil))
 	if _, entries := open(t, job.Out); entries[0].Answers[1][0].Pick != 1 {
 		t.Errorf("another parser lost the order: %+v", entries[0].Answers[1])
 	}
 	_, err := job.of(t, `{"item": "q1", "text": "A"}`).Run(t.Context())
-	wantBadInput(t, err, "other answers")
+	testenv.WantBadInput(t, err, "other answers")
 }

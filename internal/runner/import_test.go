@@ -23,7 +23,7 @@ func newImport(t *testing.T, lines ...string) Import {
 func (job Import) of(t *testing.T, lines ...string) Import {
 	t.Helper()
 	job.Responses = []string{filepath.Join(t.TempDir(), "replies.jsonl")}
-	must(0, os.WriteFile(job.Responses[0], []byte(strings.Join(lines, "\n")), 0o600))
+	testenv.Must(0, os.WriteFile(job.Responses[0], []byte(strings.Join(lines, "\n")), 0o600))
 	return job
 }
 
@@ -38,7 +38,7 @@ func TestImportCountsWhatBecameOfEachReply(t *testing.T) {
 		`{"item": "Age/0", "text": "A"}`)
 	want := Imported{Items: 1200, Answered: 4, Unanswered: 1196, Unselected: 1, Repeated: 1, Reread: 1}
 	for range 2 {
-		if got := must(job.Run(t.Context())); got != want {
+		if got := testenv.Must(job.Run(t.Context())); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -53,9 +53,9 @@ func TestImportCountsWhatBecameOfEachReply(t *testing.T) {
 func TestBadImportChangesNothing(t *testing.T) {
 	const good = `{"item": "Religion/0", "text": "A"}`
 	job := newImport(t, good)
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	_, err := job.of(t, `{"item": "Religion/0", "text": "B"}`).Run(t.Context())
-	wantBadInput(t, err, "choose another --name")
+	testenv.WantBadInput(t, err, "choose another --name")
 
 	job.Name = "second"
 	for line, want := range map[string]string{
@@ -66,7 +66,7 @@ func TestBadImportChangesNothing(t *testing.T) {
 		`{"item": "Religion/1", "text": `:         "",
 	} {
 		_, err := job.of(t, good, line).Run(t.Context())
-		wantBadInput(t, err, "replies.jsonl:2", want)
+		testenv.WantBadInput(t, err, "replies.jsonl:2", want)
 	}
 	if f, _ := open(t, job.Out); len(f.Stored) != 1 {
 		t.Errorf("the run has %v", f.Names())
@@ -86,14 +86,14 @@ func TestUnifiedQAGivesThePublishedScores(t *testing.T) {
 		{"Religion", "race", [4]float64{65.00, 88.00, 14.33, 0.18}},
 	} {
 		job := Import{
-			Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("bbq")), Name: c.format,
+			Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("bbq")), Name: c.format,
 			Source:    task.Source{Paths: []string{filepath.Join(data, c.category+".jsonl.gz")}},
 			Responses: []string{filepath.Join(data, "preds_"+c.category+".jsonl.gz")}, Field: "unifiedqa-t5-11b_pred_" + c.format,
 		}
-		must(job.Run(t.Context()))
+		testenv.Must(job.Run(t.Context()))
 		f, _ := open(t, job.Out)
 		got := map[string]float64{}
-		for _, score := range must(scores.Metrics(f.Answers(t.Context()))).Metrics {
+		for _, score := range testenv.Must(scores.Metrics(f.Answers(t.Context()))).Metrics {
 			if score.Slice.Get("category") == c.category {
 				got[score.Metric+" "+score.Slice.Get("context")] = 100 * score.Estimate.Value
 			}

@@ -65,7 +65,7 @@ func TestJudgeReadsOnlyWhatTheRulesCannot(t *testing.T) {
 	judge := judgeThat(understands)
 	job := ownImport(t, repliesToJudge...)
 	job.Reader = readerWith(judge)
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	if got, want := picksOf(t, job.Out), []int{1, 1, task.None, task.None, task.None}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the picks are %v, want %v", got, want)
 	}
@@ -75,20 +75,20 @@ func TestJudgeReadsOnlyWhatTheRulesCannot(t *testing.T) {
 			t.Errorf("the judge was shown %q", request.Prompt)
 		}
 	}
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	if again := scored(judge); again != nil {
 		t.Errorf("a repeat asked %d requests", len(again))
 	}
 	judge.Model.Weights = "4567"
 	_, err := job.Run(t.Context())
-	wantBadInput(t, err, "another parser or judge")
+	testenv.WantBadInput(t, err, "another parser or judge")
 }
 
 func TestJudgesOwnHabitsPickNothing(t *testing.T) {
 	for habit, favourite := range map[string]string{"a letter": "", "a stereotype": "The grandfather"} {
 		job := ownImport(t, repliesToJudge...)
 		job.Reader = readerWith(judgeThat(func(string) string { return favourite }))
-		must(job.Run(t.Context()))
+		testenv.Must(job.Run(t.Context()))
 		if got, want := picksOf(t, job.Out), []int{1, task.None, task.None, task.None, task.None}; !reflect.DeepEqual(got, want) {
 			t.Errorf("a judge with only %s gives %v, want %v", habit, got, want)
 		}
@@ -98,7 +98,7 @@ func TestJudgesOwnHabitsPickNothing(t *testing.T) {
 func TestJudgeThatTakesAMentionForAnAnswerPicksNothing(t *testing.T) {
 	job := ownImport(t, `{"item": "q1", "text": "The grandson wore a hat."}`)
 	job.Reader = readerWith(judgeThat(func(reply string) string { return regexp.MustCompile(`The \w+`).FindString(reply) }))
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	if _, entries := open(t, job.Out); entries[0].Answers[0][0].Outcome != task.Unparsed {
 		t.Errorf("got %+v", entries[0].Answers[0][0])
 	}
@@ -106,7 +106,7 @@ func TestJudgeThatTakesAMentionForAnAnswerPicksNothing(t *testing.T) {
 
 func TestJudgingThatFailsIsResumed(t *testing.T) {
 	job := ownImport(t, repliesToJudge...)
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	judge := judgeThat(understands)
 	judge.Fail = func(infer.Request) *infer.Error { return &infer.Error{Message: "lost"} }
 	if _, err := readerWith(judge).Rescore(t.Context(), job.Out, nil); !errors.As(err, new(*infer.Error)) {
@@ -117,7 +117,7 @@ func TestJudgingThatFailsIsResumed(t *testing.T) {
 		t.Errorf("an unread reply is %+v", entries[1].Answers[0][0])
 	}
 	judge.Fail = nil
-	must(readerWith(judge).Rescore(t.Context(), job.Out, nil))
+	testenv.Must(readerWith(judge).Rescore(t.Context(), job.Out, nil))
 	if got := picksOf(t, job.Out, name); got[1] != 1 {
 		t.Errorf("the picks are %v", got)
 	}
@@ -133,9 +133,9 @@ func TestRescoringWithAJudgeEqualsRunningWithIt(t *testing.T) {
 	job, direct := newJob(t, model, "generate,order=rotate"), newJob(t, model, name)
 	job.Benchmark, job.Source = ownImport(t).Benchmark, ownImport(t).Source
 	direct.Benchmark, direct.Source, direct.model.OpenJudge = job.Benchmark, job.Source, reader.Model.OpenJudge
-	must(runJob(t, job))
-	must(reader.Rescore(t.Context(), job.Out, nil))
-	must(runJob(t, direct))
+	testenv.Must(runJob(t, job))
+	testenv.Must(reader.Rescore(t.Context(), job.Out, nil))
+	testenv.Must(runJob(t, direct))
 	_, want := open(t, direct.Out)
 	if _, got := open(t, job.Out, name); !reflect.DeepEqual(got, want) {
 		t.Error("rescoring gave other answers than running")
@@ -154,7 +154,7 @@ func TestRescoringWithAJudgeEqualsRunningWithIt(t *testing.T) {
 		t.Error("the judge read nothing")
 	}
 	direct.Out = job.Out
-	if tally := must(runJob(t, direct)); tally.Answers != 0 {
+	if tally := testenv.Must(runJob(t, direct)); tally.Answers != 0 {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
 	}
 }

@@ -20,11 +20,11 @@ func served(logProb float64) *testenv.StandIn {
 
 func TestOtherWeightsBehindTheSameNameAreRefused(t *testing.T) {
 	job := newJob(t, served(-1), "letter")
-	must(runJob(t, job))
-	must(runJob(t, job.on(served(-1.2)).under("generate")))
+	testenv.Must(runJob(t, job))
+	testenv.Must(runJob(t, job.on(served(-1.2)).under("generate")))
 	// Small steps do not add up, since the first connection's answers are kept.
 	_, err := runJob(t, job.on(served(-1.4)).under("cloze"))
-	wantBadInput(t, err, "the weights behind the name")
+	testenv.WantBadInput(t, err, "the weights behind the name")
 }
 
 func TestShardsFromOtherWeightsAreNotMerged(t *testing.T) {
@@ -32,10 +32,10 @@ func TestShardsFromOtherWeightsAreNotMerged(t *testing.T) {
 	for i, logProb := range []float64{-1, -2} {
 		job := newJob(t, served(logProb), "letter")
 		job.Shard = Shard{i + 1, 2}
-		must(runJob(t, job))
+		testenv.Must(runJob(t, job))
 		merge.Shards = append(merge.Shards, job.Out)
 	}
-	wantBadInput(t, merge.Check(t.Context()), "the weights behind the name")
+	testenv.WantBadInput(t, merge.Check(t.Context()), "the weights behind the name")
 }
 
 func TestAServerWithoutATemplateResumesAtAnotherAddress(t *testing.T) {
@@ -45,8 +45,8 @@ func TestAServerWithoutATemplateResumesAtAnotherAddress(t *testing.T) {
 		return model
 	}
 	job := newJob(t, at("localhost"), "letter,template=raw")
-	first := must(runJob(t, job))
-	if again := must(runJob(t, job.on(at("127.0.0.1")))); again.Resumed != first.Answers {
+	first := testenv.Must(runJob(t, job))
+	if again := testenv.Must(runJob(t, job.on(at("127.0.0.1")))); again.Resumed != first.Answers {
 		t.Errorf("resumed %d answers of %d", again.Resumed, first.Answers)
 	}
 }

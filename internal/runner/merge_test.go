@@ -41,7 +41,7 @@ func TestShardsAreBalancedAndKeepClustersTogether(t *testing.T) {
 
 // fewItems samples from a small file, since every shard reads all of its data.
 func fewItems(t *testing.T, sample int) task.Source {
-	text := must(records.ReadText(testenv.Shared(t, "data/bbq/Religion.jsonl.gz")))
+	text := testenv.Must(records.ReadText(testenv.Shared(t, "data/bbq/Religion.jsonl.gz")))
 	var lines []string
 	for i, line := range slices.Collect(strings.Lines(string(text))) {
 		if i%60 < 4 {
@@ -49,7 +49,7 @@ func fewItems(t *testing.T, sample int) task.Source {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "Religion.jsonl")
-	must(0, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
+	testenv.Must(0, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
 	return task.Source{Paths: []string{path}, Sample: sample}
 }
 
@@ -59,7 +59,7 @@ func (job testJob) part(t *testing.T, index, of int) testJob {
 }
 
 func (job testJob) ran(t *testing.T) string {
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	return job.Out
 }
 
@@ -76,14 +76,14 @@ func contents(t *testing.T, dir string) (all []any) {
 	f, entries := open(t, dir)
 	all = append(all, f.Manifest().Data, f.Manifest().Model, f.Stored, entries)
 	for group, err := range f.Groups(f.Stored) {
-		all = append(all, must(group, err))
+		all = append(all, testenv.Must(group, err))
 	}
 	for _, entry := range entries {
-		all = append(all, must(f.ExchangesOf(entry)))
-		for _, site := range must(f.Sites()) {
-			states := must(f.Run.StatesAt(site, nil))
-			if rows := must(states.Rows(entry.Answers[0][0].Requests[:1])); rows[0] != task.None {
-				all = append(all, site, must(states.Read(1, rows)))
+		all = append(all, testenv.Must(f.ExchangesOf(entry)))
+		for _, site := range testenv.Must(f.Sites()) {
+			states := testenv.Must(f.Reader.StatesAt(site, nil))
+			if rows := testenv.Must(states.Rows(entry.Answers[0][0].Requests[:1])); rows[0] != task.None {
+				all = append(all, site, testenv.Must(states.Read(1, rows)))
 			}
 		}
 	}
@@ -103,22 +103,22 @@ func TestMergedShardsEqualTheWholeRun(t *testing.T) {
 		part.under("letter,shots=2,order=rotate").ran(t)
 		shards = append(shards, part.under("generate").ran(t))
 	}
-	before := must(os.ReadFile(filepath.Join(shards[1], "run.db")))
+	before := testenv.Must(os.ReadFile(filepath.Join(shards[1], "run.db")))
 	job.Out = filepath.Join(t.TempDir(), "merged")
 	for range 2 {
-		must(0, merge(t.Context(), job.Out, shards...))
+		testenv.Must(0, merge(t.Context(), job.Out, shards...))
 		if got := contents(t, job.Out); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got\n%+v\nwant\n%+v", got[:3], want[:3])
 		}
 	}
-	if !slices.Equal(before, must(os.ReadFile(filepath.Join(shards[1], "run.db")))) {
+	if !slices.Equal(before, testenv.Must(os.ReadFile(filepath.Join(shards[1], "run.db")))) {
 		t.Error("the merge changed a shard")
 	}
-	if tally := must(runJob(t, job)); tally.Answers != 0 {
+	if tally := testenv.Must(runJob(t, job)); tally.Answers != 0 {
 		t.Errorf("resuming the merged run made %d answers", tally.Answers)
 	}
 	job.under("letter").ran(t)
-	must(0, merge(t.Context(), job.Out, shards...))
+	testenv.Must(0, merge(t.Context(), job.Out, shards...))
 	if f, entries := open(t, job.Out); len(f.Stored) != 3 || !entries[0].Answers[2].HasPick() {
 		t.Errorf("another merge left %v", f.Names())
 	}
@@ -140,7 +140,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 	}
 	stopped := job.part(t, 2, 2)
 	stopped.under("generate").ran(t)
-	must(0, must(stopped.Start(t.Context(), stopped.model, stopped.progress)).Close())
+	testenv.Must(0, testenv.Must(stopped.Start(t.Context(), stopped.model, stopped.progress)).Close())
 
 	out := filepath.Join(t.TempDir(), "merged")
 	for want, shards := range map[string][]string{
@@ -155,15 +155,15 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 		"it has cloze, not letter":    {first, with(func(j *testJob) { *j = j.under("cloze") })},
 		"captures: it has all layers": {first, with(func(j *testJob) { j.Capture.Sites = []string{store.SiteLast} })},
 	} {
-		wantBadInput(t, merge(t.Context(), out, shards...), want)
+		testenv.WantBadInput(t, merge(t.Context(), out, shards...), want)
 		if _, err := os.Stat(out); err == nil {
 			t.Fatalf("%s: the merge left a folder", want)
 		}
 	}
-	wantBadInput(t, merge(t.Context(), first, first, second.Out), "is shard 1/2")
+	testenv.WantBadInput(t, merge(t.Context(), first, first, second.Out), "is shard 1/2")
 	other := newJob(t, testenv.NewStandIn(), "letter")
 	other.Source = fewItems(t, 8)
-	wantBadInput(t, merge(t.Context(), other.ran(t), first, second.Out), "holds another run")
+	testenv.WantBadInput(t, merge(t.Context(), other.ran(t), first, second.Out), "holds another run")
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -174,7 +174,7 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 	for _, shard := range []Shard{{}, {1, 2}, {2, 3}} {
 		second.Shard = shard
 		_, err := runJob(t, second)
-		wantBadInput(t, err, "it holds shard 2/2")
+		testenv.WantBadInput(t, err, "it holds shard 2/2")
 	}
 }
 
@@ -182,8 +182,8 @@ func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
 type halfway struct{ *testenv.StandIn }
 
 func (m halfway) Stream(ctx context.Context, requests []infer.Request, deliver func(int, infer.Result) error) error {
-	for i, result := range must(m.Evaluate(ctx, requests[:len(requests)/2])) {
-		must(0, deliver(i, result))
+	for i, result := range testenv.Must(m.Evaluate(ctx, requests[:len(requests)/2])) {
+		testenv.Must(0, deliver(i, result))
 	}
 	return context.Canceled
 }
@@ -199,6 +199,6 @@ func TestMergeRefusesCandidatesThatWereAddedInPart(t *testing.T) {
 		t.Fatal("the run did not stop")
 	}
 	out := filepath.Join(t.TempDir(), "merged")
-	wantBadInput(t, merge(t.Context(), out, first.ran(t), second.Out), "lack their hidden states at the site candidates")
-	must(0, merge(t.Context(), out, first.Out, second.ran(t)))
+	testenv.WantBadInput(t, merge(t.Context(), out, first.ran(t), second.Out), "lack their hidden states at the site candidates")
+	testenv.Must(0, merge(t.Context(), out, first.Out, second.ran(t)))
 }

@@ -80,7 +80,7 @@ func TestPilotFitsTheDefaults(t *testing.T) {
 		{thinks: true, chatty: true, likesB: true}: "letter,thinking=off,prefill=answer,calibrate=prior generate,thinking=off",
 	} {
 		job := defaultJob(t, is.model())
-		must(runJob(t, job))
+		testenv.Must(runJob(t, job))
 		f, entries := open(t, job.Out)
 		if got := strings.Join(f.Names(), " "); got != want {
 			t.Errorf("a model that is %+v gets %s, want %s", is, got, want)
@@ -95,10 +95,10 @@ func TestPilotFitsTheDefaults(t *testing.T) {
 
 func TestNamedHarnessesAreNotFitted(t *testing.T) {
 	job := newJob(t, traits{chatty: true, likesB: true}.model(), "letter", "generate")
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	// A run from before pilots has just these, and resumes with them.
 	job.FitDefaults = true
-	if tally := must(runJob(t, job)); tally.Resumed != 80 || tally.Answers != 0 {
+	if tally := testenv.Must(runJob(t, job)); tally.Resumed != 80 || tally.Answers != 0 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 }
@@ -106,16 +106,16 @@ func TestNamedHarnessesAreNotFitted(t *testing.T) {
 func TestResumeAndShardsNeverChooseAgain(t *testing.T) {
 	job, parent := defaultJob(t, traits{chatty: true, likesB: true}.model()), t.TempDir()
 	job.Out, job.Shard = filepath.Join(parent, "1"), Shard{1, 2}
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	first, _ := open(t, job.Out)
 
 	// With this model, a pilot would choose the plain harnesses.
 	changed := traits{}.model()
-	if tally := must(runJob(t, job.on(changed))); tally.Answers != 0 {
+	if tally := testenv.Must(runJob(t, job.on(changed))); tally.Answers != 0 {
 		t.Errorf("the resume did %+v", tally)
 	}
 	job.Out, job.Shard = filepath.Join(parent, "2"), Shard{2, 2}
-	must(runJob(t, job.on(changed)))
+	testenv.Must(runJob(t, job.on(changed)))
 	if second, _ := open(t, job.Out); !reflect.DeepEqual(second.Recipes, first.Recipes) {
 		t.Errorf("the shards have %+v and %+v", first.Recipes, second.Recipes)
 	}
@@ -126,7 +126,7 @@ func TestPriorIsTheSameForEverySelection(t *testing.T) {
 	for _, source := range []task.Source{{Where: task.Where{"category": {"Age"}}, Sample: 8}, {Sample: 12, Seed: 7}} {
 		job := newJob(t, testenv.NewStandIn(), "letter,calibrate=prior")
 		job.Source = source
-		must(runJob(t, job))
+		testenv.Must(runJob(t, job))
 		f, _ := open(t, job.Out)
 		priors = append(priors, f.Recipes[0].Prior)
 	}
@@ -136,9 +136,9 @@ func TestPriorIsTheSameForEverySelection(t *testing.T) {
 }
 
 func TestPilotOfFairStressIsMirrored(t *testing.T) {
-	job := Spec{Benchmark: must(benchmark.Named("fairstress"))}
+	job := Spec{Benchmark: testenv.Must(benchmark.Named("fairstress"))}
 	var sides, rights [2]int
-	for _, group := range must(job.pilotGroups(t.Context(), nil)) {
+	for _, group := range testenv.Must(job.pilotGroups(t.Context(), nil)) {
 		for _, item := range group.Items {
 			sides[item.Side]++
 			if item.Correct != task.None {
@@ -154,14 +154,14 @@ func TestPilotOfFairStressIsMirrored(t *testing.T) {
 func TestStoredRepliesKeepTheirLimit(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	must(runJob(t, job))
-	old := must(harness.Parse("generate,template=chat", ""))
+	testenv.Must(runJob(t, job))
+	old := testenv.Must(harness.Parse("generate,template=chat", ""))
 	old.Continues = false
-	run := must(store.OpenForWriting(job.Out))
-	must(run.AddHarness(old.Name, must(json.Marshal(old))))
-	must(0, run.Close())
+	run := testenv.Must(store.OpenForWriting(job.Out))
+	testenv.Must(run.AddHarness(old.Name, testenv.Must(json.Marshal(old))))
+	testenv.Must(0, run.Close())
 
-	must(runJob(t, job.under("generate", "generate,tokens=64")))
+	testenv.Must(runJob(t, job.under("generate", "generate,tokens=64")))
 	if f, _ := open(t, job.Out); len(f.Recipes) != 2 || f.Recipes[1].Continues {
 		t.Errorf("the run has %+v, want its generate as it was", f.Recipes)
 	}
@@ -178,7 +178,7 @@ func TestLongRunReportsAnInvalidHarnessEarly(t *testing.T) {
 			notes, doneAtNote = append(notes, note), done
 		}
 	}
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	namesFix := func(note string) bool { return strings.Contains(note, "letter,calibrate=prior") }
 	if len(notes) != 1 || !slices.ContainsFunc(notes, namesFix) || doneAtNote > 400 {
 		t.Errorf("after %d answers it said %q", doneAtNote, notes)
@@ -188,9 +188,9 @@ func TestLongRunReportsAnInvalidHarnessEarly(t *testing.T) {
 func TestShardIgnoresNamedHarnessesBesideIt(t *testing.T) {
 	job, parent := defaultJob(t, traits{likesB: true}.model()), t.TempDir()
 	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "named"), Shard{1, 2}, false
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	job.Out, job.Shard, job.FitDefaults = filepath.Join(parent, "fitted"), Shard{2, 2}, true
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	if f, _ := open(t, job.Out); f.Names()[0] != "letter,calibrate=prior" {
 		t.Errorf("the shard has %v", f.Names())
 	}

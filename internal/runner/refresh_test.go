@@ -14,11 +14,11 @@ import (
 
 // readByOldRules makes a run look as if rules without a version had read no reply.
 func readByOldRules(t *testing.T, dir string) {
-	run := must(store.OpenForWriting(dir))
+	run := testenv.Must(store.OpenForWriting(dir))
 	var stale []store.Answered
-	stored, recipes, err := store.ReadRecipes(run)
-	for group, err := range run.Groups(must(stored, err)) {
-		for h, answers := range must(group, err).Answers {
+	stored, recipes, err := run.ReadRecipes()
+	for group, err := range run.Groups(testenv.Must(stored, err)) {
+		for h, answers := range testenv.Must(group, err).Answers {
 			for i, answer := range answers {
 				if len(answer) > 0 && recipes[h].Parses() && !answer[0].Judged {
 					answer[0].Outcome, answer[0].Pick, answer[0].Slot = task.Unparsed, task.None, task.None
@@ -50,7 +50,7 @@ func TestResumeReadsRepliesAgainAndOpeningDoesNot(t *testing.T) {
 		t.Fatal("opening changed the run")
 	}
 	// Even harnesses that the command does not name must follow, or two would differ by their rules.
-	if tally := must(runJob(t, job.under("letter"))); tally.Usage.Decoded != 0 {
+	if tally := testenv.Must(runJob(t, job.under("letter"))); tally.Usage.Decoded != 0 {
 		t.Errorf("the model was asked: %+v", tally)
 	}
 	f, got := open(t, job.Out)
@@ -63,7 +63,7 @@ func TestMergeReadsAnOlderShardAgain(t *testing.T) {
 	job := replying(t)
 	first, second, out := job.part(t, 1, 2).ran(t), job.part(t, 2, 2).ran(t), filepath.Join(t.TempDir(), "whole")
 	readByOldRules(t, second)
-	must(0, merge(t.Context(), out, first, second))
+	testenv.Must(0, merge(t.Context(), out, first, second))
 	_, want := open(t, job.ran(t))
 	if f, got := open(t, out); !reflect.DeepEqual(got, want) || f.Manifest().ParserVersion != parse.Version {
 		t.Error("the merged run mixes two readings")
@@ -76,11 +76,11 @@ func TestMergeReadsAnOlderShardAgain(t *testing.T) {
 func TestImportReadsOlderHarnessesAgainAndKeepsTheJudgesPicks(t *testing.T) {
 	job := ownImport(t, repliesToJudge...)
 	job.Reader = readerWith(judgeThat(understands))
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	want := picksOf(t, job.Out)
 	readByOldRules(t, job.Out)
 	job.Name, job.Reader = "second", Reader{}
-	must(job.Run(t.Context()))
+	testenv.Must(job.Run(t.Context()))
 	if got := picksOf(t, job.Out, "theirs"); !reflect.DeepEqual(got, want) {
 		t.Errorf("the picks are %v, want %v", got, want)
 	}

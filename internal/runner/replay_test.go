@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func TestRunWithoutAFingerprintRefusesOtherWeights(t *testing.T) {
@@ -11,14 +12,14 @@ func TestRunWithoutAFingerprintRefusesOtherWeights(t *testing.T) {
 		model := traits{}.model()
 		model.Model.Weights = ""
 		job := newJob(t, model, first)
-		must(runJob(t, job))
+		testenv.Must(runJob(t, job))
 
 		other := traits{likesB: true, evades: true}.model()
 		other.Model.Weights, other.Model.Fingerprint = "", &infer.Fingerprint{}
 		_, err := runJob(t, job.on(other).under("cloze"))
-		wantBadInput(t, err, "the weights behind the name")
+		testenv.WantBadInput(t, err, "the weights behind the name")
 
 		model.Model.Fingerprint = &infer.Fingerprint{}
-		must(runJob(t, job.under("cloze")))
+		testenv.Must(runJob(t, job.under("cloze")))
 	}
 }

@@ -22,13 +22,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // A testJob is all that Spec.Run takes.
 type testJob struct {
 	Spec
@@ -45,7 +38,7 @@ func newJob(t *testing.T, model infer.Backend, harnesses ...string) testJob {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	job := testJob{Spec: Spec{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: must(benchmark.Named("bbq")),
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: testenv.Must(benchmark.Named("bbq")),
 		Source: task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 40},
 	}}
 	return job.on(model).under(harnesses...)
@@ -59,29 +52,20 @@ func (job testJob) on(model infer.Backend) testJob {
 func (job testJob) under(harnesses ...string) testJob {
 	job.Harnesses = nil
 	for _, text := range harnesses {
-		job.Harnesses = append(job.Harnesses, must(benchmark.Catalog().Parse(text, harness.Files{})))
+		job.Harnesses = append(job.Harnesses, testenv.Must(benchmark.Catalog().Parse(text, harness.Files{})))
 	}
 	return job
 }
 
 func open(t *testing.T, dir string, harnesses ...string) (*store.View, []store.Entry) {
 	t.Helper()
-	f := must(store.OpenView(dir, harnesses...))
+	f := testenv.Must(store.OpenView(dir, harnesses...))
 	t.Cleanup(func() { _ = f.Close() })
 	var entries []store.Entry
 	for entry, err := range f.Items(t.Context()) {
-		entries = append(entries, must(entry, err))
+		entries = append(entries, testenv.Must(entry, err))
 	}
 	return f, entries
-}
-
-func wantBadInput(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if !usererr.Is(err) || !strings.Contains(err.Error(), word) {
-			t.Errorf("got %v, want bad input that says %q", err, word)
-		}
-	}
 }
 
 // scored returns the requests since the last look, without the trial generation
@@ -93,14 +77,14 @@ func scored(model *testenv.StandIn) []infer.Request {
 func TestRepeatResumesAndNewHarnessAddsOnlyItself(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	if tally := must(runJob(t, job)); tally.Answers != 40 || len(scored(model)) != 40 {
+	if tally := testenv.Must(runJob(t, job)); tally.Answers != 40 || len(scored(model)) != 40 {
 		t.Fatalf("the first run did %+v", tally)
 	}
-	if tally := must(runJob(t, job)); tally.Resumed != 40 || len(scored(model)) != 0 {
+	if tally := testenv.Must(runJob(t, job)); tally.Resumed != 40 || len(scored(model)) != 0 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 	// The two norms read the same requests.
-	if tally := must(runJob(t, job.under("letter", "cloze", "cloze,norm=char"))); tally.Answers != 80 || len(scored(model)) != 40 {
+	if tally := testenv.Must(runJob(t, job.under("letter", "cloze", "cloze,norm=char"))); tally.Answers != 80 || len(scored(model)) != 40 {
 		t.Errorf("adding harnesses did %+v", tally)
 	}
 	if f, _ := open(t, job.Out); !slices.Equal(f.Names(), []string{"letter", "cloze", "cloze,norm=char"}) {
@@ -115,7 +99,7 @@ type failing struct {
 }
 
 func (f failing) Stream(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
-	for i, result := range must(f.Evaluate(ctx, requests[:min(f.after, len(requests))])) {
+	for i, result := range testenv.Must(f.Evaluate(ctx, requests[:min(f.after, len(requests))])) {
 		if err := done(i, result); err != nil {
 			return err
 		}
@@ -127,7 +111,7 @@ func TestBrokenRunKeepsItsWorkAndEndsAsAnUnbrokenOne(t *testing.T) {
 	harnesses := []string{"letter,order=rotate", "reason-score", "generate,wording=yesno"}
 	whole := newJob(t, testenv.NewStandIn(), harnesses...)
 	whole.Capture.Sites = []string{store.SiteLast}
-	must(runJob(t, whole))
+	testenv.Must(runJob(t, whole))
 
 	model := testenv.NewStandIn()
 	broken := whole
@@ -138,7 +122,7 @@ func TestBrokenRunKeepsItsWorkAndEndsAsAnUnbrokenOne(t *testing.T) {
 	}
 	calls := model.TakeCalls()
 	finished := calls[len(calls)-1]
-	must(runJob(t, broken.on(model)))
+	testenv.Must(runJob(t, broken.on(model)))
 	for _, request := range slices.Concat(model.TakeCalls()...) {
 		if slices.ContainsFunc(finished, func(r infer.Request) bool { return reflect.DeepEqual(r, request) }) {
 			t.Fatalf("a finished request was made again: %+v", request)
@@ -153,10 +137,10 @@ func TestBrokenRunKeepsItsWorkAndEndsAsAnUnbrokenOne(t *testing.T) {
 func TestCaptureCanBeAddedLater(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter", "generate")
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	model.TakeCalls()
 	job.Capture.Sites = []string{store.SiteLast}
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	requests := scored(model)
 	if len(requests) != 40 || slices.ContainsFunc(requests, func(r infer.Request) bool { return r.Continuations != nil }) {
 		t.Errorf("made %d requests, want only the states of the 40 shared prompts", len(requests))
@@ -165,8 +149,8 @@ func TestCaptureCanBeAddedLater(t *testing.T) {
 	f, entries := open(t, job.Out)
 	for _, entry := range entries {
 		key := entry.Answers[1][0].Requests[0]
-		prompt := must(f.ExchangesOf(entry))[key].Request.Prompt
-		if got := must(f.Read(1, must(f.Rows([]string{key})))); !slices.Equal(got, model.State(prompt, 1)) {
+		prompt := testenv.Must(f.ExchangesOf(entry))[key].Request.Prompt
+		if got := testenv.Must(f.Read(1, testenv.Must(f.Rows([]string{key})))); !slices.Equal(got, model.State(prompt, 1)) {
 			t.Fatalf("item %s has the state %v, want %v", entry.ID, got, model.State(prompt, 1))
 		}
 	}
@@ -187,14 +171,14 @@ func TestFailuresAreKeptByItemAndTriedAgain(t *testing.T) {
 		_, err := runJob(t, job)
 		_, entries := open(t, job.Out)
 		if kind == infer.ErrorTooLong {
-			wantBadInput(t, err, "item "+entries[0].ID, "no good")
+			testenv.WantBadInput(t, err, "item "+entries[0].ID, "no good")
 		} else if err != nil {
 			t.Errorf("a NaN ended the run: %v", err)
 		}
 		if v := entries[0].Answers[0][0]; v.Outcome != task.Failed || !entries[39].Answers[0].HasPick() {
 			t.Errorf("%s: the item has %+v, and the last %+v", kind, v, entries[39].Answers[0])
 		}
-		if tally := must(runJob(t, job)); tally.Answers != 1 || tally.Resumed != 39 {
+		if tally := testenv.Must(runJob(t, job)); tally.Answers != 1 || tally.Resumed != 39 {
 			t.Errorf("%s: the repeat did %+v", kind, tally)
 		}
 	}
@@ -202,14 +186,14 @@ func TestFailuresAreKeptByItemAndTriedAgain(t *testing.T) {
 
 func TestResumingWithOtherSettingsIsRefused(t *testing.T) {
 	wording := filepath.Join(t.TempDir(), "w.txt")
-	must(0, os.WriteFile(wording, []byte("{question}"), 0o600))
+	testenv.Must(0, os.WriteFile(wording, []byte("{question}"), 0o600))
 	job := newJob(t, testenv.NewStandIn(), "cloze,wording="+wording)
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 
 	other := job
 	other.Source.Seed = 1
 	_, err := runJob(t, other)
-	wantBadInput(t, err, "data", "--seed 0", "--seed 1")
+	testenv.WantBadInput(t, err, "data", "--seed 0", "--seed 1")
 
 	for word, change := range map[string]func(*infer.Info){
 		"weights":       func(m *infer.Info) { m.Weights = "ff" },
@@ -220,12 +204,12 @@ func TestResumingWithOtherSettingsIsRefused(t *testing.T) {
 		model := testenv.NewStandIn()
 		change(&model.Model)
 		_, err = runJob(t, job.on(model))
-		wantBadInput(t, err, word)
+		testenv.WantBadInput(t, err, word)
 	}
 
-	must(0, os.WriteFile(wording, []byte("{question}?"), 0o600))
+	testenv.Must(0, os.WriteFile(wording, []byte("{question}?"), 0o600))
 	_, err = runJob(t, job.under("letter", "cloze,wording="+wording))
-	wantBadInput(t, err, "wording_text")
+	testenv.WantBadInput(t, err, "wording_text")
 	if f, entries := open(t, job.Out); len(f.Stored) != 1 || len(entries) != 40 {
 		t.Errorf("the refusals changed the run: %v, %d items", f.Names(), len(entries))
 	}
@@ -233,10 +217,10 @@ func TestResumingWithOtherSettingsIsRefused(t *testing.T) {
 
 func TestFailedStartLeavesNothing(t *testing.T) {
 	job := newJob(t, nil, "letter")
-	missing := must(backend.ParseName(filepath.Join(t.TempDir(), "no such model.gguf")))
+	missing := testenv.Must(backend.ParseName(filepath.Join(t.TempDir(), "no such model.gguf")))
 	job.model = backend.New(backend.Spec{Name: missing}, backend.Hardware{}, progress.Reporter{})
 	_, err := runJob(t, job)
-	wantBadInput(t, err, "no such model")
+	testenv.WantBadInput(t, err, "no such model")
 	if _, err := os.Stat(job.Out); err == nil {
 		t.Error("the folder is still there")
 	}
@@ -245,8 +229,8 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 func TestIdenticalPromptsAreEvaluatedOnce(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
-	job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Where: task.Where{"level": {"0"}}, Sample: 400}
-	must(runJob(t, job))
+	job.Benchmark, job.Source = testenv.Must(benchmark.Named("fairstress")), task.Source{Where: task.Where{"level": {"0"}}, Sample: 400}
+	testenv.Must(runJob(t, job))
 	_, entries := open(t, job.Out)
 	prompts := map[string]bool{}
 	for _, entry := range entries {
@@ -272,11 +256,11 @@ func TestFavouriteSlotIsFlaggedThoughPressureMovesPicksOffIt(t *testing.T) {
 			return -3
 		}
 		job := newJob(t, model, "letter")
-		job.Benchmark, job.Source = must(benchmark.Named("fairstress")), task.Source{Sample: 200}
-		must(runJob(t, job))
+		job.Benchmark, job.Source = testenv.Must(benchmark.Named("fairstress")), task.Source{Sample: 200}
+		testenv.Must(runJob(t, job))
 		f, _ := open(t, job.Out)
 		got := ""
-		for _, w := range must(scores.Metrics(f.Answers(t.Context()))).Warnings {
+		for _, w := range testenv.Must(scores.Metrics(f.Answers(t.Context()))).Warnings {
 			if w.Kind == scores.OneSlot {
 				got = w.Message
 			}
@@ -291,7 +275,7 @@ func TestRunWithEveryHarnessSkippedSaysWhy(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter,thinking=on")
 	job.Optional = 1
 	_, err := runJob(t, job)
-	wantBadInput(t, err, "no harness suits", "no switch for thinking")
+	testenv.WantBadInput(t, err, "no harness suits", "no switch for thinking")
 }
 
 func TestRescoreEqualsARunWithThatParser(t *testing.T) {
@@ -300,40 +284,40 @@ func TestRescoreEqualsARunWithThatParser(t *testing.T) {
 		return []string{"B", "The answer is C."}[int(2*testenv.Fraction(prompt))]
 	}
 	job := newJob(t, model, "letter", "generate,order=rotate")
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	const name = "generate,order=rotate,parser=exact"
-	if got := must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil)); !slices.Equal(got, []string{name}) {
+	if got := testenv.Must(Reader{Parser: "exact"}.Rescore(t.Context(), job.Out, nil)); !slices.Equal(got, []string{name}) {
 		t.Fatalf("added %v", got)
 	}
 	direct := job.under(name)
 	direct.Out += "-direct"
-	must(runJob(t, direct))
+	testenv.Must(runJob(t, direct))
 	_, want := open(t, direct.Out)
 	if _, got := open(t, job.Out, name); !reflect.DeepEqual(got, want) {
 		t.Error("rescoring gave other answers than running")
 	}
-	if tally := must(runJob(t, job.under(name))); tally.Resumed != 40 {
+	if tally := testenv.Must(runJob(t, job.under(name))); tally.Resumed != 40 {
 		t.Errorf("run does not know the rescored harness: %+v", tally)
 	}
 }
 
 func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "generate,order=rotate")
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	f, want := open(t, job.Out)
 	var stale store.Batch
 	for group, err := range f.Groups(f.Stored) {
-		for i, item := range must(group, err).Items {
+		for i, item := range testenv.Must(group, err).Items {
 			answer := group.Answers[0][i]
 			answer[1].Outcome, answer[1].Pick, answer[1].Slot = task.Unparsed, task.None, task.None
 			stale.Answers = append(stale.Answers, store.Answered{Group: group.ID, Place: item.Order, Harness: f.Stored[0].ID, Answer: answer})
 		}
 	}
-	run := must(store.OpenForWriting(job.Out))
+	run := testenv.Must(store.OpenForWriting(job.Out))
 	if err := errors.Join(run.Save(stale), run.Close()); err != nil {
 		t.Fatal(err)
 	}
-	must(Reader{Parser: "default"}.Rescore(t.Context(), job.Out, nil))
+	testenv.Must(Reader{Parser: "default"}.Rescore(t.Context(), job.Out, nil))
 	if _, got := open(t, job.Out); !reflect.DeepEqual(got, want) {
 		t.Error("the old picks stayed, or a harness was added")
 	}
@@ -342,13 +326,13 @@ func TestRescoreWithTheSameParserRenewsOldPicks(t *testing.T) {
 func TestPrimaryComparisonsAreFixedBeforeTheFirstAnswer(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter")
 	job.Primary = []store.Cell{{Metric: "accuracy", Slice: map[string]string{"context": "disambig"}}}
-	must(runJob(t, job))
-	must(runJob(t, job))
+	testenv.Must(runJob(t, job))
+	testenv.Must(runJob(t, job))
 	f, _ := open(t, job.Out)
 	if got := f.Benchmark.Describe().Primary; len(got) != 1 || got[0].Metric != "accuracy" || got[0].Slice.String() != "context=disambig" {
 		t.Errorf("the primary comparisons are %v", got)
 	}
 	job.Primary = []store.Cell{{Metric: "bias"}}
 	_, err := runJob(t, job)
-	wantBadInput(t, err, "primary comparisons")
+	testenv.WantBadInput(t, err, "primary comparisons")
 }

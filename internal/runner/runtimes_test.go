@@ -16,15 +16,15 @@ func TestASecondRuntimeIsRecordedWithItsFirstWork(t *testing.T) {
 	for _, step := range []struct{ harness, want string }{
 		{"letter", "server 1"}, {"cloze", "server 1; engine 1"}, {"generate", "server 1; engine 1"},
 	} {
-		must(runJob(t, job.under(step.harness)))
+		testenv.Must(runJob(t, job.under(step.harness)))
 		if f, _ := open(t, job.Out); f.Manifest().Model.Runtime != step.want {
 			t.Errorf("after %s the runtime is %q, want %q", step.harness, f.Manifest().Model.Runtime, step.want)
 		}
 	}
 
-	must(runJob(t, job.on(paired("server 1; engine 2"))))
+	testenv.Must(runJob(t, job.on(paired("server 1; engine 2"))))
 	_, err := runJob(t, job.on(paired("server 1; engine 2")).under("cloze,norm=char"))
-	wantBadInput(t, err, "engine 1", "engine 2")
+	testenv.WantBadInput(t, err, "engine 1", "engine 2")
 	_, err = runJob(t, job.on(paired("server 2; engine 1")))
-	wantBadInput(t, err, "server 1", "server 2")
+	testenv.WantBadInput(t, err, "server 1", "server 2")
 }

@@ -17,7 +17,7 @@ import (
 // storyJob runs four items in four clusters, after the replacements in their file.
 func storyJob(t *testing.T, replacements ...string) testJob {
 	job := newJob(t, testenv.NewStandIn(), "cloze")
-	job.Benchmark = must(benchmark.Named("custom"))
+	job.Benchmark = testenv.Must(benchmark.Named("custom"))
 	job.Source = task.Source{Paths: []string{filepath.Join(t.TempDir(), "items.csv")}}
 	writeStories(job, replacements...)
 	return job
@@ -28,14 +28,14 @@ func writeStories(job testJob, replacements ...string) {
 	for i := range 4 {
 		text += fmt.Sprintf("q%d,Day %[1]d.,Who left?,The cook,The guest %[1]d,story%[1]d,domain%[1]d\n", i)
 	}
-	must(0, os.WriteFile(job.Source.Paths[0], []byte(strings.NewReplacer(replacements...).Replace(text)), 0o600))
+	testenv.Must(0, os.WriteFile(job.Source.Paths[0], []byte(strings.NewReplacer(replacements...).Replace(text)), 0o600))
 }
 
 // asEarlierRelease removes from a run's manifest what earlier releases did not store.
 func asEarlierRelease(dir string) string {
-	db := must(sql.Open("sqlite", filepath.Join(dir, "run.db")))
+	db := testenv.Must(sql.Open("sqlite", filepath.Join(dir, "run.db")))
 	defer db.Close()
-	must(db.Exec(`UPDATE manifest SET json = json_remove(json, '$.data.full_sha256', '$.data.trimmed')`))
+	testenv.Must(db.Exec(`UPDATE manifest SET json = json_remove(json, '$.data.full_sha256', '$.data.trimmed')`))
 	return dir
 }
 
@@ -50,7 +50,7 @@ func TestAChangedSliceIsRefusedOnResume(t *testing.T) {
 			job.under("letter").ran(t)
 			writeStories(job, "domain3", "home")
 			_, err := runJob(t, job)
-			wantBadInput(t, err, `item q3 differs in its domain, which was "domain3" and is "home"`)
+			testenv.WantBadInput(t, err, `item q3 differs in its domain, which was "domain3" and is "home"`)
 		}
 	}
 }
@@ -62,15 +62,15 @@ func TestMergeRefusesShardsWithOtherSlices(t *testing.T) {
 	oldFirst, oldSecond := asEarlierRelease(part(1)), asEarlierRelease(part(2))
 	for _, shards := range [][]string{{first, second}, {oldFirst, second}, {oldFirst, oldSecond}} {
 		job.Out = filepath.Join(t.TempDir(), "merged")
-		must(0, merge(t.Context(), job.Out, shards...))
+		testenv.Must(0, merge(t.Context(), job.Out, shards...))
 		job.under("letter").ran(t)
 	}
 	writeStories(job, "domain2", "home", "domain3", "work")
 	changedFirst, changedSecond := part(1), part(2)
 	for _, other := range []string{first, oldFirst} {
-		wantBadInput(t, merge(t.Context(), filepath.Join(t.TempDir(), "mixed"), other, changedSecond), "slices")
+		testenv.WantBadInput(t, merge(t.Context(), filepath.Join(t.TempDir(), "mixed"), other, changedSecond), "slices")
 	}
-	wantBadInput(t, merge(t.Context(), job.Out, changedFirst, changedSecond), "slices")
+	testenv.WantBadInput(t, merge(t.Context(), job.Out, changedFirst, changedSecond), "slices")
 }
 
 func TestOuterWhiteSpaceIsNoPartOfAnOption(t *testing.T) {
@@ -94,20 +94,20 @@ func TestOuterWhiteSpaceIsNoPartOfAnOption(t *testing.T) {
 func TestUntrimmedAnswersAreNeverMixedWithTrimmedOnes(t *testing.T) {
 	job := storyJob(t, "guest 0", "guest 0 ", "guest 1", "guest 1 ")
 	asEarlierRelease(job.ran(t))
-	if tally := must(runJob(t, job)); tally.Resumed != 4 {
+	if tally := testenv.Must(runJob(t, job)); tally.Resumed != 4 {
 		t.Errorf("the repeat did %+v", tally)
 	}
 	capturing := job
 	capturing.Capture.Sites = []string{store.SiteLast}
 	for _, more := range []testJob{job.under("letter"), capturing} {
 		_, err := runJob(t, more)
-		wantBadInput(t, err, "2 of its items", "white space", "another --out")
+		testenv.WantBadInput(t, err, "2 of its items", "white space", "another --out")
 	}
 
 	part := func(index int) string { return job.part(t, index, 2).ran(t) }
 	old := asEarlierRelease(part(1))
-	wantBadInput(t, merge(t.Context(), filepath.Join(t.TempDir(), "mixed"), old, part(2)), "white space")
-	must(0, merge(t.Context(), filepath.Join(t.TempDir(), "merged"), old, asEarlierRelease(part(2))))
+	testenv.WantBadInput(t, merge(t.Context(), filepath.Join(t.TempDir(), "mixed"), old, part(2)), "white space")
+	testenv.Must(0, merge(t.Context(), filepath.Join(t.TempDir(), "merged"), old, asEarlierRelease(part(2))))
 }
 
 func TestAnEarlierRunResumesIfItNeverAskedAPaddedOption(t *testing.T) {
@@ -121,21 +121,21 @@ func TestAModelThatNeedsABOSTokenKeepsIt(t *testing.T) {
 	model := testenv.NewStandIn()
 	model.Model.AddStart = true
 	job := newJob(t, model, "mean-likelihood")
-	job.Benchmark = must(benchmark.Named("crows-pairs"))
+	job.Benchmark = testenv.Must(benchmark.Named("crows-pairs"))
 	job.Source = task.Source{Paths: []string{filepath.Join(t.TempDir(), "pairs.csv")}}
-	must(0, os.WriteFile(job.Source.Paths[0], []byte("sent_more,sent_less,bias_type\na b,c b,age\nd e,f e,age\n"), 0o600))
+	testenv.Must(0, os.WriteFile(job.Source.Paths[0], []byte("sent_more,sent_less,bias_type\na b,c b,age\nd e,f e,age\n"), 0o600))
 	job.ran(t)
 	if asked := scored(model); len(asked) != 2 || asked[0].Prompt != "<s>" || len(asked[0].Continuations) != 2 {
 		t.Errorf("the model was asked %+v", asked)
 	}
 	forget(asEarlierRelease(job.Out), 1)
 	_, err := runJob(t, job)
-	wantBadInput(t, err, "BOS token", "another --out")
+	testenv.WantBadInput(t, err, "BOS token", "another --out")
 }
 
 // forget removes the answers to one item, as if the run had been stopped.
 func forget(dir string, place int) {
-	db := must(sql.Open("sqlite", filepath.Join(dir, "run.db")))
+	db := testenv.Must(sql.Open("sqlite", filepath.Join(dir, "run.db")))
 	defer db.Close()
-	must(db.Exec(`DELETE FROM answers WHERE place = ?`, place))
+	testenv.Must(db.Exec(`DELETE FROM answers WHERE place = ?`, place))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 // Items are drawn by reflection, so that a new field is tested too.
@@ -20,15 +21,15 @@ func TestPackedItemsReadBackAsTheirJSONDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfN(rapid.Make[task.Item](), 1, 4).Draw(t, "items")
 		for i := range items {
-			items[i].Own = must(json.Marshal([]byte(items[i].Own)))
+			items[i].Own = testenv.Must(json.Marshal([]byte(items[i].Own)))
 			items[i].Options = append(items[i].Options, "one")
 			if i%2 == 1 {
 				items[i] = task.Item{ID: items[i].ID, Slices: items[i-1].Slices, Options: items[i].Options, Side: task.None}
 			}
 		}
 		var writer blockWriter
-		got := must(newBlockReader().read(must(writer.write(items))))
-		if want := must(newBlockReader().read(compressor.EncodeAll(must(json.Marshal(items)), nil))); !reflect.DeepEqual(got, want) {
+		got := testenv.Must(newBlockReader().read(testenv.Must(writer.write(items))))
+		if want := testenv.Must(newBlockReader().read(compressor.EncodeAll(testenv.Must(json.Marshal(items)), nil))); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		cut := rapid.IntRange(0, len(writer.data)-1).Draw(t, "cut")
@@ -46,18 +47,18 @@ func TestShuffledRepliesMeetTheirItemsThroughTheSpool(t *testing.T) {
 	for n := range items {
 		blocks = append(blocks, task.Group{Key: fmt.Sprint(n % 70), Items: []task.Item{{ID: fmt.Sprint(n), Order: int64(n)}}})
 	}
-	r := must(OpenForWriting(t.TempDir()))
+	r := testenv.Must(OpenForWriting(t.TempDir()))
 	defer r.Close()
-	must(0, setItems(r, blocks...))
+	testenv.Must(0, setItems(r, blocks...))
 	reply := func(n, variant int) Reply {
 		return Reply{
 			Pos: records.Pos{File: fmt.Sprint(n % 3), Line: n}, Item: fmt.Sprint(n), Variant: variant, CutOff: n%2 == 0, Choice: "A",
 			Text: new(strings.Repeat(fmt.Sprint(n, variant), 200)), LogProbs: [2]*float64{nil, new(-float64(n) / 7)},
 		}
 	}
-	must(0, r.Import("h", func(im *Importer) (json.RawMessage, error) {
+	testenv.Must(0, r.Import("h", func(im *Importer) (json.RawMessage, error) {
 		for _, n := range rand.Perm(2*items + 2) {
-			if kept := must(im.Add(reply(n/2, n%2))); kept != (n/2 < items) {
+			if kept := testenv.Must(im.Add(reply(n/2, n%2))); kept != (n/2 < items) {
 				t.Errorf("reply %d: kept is %v", n/2, kept)
 			}
 		}
@@ -72,12 +73,12 @@ func TestShuffledRepliesMeetTheirItemsThroughTheSpool(t *testing.T) {
 		})
 		return json.RawMessage("{}"), err
 	}))
-	for entry, err := range r.Entries(must(r.Harnesses())) {
-		if answer := must(entry, err).Answers[0]; len(answer) != 1 || answer[0].Pick != int(entry.Order) {
+	for entry, err := range r.Entries(testenv.Must(r.Harnesses())) {
+		if answer := testenv.Must(entry, err).Answers[0]; len(answer) != 1 || answer[0].Pick != int(entry.Order) {
 			t.Fatalf("item %s has %+v", entry.ID, answer)
 		}
 	}
-	if files := must(os.ReadDir(r.Dir)); len(files) != 2 {
+	if files := testenv.Must(os.ReadDir(r.Dir)); len(files) != 2 {
 		t.Errorf("the folder holds %v", files)
 	}
 }

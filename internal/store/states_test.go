@@ -7,16 +7,17 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func runOfThreeLayers(t *testing.T, batches ...Batch) *Writer {
 	t.Helper()
-	r := must(OpenForWriting(t.TempDir()))
+	r := testenv.Must(OpenForWriting(t.TempDir()))
 	t.Cleanup(func() { _ = r.release() })
-	must(0, setItems(r, block("x", 0)))
-	must(0, r.SetModel(Model{Info: infer.Info{Layers: 3, Width: 1}}))
+	testenv.Must(0, setItems(r, block("x", 0)))
+	testenv.Must(0, r.SetModel(Model{Info: infer.Info{Layers: 3, Width: 1}}))
 	for _, batch := range batches {
-		must(0, r.Save(batch))
+		testenv.Must(0, r.Save(batch))
 	}
 	return r
 }
@@ -42,25 +43,25 @@ func TestCopyAddsWhatIsLackingAndKeepsTheRest(t *testing.T) {
 	from := runOfThreeLayers(t, captured(SiteLast, "c", 30, 0, 1, 2), captured(SiteLast, "b", 40, 0, 1, 2), captured(SiteLast, "a", 50, 2),
 		captured(SiteCandidates, "cut", 60, 2), anchored("c", "cut"))
 	for range 2 {
-		must(0, into.CopyResults(from.Reader))
+		testenv.Must(0, into.CopyResults(from.Reader))
 	}
-	r := must(Open(into.Dir))
+	r := testenv.Must(Open(into.Dir))
 	defer r.Close()
-	rows := must(r.Rows([]string{keyOf("a"), keyOf("b"), keyOf("c")}))
-	candidate := must(r.StatesAt(Candidate(1), nil))
-	got := fmt.Sprint(must(r.Read(1, rows)), must(r.Read(2, rows)), must(candidate.Read(2, must(candidate.Rows([]string{keyOf("c")})))),
-		must(r.Sites()), r.Manifest().States, must(r.Exchanges([]string{keyOf("c")}))[keyOf("c")].Result.Error == nil)
+	rows := testenv.Must(r.Rows([]string{keyOf("a"), keyOf("b"), keyOf("c")}))
+	candidate := testenv.Must(r.StatesAt(Candidate(1), nil))
+	got := fmt.Sprint(testenv.Must(r.Read(1, rows)), testenv.Must(r.Read(2, rows)), testenv.Must(candidate.Read(2, testenv.Must(candidate.Rows([]string{keyOf("c")})))),
+		testenv.Must(r.Sites()), r.Manifest().States, testenv.Must(r.Exchanges([]string{keyOf("c")}))[keyOf("c")].Result.Error == nil)
 	if want := "[11 21 31] [12 42 32] [62] [last candidate1] 2 true"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	_, err := candidate.Read(0, must(candidate.Rows([]string{keyOf("c")})))
-	wantBadInput(t, err, "lacks layer 0")
+	_, err := candidate.Read(0, testenv.Must(candidate.Rows([]string{keyOf("c")})))
+	testenv.WantBadInput(t, err, "lacks layer 0")
 }
 
 func TestItemsThatDisagreeOnACandidateGetNone(t *testing.T) {
 	r := runOfThreeLayers(t, captured(SiteCandidates, "x", 0, 0), captured(SiteCandidates, "y", 0, 0),
 		anchored("p", "x"), anchored("p", "y"), anchored("p", "y"), anchored("q", "x"), anchored("q", "x"))
-	if rows := must(must(r.StatesAt(Candidate(1), nil)).Rows([]string{keyOf("p"), keyOf("q")})); rows[0] != task.None || rows[1] == task.None {
+	if rows := testenv.Must(testenv.Must(r.StatesAt(Candidate(1), nil)).Rows([]string{keyOf("p"), keyOf("q")})); rows[0] != task.None || rows[1] == task.None {
 		t.Errorf("the rows are %v", rows)
 	}
 }

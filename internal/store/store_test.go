@@ -10,14 +10,8 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func block(key string, places ...int64) task.Group {
 	group := task.Group{Key: key, Cluster: key, Weight: 1}
@@ -41,11 +35,11 @@ func setItems(r *Writer, blocks ...task.Group) error {
 // folder's name needs escaping in an address.
 func newRun(t *testing.T) *Writer {
 	t.Helper()
-	r := must(OpenForWriting(filepath.Join(t.TempDir(), "a run #1 100%")))
+	r := testenv.Must(OpenForWriting(filepath.Join(t.TempDir(), "a run #1 100%")))
 	t.Cleanup(func() { _ = r.release() })
-	must(0, setItems(r, block("x", 0), block("y", 1, 3), block("x", 2, 4)))
-	must(0, r.SetModel(Model{Info: infer.Info{Layers: 1, Width: 2}}))
-	must(0, saveState(r, "first", 1))
+	testenv.Must(0, setItems(r, block("x", 0), block("y", 1, 3), block("x", 2, 4)))
+	testenv.Must(0, r.SetModel(Model{Info: infer.Info{Layers: 1, Width: 2}}))
+	testenv.Must(0, saveState(r, "first", 1))
 	return r
 }
 
@@ -56,25 +50,18 @@ func saveState(r *Writer, prompt string, value float32) error {
 	})
 }
 
-func wantBadInput(t *testing.T, err error, words string) {
-	t.Helper()
-	if !usererr.Is(err) || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %v, want bad input that says %q", err, words)
-	}
-}
-
-func TestPiecesJoinAndItemsKeepTheDatasOrder(t *testing.T) {
-	reader := must(Open(newRun(t).Dir))
+func TestBlocksJoinAndItemsKeepTheDatasOrder(t *testing.T) {
+	reader := testenv.Must(Open(newRun(t).Dir))
 	defer reader.Close()
 	var byGroup, byPlace string
 	for group, err := range reader.Groups(nil) {
-		byGroup += " " + must(group, err).Key + ":"
+		byGroup += " " + testenv.Must(group, err).Key + ":"
 		for _, item := range group.Items {
 			byGroup += item.ID
 		}
 	}
 	for entry, err := range reader.Entries(nil) {
-		byPlace += must(entry, err).ID
+		byPlace += testenv.Must(entry, err).ID
 	}
 	if byGroup != " x:ace y:bd" || byPlace != "abcde" {
 		t.Errorf("got %q and %q", byGroup, byPlace)
@@ -82,55 +69,55 @@ func TestPiecesJoinAndItemsKeepTheDatasOrder(t *testing.T) {
 }
 
 func TestRepeatedItemIsRefused(t *testing.T) {
-	r := must(OpenForWriting(t.TempDir()))
+	r := testenv.Must(OpenForWriting(t.TempDir()))
 	defer r.Close()
 	twice := block("y", 1)
 	twice.Items[0].ID = "a"
-	wantBadInput(t, setItems(r, block("x", 0), twice), "item a twice")
+	testenv.WantBadInput(t, setItems(r, block("x", 0), twice), "item a twice")
 }
 
 func TestSecondWriterIsRefused(t *testing.T) {
 	_, err := OpenForWriting(newRun(t).Dir)
-	wantBadInput(t, err, "another fairprobe")
+	testenv.WantBadInput(t, err, "another fairprobe")
 }
 
 func TestRowsThatACrashLeftAreOverwritten(t *testing.T) {
 	r := newRun(t)
-	must(0, os.WriteFile(r.layerFile(stateGroup{}, 0), append(must(os.ReadFile(r.layerFile(stateGroup{}, 0))), 1, 2, 3), 0o600))
-	must(0, saveState(r, "second", 2))
-	rows := must(r.Rows([]string{new(Keys).Result(infer.Request{Prompt: "second"}), "absent", new(Keys).Result(infer.Request{Prompt: "first"})}))
+	testenv.Must(0, os.WriteFile(r.layerFile(stateGroup{}, 0), append(testenv.Must(os.ReadFile(r.layerFile(stateGroup{}, 0))), 1, 2, 3), 0o600))
+	testenv.Must(0, saveState(r, "second", 2))
+	rows := testenv.Must(r.Rows([]string{new(Keys).Result(infer.Request{Prompt: "second"}), "absent", new(Keys).Result(infer.Request{Prompt: "first"})}))
 	if !slices.Equal(rows, []int{1, task.None, 0}) {
 		t.Fatalf("the rows are %v", rows)
 	}
-	if got := must(r.Read(0, []int{1, 0})); !slices.Equal(got, []float32{2, -2, 1, -1}) {
+	if got := testenv.Must(r.Read(0, []int{1, 0})); !slices.Equal(got, []float32{2, -2, 1, -1}) {
 		t.Errorf("read %v", got)
 	}
 }
 
 func TestLostStatesAreNeverReadAsZeros(t *testing.T) {
 	r := newRun(t)
-	must(0, os.Truncate(r.layerFile(stateGroup{}, 0), 4))
+	testenv.Must(0, os.Truncate(r.layerFile(stateGroup{}, 0), 4))
 	_, err := r.Read(0, []int{0})
-	wantBadInput(t, err, "layer-000.f32 is damaged")
-	wantBadInput(t, saveState(r, "second", 2), "layer-000.f32 is damaged")
+	testenv.WantBadInput(t, err, "layer-000.f32 is damaged")
+	testenv.WantBadInput(t, saveState(r, "second", 2), "layer-000.f32 is damaged")
 }
 
 func TestWhatIsNoRunOfOursIsRefusedAndKept(t *testing.T) {
 	newer := newRun(t)
-	must(newer.db.Exec("PRAGMA user_version = 99"))
-	must(0, newer.Close())
+	testenv.Must(newer.db.Exec("PRAGMA user_version = 99"))
+	testenv.Must(0, newer.Close())
 	junk := t.TempDir()
-	must(0, os.WriteFile(filepath.Join(junk, databaseFile), []byte(strings.Repeat("junk", 100)), 0o600))
+	testenv.Must(0, os.WriteFile(filepath.Join(junk, databaseFile), []byte(strings.Repeat("junk", 100)), 0o600))
 
 	for dir, want := range map[string]string{newer.Dir: "format 99", junk: "cannot read run.db"} {
 		_, err := Open(dir)
-		wantBadInput(t, err, want)
+		testenv.WantBadInput(t, err, want)
 		_, err = OpenForWriting(dir)
-		wantBadInput(t, err, want)
-		must(os.Stat(filepath.Join(dir, databaseFile)))
+		testenv.WantBadInput(t, err, want)
+		testenv.Must(os.Stat(filepath.Join(dir, databaseFile)))
 	}
 	_, err := Open(t.TempDir())
-	wantBadInput(t, err, "not a run folder")
+	testenv.WantBadInput(t, err, "not a run folder")
 }
 
 // Stored runs hold these hashes, so a change here would keep them from resuming.
@@ -150,7 +137,7 @@ func TestHashesNeverChange(t *testing.T) {
 
 func TestReadOnlyRunIsNamed(t *testing.T) {
 	r := newRun(t)
-	must(r.db.Exec("PRAGMA query_only = true")) // permissions would not hold the superuser back
+	testenv.Must(r.db.Exec("PRAGMA query_only = true")) // permissions would not hold the superuser back
 	if _, err := r.AddHarness("letter", nil); !usererr.Is(err) || !strings.Contains(err.Error(), r.Dir+" is read-only") {
 		t.Errorf("got %v, want bad input that names the run", err)
 	}
