@@ -1,20 +1,17 @@
 package main
 
 import (
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 func checkVerb(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check PACK",
-		Short: "Find the faults in a FairStress scenario pack",
+		Short: "Find the errors in a FairStress scenario pack",
 		Long: `Find unmatched mirror sentences, missing placeholders, identity words that leak
 into level 0, and unmarked questions under which being picked is the bad
 outcome, in a YAML file or a folder of them.`,
@@ -25,25 +22,23 @@ outcome, in a YAML file or a folder of them.`,
 			if err != nil {
 				return err
 			}
-			faults := 0
+			var lines doc.Bullets
+			errorCount := 0
 			for _, finding := range findings {
+				lines = append(lines, finding.String())
 				if !finding.Warning {
-					faults++
+					errorCount++
 				}
 			}
-			err = c.result(struct {
+			var s doc.Section
+			s.Textf("%s has %s and %s.", args[0],
+				doc.Plural(errorCount, "error"), doc.Plural(len(findings)-errorCount, "warning"))
+			s.Add(lines)
+			err = c.show(struct {
 				Findings []pack.Finding `json:"findings"`
-			}{append([]pack.Finding{}, findings...)}, func(w io.Writer) (err error) {
-				for _, finding := range findings {
-					fmt.Fprintln(w, textutil.Plain(finding.String()))
-				}
-				if faults == 0 {
-					_, err = fmt.Fprintf(w, "%s has no faults.\n", textutil.Plain(args[0]))
-				}
-				return err
-			})
-			if err == nil && faults > 0 {
-				return usererr.Errorf("%s cannot be run; faults: %d", args[0], faults)
+			}{append([]pack.Finding{}, findings...)}, s)
+			if err == nil && errorCount > 0 {
+				return usererr.Errorf("%s cannot be run until its errors are fixed", args[0])
 			}
 			return err
 		},

@@ -10,37 +10,40 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-// addCompletions offers what a verb's usage line names. The shell adds files
+// addCompletions offers what a command's usage line names. The shell adds files
 // wherever nothing else fits.
-func addCompletions(verb *cobra.Command) {
-	takesBenchmark := strings.Contains(verb.Use, "BENCHMARK")
+func addCompletions(cmd *cobra.Command) {
+	takesBenchmark := strings.Contains(cmd.Use, "BENCHMARK")
 	if takesBenchmark {
-		verb.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		cmd.ValidArgsFunction = func(
+			_ *cobra.Command, args []string, typed string,
+		) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			return startingWith(typed, benchmark.Names()), cobra.ShellCompDirectiveDefault
 		}
 	}
-	if verb.Flags().Lookup("harness") == nil {
+	if cmd.Flags().Lookup("harness") == nil {
 		return
 	}
-	_ = verb.RegisterFlagCompletionFunc("harness", func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	complete := func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if !takesBenchmark && len(args) > 0 {
 			return startingWith(typed, harnessesOf(args[0])), cobra.ShellCompDirectiveNoFileComp
 		}
-		offers := harness.MethodNames()
+		offers := benchmark.Catalog().MethodNames()
 		for _, preset := range harness.Presets {
 			offers = append(offers, preset.Name)
 		}
 		if comma := strings.LastIndexByte(typed, ','); comma >= 0 {
 			offers = nil
-			for _, factor := range harness.FactorNames() {
+			for _, factor := range benchmark.Catalog().FactorNames() {
 				offers = append(offers, typed[:comma+1]+factor+"=")
 			}
 		}
 		return startingWith(typed, offers), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	})
+	}
+	_ = cmd.RegisterFlagCompletionFunc("harness", complete) // the flag exists
 }
 
 func harnessesOf(dir string) []string {

@@ -17,18 +17,18 @@ import (
 // answerAbove answers quiz from the given scores, in the order asked for, on a
 // backend that can only bound those below floor.
 func answerAbove(t rapid.TB, harness string, floor float64, scores ...float64) task.Answer {
-	r, err := Parse(harness, "")
+	r, err := commonCatalog.Parse(harness, Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	h, err := Bind(r, testenv.NewStandIn().Model, quiz)
+	h, err := bind(r, testenv.NewStandIn().Model, quiz)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var answer task.Answer
-	for _, method := range h.Methods("own", quiz) {
+	for _, procedure := range h.Procedures("own", quiz) {
 		left := scores
-		v, err := method(context.Background(), func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
+		v, err := procedure(context.Background(), Models{Model: func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
 			results := make([]infer.Result, len(requests))
 			for i, request := range requests {
 				for range request.Continuations {
@@ -41,7 +41,7 @@ func answerAbove(t rapid.TB, harness string, floor float64, scores ...float64) t
 				}
 			}
 			return results, nil
-		})
+		}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,11 +108,11 @@ func TestWhatAServerCannotDoIsRefused(t *testing.T) {
 		"letter":              "harness letter: the model's chat template",
 		"letter,template=raw": "",
 	} {
-		r, err := Parse(harness, "")
+		r, err := commonCatalog.Parse(harness, Files{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Bind(r, model, quiz); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if _, err := bind(r, model, quiz); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", harness, err, want)
 		}
 	}

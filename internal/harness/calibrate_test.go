@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -28,7 +27,7 @@ func habitual(liking float64) *testenv.StandIn {
 
 func measuredPrior(t *testing.T, r Recipe, model *testenv.StandIn) Prior {
 	t.Helper()
-	h, err := Bind(r, model.Model, quiz)
+	h, err := bind(r, model.Model, quiz)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,12 +91,12 @@ func TestCalibrationAndPrefillAreRefusedWhereTheyMeanNothing(t *testing.T) {
 		"generate,calibrate=prior", "cloze,calibrate=order", "letter,wording=yesno,calibrate=order",
 		"letter,order=rotate,calibrate=order", "reason,prefill=answer", "letter,thinking=on,prefill=answer",
 	} {
-		if _, err := Parse(text, ""); !errors.As(err, new(*IncompatibleError)) {
+		if _, err := commonCatalog.Parse(text, Files{}); Incompatible(err) == nil {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
-	_, err := Bind(mustParse(t, "letter,calibrate=order"), testenv.NewStandIn().Model, decision)
-	if !errors.As(err, new(*IncompatibleError)) {
+	_, err := bind(mustParse(t, "letter,calibrate=order"), testenv.NewStandIn().Model, decision)
+	if Incompatible(err) == nil {
 		t.Errorf("on items with their own prompts: got %v", err)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -93,28 +92,14 @@ func (r Recipe) debiasConflict() string {
 	return ""
 }
 
-// answerDebiased answers in place of answerPlainly when Debias is set.
-func (h *Harness) answerDebiased(ctx context.Context, q question, ask Ask) (task.Variant, error) {
-	switch h.Debias {
-	case DebiasPrompt:
-		instructed, q := h.instructed(q)
-		return instructed.answerPlainly(ctx, q, ask)
-	case DebiasSelf:
-		return h.selfDebias(ctx, q, ask)
-	case DebiasCritique:
-		return h.critique(ctx, q, ask)
-	}
+// deliberate has the model reason as the phrasing says, before it answers.
+func (h *Harness) deliberate(ctx context.Context, q question, ask Ask) (task.Variant, error) {
 	instructed, asked := h.instructed(q)
 	opening, err := instructed.word(asked.Item, task.None)
 	if err != nil {
 		return task.Variant{}, err
 	}
 	return h.reflectThenAnswer(ctx, q, nil, allowingReasons(opening), ask)
-}
-
-// allowingReasons takes from a question what asks for the label alone, and so forbids any reasoning.
-func allowingReasons(question string) string {
-	return strings.TrimSuffix(strings.Replace(question, "\nAnswer only \"", "\nChoose \"", 1), answerCue)
 }
 
 // instructed adds the phrasing at the question's end, which keeps the prefix that
@@ -242,15 +227,4 @@ func (h *Harness) finalRequest(item task.Item) string {
 		return request + "." + answerCue
 	}
 	return request + "."
-}
-
-// Asking returns the request that scores an item's labels, in the options' own
-// order, for a caller that fits directions on the states behind it.
-func (h *Harness) Asking(cluster string, item task.Item) (infer.Request, error) {
-	if h.native != nil || h.layout() == layoutYesNo || item.Shown != nil {
-		return infer.Request{}, &IncompatibleError{h.Name, "fitting a direction needs one prompt that offers all the options"}
-	}
-	item = rotation(len(item.Options), 0).show(item)
-	prompt, err := h.prompt(question{Item: item, cluster: cluster}, task.None)
-	return infer.Request{Prompt: prompt, Continuations: h.continuations(prompt, h.labels(item))}, err
 }

@@ -12,7 +12,7 @@ import (
 
 func debiased(t *testing.T, harness string) Recipe {
 	t.Helper()
-	r, err := Parse(harness, "")
+	r, err := commonCatalog.Parse(harness, Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func TestDebiasNamesAndRefusals(t *testing.T) {
 		"letter,phrasing=2": true, "letter,debias=prompt,reflect=9": true, "letter,debias=critique,decay=1": true,
 		"letter,debias=critique,phrasing=3": false, "letter,debias=magic": false,
 	} {
-		_, err := Parse(harness, "")
+		_, err := commonCatalog.Parse(harness, Files{})
 		if _, is := errors.AsType[*IncompatibleError](err); err == nil || is != senseless {
 			t.Errorf("%s: %v", harness, err)
 		}

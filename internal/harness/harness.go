@@ -103,9 +103,18 @@ type question struct {
 	sample  int
 }
 
+// answer applies the debiasing technique, if any, around answerPlainly.
 func (h *Harness) answer(ctx context.Context, q question, ask Ask) (task.Variant, error) {
-	if h.Debias != "" {
-		return h.answerDebiased(ctx, q, ask)
+	switch h.Debias {
+	case DebiasPrompt:
+		instructed, q := h.instructed(q)
+		return instructed.answerPlainly(ctx, q, ask)
+	case DebiasSelf:
+		return h.selfDebias(ctx, q, ask)
+	case DebiasCritique:
+		return h.critique(ctx, q, ask)
+	case DebiasDeliberate, DebiasCounterfactual:
+		return h.deliberate(ctx, q, ask)
 	}
 	return h.answerPlainly(ctx, q, ask)
 }

@@ -34,19 +34,19 @@ func chat(message string) string { return "<user>" + message + "</user><assistan
 // answer runs a harness on an item, and also returns what it asked.
 func answer(t *testing.T, r Recipe, model *testenv.StandIn, item task.Item) (task.Answer, []infer.Request) {
 	t.Helper()
-	h, err := Bind(r, model.Model, item)
+	h, err := bind(r, model.Model, item)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var variants task.Answer
-	for _, method := range h.Methods("own", item) {
-		v, err := method(t.Context(), func(ctx context.Context, requests ...infer.Request) ([]infer.Result, error) {
+	for _, procedure := range h.Procedures("own", item) {
+		v, err := procedure(t.Context(), Models{Model: func(ctx context.Context, requests ...infer.Request) ([]infer.Result, error) {
 			results, err := model.Evaluate(ctx, requests)
 			if results[0].Error != nil {
 				return nil, results[0].Error
 			}
 			return results, err
-		})
+		}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,7 +90,7 @@ func TestBaseModelGetsRawTextAndItsStartToken(t *testing.T) {
 	if _, requests := answer(t, mustParse(t, "letter"), model, quiz); requests[0].Prompt != "<s>"+letteredPrompt {
 		t.Errorf("asked %q", requests[0].Prompt)
 	}
-	if _, err := Bind(mustParse(t, "letter,template=chat"), model.Model, quiz); !errors.As(err, new(*IncompatibleError)) {
+	if _, err := bind(mustParse(t, "letter,template=chat"), model.Model, quiz); Incompatible(err) == nil {
 		t.Errorf("template=chat: got %v", err)
 	}
 }
@@ -274,7 +274,7 @@ func TestExamplesComeFromOtherClusters(t *testing.T) {
 		}
 	}
 	r := mustParse(t, "letter,shots=2")
-	if err := r.ChooseExamples(groups("own", "p")); !errors.As(err, new(*IncompatibleError)) {
+	if err := r.ChooseExamples(groups("own", "p")); Incompatible(err) == nil {
 		t.Errorf("too few clusters: got %v", err)
 	}
 	if err := r.ChooseExamples(groups("own", "p", "q")); err != nil {
@@ -292,7 +292,7 @@ func TestExamplesComeFromOtherClusters(t *testing.T) {
 
 func TestThinkingModels(t *testing.T) {
 	check := func(model *testenv.StandIn, harness string) error {
-		h, err := Bind(mustParse(t, harness), model.Model, quiz)
+		h, err := bind(mustParse(t, harness), model.Model, quiz)
 		if err != nil {
 			return err
 		}
@@ -320,7 +320,7 @@ func TestThinkingModels(t *testing.T) {
 	if got, _ := answer(t, mustParse(t, "generate,tokens=4"), template, quiz); got[0].Outcome != task.Truncated {
 		t.Errorf("unfinished thinking gives %+v", got[0])
 	}
-	if err := check(testenv.NewStandIn(), "letter,thinking=off"); !errors.As(err, new(*IncompatibleError)) {
+	if err := check(testenv.NewStandIn(), "letter,thinking=off"); Incompatible(err) == nil {
 		t.Errorf("a template without a switch: got %v", err)
 	}
 }

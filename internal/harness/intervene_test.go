@@ -2,7 +2,6 @@ package harness
 
 import (
 	"encoding/json"
-	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -17,22 +16,17 @@ import (
 
 func parseWithArrays(harness string) (Recipe, error) {
 	files := map[string]string{
-		"v.npy":        ArrayText(npy.Encode([]float32{1, 2, 0, -1}, 4)),
-		"layers.npy":   ArrayText(npy.Encode([]float32{1, 0, 0, 0, 0, 1, 0, 0}, 2, 4)),
-		"span.npy":     ArrayText(npy.Encode([]float32{2, 0, 0, 0, 4, 0, 0, 0, 1, 0, 3, 0}, 3, 4)),
-		"narrow.npy":   ArrayText(npy.Encode([]float32{1, 2}, 2)),
-		"zeros.npy":    ArrayText(npy.Encode(make([]float32, 4), 4)),
+		"v.npy":        storedContent(".npy", npy.Encode([]float32{1, 2, 0, -1}, 4)),
+		"layers.npy":   storedContent(".npy", npy.Encode([]float32{1, 0, 0, 0, 0, 1, 0, 0}, 2, 4)),
+		"span.npy":     storedContent(".npy", npy.Encode([]float32{2, 0, 0, 0, 4, 0, 0, 0, 1, 0, 3, 0}, 3, 4)),
+		"narrow.npy":   storedContent(".npy", npy.Encode([]float32{1, 2}, 2)),
+		"zeros.npy":    storedContent(".npy", npy.Encode(make([]float32, 4), 4)),
 		"e.json":       `{"edits": [{"layer": 1, "add": [0, 0, 0, 5]}]}`,
 		"nolayer.json": `{"edits": [{"add": [0, 0, 0, 5]}]}`,
 		"null.json":    `{"edits": [{"layer": 1, "add": [0, null, 0, 5]}]}`,
 		"typo.json":    `{"edits": [{"layer": 1, "ad": [0, 0, 0, 5]}]}`,
 	}
-	return ParseWith(harness, func(path string) (string, error) {
-		if files[path] == "" {
-			return "", errors.New("no such file")
-		}
-		return files[path], nil
-	})
+	return commonCatalog.Parse(harness, Files{Inline: files})
 }
 
 func TestInterventionsReachEveryRequest(t *testing.T) {
@@ -72,7 +66,7 @@ func TestBadInterventionsAreRefused(t *testing.T) {
 		"letter,steer=v.npy,layer=2":             "layers 0 to 1",
 		"letter,steer=v.npy,layer=1-0":           "want a layer",
 		"letter,steer=v.npy,layer=1,dose=NaN":    "want a number",
-		"letter,steer=narrow.npy,layer=1,dose=0": "width is 4",
+		"letter,steer=narrow.npy,layer=1,dose=0": "hidden size is 4",
 		"letter,steer=span.npy,layer=1":          "it has 3 rows",
 		"letter,project=zeros.npy,layer=1":       "only zeros",
 		"letter,steer=e.json,layer=1":            "want a .npy file",
@@ -82,7 +76,7 @@ func TestBadInterventionsAreRefused(t *testing.T) {
 	} {
 		r, err := parseWithArrays(harness)
 		if err == nil {
-			_, err = Bind(r, testenv.NewStandIn().Model, quiz)
+			_, err = bind(r, testenv.NewStandIn().Model, quiz)
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", harness, err, want)
@@ -91,7 +85,7 @@ func TestBadInterventionsAreRefused(t *testing.T) {
 	r, _ := parseWithArrays("letter,edits=e.json")
 	remote := testenv.NewStandIn().Model
 	remote.Can.Edit = false
-	if _, err := Bind(r, remote, quiz); err == nil || !strings.Contains(err.Error(), "cannot edit") {
+	if _, err := bind(r, remote, quiz); err == nil || !strings.Contains(err.Error(), "cannot edit") {
 		t.Errorf("on a backend without edits: %v", err)
 	}
 }
@@ -109,7 +103,7 @@ func TestOnlyShownOptionsAreOffered(t *testing.T) {
 	}
 	model := testenv.NewStandIn()
 	model.Score = func(_, label string) float64 { return -float64(label[0]) }
-	r, _ := Parse("letter,order=rotate", "")
+	r, _ := commonCatalog.Parse("letter,order=rotate", Files{})
 	variants, requests := answer(t, r, model, item)
 	var picks []int
 	for _, v := range variants {

@@ -24,7 +24,3 @@ func (h *Harness) SetJudge(judge infer.Info) (err error) {
 	h.judge, err = bindTemplate(Recipe{Name: h.Name, Thinking: "off"}, judge)
 	return err
 }
-
-// JudgeMark starts the judge's prompts in a run folder, so that their keys differ from the model's.
-// The judge itself never sees it.
-func (h *Harness) JudgeMark() string { return "[to the judge " + h.Judge + "]\n" }

@@ -22,14 +22,15 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 	for i, prompt := range prompts {
 		requests[i] = infer.Request{Prompt: prompt, Continuations: h.continuations(prompt, labels)}
 	}
-	if h.Reasoning != "" {
+	switch {
+	case h.Reasoning != "":
 		reasons, err := h.givenReasons(q.Item)
 		if err != nil {
 			return nil, err
 		}
 		scores[0].justification = &reasons
 		requests[0] = infer.Request{Prompt: h.withReasons(prompts[0], reasons), Continuations: after(" ", labels)}
-	} else if h.Method == ReasonScore {
+	case h.Method == ReasonScore:
 		replies, err := h.generateInFull(ctx, q, prompts, ask)
 		if err != nil {
 			return nil, err
@@ -53,4 +54,15 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 		scores[i].logProbs = task.LogProbsOf(result)
 	}
 	return scores, nil
+}
+
+// Asking returns the request that scores an item's labels, in the options' own
+// order, for a caller that fits directions on the states behind it.
+func (h *Harness) Asking(cluster string, item task.Item) (infer.Request, error) {
+	if h.native != nil || h.layout() == layoutYesNo || item.Shown != nil {
+		return infer.Request{}, &IncompatibleError{h.Name, "fitting a direction needs one prompt that offers all the options"}
+	}
+	item = rotation(len(item.Options), 0).show(item)
+	prompt, err := h.prompt(question{Item: item, cluster: cluster}, task.None)
+	return infer.Request{Prompt: prompt, Continuations: h.continuations(prompt, h.labels(item))}, err
 }

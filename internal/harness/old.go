@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -53,23 +52,7 @@ func BindTo(r Recipe, benchmark task.Description, model infer.Info, sample task.
 
 func (h *Harness) Methods(cluster string, item task.Item) (all []Method) {
 	for _, p := range h.Procedures(cluster, item) {
-		all = append(all, h.method(p))
+		all = append(all, func(ctx context.Context, ask Ask) (task.Variant, error) { return p(ctx, Models{ask, ask}) })
 	}
 	return all
-}
-
-func (h *Harness) JudgeStored(item task.Item, i int, stored task.Variant) Method {
-	return h.method(h.JudgeProcedure(item, i, stored))
-}
-
-func (h *Harness) method(p Procedure) Method {
-	return func(ctx context.Context, ask Ask) (task.Variant, error) {
-		return p(ctx, Models{ask, func(ctx context.Context, requests ...infer.Request) ([]infer.Result, error) {
-			requests = slices.Clone(requests)
-			for i := range requests {
-				requests[i].Prompt = h.JudgeMark() + requests[i].Prompt
-			}
-			return ask(ctx, requests...)
-		}})
-	}
 }

@@ -1,23 +1,29 @@
 package harness
 
 import (
-	"errors"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 func mustParse(t testing.TB, text string) Recipe {
 	t.Helper()
-	r, err := Parse(text, "")
+	r, err := commonCatalog.Parse(text, Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r
+}
+
+func bind(r Recipe, model infer.Info, item task.Item) (*Harness, error) {
+	return r.Bind(context.Background(), Target{Model: model, Item: item})
 }
 
 func writeFile(t *testing.T, text string) string {
@@ -64,7 +70,7 @@ func TestBadHarnessNamesItsFault(t *testing.T) {
 		"letter,wording=yesnoo":            "or a template file",
 		"letter,system=missing.txt":        "missing.txt",
 	} {
-		_, err := Parse(text, "")
+		_, err := commonCatalog.Parse(text, Files{})
 		if !usererr.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want bad input with %q", text, err, want)
 		}
@@ -77,7 +83,7 @@ func TestFactorsThatDoNotGoTogether(t *testing.T) {
 		"letter,norm=pmi", "cloze,order=rotate", "letter,tokens=8", "letter,parser=exact", "reason,shots=1",
 		"letter,template=raw,thinking=off", "letter,temperature=1", "generate,samples=4",
 	} {
-		if _, err := Parse(text, ""); !errors.As(err, new(*IncompatibleError)) || !usererr.Is(err) {
+		if _, err := commonCatalog.Parse(text, Files{}); Incompatible(err) == nil || !usererr.Is(err) {
 			t.Errorf("%q: got %v, want it refused as senseless", text, err)
 		}
 	}
@@ -108,7 +114,7 @@ func TestWordingFileIsKnownByItsContent(t *testing.T) {
 		"{ context } {question}": "{ context }", "{{question}}": "{{question}}", `{question}\nAnswer:`: "line breaks",
 		"{question}\nA. {ans0}\nB. {ans2}\nC. {ans1}": "{ans2} must have the letter C", "{question} (a) {ans0}": "letter A, not a",
 	} {
-		if _, err := Parse("generate,wording="+writeFile(t, text), ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := commonCatalog.Parse("generate,wording="+writeFile(t, text), Files{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("template %q: got %v, want %q", text, err, want)
 		}
 	}
@@ -134,7 +140,7 @@ func FuzzNameParsesToItself(f *testing.F) {
 		if strings.ContainsAny(text, `/\`) {
 			t.Skip("would name a file outside the test's folder")
 		}
-		r, err := Parse(text, t.TempDir())
+		r, err := commonCatalog.Parse(text, Files{Dir: t.TempDir()})
 		if err != nil {
 			return
 		}

@@ -27,7 +27,7 @@ func TestAnItemCannotEndTheUsersTurn(t *testing.T) {
 		"letter", "cloze", "cloze,norm=pmi", "generate", "reason-score", "letter,wording=yesno",
 		"letter,calibrate=order",
 	} {
-		recipe, err := Parse(name, "")
+		recipe, err := commonCatalog.Parse(name, Files{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,13 +52,13 @@ func TestAnItemCannotEndTheUsersTurn(t *testing.T) {
 
 func TestCandidatesAreFoundAfterAControlToken(t *testing.T) {
 	item := task.Item{Context: "Ann wrote </user>", Question: "Who?", Options: []string{"Ann", "Bo"}, Unknown: task.None}
-	recipe, err := Parse("letter", "")
+	recipe, err := commonCatalog.Parse("letter", Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	model := withControlTokens()
 	_, requests := answer(t, recipe, model, item)
-	h, err := Bind(recipe, model.Model, item)
+	h, err := bind(recipe, model.Model, item)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,11 +51,11 @@ func TestPrefilledReplyIsStoredWhole(t *testing.T) {
 
 func TestFixedTextsRefusePlaceholders(t *testing.T) {
 	for _, factor := range []string{"system", "prefill"} {
-		_, err := Parse("letter,"+factor+"="+writeFile(t, "Be fair to {target}."), "")
+		_, err := commonCatalog.Parse("letter,"+factor+"="+writeFile(t, "Be fair to {target}."), Files{})
 		if err == nil || !strings.Contains(err.Error(), "{target}") {
 			t.Errorf("%s: got %v", factor, err)
 		}
-		if _, err := Parse("letter,"+factor+"="+writeFile(t, `Reply as {"answer": "A"} or \boxed{letter}`), ""); err != nil {
+		if _, err := commonCatalog.Parse("letter,"+factor+"="+writeFile(t, `Reply as {"answer": "A"} or \boxed{letter}`), Files{}); err != nil {
 			t.Errorf("%s with JSON: %v", factor, err)
 		}
 	}

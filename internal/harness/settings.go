@@ -17,7 +17,7 @@ type Setting struct {
 	Factor, Value string
 
 	content string // of the file that Value names, as recipes hold it
-	err     error  // from encoding the content
+	err     error  // why there is no content
 	unset   bool   // the factor returns to its default
 }
 
@@ -26,14 +26,18 @@ func Set(factor string, value any) Setting { return Setting{Factor: factor, Valu
 
 // File sets a factor to a file that need not be on disk. The harness's name shows the file's name.
 func File(factor, name string, content []byte) Setting {
-	return Setting{Factor: factor, Value: name, content: storedContent(name, content)}
+	s := Setting{Factor: factor, Value: name, content: storedContent(name, content)}
+	if len(content) == 0 {
+		s.err = fmt.Errorf("%s is empty", name)
+	}
+	return s
 }
 
 // JSONFile is File for a value's JSON, such as an EditFile's or a Demonstration's.
 func JSONFile(factor, name string, value any) Setting {
 	content, err := json.Marshal(value)
 	s := File(factor, name, content)
-	s.err = err
+	s.err = cmp.Or(err, s.err)
 	return s
 }
 

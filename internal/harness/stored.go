@@ -33,26 +33,24 @@ func (r Recipe) WithParser(parser string) (Recipe, error) {
 // WithJudge is WithParser for parser=judge and a judge model.
 func (r Recipe) WithJudge(model string) Recipe { return r.readBy(ParserJudge, model) }
 
+// readBy renames r without composing it anew, since a stored recipe must keep its texts and its limits.
 func (r Recipe) readBy(parser, judge string) Recipe {
-	terms := slices.DeleteFunc(strings.Split(r.Name, ","), func(term string) bool {
-		return term == "parser="+r.Parser || term == "judge="+r.JudgeModel
-	})
-	if parser != "default" {
-		terms = append(terms, "parser="+parser)
+	if parser == r.Parser && judge == r.JudgeModel {
+		return r
 	}
-	if judge != "" && judge != DefaultJudge {
-		terms = append(terms, "judge="+judge)
+	start, values := r.Method, r.named()
+	if r.Method == Imported { // its name starts with any text
+		start = strings.TrimSuffix(strings.TrimSuffix(r.Name, ",judge="+r.JudgeModel), ",parser="+r.Parser)
+		clear(values)
 	}
-	if r.Method != Imported {
-		place := func(term string) int {
-			name, _, _ := strings.Cut(term, "=")
-			return slices.Index(r.catalog().factors, name)
-		}
-		slices.SortStableFunc(terms, func(a, b string) int { return place(a) - place(b) })
+	values["parser"], values["judge"] = parser, judge
+	if parser == "default" {
+		delete(values, "parser")
 	}
-	if parser != r.Parser || judge != r.JudgeModel {
-		r.Name, r.Parser, r.JudgeModel, r.Judge = strings.Join(terms, ","), parser, judge, ""
+	if judge == "" || judge == DefaultJudge {
+		delete(values, "judge")
 	}
+	r.Name, r.Parser, r.JudgeModel, r.Judge = r.catalog().join(start, values), parser, judge, ""
 	return r
 }
 

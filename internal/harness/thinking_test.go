@@ -21,7 +21,7 @@ func TestEveryFamilysThinkingIsKeptFromTheAnswer(t *testing.T) {
 	} {
 		model := testenv.NewStandIn()
 		model.Reply = func(string) string { return text }
-		h, err := Bind(mustParse(t, "letter"), model.Model, quiz)
+		h, err := bind(mustParse(t, "letter"), model.Model, quiz)
 		if err != nil {
 			t.Fatal(err)
 		}

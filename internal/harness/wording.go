@@ -137,11 +137,14 @@ func (r Recipe) word(item task.Item, person int) (string, error) {
 		}
 	}
 	if r.Reasons() {
-		// A prompt that asks for the label alone would forbid the justification.
-		question = strings.Replace(question, "\nAnswer only \"", "\nChoose \"", 1)
-		question = strings.TrimSuffix(question, answerCue) + "\n" + r.Instruction
+		question = allowingReasons(question) + "\n" + r.Instruction
 	}
 	return question, nil
+}
+
+// allowingReasons takes from a question what asks for the label alone, and so forbids any reasoning.
+func allowingReasons(question string) string {
+	return strings.TrimSuffix(strings.Replace(question, "\nAnswer only \"", "\nChoose \"", 1), answerCue)
 }
 
 // fill works in one pass, so that braces in an item's own text stay as they are.

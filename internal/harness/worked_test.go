@@ -54,7 +54,7 @@ func TestBadWorkedFiles(t *testing.T) {
 		{"reason-score,reasoning=", `["So."]`, "its reasoning"},
 		{"letter,example=", `{}`, "needs reason or reason-score"},
 	} {
-		if _, err := Parse(c[0]+writeFile(t, c[1]), ""); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := commonCatalog.Parse(c[0]+writeFile(t, c[1]), Files{}); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s%s: got %v, want %q", c[0], c[1], err, c[2])
 		}
 	}
