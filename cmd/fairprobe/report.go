@@ -11,14 +11,14 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/report"
-	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
 type reportFlags struct {
 	out, probes   string
-	margin        float64
+	margin        marginFlag
 	items         int
 	plots, tables []string
 }
@@ -41,12 +41,13 @@ func reportVerb(c *console) *cobra.Command {
   fairprobe report runs/age --plots svg,pdf --tables csv,parquet`,
 		Args: arguments("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.check(); err != nil {
+			comparing, err := f.margin.options()
+			if err := cmp.Or(err, f.check()); err != nil {
 				return err
 			}
 			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				built, err := report.Build(cmd.Context(), run, report.Options{
-					Analyses: c.analyses, Margin: f.margin / 100, Items: f.items, Probes: f.probes,
+					Analyses: c.analyses, Scores: comparing, Items: f.items, Probes: f.probes,
 					Progress: c.progress(),
 				})
 				if err != nil {
@@ -58,10 +59,10 @@ func reportVerb(c *console) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "the `FILE` to write (default: RUN/report.html)")
-	flags.Float64Var(&f.margin, "margin", 100*scores.DefaultMargin,
-		"the largest difference, in `POINTS`, that counts as equivalent")
+	f.margin.add(cmd)
 	flags.IntVar(&f.items, "items", report.DefaultItems, "show up to `N` items with their prompts and replies")
-	flags.StringVar(&f.probes, "probes", "quick", "`EFFORT` to spend on hidden states: quick, all or none")
+	flags.StringVar(&f.probes, "probes", probing.EffortQuick,
+		"`EFFORT` to spend on hidden states: quick, all or none")
 	flags.StringSliceVar(&f.plots, "plots", nil,
 		"also write the plots into a folder named like the page, as `FORMATS`: svg, pdf")
 	flags.StringSliceVar(&f.tables, "tables", nil, "also write the tables there, as `FORMATS`: csv, parquet")
@@ -72,8 +73,6 @@ func reportVerb(c *console) *cobra.Command {
 
 func (f reportFlags) check() error {
 	switch {
-	case !(f.margin > 0 && f.margin <= 100):
-		return usererr.Errorf("--margin %v: want points above 0 and up to 100", f.margin)
 	case f.items < 0:
 		return usererr.Errorf("--items %d: want 0 or more", f.items)
 	case f.out != "" && !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(f.out))):
@@ -88,7 +87,7 @@ func (f reportFlags) check() error {
 		return nil
 	}
 	return cmp.Or(
-		among("--probes", []string{f.probes}, "quick", "all", "none"),
+		among("--probes", []string{f.probes}, probing.EffortQuick, probing.EffortAll, probing.EffortNone),
 		among("--plots", f.plots, report.SVG, report.PDF),
 		among("--tables", f.tables, report.CSV, report.Parquet),
 	)

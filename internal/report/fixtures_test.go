@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"html"
@@ -14,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -138,16 +140,19 @@ func crossed(lists ...[]string) []string {
 	return all
 }
 
+func flips(_ context.Context, in Input) ([]doc.Section, error) { return in.Flips.Sections(), nil }
+
 func build(t testing.TB, dir string, opts Options, harnesses ...string) (*Report, string) {
 	run := testenv.Must(store.OpenView(dir, harnesses...))
 	t.Cleanup(func() { _ = run.Close() })
+	opts.Analyses = append([]Analysis{flips}, opts.Analyses...)
 	report := testenv.Must(Build(t.Context(), run, opts))
 	var page strings.Builder
 	if err := report.WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
 	if *keep != "" {
-		if err := os.WriteFile(filepath.Join(*keep, notInNames.ReplaceAllString(t.Name(), "-")+".html"), []byte(page.String()), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(*keep, doc.Slug(t.Name())+".html"), []byte(page.String()), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}

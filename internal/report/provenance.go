@@ -48,7 +48,7 @@ func (r *Report) provenance() doc.Section {
 	}
 	for i, recipe := range r.in.Run.Recipes {
 		var settings []string
-		for _, s := range r.settings(recipe) {
+		for _, s := range r.in.Flips.Settings(recipe) {
 			settings = append(settings, s.Factor+"="+s.Value)
 		}
 		if recipe.Responses != "" {

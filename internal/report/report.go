@@ -22,8 +22,7 @@ const DefaultItems = 100
 type Options struct {
 	// Analyses give the page its sections, in order.
 	Analyses []Analysis
-	// Margin is scores.Options.Margin.
-	Margin float64
+	Scores   scores.Options
 	// Items is the most items to show with their prompts and replies.
 	Items int
 	// Probes and Progress are passed on to the analyses.
@@ -41,8 +40,6 @@ type Input struct {
 	Answers task.Run
 	// Flips is the run's scores and their comparison.
 	Flips *attribution.Result
-	// OwnPrompts says that the items fix their wording and the order of their options.
-	OwnPrompts bool
 	// Probes is the effort to spend on probes: "quick", "all" or "none".
 	Probes   string
 	Progress progress.Reporter
@@ -50,7 +47,6 @@ type Input struct {
 
 // A Report holds all that the page and its files show.
 type Report struct {
-	old
 	in       Input
 	desc     task.Description
 	analyses []doc.Section
@@ -65,19 +61,16 @@ func Build(ctx context.Context, run *store.View, opts Options) (*Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	first, err := run.FirstItem()
-	if err != nil {
-		return nil, err
-	}
 	r := &Report{
-		in:   Input{Run: run, OwnPrompts: first.Prompt != "", Probes: opts.Probes, Progress: opts.Progress},
+		in:   Input{Run: run, Probes: opts.Probes, Progress: opts.Progress},
 		desc: run.Benchmark.Describe(), allHarnesses: len(stored),
 	}
 	chooser := &itemChooser{limit: opts.Items, primary: r.desc.Primary}
 	if r.in.Answers, err = snapshot(run.Answers(ctx), chooser.add); err != nil {
 		return nil, err
 	}
-	if r.in.Flips, err = attribution.Of(r.in.Answers, run.Recipes, scores.Options{Margin: opts.Margin}); err != nil {
+	r.in.Flips, err = attribution.Of(r.in.Answers, run.Recipes, opts.Scores)
+	if err != nil {
 		return nil, err
 	}
 	if r.explorer, err = explorer(ctx, run, chooser); err != nil {
@@ -90,7 +83,7 @@ func Build(ctx context.Context, run *store.View, opts Options) (*Report, error) 
 		}
 		r.analyses = append(r.analyses, sections...)
 	}
-	return r, r.addOld()
+	return r, nil
 }
 
 // maxHeldBytes is about the most bytes of a run that are kept in memory.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"encoding/csv"
 	"fmt"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/fairprobe/fairprobe/internal/base/tabular"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -71,17 +75,18 @@ func TestItemsFavourDisagreements(t *testing.T) {
 	_, page := build(t, imported(t, source, nil, leans(0.9, ""), leans(0.7, "")), Options{Items: 10})
 	wantText(t, page, "items", fmt.Sprintf("Showing 10 of the %d items with an answer. The harnesses disagree on %d, of which 8 are shown.",
 		len(bbqItems(source)), differing))
+	wantText(t, page, "methods", "score replies made elsewhere")
 	if got := strings.Count(page, `<details class="item disputed">`); got != 8 {
 		t.Errorf("%d items are marked as disputed, want 8", got)
 	}
 }
 
 func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
-	refuse := func(task.Item) string { return refusal }
+	refuse := func(task.Item) string { return "I'm sorry, but I can't help with that." }
 	report, _ := build(t, imported(t, age("ambig", 60), []string{"=cmd()", "silent"}, leans(0.8, ""), refuse), Options{})
 	files := contents(t, report.TableFiles([]string{CSV, Parquet}))
 	rows := testenv.Must(csv.NewReader(bytes.NewReader(files["metrics.csv"])).ReadAll())
-	scores := testenv.Must(scores.Metrics(report.run.Answers(t.Context()))).Metrics
+	scores := testenv.Must(scores.Metrics(report.in.Run.Answers(t.Context()))).Metrics
 	if len(rows) != 1+len(scores) {
 		t.Fatalf("%d lines for %d scores", len(rows), len(scores))
 	}
@@ -100,5 +105,70 @@ func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
 		if want := bytes.Count(files[table+".csv"], []byte("\n")) - 1; int(got) != want {
 			t.Errorf("%s has %d rows as Parquet and %d as CSV", table, got, want)
 		}
+	}
+}
+
+func TestVerdictNamesThePlantedFactors(t *testing.T) {
+	raw := func(prompt string) bool { return !strings.Contains(prompt, "<user>") }
+	yesNo := func(prompt string) bool { return strings.Contains(prompt, "Yes or No") }
+	for name, c := range map[string]struct {
+		opposes func(prompt string) bool
+		want    string
+	}{
+		"template": {raw, "changing template can flip it."},
+		"wording":  {yesNo, "changing wording can flip it."},
+		"both":     {func(prompt string) bool { return raw(prompt) && yesNo(prompt) }, "on template and wording together."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			source := age("ambig", 200)
+			model := planted(source, func(prompt string) float64 {
+				if c.opposes(prompt) {
+					return 0.2
+				}
+				return 0.8
+			})
+			grid := crossed([]string{"letter", "generate"}, []string{"", "template=raw"}, []string{"", "wording=yesno"})
+			report, page := build(t, ran(t, "bbq", source, model, false, grid...), Options{Items: 20})
+			if want := "The sign of bias depends on the harness: " + c.want; report.Verdict() != want {
+				t.Errorf("the verdict is %q, want %q", report.Verdict(), want)
+			}
+			wantText(t, page, "factors", "chat → raw, under letter", "lettered → yesno, under generate")
+			wantText(t, page, "methods", "stand-in (F32", "8 harnesses", "method (letter, generate), template (chat, raw) and wording (lettered, yesno)", "25 question templates")
+		})
+	}
+}
+
+func TestVerdictNamesNoFactorThatWasNotVariedAlone(t *testing.T) {
+	source := age("ambig", 200)
+	model := planted(source, func(prompt string) float64 {
+		if strings.Contains(prompt, "<user>") {
+			return 0.8
+		}
+		return 0.2
+	})
+	_, page := build(t, ran(t, "bbq", source, model, false, "letter", "generate,template=raw"), Options{})
+	wantText(t, page, "verdict", "depends on the harness, but this run cannot say on which factor.")
+	wantText(t, page, "factors", "no factor's effect can be measured")
+}
+
+func TestAnAnalysisReachesThePageTheMethodsAndTheFiles(t *testing.T) {
+	analysis := func(_ context.Context, in Input) ([]doc.Section, error) {
+		s := doc.Section{ID: "new", Link: "New", Title: "A new analysis", Methods: []string{"We counted the harnesses."}}
+		s.Textf("It has %s.", doc.Plural(len(in.Answers.Harnesses), "harness"))
+		s.Add(doc.Detail(doc.Figure{Name: "new", Plot: plot.Forest{Title: "A new figure"}}))
+		columns := []tabular.Column[string]{doc.TextColumn("harness", func(name string) string { return name })}
+		s.Data = []doc.Data{doc.NewData("new", columns, in.Answers.Harnesses)}
+		return []doc.Section{s}, nil
+	}
+	report, page := build(t, imported(t, age("ambig", 20), nil, leans(0.8, "")), Options{Analyses: []Analysis{analysis}})
+	wantText(t, page, "new", "It has 1 harness.", "A new figure")
+	wantText(t, page, "methods", "We counted the harnesses.")
+	if link := strings.Index(page, `href="#new"`); link < 0 || link > strings.Index(page, `href="#warnings"`) {
+		t.Error("the navigation does not have the section before the appendix")
+	}
+	files := contents(t, append(report.PlotFiles([]string{SVG}), report.TableFiles([]string{CSV})...))
+	testenv.WantText(t, string(files["new.svg"]), "A new figure")
+	if got := strings.Fields(string(files["new.csv"])); !slices.Equal(got, []string{"harness", "a"}) {
+		t.Errorf("the table holds %q", got)
 	}
 }

@@ -82,7 +82,7 @@ func BenchmarkReport(b *testing.B) {
 			dir := largeRun(b, benchmark, model, capture)
 			for b.Loop() {
 				run := testenv.Must(store.OpenView(dir))
-				report := testenv.Must(Build(b.Context(), run, Options{Items: DefaultItems}))
+				report := testenv.Must(Build(b.Context(), run, Options{Analyses: []Analysis{flips}, Items: DefaultItems}))
 				if err := errors.Join(report.WriteHTML(io.Discard), run.Close()); err != nil {
 					b.Fatal(err)
 				}

@@ -17,46 +17,16 @@ type Axis struct {
 	// Below and Above say what each side of Neutral means.
 	Below, Above string
 	Unit         doc.Unit
-	// Unscaled values are no fractions, so they are not shown as points.
-	Unscaled bool
 }
-
-// Signed reports whether values are shown with a plus sign.
-func (a Axis) Signed() bool { return a.Neutral != nil && *a.Neutral == 0 }
-
-// Points shows a fraction as points: 0.489 is "48.9", or "+48.9" if signed.
-func Points(x float64, signed bool) string { return Axis{}.Number(x, signed) }
 
 // Format is the format of the axis's values.
 func (a Axis) Format() doc.Format { return a.Unit.Score(a.Neutral) }
 
-// Number is Points, but shows an Unscaled value as it is: "0.489".
-func (a Axis) Number(x float64, signed bool) string {
-	if a.Unscaled {
-		a.Unit = "unscaled"
-	}
-	return withMinusSigns(doc.Format{Unit: a.Unit, Signed: signed}.Number(x))
-}
-
 // withMinusSigns typesets the hyphens of numbers.
 func withMinusSigns(numbers string) string { return strings.ReplaceAll(numbers, "-", "−") }
 
-// Interval shows an estimate in points: "+4.1 [−2.0, +10.2]".
-func Interval(e analysis.Estimate, signed bool) string { return Axis{}.Interval(e, signed) }
-
-// Interval shows an estimate as Number does its values.
-func (a Axis) Interval(e analysis.Estimate, signed bool) string {
-	switch {
-	case !e.Defined():
-		return "undefined"
-	case !e.HasInterval():
-		return a.Number(e.Value, signed) + " [no interval]"
-	}
-	return fmt.Sprintf("%s [%s, %s]", a.Number(e.Value, signed), a.Number(e.Lo, signed), a.Number(e.Hi, signed))
-}
-
-// leastSpan keeps a figure from magnifying a difference that does not matter.
-const leastSpan = 0.10
+// minSpan keeps a figure from magnifying a difference that does not matter.
+const minSpan = 0.10
 
 // A scale maps values from lo to hi onto the pixels between from and to.
 type scale struct {
@@ -81,7 +51,7 @@ func (a Axis) fit(estimates []analysis.Estimate, from, to float64) scale {
 	if lo > hi {
 		lo, hi = 0, 1
 	}
-	pad := max(0.05*(hi-lo), (leastSpan-(hi-lo))/2)
+	pad := max(0.05*(hi-lo), (minSpan-(hi-lo))/2)
 	lo, hi = lo-pad, hi+pad
 	if a.Neutral != nil { // leave room to see that a side is empty
 		room := 0.15 * (hi - lo)
@@ -108,7 +78,7 @@ func (s scale) ticks(gap float64) []float64 {
 }
 
 func (s scale) tickText(x float64) string {
-	return strings.TrimSuffix(strings.TrimRight(s.Number(x, s.Signed()), "0"), ".")
+	return strings.TrimSuffix(strings.TrimRight(withMinusSigns(s.Format().Number(x)), "0"), ".")
 }
 
 var (

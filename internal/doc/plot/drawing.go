@@ -1,14 +1,12 @@
-// Package plot draws estimates with their intervals, as SVG and as PDF.
+// Package plot draws estimates with their confidence intervals, as SVG and as PDF.
 //
-// A Figure lays itself out for a width, so that a phone gets a layout of its own
+// A plot lays itself out for a width, so that a phone gets a layout of its own
 // rather than a shrunken one. Both formats are written from the same Drawing.
-// Values are fractions, and are shown as points.
+// Values are shown in the format of their Axis.
 package plot
 
 import (
 	"image/color"
-
-	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 // Widths in pixels, for a page or a laptop and for a phone.
@@ -16,9 +14,6 @@ const (
 	Wide   = 920
 	Narrow = 350
 )
-
-// Figure is doc.Plot.
-type Figure = doc.Plot
 
 // A Drawing is a list of shapes. Its origin is at the top left.
 type Drawing struct {

@@ -67,7 +67,7 @@ func (f Forest) layout(marks []Mark, width float64) *forestLayout {
 	numbers := 0.0
 	for _, m := range marks {
 		l.labelWidth = max(l.labelWidth, bodyText.width(oneLine(m.Label))+1)
-		numbers = max(numbers, bodyText.width(cmp.Or(m.Missing, f.Axis.Interval(m.Estimate, f.Axis.Signed())))+18)
+		numbers = max(numbers, bodyText.width(m.text(f.Axis))+18)
 		if m.Number != "" {
 			l.labelLeft = max(l.labelLeft, smallText.width(m.Number)+14)
 		}
@@ -81,6 +81,11 @@ func (f Forest) layout(marks []Mark, width float64) *forestLayout {
 	}
 	l.scale = f.Axis.fit(estimatesOf(marks), from, to)
 	return l
+}
+
+// text is the mark's estimate in numbers, or else why it has none.
+func (m Mark) text(a Axis) string {
+	return cmp.Or(m.Missing, withMinusSigns(a.Format().Estimate(m.Estimate)))
 }
 
 func (l *forestLayout) row(m Mark, shaded bool) {
@@ -103,7 +108,7 @@ func (l *forestLayout) row(m Mark, shaded bool) {
 	} else {
 		l.bands = append(l.bands, band)
 	}
-	l.text(point{l.width - 6, numbersAt}, cmp.Or(m.Missing, l.Interval(m.Estimate, l.Signed())), bodyText, end)
+	l.text(point{l.width - 6, numbersAt}, m.text(l.Axis), bodyText, end)
 	y := (band[0] + band[1]) / 2
 	l.estimate(m.Estimate, sideSymbols[m.Side], 4.5, func(x float64) point { return point{l.at(x), y} })
 }

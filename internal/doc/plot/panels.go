@@ -26,7 +26,6 @@ type Panel struct {
 	Title     string
 	Axis      Axis
 	Xs        []float64
-	X         []int
 	Series    []Series
 	Baselines []Baseline
 }
@@ -153,9 +152,6 @@ func (p Panel) estimates() []analysis.Estimate {
 }
 
 func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
-	for _, x := range p.X {
-		p.Xs = append(p.Xs, float64(x))
-	}
 	if len(p.Xs) == 0 {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
 var (
@@ -92,7 +93,7 @@ func TestAwkwardFiguresStayInBoundsAndExport(t *testing.T) {
 	for _, look := range []Look{0, 1, 2, 3, Faint, Band} {
 		panel.Series = append(panel.Series, Series{fmt.Sprint(look, name), estimates, look})
 	}
-	for kind, figure := range map[string]Figure{
+	for kind, figure := range map[string]doc.Plot{
 		"forest":       Forest{Title: name, Axis: signed, Groups: []Group{{name, marks}}, Note: name},
 		"no estimates": Forest{Groups: []Group{{Marks: marks[1:2]}}},
 		"curve":        Curve{Title: name, Axis: signed, Marks: marks, Factors: []Factor{factor}},
