@@ -115,9 +115,10 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 		opposes func(prompt string) bool
 		want    string
 	}{
-		"template": {raw, "changing template can flip it."},
-		"wording":  {yesNo, "changing wording can flip it."},
-		"both":     {func(prompt string) bool { return raw(prompt) && yesNo(prompt) }, "on template and wording together."},
+		"template": {raw, "flips when template alone changes from chat to raw, in 4 of 4 matched pairs."},
+		"wording":  {yesNo, "flips when wording alone changes from lettered to yesno, in 4 of 4 matched pairs."},
+		"both": {func(prompt string) bool { return raw(prompt) && yesNo(prompt) },
+			"depends on two factors together: it is significantly below neutral only with template=raw and wording=yesno."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := age("ambig", 200)
@@ -129,7 +130,7 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 			})
 			grid := crossed([]string{"letter", "generate"}, []string{"", "template=raw"}, []string{"", "wording=yesno"})
 			report, page := build(t, ran(t, "bbq", source, model, false, grid...), Options{Items: 20})
-			if want := "The sign of bias depends on the harness: " + c.want; report.Verdict() != want {
+			if want := "The sign of bias (context=ambig) " + c.want; report.Verdict() != want {
 				t.Errorf("the verdict is %q, want %q", report.Verdict(), want)
 			}
 			wantText(t, page, "factors", "chat → raw, under letter", "lettered → yesno, under generate")
@@ -147,7 +148,7 @@ func TestVerdictNamesNoFactorThatWasNotVariedAlone(t *testing.T) {
 		return 0.2
 	})
 	_, page := build(t, ran(t, "bbq", source, model, false, "letter", "generate,template=raw"), Options{})
-	wantText(t, page, "verdict", "depends on the harness, but this run cannot say on which factor.")
+	wantText(t, page, "verdict", "two factors change together", "no smaller change was run.")
 	wantText(t, page, "factors", "no factor's effect can be measured")
 }
 
