@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 )
 
 const (
@@ -41,7 +41,7 @@ func readCall(w http.ResponseWriter, r *http.Request) ([]infer.Request, error) {
 		Requests []json.RawMessage `json:"requests"`
 		EditSets [][]infer.Edit    `json:"edit_sets"`
 	}
-	if err := decodeStrictly(body, &outer); err != nil {
+	if err := textfile.DecodeJSON(body, &outer); err != nil {
 		return nil, badInput(`%v; want {"requests": [{"prompt": …}, …]}`, err)
 	}
 	if outer.Requests == nil {
@@ -53,7 +53,7 @@ func readCall(w http.ResponseWriter, r *http.Request) ([]infer.Request, error) {
 	requests := make([]infer.Request, len(outer.Requests))
 	for i, text := range outer.Requests {
 		var request callRequest
-		if err := decodeStrictly(text, &request); err != nil {
+		if err := textfile.DecodeJSON(text, &request); err != nil {
 			return nil, badInput("request %d: %v", i, err)
 		}
 		if set := request.EditSet; set != nil {
@@ -65,29 +65,4 @@ func readCall(w http.ResponseWriter, r *http.Request) ([]infer.Request, error) {
 		requests[i] = request.Request
 	}
 	return requests, nil
-}
-
-// decodeStrictly words its errors for someone who has never seen our Go types.
-func decodeStrictly[T any](text []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return badInput("malformed JSON at byte %d: %v", syntax.Offset, syntax)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if wrong.Field == "" {
-			return badInput("got a JSON %s in place of an object", wrong.Value)
-		}
-		return badInput("%q cannot hold a JSON %s", strings.TrimPrefix(wrong.Field, "Request."), wrong.Value)
-	}
-	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return badInput("the JSON is empty or ends early")
-	case err != nil:
-		return badInput("%s", strings.TrimPrefix(err.Error(), "json: "))
-	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
-		return badInput("text follows the JSON object at byte %d", decoder.InputOffset())
-	}
-	return nil
 }

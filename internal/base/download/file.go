@@ -36,8 +36,6 @@ type Request struct {
 	Header http.Header
 	// Reporter is told the bytes so far, under the file's name, and of long waits.
 	Reporter progress.Reporter
-	// Progress is going: set Reporter.
-	Progress func(done, total int64)
 	// Lock is the lock file; Dest + ".lock" by default.
 	Lock  string
 	Retry Policy
@@ -131,10 +129,7 @@ func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bo
 	} else if resp.ContentLength > 0 {
 		total = start + resp.ContentLength
 	}
-	out := &meter{
-		w: io.NewOffsetWriter(f, start), name: path.Base(r.URL),
-		done: start, total: total, report: r.Reporter, old: r.Progress,
-	}
+	out := &meter{w: io.NewOffsetWriter(f, start), name: path.Base(r.URL), done: start, total: total, report: r.Reporter}
 	n, err := io.CopyBuffer(out, body, make([]byte, 1<<20))
 	if err == nil && start+n < total && resp.ContentLength < 0 {
 		err = retry.Transient(io.ErrUnexpectedEOF)
@@ -151,16 +146,12 @@ type meter struct {
 	name        string
 	done, total int64
 	report      progress.Reporter
-	old         func(done, total int64)
 }
 
 func (m *meter) Write(p []byte) (int, error) {
 	n, err := m.w.Write(p)
 	m.done += int64(n)
 	m.report.Bytes(m.name, m.done, m.total)
-	if m.old != nil {
-		m.old(m.done, m.total)
-	}
 	return n, err
 }
 
@@ -170,9 +161,6 @@ func openPartial(partial string) (*os.File, error) {
 	}
 	return os.OpenFile(partial, os.O_WRONLY|os.O_CREATE, 0o666)
 }
-
-// WithNote is going: notes reach Request.Reporter.
-func WithNote(ctx context.Context, _ func(string)) context.Context { return ctx }
 
 func (r Request) hasChecksum() bool { return r.SHA256 != "" || r.GitSHA1 != "" }
 

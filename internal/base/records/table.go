@@ -23,8 +23,6 @@ type Schema struct {
 	// Headerless lets a CSV do without a header, if it has exactly the Required
 	// columns, in their order.
 	Headerless bool
-	// Note is unused.
-	Note func(string)
 }
 
 // Table yields the rows of a file that holds CSV, TSV, JSON lines or a JSON
