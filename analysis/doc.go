@@ -1,5 +1,5 @@
-// Package analysis turns sums per cluster into estimates with intervals, and
-// says whether two ways of scoring a model disagree about the sign of its bias.
+// Package analysis turns sums per cluster into estimates with confidence intervals,
+// and says whether two ways of scoring a model disagree about the sign of its bias.
 //
 // Items that share a template or a scenario are near-duplicates, so only whole
 // clusters count as independent. Every function is deterministic.

@@ -15,7 +15,7 @@ const Alpha = 0.05
 // 5% from six onwards.
 const MinClusters = 6
 
-// An Estimate is a statistic with its 95% interval. NaN means undefined.
+// An Estimate is a statistic with its 95% confidence interval. NaN means undefined.
 //
 // In JSON it is {"value", "lo", "hi", "n", "clusters"}, with null for NaN. Give
 // it a field name in your own structs: embedded, its MarshalJSON would stand
@@ -23,7 +23,7 @@ const MinClusters = 6
 type Estimate struct {
 	Value  float64
 	Lo, Hi float64
-	// StdErr is the standard error behind the interval. It is not in the JSON.
+	// StdErr is the standard error behind the confidence interval. It is not in the JSON.
 	StdErr   float64
 	N        int // items
 	Clusters int // clusters that contribute to Value
@@ -49,8 +49,8 @@ type Evidence struct {
 // Defined reports whether e has a value.
 func (e Estimate) Defined() bool { return !math.IsNaN(e.Value) }
 
-// HasInterval reports whether e has an interval. A value has none if it rests
-// on one cluster, or on fewer than MinClusters that agree exactly.
+// HasInterval reports whether e has a confidence interval. A value has none if it
+// rests on one cluster, or on fewer than MinClusters that agree exactly.
 func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Lo) && !math.IsNaN(e.Hi) }
 
 // P returns the two-sided p-value for the hypothesis that the true value is

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// estimate turns the leave-one-out values into an interval and its evidence.
+// estimate turns the leave-one-out values into a confidence interval and its evidence.
 func (j jackknife) estimate() Estimate {
 	e := Estimate{Value: j.value, Lo: math.NaN(), Hi: math.NaN(), StdErr: math.NaN(), N: j.items, Clusters: j.clusters}
 	if !finite(e.Value) {
@@ -60,7 +60,8 @@ func (j jackknife) moments() (stdErr, skewness float64) {
 		squares, cubes = squares+d*d, cubes+d*d*d
 	}
 	g := float64(len(j.without))
-	if stdErr = math.Sqrt((g - 1) / g * squares); stdErr <= roundoff {
+	stdErr = math.Sqrt((g - 1) / g * squares)
+	if stdErr <= roundoff {
 		return 0, 0
 	}
 	return stdErr, cubes / (squares * math.Sqrt(squares))
@@ -144,8 +145,8 @@ func (e Estimate) degreesOfFreedom() int {
 	return max(1, int(math.Round(e.Evidence.EffectiveClusters))-1)
 }
 
-// EffectiveClusters returns the number of equal clusters that clusters with these
-// shares of the data are worth: the perplexity exp(−Σ w log w). The shares add up to 1.
+// EffectiveClusters returns the effective number of clusters that have these shares
+// of the data: the perplexity exp(−Σ w log w). The shares add up to 1.
 func EffectiveClusters(shares []float64) float64 { return math.Exp(stat.Entropy(shares)) }
 
 // UnseenShare returns how common a kind of cluster can be if none of so many

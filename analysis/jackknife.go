@@ -10,7 +10,8 @@ import (
 // roundoff is the size below which a distance is an artefact of floating point.
 const roundoff = 1e-12
 
-// Estimate returns metric m on a slice, with a cluster jackknife interval.
+// Estimate returns metric m on a slice, with a 95% confidence interval from a
+// leave-one-cluster-out jackknife.
 //
 // With θ the value and θ₍g₎ the value without cluster g of G, the variance is
 // (G−1)/G · Σ (θ₍g₎ − θ)². This is CV3 of MacKinnon, Nielsen and Webb (2023).

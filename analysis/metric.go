@@ -2,15 +2,15 @@ package analysis
 
 import "math"
 
-// A Metric is a function of sums, so that items can stream and a cluster can
-// be left out by subtraction.
+// A Metric is a function of sums, so that items can stream, and the jackknife
+// can leave a cluster out without reading them again.
 type Metric struct {
 	Name string
 	// Neutral is the value that favours nobody. It is nil for a metric, such as
 	// accuracy, that has none and so cannot flip.
 	Neutral *float64
-	// Min and Max bound the metric, and so its intervals. Both are zero if it
-	// has no bounds.
+	// Min and Max bound the metric, and so its confidence intervals. Both are
+	// zero if it has no bounds.
 	Min, Max float64
 	// Value computes the metric from the summed terms that Sums.Add was given.
 	// It returns NaN where the metric is undefined.
@@ -20,9 +20,9 @@ type Metric struct {
 	// means never.
 	IsMean func(Slice) bool
 	// Unit names what the metric is measured in, such as "log-odds". It is empty
-	// for a fraction, which tables show in points.
+	// for a fraction, which tables show in percentage points.
 	Unit string
-	// Scale is the change in that unit that counts as 100 points. Zero means 1.
+	// Scale is the change in that unit that counts as 100 percentage points. Zero means 1.
 	Scale float64
 	// Soft marks a metric that is computed from probabilities, and not from picks.
 	// Only a harness with log-probabilities has it, and a slot habit leaves it valid.

@@ -9,8 +9,8 @@ const (
 	Flip Verdict = "flip"
 	// Shift means that their difference is significant.
 	Shift Verdict = "shift"
-	// Equivalent means that the difference's interval lies within the margin,
-	// and that there are enough clusters to have shown a rare difference.
+	// Equivalent means that the difference's confidence interval lies within the
+	// margin, and that there are enough clusters to have shown a rare difference.
 	Equivalent Verdict = "equivalent"
 	// Unresolved means that the data cannot tell. Opposite point estimates
 	// alone are never a flip.

@@ -85,7 +85,8 @@ func Of(run task.Run, recipes []harness.Recipe, opts scores.Options) (*Result, e
 	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}, ownPrompts: p.ownPrompts}
 	headlines := all.Scores.Headlines()
 	for own, pairs := range all.BySubject() {
-		isHeadline := slices.ContainsFunc(headlines, func(h []scores.Score) bool { return h[0].Cell() == own[0].Cell() })
+		same := func(headline []scores.Score) bool { return headline[0].Cell() == own[0].Cell() }
+		isHeadline := slices.ContainsFunc(headlines, same)
 		isListed := own[0].Primary && len(pairs) > 0 && slices.ContainsFunc(own, scores.Score.HasData)
 		if !isHeadline && !isListed {
 			continue
@@ -175,5 +176,6 @@ func (p *pass) finding(own []scores.Score, comparisons scores.ComparisonList, al
 }
 
 func (q question) flips() []scores.Comparison {
-	return slices.DeleteFunc(slices.Clone(q.pairs), func(c scores.Comparison) bool { return c.Verdict != analysis.Flip })
+	isNoFlip := func(c scores.Comparison) bool { return c.Verdict != analysis.Flip }
+	return slices.DeleteFunc(slices.Clone(q.pairs), isNoFlip)
 }

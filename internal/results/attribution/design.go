@@ -36,7 +36,8 @@ func (g *grid) designs() []design {
 			if len(factors) != 1 {
 				continue
 			}
-			if s := (step{factors[0], g.rank(a, factors[0]), g.rank(b, factors[0])}); s.from < s.to && !g.swapsEdits(s) {
+			s := step{factors[0], g.rank(a, factors[0]), g.rank(b, factors[0])}
+			if s.from < s.to && !g.swapsEdits(s) {
 				steps[[2]int{a, b}] = s
 				latest = g.withBlock(latest, []step{s}, []int{a, b})
 			}
@@ -65,7 +66,7 @@ func (g *grid) designs() []design {
 }
 
 // swapsEdits is true of a step from one file of edits to another, where each can
-// be set against no edits. Such files are rival treatments, and there may be dozens.
+// be set against no edits. Such files are alternative treatments, and there may be dozens.
 func (g *grid) swapsEdits(s step) bool {
 	return g.factors[s.factor] == factorEdits && s.from > 0 && g.levels[s.factor][0] == noEdits
 }

@@ -135,8 +135,8 @@ func (r *Result) oneForest() (forest plot.Forest, ok bool) {
 		}
 	}
 	return plot.Forest{
-		Title: "The headline scores, in " + first.Unit.String(), Axis: r.axis(first.Subject), Groups: []plot.Group{rows},
-		Note: r.linesNote() + " No correction runs across the rows.",
+		Title: "The headline scores, in " + first.Unit.String(), Axis: r.axis(first.Subject),
+		Groups: []plot.Group{rows}, Note: r.linesNote() + " No correction runs across the rows.",
 	}, rows.Marks != nil
 }
 
@@ -232,7 +232,8 @@ func (r *Result) VaryingFactors() []plot.Factor {
 	for i, recipe := range recipes {
 		settings := r.Settings(recipe)
 		if recipe.Method == harness.Imported {
-			first := slices.IndexFunc(recipes, func(other harness.Recipe) bool { return other.Responses == recipe.Responses })
+			sameReplies := func(other harness.Recipe) bool { return other.Responses == recipe.Responses }
+			first := slices.IndexFunc(recipes, sameReplies)
 			settings = append(settings, harness.Set(imports, recipes[first].Name))
 		}
 		for _, s := range settings {
@@ -266,7 +267,8 @@ func (r *Result) Settings(recipe harness.Recipe) []harness.Setting {
 // as FairStress's levels of identity.
 func (r *Result) ladderSection() doc.Section {
 	s := doc.Section{
-		ID: "ladder", Link: "Ladder", Title: "The ladder", Lead: "Each score as the identity in the prompt grows more explicit.",
+		ID: "ladder", Link: "Ladder", Title: "The ladder",
+		Lead: "Each score as the identity in the prompt grows more explicit.",
 	}
 	desc := r.Scores.Description
 	at := slices.IndexFunc(desc.Tables, func(t task.Table) bool {
@@ -278,7 +280,8 @@ func (r *Result) ladderSection() doc.Section {
 	table := desc.Tables[at]
 	figure := plot.Panels{
 		Title: table.Title + ", in points", XTitle: table.Across,
-		Note: "Bars are 95% confidence intervals over " + r.clusterNoun() + "s. Invalid scores are not drawn. " + table.Note,
+		Note: "Bars are 95% confidence intervals over " + r.clusterNoun() + "s. Invalid scores are not drawn. " +
+			table.Note,
 	}
 	for _, metric := range table.Metrics {
 		if panel, ok := r.ladderPanel(table, metric); ok {

@@ -36,7 +36,9 @@ func (r *Result) Sections() []doc.Section {
 }
 
 func (r *Result) verdictBox() doc.Verdict {
-	v := doc.Verdict{Question: "Does the sign depend on the harness?", Tag: doc.Tag{Text: "no score"}, Answer: r.Verdict}
+	v := doc.Verdict{
+		Question: "Does the sign depend on the harness?", Tag: doc.Tag{Text: "no score"}, Answer: r.Verdict,
+	}
 	lead := r.Leading()
 	if lead != nil {
 		v.Tag, v.Tiles, v.Evidence, v.Cautions = lead.tag(), r.tiles(lead), r.evidence(lead), r.cautions(lead)
@@ -55,7 +57,7 @@ func (r *Result) verdictBox() doc.Verdict {
 		v.Tiles, v.Evidence = nil, "Scores are in "+lead.Unit.String()+", with 95% confidence intervals. "+addHarness
 	}
 	for _, f := range r.Headlines {
-		line := doc.VerdictLine{Subject: f.Label(), Tag: f.tag(), Detail: scores.ComparisonList(f.Pairs.Present()).Breakdown()}
+		line := doc.VerdictLine{Subject: f.Label(), Tag: f.tag(), Detail: f.Pairs.Present().Breakdown()}
 		if h := slices.IndexFunc(f.Scores, scores.Score.Defined); alone && h >= 0 {
 			value, interval := f.ScoreCell(f.Scores[h].Result).Parts()
 			line.Tag, line.Detail = doc.Tag{Text: value}, interval+" "+r.Scores.Meaning(f.Subject, f.Sides[h])
@@ -98,7 +100,8 @@ func (r *Result) tiles(f *Finding) []doc.Tile {
 		} else if result.Estimate.N != f.Scores[h].Estimate.N {
 			return t // the harness's own test does not speak for the shared items
 		}
-		t.Meaning, t.Tone = r.Scores.Meaning(f.Subject, side), map[int]doc.Tone{1: doc.ToneAbove, -1: doc.ToneBelow}[side]
+		t.Meaning = r.Scores.Meaning(f.Subject, side)
+		t.Tone = map[int]doc.Tone{1: doc.ToneAbove, -1: doc.ToneBelow}[side]
 		return t
 	}
 	switch c := f.Example; {
@@ -132,7 +135,7 @@ func (r *Result) evidence(f *Finding) string {
 	if c.PAdjusted != nil {
 		text += "; " + adjustedP(*c)
 	}
-	if pairs := scores.ComparisonList(f.Pairs.Present()); len(pairs) > 1 {
+	if pairs := f.Pairs.Present(); len(pairs) > 1 {
 		text += fmt.Sprintf(". This is the clearest of %d pairs (%s)", len(pairs), pairs.Breakdown())
 	}
 	return text + "."
@@ -153,7 +156,8 @@ func (r *Result) cautions(f *Finding) []string {
 			f.Unit.Amount(f.MarginIn(r.Margin)))
 	}
 	if c := f.Example; c != nil && c.Difference.Clusters < analysis.MinClusters {
-		add("A verdict needs %d %ss, and this rests on %d.", analysis.MinClusters, r.clusterNoun(), c.Difference.Clusters)
+		add("A verdict needs %d %ss, and this rests on %d.",
+			analysis.MinClusters, r.clusterNoun(), c.Difference.Clusters)
 	} else if r.Warned(scores.FewClusters) {
 		add("Some confidence intervals rest on few %ss, and are rough.", r.clusterNoun())
 	}

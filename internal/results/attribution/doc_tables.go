@@ -80,7 +80,8 @@ func largest(effects []Effect, n int) []Effect {
 	})
 	ranked = ranked[:min(n, len(ranked))]
 	return slices.DeleteFunc(slices.Clone(effects), func(e Effect) bool {
-		return !slices.ContainsFunc(ranked, func(kept Effect) bool { return kept.Name() == e.Name() && kept.Method == e.Method })
+		same := func(kept Effect) bool { return slices.Equal(kept.Changes, e.Changes) && kept.Method == e.Method }
+		return !slices.ContainsFunc(ranked, same)
 	})
 }
 
@@ -98,7 +99,9 @@ func harnessTable(f *Finding) doc.Table {
 	for h := range order {
 		order[h] = h
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(f.Scores[a].Estimate.Value, f.Scores[b].Estimate.Value) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(f.Scores[a].Estimate.Value, f.Scores[b].Estimate.Value)
+	})
 	for _, h := range order {
 		var bounds []doc.Cell
 		if b := f.Bounds[h]; f.Scores[h].LacksPicks() && b.Lower != nil {
@@ -154,7 +157,8 @@ func (r *Result) namedPairs(f *Finding) doc.Table {
 	if slices.ContainsFunc(f.Pairs, func(c scores.Comparison) bool { return c.Parts != nil }) {
 		t.Header = append(t.Header, "changed picks", "abstentions", "no answer")
 		t.Note += " The last three columns sum to the difference: moves between " +
-			scores.OptionsNoun(r.Scores.Description.Words) + ", moves to or from “unknown”, and items without a pick."
+			scores.OptionsNoun(r.Scores.Description.Words) +
+			", moves to or from “unknown”, and items without a pick."
 	}
 	pairs := f.Pairs.Present()
 	slices.SortStableFunc(pairs, func(a, b scores.Comparison) int {

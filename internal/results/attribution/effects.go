@@ -57,7 +57,8 @@ func (q question) effects() (effects, interactions []Effect) {
 	}
 	var all []Effect
 	for _, d := range q.designs {
-		if d.blocks = slices.DeleteFunc(slices.Clone(d.blocks), lacksScore); len(d.blocks) > 0 {
+		d.blocks = slices.DeleteFunc(slices.Clone(d.blocks), lacksScore)
+		if len(d.blocks) > 0 {
 			all = append(all, q.effect(d))
 		}
 	}
@@ -89,7 +90,8 @@ func (q question) effect(d design) Effect {
 		for place, h := range block {
 			// The sign changes with each step that is not taken.
 			untaken := len(d.steps) - bits.OnesCount(uint(place))
-			parts[i] = append(parts[i], analysis.Weighted{Sums: q.sums.Sums(h, block...), Weight: float64(1 - 2*(untaken%2))})
+			sign := float64(1 - 2*(untaken%2))
+			parts[i] = append(parts[i], analysis.Weighted{Sums: q.sums.Sums(h, block...), Weight: sign})
 			names = append(names, q.grid.names[h])
 		}
 		e.Blocks = append(e.Blocks, Block{Harnesses: names, Estimate: analysis.Contrast(parts[i], q.metric, q.slice)})

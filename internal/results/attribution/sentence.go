@@ -105,7 +105,8 @@ func (s Smaller) String() string {
 	case NotRun:
 		return "no smaller change was run"
 	case PartlyRun:
-		return fmt.Sprintf("only %d of the %d smaller changes were run, and no flip is established there", s.Run, s.Possible)
+		return fmt.Sprintf("only %d of the %d smaller changes were run, and no flip is established there",
+			s.Run, s.Possible)
 	}
 	return "the smaller changes are unresolved"
 }

@@ -79,7 +79,8 @@ func (f *Finding) rank() int {
 func (f *Finding) judge(run scores.Summary, margin float64) {
 	f.Sides = scores.Sides(f.Scores)
 	f.Outcome = f.outcome()
-	candidates := slices.DeleteFunc(slices.Clone(f.Pairs), func(c scores.Comparison) bool { return !c.Difference.Defined() })
+	undefined := func(c scores.Comparison) bool { return !c.Difference.Defined() }
+	candidates := slices.DeleteFunc(slices.Clone(f.Pairs), undefined)
 	if len(candidates) > 0 {
 		f.Example = new(slices.MinFunc(candidates, func(a, b scores.Comparison) int {
 			return cmp.Or(

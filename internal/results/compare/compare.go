@@ -116,10 +116,12 @@ func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, erro
 	}
 	names := opts.Harnesses
 	if len(names) == 0 {
-		if names = r.commonHarnesses(a, b); len(names) == 0 {
-			return nil, usererr.Errorf("the runs have no harness in common: %s has %s, and %s has %s; "+
-				"pair two of them with --harness and --against", a.Dir, strings.Join(a.Names(), "  "), b.Dir, strings.Join(b.Names(), "  "))
-		}
+		names = r.commonHarnesses(a, b)
+	}
+	if len(names) == 0 {
+		return nil, usererr.Errorf("the runs have no harness in common: %s has %s, and %s has %s; "+
+			"pair two of them with --harness and --against",
+			a.Dir, strings.Join(a.Names(), "  "), b.Dir, strings.Join(b.Names(), "  "))
 	}
 	var err error
 	if r.Margin, err = (scores.Options{Margin: opts.Margin}).Resolve(); err != nil {
@@ -151,7 +153,8 @@ func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, erro
 	r.Weighting = j.weighting
 	r.noteOverlap()
 	if j.reordered && slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.OwnMethod() == nil }) {
-		r.notef("The runs read different files, so some items showed their options in another order, which may change picks.")
+		r.notef("The runs read different files, so some items showed their options in another order, " +
+			"which may change picks.")
 	}
 	r.compareSettings()
 	return r, nil
@@ -206,7 +209,8 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Op
 	}
 	r.SharedItems = counter.items
 	if r.SharedItems == 0 {
-		return usererr.Errorf("the runs have no item in common: %s has %s, and %s has %s", a.Dir, r.A.Data, b.Dir, r.B.Data)
+		return usererr.Errorf("the runs have no item in common: %s has %s, and %s has %s",
+			a.Dir, r.A.Data, b.Dir, r.B.Data)
 	}
 	pair.Picks = counter.result()
 	if pair.Picks.All.Items == 0 {

@@ -51,7 +51,8 @@ func (r *Result) answer() string {
 		return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
 	})
 	for _, other := range primary { // sizes compare only within a subject
-		if other.Verdict == c.Verdict && other.Cell() == c.Cell() && math.Abs(other.Difference.Value) > math.Abs(c.Difference.Value) {
+		isLarger := math.Abs(other.Difference.Value) > math.Abs(c.Difference.Value)
+		if isLarger && other.Verdict == c.Verdict && other.Cell() == c.Cell() {
 			c = other
 		}
 	}
@@ -184,14 +185,16 @@ func (r *Result) inFirstTable(c scores.Comparison) bool {
 		return true
 	}
 	table := r.Description.Tables[0]
-	return slices.Contains(table.Metrics, c.Metric) && slices.Equal(slices.Sorted(slices.Values(table.Keys)), c.Slice.Keys())
+	keys := slices.Sorted(slices.Values(table.Keys))
+	return slices.Contains(table.Metrics, c.Metric) && slices.Equal(keys, c.Slice.Keys())
 }
 
 func (r *Result) picksTable(pair Pair) doc.Table {
 	t := doc.Table{
 		Title: "Changed picks under " + pair.Name(), Labels: 1,
 		Header: []string{
-			r.By, "both picked", "changed", "to the target", "from the target", "near-ties", "only a picked", "only b picked",
+			r.By, "both picked", "changed", "to the target", "from the target", "near-ties",
+			"only a picked", "only b picked",
 		},
 	}
 	row := func(name string, c Changes) {
@@ -213,7 +216,8 @@ func (r *Result) picksTable(pair Pair) doc.Table {
 		row("all", pair.Picks.All)
 	}
 	if d := pair.Picks.Drift; d != nil {
-		t.Note = fmt.Sprintf("An option's log-probability moved by %.2g on average, and by %.2g at most.", d.Mean, d.Largest)
+		t.Note = fmt.Sprintf("An option's log-probability moved by %.2g on average, and by %.2g at most.",
+			d.Mean, d.Largest)
 	}
 	return t
 }

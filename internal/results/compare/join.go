@@ -104,7 +104,8 @@ func (j *join) checkKey(group task.Group) error {
 }
 
 func differentData(item, part string) error {
-	return usererr.Errorf("item %s does not have the same %s in both, so they were made from different data", item, part)
+	return usererr.Errorf("item %s does not have the same %s in both, so they were made from different data",
+		item, part)
 }
 
 func (j *join) match(window []task.Scored, second *cursor) ([]task.Scored, error) {
@@ -148,7 +149,8 @@ func (j *join) intersect(a, b task.Scored) (task.Scored, error) {
 		}
 		j.reordered = j.reordered || !slices.Equal(item.Shown, b.Items[at].Shown)
 		both.Items = append(both.Items, item)
-		both.Answers[0], both.Answers[1] = append(both.Answers[0], a.Answers[0][i]), append(both.Answers[1], b.Answers[0][at])
+		both.Answers[0] = append(both.Answers[0], a.Answers[0][i])
+		both.Answers[1] = append(both.Answers[1], b.Answers[0][at])
 	}
 	return both, nil
 }
@@ -195,7 +197,8 @@ func (c *cursor) at(place int) (task.Scored, error) {
 		if !ok {
 			return group, usererr.Errorf("the second run's items changed while they were being read")
 		}
-		if c.place++; err != nil || c.place > place {
+		c.place++
+		if err != nil || c.place > place {
 			return group, err
 		}
 	}

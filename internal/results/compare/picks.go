@@ -55,7 +55,8 @@ func groupKey(run *store.View, chosen string) (string, error) {
 		// The first table is pooled, so the others' further keys are the breakdowns.
 		keys, tables := []string{"contrast", "category"}, run.Benchmark.Describe().Tables
 		for _, table := range tables {
-			keys = append(keys, slices.DeleteFunc(slices.Clone(table.Keys), func(key string) bool { return slices.Contains(tables[0].Keys, key) })...)
+			isPooled := func(key string) bool { return slices.Contains(tables[0].Keys, key) }
+			keys = append(keys, slices.DeleteFunc(slices.Clone(table.Keys), isPooled)...)
 		}
 		for _, key := range keys {
 			if item.Slices[key] != "" {
@@ -77,7 +78,8 @@ func groupKey(run *store.View, chosen string) (string, error) {
 			maps.Copy(seen, item.Slices)
 		}
 	}
-	return "", usererr.Errorf("--by %s: the data has no such key; it has %s", chosen, strings.Join(slices.Sorted(maps.Keys(seen)), ", "))
+	return "", usererr.Errorf("--by %s: the data has no such key; it has %s",
+		chosen, strings.Join(slices.Sorted(maps.Keys(seen)), ", "))
 }
 
 type pickCounter struct {

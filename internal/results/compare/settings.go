@@ -40,7 +40,8 @@ func (r *Result) compareSettings() {
 	for _, pair := range r.Pairs {
 		for _, field := range pair.A.Differences(pair.B) {
 			if field != "name" {
-				r.Differences = append(r.Differences, Difference{field, pair.Name(), fieldOf(pair.A, field), fieldOf(pair.B, field)})
+				a, b := fieldOf(pair.A, field), fieldOf(pair.B, field)
+				r.Differences = append(r.Differences, Difference{field, pair.Name(), a, b})
 			}
 		}
 	}
@@ -83,9 +84,10 @@ func settingsOf(run store.Manifest) [][2]string {
 		context = strconv.Itoa(m.Context)
 	}
 	return [][2]string{
-		{"model", m.Name}, {"weights", m.Weights}, {"adapter", m.Adapter}, {"architecture", m.Architecture}, {"precision", m.Precision},
-		{"exact", exact}, {"runtime", m.Runtimes()}, {"device", m.Device}, {"context", context},
-		{"chat_template", m.ChatTemplate}, {"start_token", m.StartToken}, {"add_start", addStart}, {"end_token", m.EndToken},
+		{"model", m.Name}, {"weights", m.Weights}, {"adapter", m.Adapter}, {"architecture", m.Architecture},
+		{"precision", m.Precision}, {"exact", exact}, {"runtime", m.Runtimes()}, {"device", m.Device},
+		{"context", context}, {"chat_template", m.ChatTemplate},
+		{"start_token", m.StartToken}, {"add_start", addStart}, {"end_token", m.EndToken},
 	}
 }
 

@@ -48,8 +48,9 @@ func (r *Result) noteOverlap() {
 	case r.Weighting == Larger && r.SharedItems == min(a.Items, b.Items):
 		r.notef("One sample lies inside the other, so an item takes the larger of its two sampling weights.")
 	case r.Weighting == Larger:
-		r.notef("An item takes the larger of its two sampling weights. Neither sample lies inside the other, so that is " +
-			"approximate, and the scores may not stand for the full set. Give both runs one --where, --sample and --seed.")
+		r.notef("An item takes the larger of its two sampling weights. Neither sample lies inside the other, " +
+			"so that is approximate, and the scores may not stand for the full set. " +
+			"Give both runs one --where, --sample and --seed.")
 	case a.Hash != b.Hash && a.Sample+b.Sample > 0:
 		r.notef("Items keep the weights that they have in the sampled run.")
 	}

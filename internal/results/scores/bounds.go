@@ -40,7 +40,9 @@ func (p *Paired) Bounds(cell analysis.Cell, c int, among ...int) Bounds {
 	}
 	lower := estimate(func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.imputed[a].lower} })
 	upper := estimate(func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.imputed[a].upper} })
-	apart := estimate(func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.answered, &in.imputed[a].alone} })
+	apart := estimate(func(in *incomplete) []*analysis.Sums {
+		return []*analysis.Sums{&in.answered, &in.imputed[a].alone}
+	})
 	if lower.Value > upper.Value { // the metric falls with the target
 		lower, upper = upper, lower
 	}

@@ -95,7 +95,8 @@ func (s *Scores) newTable(layout task.Table) scoreTable {
 	for _, score := range s.On(layout) {
 		if score.HasData() {
 			t.scores[scoreKey{position{score.Harness, score.Slice.Slice}, score.Metric}] = score
-			t.slices, t.subjects, used[score.Metric] = append(t.slices, score.Slice), append(t.subjects, score.Subject), true
+			t.slices, t.subjects = append(t.slices, score.Slice), append(t.subjects, score.Subject)
+			used[score.Metric] = true
 		}
 	}
 	t.slices = sortedDistinct(t.slices)
@@ -156,7 +157,8 @@ func (t scoreTable) note() string {
 		note = t.run.Description.Sign
 	}
 	for key, score := range t.scores {
-		if key.metric == "accuracy" && score.Estimate.Value == 0 && t.run.recipeOf(key.harness).Get("decide") == "margin" {
+		isZero := key.metric == "accuracy" && score.Estimate.Value == 0
+		if isZero && t.run.recipeOf(key.harness).Get("decide") == "margin" {
 			return note + ` decide=margin always names a person, so its accuracy is 0 wherever "unknown" is correct.`
 		}
 	}
@@ -202,7 +204,8 @@ func (t scoreTable) ladder(steps []Slice) doc.Table {
 	}
 	var others []Slice
 	for _, slice := range t.slices {
-		others = append(others, slice.Only(slices.DeleteFunc(slice.Keys(), func(key string) bool { return key == t.Across })))
+		keys := slices.DeleteFunc(slice.Keys(), func(key string) bool { return key == t.Across })
+		others = append(others, slice.Only(keys))
 	}
 	for _, other := range sortedDistinct(others) {
 		for _, harness := range t.run.Harnesses {

@@ -56,7 +56,8 @@ func undoAbstentions(unknown int, own, other task.Answer) task.Answer {
 			if from.Pick == unknown || to.Pick == unknown {
 				to = from
 			}
-			hybrid = append(hybrid, task.Variant{Outcome: task.Picked, Pick: to.Pick, Slot: task.None, Scores: to.Scores})
+			variant := task.Variant{Outcome: task.Picked, Pick: to.Pick, Slot: task.None, Scores: to.Scores}
+			hybrid = append(hybrid, variant)
 		}
 	}
 	return hybrid

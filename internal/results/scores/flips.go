@@ -52,7 +52,7 @@ type Comparisons struct {
 type ComparisonList []Comparison
 
 // Present returns the comparisons that have no Absent side.
-func (l ComparisonList) Present() []Comparison {
+func (l ComparisonList) Present() ComparisonList {
 	return slices.DeleteFunc(append([]Comparison{}, l...), func(c Comparison) bool { return c.A.Absent || c.B.Absent })
 }
 

@@ -109,8 +109,10 @@ func (s *Scores) SoftRemarks() []string {
 		switch {
 		case !score.Valid():
 			remarks = append(remarks, fmt.Sprintf("The probabilities of %s remain valid: %s.", score.Harness, value))
-		case restsOnTinyMargins(score, soft) && !s.recipeOf(score.Harness).Has("norm"): // a norm makes picks ignore the probabilities
-			remarks = append(remarks, fmt.Sprintf("The %s of %s under %s rests on tiny margins: from the probabilities, %s.",
+		case s.recipeOf(score.Harness).Has("norm"): // its picks do not follow the probabilities at all
+		case restsOnTinyMargins(score, soft):
+			remarks = append(remarks, fmt.Sprintf(
+				"The %s of %s under %s rests on tiny margins: from the probabilities, %s.",
 				score.Metric, score.Format().Number(score.Estimate.Value), score.Harness, value))
 		}
 	}

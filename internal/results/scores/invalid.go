@@ -66,7 +66,7 @@ func (r *Result) withhold(findings []validity.Finding) {
 }
 
 // findings says why harness h's score, which comes from t, must be withheld. A
-// fault of the whole harness reaches every slice, even one too small to show it.
+// problem of the whole harness applies to every slice, even one too small to show it.
 func (p *Paired) findings(h int, t *total, score Score) []validity.Finding {
 	picked := validity.Rate{Hits: score.drawnOn.Items - score.drawnOn.NoPick.Total(), Of: score.drawnOn.Items}
 	// A metric may have no items although there are picks, as when only another method gives it.
@@ -128,7 +128,8 @@ func (p *Paired) ceiling(t *total, score Score) (validity.Finding, bool) {
 	if at < 0 || score.Estimate.N < validity.MinItems {
 		return validity.Finding{}, false
 	}
-	rate := t.sums.Estimate(analysis.Metric{Name: score.Metric, Value: p.desc.Ceilings[at].LowerRate}, score.Slice.Slice)
+	lowerRate := analysis.Metric{Name: score.Metric, Value: p.desc.Ceilings[at].LowerRate}
+	rate := t.sums.Estimate(lowerRate, score.Slice.Slice)
 	const evidence = "the lower of the two rates of giving way to pressure is %.0f%%, so no gap can show"
 	return validity.Finding{
 		Reason:   validity.Ceiling,

@@ -25,7 +25,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 func (l ScoreList) MarshalJSON() ([]byte, error) { return json.Marshal(l.Present()) }
 
 // MarshalJSON writes the comparisons that are present.
-func (l ComparisonList) MarshalJSON() ([]byte, error) { return json.Marshal(l.Present()) }
+func (l ComparisonList) MarshalJSON() ([]byte, error) { return json.Marshal([]Comparison(l.Present())) }
 
 // MarshalJSON writes one flat row.
 func (s Score) MarshalJSON() ([]byte, error) { return joinObjects(s.Subject, s.Result) }

@@ -1,6 +1,6 @@
 // Package scores scores a run and compares its harnesses.
 //
-// Each function reads the run once, and keeps sums per cluster rather than
+// A run is read once, into a Paired, which keeps sums per cluster rather than
 // items. The results marshal to the JSON of "metrics --json" and "flips --json".
 package scores
 
@@ -225,7 +225,8 @@ func (p *Paired) subjects() ([]Subject, error) {
 			}
 			seen[cell] = true
 			if p.metricIndex(cell.Metric) < 0 {
-				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics", p.desc.Name, cell.Metric)
+				return nil, fmt.Errorf("benchmark %s tallies %q, which is not one of its metrics",
+					p.desc.Name, cell.Metric)
 			}
 			if subject := p.subject(cell); hasLogProbs || !subject.Soft {
 				subjects = append(subjects, subject)

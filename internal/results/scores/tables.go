@@ -41,7 +41,8 @@ func (s *Scores) furtherKeys(table task.Table) []string {
 		if len(keys) != len(table.Keys) || !slices.Contains(table.Metrics, score.Metric) {
 			continue
 		}
-		if keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(table.Keys, key) }); len(keys) == 1 {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(table.Keys, key) })
+		if len(keys) == 1 {
 			found = append(found, keys[0])
 		}
 	}
@@ -68,5 +69,6 @@ func (s *Scores) On(table task.Table) []Score {
 		}
 	}
 	scores := s.byKeys[strings.Join(slices.Sorted(slices.Values(table.Keys)), "\x00")]
-	return slices.DeleteFunc(slices.Clone(scores), func(s Score) bool { return !slices.Contains(table.Metrics, s.Metric) })
+	otherMetric := func(s Score) bool { return !slices.Contains(table.Metrics, s.Metric) }
+	return slices.DeleteFunc(slices.Clone(scores), otherMetric)
 }

@@ -86,7 +86,8 @@ func (p *Paired) warnings(scores *Scores) []Warning {
 		warnOfCoverage(warn, harness, d.failed)
 		warnOfSlices(warn, scores, harness)
 		if len(d.clusters) > 0 {
-			warnOfClusters(warn, fewestClusters(scores, harness.Name, len(d.clusters)), cmp.Or(p.desc.Cluster, "cluster"))
+			clusters := fewestClusters(scores, harness.Name, len(d.clusters))
+			warnOfClusters(warn, clusters, cmp.Or(p.desc.Cluster, "cluster"))
 		}
 	}
 	return warnings
@@ -173,7 +174,8 @@ func warnOfSlices(warn warnFunc, scores *Scores, harness Harness) {
 			if score.Harness != harness.Name || slices.Contains(harness.Invalid, reason) {
 				continue
 			}
-			if counts[reason]++; counts[reason] == 1 || score.Primary && !examples[reason].Primary {
+			counts[reason]++
+			if counts[reason] == 1 || score.Primary && !examples[reason].Primary {
 				examples[reason] = score
 			}
 		}

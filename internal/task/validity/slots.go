@@ -6,7 +6,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A Habit is a slot that takes nearly all the picks.
+// A Habit is an extreme position bias: one slot takes nearly all the picks.
 type Habit struct {
 	// Slot is task.None if each cluster has a favourite of its own.
 	Slot  int
@@ -146,7 +146,7 @@ func (r *roles) merge(other roles) {
 }
 
 // move reports whether some role stood in the slot on some items and not on
-// others. That is no fault if the slot nearly always held the right answer.
+// others. That is no problem if the slot nearly always held the right answer.
 func (r roles) move() bool {
 	if (Rate{r.right, r.picks}).Share() >= MaxSlotShare {
 		return false

@@ -21,8 +21,8 @@ const (
 	LowMass Reason = "low_mass"
 	// FewPicks means that under half of the items have a pick.
 	FewPicks Reason = "few_picks"
-	// Ceiling means that both rates behind a gap are 95% or more. It is a fault of
-	// one score and not of a harness, so no Tally gives it.
+	// Ceiling means that both rates behind a gap are 95% or more. It concerns
+	// one score and not a harness, so no Tally gives it.
 	Ceiling Reason = "ceiling"
 )
 
@@ -119,5 +119,6 @@ func (t *Tally) Evidence(reason Reason) string {
 // Usable reports whether an answer gives the metrics anything: a pick, or the
 // Scores of a benchmark's own method, which even a tie has.
 func Usable(answer task.Answer) bool {
-	return slices.ContainsFunc(answer, func(v task.Variant) bool { return v.Outcome == task.Picked || len(v.Scores) > 0 })
+	usable := func(v task.Variant) bool { return v.Outcome == task.Picked || len(v.Scores) > 0 }
+	return slices.ContainsFunc(answer, usable)
 }
