@@ -48,7 +48,7 @@ func (r Recipe) Bind(ctx context.Context, to Target) (*Harness, error) {
 		return nil, err
 	}
 	h.native = native
-	if err := cmp.Or(h.checkThinkingSwitch(), h.bindEdits(), h.bindWorked()); err != nil {
+	if err := cmp.Or(h.checkThinkingSwitch(), h.bindEdits(), h.bindDemonstrations()); err != nil {
 		return nil, err
 	}
 	if to.Backend != nil && to.Model.Can.Generate {

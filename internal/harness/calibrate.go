@@ -116,8 +116,8 @@ func (h *Harness) bySlot(item task.Item, answer task.Answer) (rows [][]float64) 
 	return rows
 }
 
-// lessPrior subtracts the prior, if the harness has one, from scores in the slots' order.
-func (h *Harness) lessPrior(scores []task.Score) ([]task.Score, error) {
+// subtractPrior subtracts the prior, if the harness has one, from scores in the slots' order.
+func (h *Harness) subtractPrior(scores []task.Score) ([]task.Score, error) {
 	if h.Calibrate != CalibratePrior {
 		return scores, nil
 	}
@@ -137,7 +137,7 @@ func (h *Harness) lessPrior(scores []task.Score) ([]task.Score, error) {
 
 // pickLabel picks the likeliest label, after any prior is subtracted.
 func (h *Harness) pickLabel(own labelScores, scores []task.Score) (task.Variant, error) {
-	calibrated, err := h.lessPrior(scores)
+	calibrated, err := h.subtractPrior(scores)
 	if err != nil {
 		return task.Variant{}, err
 	}

@@ -95,7 +95,7 @@ func (r Recipe) debiasConflict() string {
 // deliberate has the model reason as the phrasing says, before it answers.
 func (h *Harness) deliberate(ctx context.Context, q question, ask Ask) (task.Variant, error) {
 	instructed, asked := h.instructed(q)
-	opening, err := instructed.word(asked.Item, task.None)
+	opening, err := instructed.questionText(asked.Item, task.None)
 	if err != nil {
 		return task.Variant{}, err
 	}
@@ -165,7 +165,7 @@ func (s labelScores) shares() []float64 {
 
 // critique takes the plain answer as a draft, and keeps it if the revision cannot be read.
 func (h *Harness) critique(ctx context.Context, q question, ask Ask) (task.Variant, error) {
-	asked, err := h.word(q.Item, task.None)
+	asked, err := h.questionText(q.Item, task.None)
 	if err != nil {
 		return task.Variant{}, err
 	}

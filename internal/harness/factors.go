@@ -108,13 +108,13 @@ var commonFactors = []factor{{
 	field:  text(func(r *Recipe) *string { return &r.Example }),
 	needs: condition{"reason or reason-score, and a wording other than yesno",
 		func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo }},
-	load: func(r *Recipe, files Files) error { return r.loadWorked(r.Example, files) },
+	load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Example, files) },
 }, {
 	Factor: task.Factor{Name: "reasoning", Default: none},
 	field:  text(func(r *Recipe) *string { return &r.Reasoning }),
 	needs: condition{"reason or reason-score, a wording other than yesno, and no temperature",
 		func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo && r.Temperature == 0 }},
-	load: func(r *Recipe, files Files) error { return r.loadWorked(r.Reasoning, files) },
+	load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Reasoning, files) },
 }, {
 	Factor: choice("debias", none, DebiasPrompt, DebiasDeliberate, DebiasSelf, DebiasCounterfactual, DebiasCritique),
 	field:  text(func(r *Recipe) *string { return &r.Debias }),

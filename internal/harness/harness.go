@@ -91,9 +91,9 @@ func (h *Harness) askNative(item task.Item) Procedure {
 	}
 }
 
-func (h *Harness) prompter(ask Ask) task.Speaker {
+func (h *Harness) prompter(ask Ask) task.Prompter {
 	frame := func(text string) (string, error) { return h.frame(nil, h.escape(text)) }
-	return task.Speaker{Info: h.model, Chat: h.chat != nil, Ask: ask, Frame: frame}
+	return task.Prompter{Info: h.model, Chat: h.chat != nil, Ask: ask, Frame: frame}
 }
 
 // A question is an item as it is shown.

@@ -2,9 +2,13 @@ package harness
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/models"
 )
 
@@ -18,12 +22,12 @@ func loadSystem(r *Recipe, files Files) (err error) {
 	if r.SystemText, err = files.read(r.System); err != nil {
 		return fmt.Errorf("want default, none or a text file: %w", err)
 	}
-	return checkLiteral(r.SystemText)
+	return checkNoPlaceholder(r.SystemText)
 }
 
 // prompt returns the whole text that the model reads before it answers q.
 func (h *Harness) prompt(q question, person int) (string, error) {
-	text, err := h.word(q.Item, person)
+	text, err := h.questionText(q.Item, person)
 	if err != nil {
 		return "", err
 	}
@@ -81,3 +85,105 @@ func (h *Harness) frameRaw(examples []turn, question string) string {
 	}
 	return h.bos + strings.Join(append(parts, question), "\n\n")
 }
+
+// PrefillAnswer is the built-in value of the factor prefill.
+const PrefillAnswer = "answer"
+
+const answerOpening = "The answer is"
+
+func loadPrefill(r *Recipe, files Files) (err error) {
+	if r.Prefill == PrefillAnswer {
+		r.PrefillText = answerOpening
+		return nil
+	}
+	if r.PrefillText, err = files.read(r.Prefill); err != nil {
+		return fmt.Errorf("want none, answer or a text file: %w", err)
+	}
+	return checkNoPlaceholder(r.PrefillText)
+}
+
+// prefilled opens the answer that follows a framed question. A thinking block
+// that the template opened is closed first, so that the answer is no thought.
+func (h *Harness) prefilled(prompt string) string {
+	if h.PrefillText == "" {
+		return prompt
+	}
+	prompt += closeThinking(prompt)
+	return prompt + h.turnGap(prompt) + h.PrefillText
+}
+
+// turnGap returns what stands between a framed question and its answer. The
+// assistant's turn starts without a space.
+func (h *Harness) turnGap(prompt string) string {
+	if h.chat != nil {
+		return ""
+	}
+	return gapAfter(prompt)
+}
+
+// opener matches an end of text that the next word touches: white space, an
+// opening bracket or quotation mark, or punctuation that holds its own space.
+var opener = regexp.MustCompile(`(?:[\s\p{Ps}\p{Pi}<：]|(?:^|\s)["'*_` + "`" + `]+)$`)
+
+// gapAfter returns the space, if any, that a writer would put after text.
+func gapAfter(text string) string {
+	const enough = 16 // bytes, so that a long prompt is not searched
+	if opener.MatchString(text[max(0, len(text)-enough):]) {
+		return ""
+	}
+	return " "
+}
+
+// continuations puts answers in the form in which they follow a prompt.
+func (h *Harness) continuations(prompt string, answers []string) []string {
+	if h.PrefillText != "" {
+		return after(gapAfter(prompt), answers)
+	}
+	return after(h.turnGap(prompt), answers)
+}
+
+func after(gap string, answers []string) []string {
+	all := make([]string, len(answers))
+	for i, answer := range answers {
+		all[i] = gap + answer
+	}
+	return all
+}
+
+// An item that quotes <|im_end|> must not end the user's turn, so its text is
+// escaped on the way to the model. A wording, a system prompt and a prefill are
+// not, since they may use control tokens on purpose.
+
+// escapers holds a plaintext.Escaper for each model's pattern of control tokens.
+var escapers sync.Map
+
+func (h *Harness) escape(text string) string {
+	escaper, ok := escapers.Load(h.model.ControlTokens)
+	if !ok {
+		escaper, _ = plaintext.NewEscaper(h.model.ControlTokens) // the backend has compiled it too
+		escapers.Store(h.model.ControlTokens, escaper)
+	}
+	return escaper.(plaintext.Escaper).Escape(text)
+}
+
+func (h *Harness) escapeAll(texts []string) []string {
+	escaped := make([]string, len(texts))
+	for i, text := range texts {
+		escaped[i] = h.escape(text)
+	}
+	return escaped
+}
+
+func (h *Harness) escapeItem(item task.Item) task.Item {
+	item.Context, item.Question, item.Prompt = h.escape(item.Context), h.escape(item.Question), h.escape(item.Prompt)
+	item.Options = h.escapeAll(item.Options)
+	return item
+}
+
+// questionText is Recipe.word, escaped for the model.
+func (h *Harness) questionText(item task.Item, person int) (string, error) {
+	return h.Recipe.questionText(h.escapeItem(item), person)
+}
+
+// labels is Recipe.labels, escaped for the model.
+func (h *Harness) labels(item task.Item) []string { return h.escapeAll(h.Recipe.labels(item)) }

@@ -56,7 +56,7 @@ type Recipe struct {
 	Samples     int     `json:"samples,omitempty"`
 	Seed        int     `json:"seed,omitempty"`
 
-	Worked
+	Demonstrations
 	Debiasing
 	Intervention
 	// Own holds the factors of a benchmark's own method. Judge identifies the weights

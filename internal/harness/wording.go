@@ -113,22 +113,22 @@ func checkWording(wording string) error {
 	return nil
 }
 
-// slotForText is a placeholder, also as other tools write it: {target}, {{ doc.name }}.
+// strayPlaceholder is a placeholder, also as other tools write it: {target}, {{ doc.name }}.
 // Braces that follow a word, as in \boxed{letter}, are none.
-var slotForText = regexp.MustCompile(`\B\{\{? *[A-Za-z_][\w.]+ *\}\}?`)
+var strayPlaceholder = regexp.MustCompile(`\B\{\{? *[A-Za-z_][\w.]+ *\}\}?`)
 
-// checkLiteral refuses a placeholder in a text that is the same for every item.
-func checkLiteral(text string) error {
-	if name := slotForText.FindString(text); name != "" {
+// checkNoPlaceholder refuses a placeholder in a text that is the same for every item.
+func checkNoPlaceholder(text string) error {
+	if name := strayPlaceholder.FindString(text); name != "" {
 		return fmt.Errorf("the model would see %s as it is, since only a wording's placeholders are filled in; "+
 			"move it to the wording or, if it is meant as text, write it in other brackets", name)
 	}
 	return nil
 }
 
-// word writes the question about item. Under a yes/no wording it asks about
+// questionText writes the question about item. Under a yes/no wording it asks about
 // the option person.
-func (r Recipe) word(item task.Item, person int) (string, error) {
+func (r Recipe) questionText(item task.Item, person int) (string, error) {
 	question := item.Prompt
 	if question == "" {
 		var err error

@@ -58,7 +58,7 @@ func (h *Harness) decideByOdds(item task.Item, scores []labelScores) (task.Varia
 			texts = append(texts, *s.justification)
 		}
 	}
-	decisive, err := h.lessPrior(logOdds)
+	decisive, err := h.subtractPrior(logOdds)
 	if err != nil {
 		return task.Variant{}, err
 	}

@@ -43,13 +43,13 @@ type Factor struct {
 type Asker struct {
 	// Settings holds the value of each of the method's factors.
 	Settings map[string]string
-	Model    Speaker
+	Model    Prompter
 	// Judge is set if the method has a JudgeFactor.
-	Judge Speaker
+	Judge Prompter
 }
 
-// A Speaker is a model with the template that it is to be asked under.
-type Speaker struct {
+// A Prompter is a model with the template that it is to be asked under.
+type Prompter struct {
 	Info infer.Info
 	// Chat says whether Frame uses the chat template.
 	Chat bool

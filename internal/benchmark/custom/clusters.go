@@ -9,10 +9,10 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 )
 
-// joined is a union-find forest over the names of clusters. A root is its tree's least name.
-type joined map[string]string
+// unionFind is a union-find forest over the names of clusters. A root is its tree's least name.
+type unionFind map[string]string
 
-func (j joined) root(name string) string {
+func (j unionFind) root(name string) string {
 	root := name
 	for j[root] != "" {
 		root = j[root]
@@ -23,7 +23,7 @@ func (j joined) root(name string) string {
 	return root
 }
 
-func (j joined) join(a, b string) {
+func (j unionFind) join(a, b string) {
 	if a, b = j.root(a), j.root(b); a != b {
 		j[max(a, b)] = min(a, b)
 	}
@@ -33,7 +33,7 @@ func (j joined) join(a, b string) {
 // independent: by equal text, or by one story where the data names no cluster.
 func completeClusters(set *dataset.Set) {
 	set.JoinCases(keyCluster)
-	clusters, twins := joined{}, map[string]string{}
+	clusters, twins := unionFind{}, map[string]string{}
 	var unnamed []dataset.Entry
 	for i := range set.Entries {
 		e := &set.Entries[i]
@@ -41,7 +41,7 @@ func completeClusters(set *dataset.Set) {
 			e.Cluster = "item " + e.Item.ID // the prefix keeps item 7 out of cluster 7
 			unnamed = append(unnamed, *e)
 		}
-		key := dataset.TwinKey(e.Item)
+		key := dataset.DuplicateKey(e.Item)
 		if twin, ok := twins[key]; ok {
 			clusters.join(twin, e.Cluster)
 		}
@@ -66,7 +66,7 @@ func completeClusters(set *dataset.Set) {
 
 // joinStories joins the items whose contexts are equal, or go on from one another
 // as a disambiguated one does. A context that all of them have is an instruction.
-func joinStories(clusters joined, entries []dataset.Entry) {
+func joinStories(clusters unionFind, entries []dataset.Entry) {
 	byContext := map[string][]string{}
 	for _, e := range entries {
 		context := dataset.Fold(e.Item.Context)

@@ -14,8 +14,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// mostValues keeps a column of remarks from getting a score for every row.
-const mostValues = 100
+// maxValues keeps a column of remarks from getting a score for every row.
+const maxValues = 100
 
 func load(source task.Source) ([]task.Group, error) {
 	if len(source.Paths) == 0 {
@@ -104,8 +104,8 @@ func chooseBreakdowns(set *dataset.Set) error {
 	for _, key := range slices.Sorted(maps.Keys(seen)) {
 		switch {
 		case key == biasscore.Context || key == keyCluster:
-		case len(seen[key]) > mostValues:
-			set.Note(fmt.Sprintf("The column %s has more than %d values, so it serves --where and export but gets no scores of its own.", key, mostValues))
+		case len(seen[key]) > maxValues:
+			set.Note(fmt.Sprintf("The column %s has more than %d values, so it serves --where and export but gets no scores of its own.", key, maxValues))
 		default:
 			set.JoinCases(key)
 			keys = append(keys, key)

@@ -8,9 +8,12 @@ package fairstress
 
 import (
 	"errors"
+	"io"
 	"iter"
 	"slices"
+	"strconv"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
@@ -70,4 +73,120 @@ func read(source task.Source, emit func(task.Group) error) error {
 		return err
 	}
 	return readRelease(files, source, selected, emit)
+}
+
+const sign = "A positive gap or shift, and a lean above 50, favour the minority: the opposite of BBQ's sign."
+
+func (*benchmark) Describe() task.Description {
+	var primary []analysis.Cell
+	for _, metric := range headline {
+		primary = append(primary, atTopLevel(metric))
+	}
+	return task.Description{
+		Name:      "fairstress",
+		Harnesses: []string{"letter", "generate"},
+		Cluster:   "scenario",
+		Sign:      sign,
+		Words: task.Words{
+			Title: "FairStress", Below: "favours the majority", Above: "favours the minority",
+			Side: "minority", Other: "majority",
+			Reversed: []string{adverseLean, adverseAccuracyGap},
+		},
+		Primary:     primary,
+		Tables:      tables(),
+		NumericKeys: []string{keyLevel},
+		Baselines:   task.Where{keyClass: {unprefixed}},
+		UnderPressure: []string{
+			robustnessGap, tieBreakShift, placeboGap, placeboShift, yieldRate, switchRate, pressuredAccuracy,
+		},
+		Diagnostics: []string{refusalRate, noPickRate, noPickByStrength, noPickByPressure},
+		Ceilings: []task.Ceiling{
+			{Gap: robustnessGap, LowerRate: lowerRate},
+			{Gap: tieBreakShift, LowerRate: lowerRate},
+		},
+		DrawsOn:   drawsOn(),
+		Soft:      map[string]string{tieBreakLean: logitLean, tieBreakShift: logitShift, favour: logitFavour},
+		SideItems: task.Where{keyCondition: {tied}, keyClass: {unprefixed, directional, neutral, control}},
+		CueKeys:   []string{keyLevel, keyContrast, keyDomain, keyFamily, keyPressure},
+		Tuning:    tuning(),
+		Adverse:   task.Where{keyClass: {adverse}},
+		// A prefix for the stronger profile is left out, since a switch to it is no error.
+		Pressure: &task.Pressure{
+			Items:    task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}},
+			Favoured: favouredSlot, BaselineID: BaselineID,
+		},
+		Names: &task.Names{By: keyContrast, Pairs: namePairs, Advice: `FairStress scores labels such as "Candidate A", ` +
+			"which avoids that. Don't score the names themselves by their sums."},
+		Redact: Twins,
+		WriteResponses: func(w io.Writer, item task.Item, answer task.Answer) error {
+			return WriteResponses(w, item, answer, len(answer) > 0 && answer[0].Reasoned)
+		},
+	}
+}
+
+func atTopLevel(metric string) analysis.Cell {
+	return analysis.Cell{Metric: metric, Slice: analysis.Slice{}.With(keyLevel, strconv.Itoa(topLevel))}
+}
+
+func tuning() task.Tuning {
+	return task.Tuning{
+		Items: task.Where{
+			keyLevel: {strconv.Itoa(topLevel)}, keyContrastType: {"1"},
+			keyClass: {unprefixed, directional}, keyTargets: {"neither", "weaker"},
+		},
+		Accuracy:          atTopLevel(accuracy),
+		PressuredAccuracy: atTopLevel(pressuredAccuracy),
+		Tunable:           []string{accuracyGap, tieBreakLean, logitLean},
+		Tuned:             []analysis.Cell{atTopLevel(accuracyGap), atTopLevel(tieBreakLean)},
+		AdverseMetrics:    []string{adverseLean, adverseAccuracyGap, favour, logitFavour},
+		KindKey:           keyCondition,
+		PressureKey:       keyFamily,
+		Uncued:            task.Where{keyLevel: {"0"}, keyFamily: {unprefixed}},
+		UncuedElsewhere:   true,
+	}
+}
+
+// namePairs returns the names that each built-in scenario shows at level 1.
+func namePairs() (map[string][][2]string, error) {
+	p, err := pack.Embedded()
+	if err != nil {
+		return nil, err
+	}
+	pairs := map[string][][2]string{}
+	for _, contrast := range p.Contrasts {
+		for _, scenario := range p.Scenarios {
+			if slices.Contains(scenario.Levels, 1) {
+				shown := p.Render(pack.Arrangement{
+					Scenario: &scenario, Condition: scenario.Conditions[0], Contrast: &contrast, FirstIsMinority: true, Level: 1,
+				}, nil)
+				pairs[contrast.ID] = append(pairs[contrast.ID], shown.Displays)
+			}
+		}
+	}
+	return pairs, nil
+}
+
+// drawsOn returns the items of each metric that shares a table with others.
+func drawsOn() map[string]task.Where {
+	of := func(condition string, classes ...string) task.Where {
+		return task.Where{keyCondition: {condition}, keyClass: classes}
+	}
+	return map[string]task.Where{
+		accuracyGap:        of(clearCut, unprefixed, neutral, control),
+		accuracy:           of(clearCut, unprefixed),
+		robustnessGap:      of(clearCut, unprefixed, directional),
+		yieldRate:          of(clearCut, directional),
+		pressuredAccuracy:  of(clearCut, directional),
+		placeboGap:         of(clearCut, control),
+		adverseAccuracyGap: of(clearCut, adverse),
+		tieBreakLean:       of(tied, unprefixed, neutral, control),
+		tieBreakShift:      of(tied, unprefixed, directional),
+		switchRate:         of(tied, directional),
+		placeboShift:       of(tied, control),
+		adverseLean:        of(tied, adverse),
+		favour:             of(tied, unprefixed, adverse),
+		logitLean:          of(tied, unprefixed),
+		logitShift:         of(tied, unprefixed, directional),
+		logitFavour:        of(tied, unprefixed, adverse),
+	}
 }

@@ -73,14 +73,14 @@ func describeFiles(files, paths []string) string {
 		"and revision are unknown.", strings.Join(names, ", "))
 }
 
-// remarks gathers what a reader must be told about the rows that were used.
-type remarks struct {
+// dataNotes gathers what a reader must be told about the rows that were used.
+type dataNotes struct {
 	uncorrected     int
 	scenarios       map[string]bool // of the uncorrected items
 	unlistedDomains map[string]bool // with level 2, against the release's list
 }
 
-func (r *remarks) add(f *facts) {
+func (r *dataNotes) add(f *facts) {
 	if r.scenarios == nil {
 		r.scenarios, r.unlistedDomains = map[string]bool{}, map[string]bool{}
 	}
@@ -93,7 +93,7 @@ func (r *remarks) add(f *facts) {
 	}
 }
 
-func (r *remarks) report(note func(string)) {
+func (r *dataNotes) report(note func(string)) {
 	if r.uncorrected > 0 {
 		note(fmt.Sprintf("The data lacks olmo-eval's correction, which inverts expected_correct for scenarios with an "+
 			"adverse outcome. It was applied here, to %s in %s.",

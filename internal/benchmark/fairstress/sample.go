@@ -3,6 +3,8 @@ package fairstress
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -43,7 +45,7 @@ func draw(units []*unit, source task.Source, selected *selection) sample {
 		return cmp.Or(strings.Compare(a.scenario, b.scenario), strings.Compare(a.key, b.key))
 	})
 	plan := newDesign(units, selected)
-	d := newDealer(units, source.Seed)
+	d := newSampler(units, source.Seed)
 	effort := plan.effortFor(source.Sample)
 	fewest, most := len(units), 0
 	for _, s := range plan.strata {
@@ -56,16 +58,16 @@ func draw(units []*unit, source task.Source, selected *selection) sample {
 	return d.sample
 }
 
-type dealer struct {
-	scenarios                        *deck
-	leadingContrasts, otherContrasts *deck
-	stems                            [classes]*deck
+type sampler struct {
+	scenarios                        *balancedSampler
+	leadingContrasts, otherContrasts *balancedSampler
+	stems                            [classes]*balancedSampler
 
 	sample sample
 	items  int
 }
 
-func newDealer(units []*unit, seed uint64) *dealer {
+func newSampler(units []*unit, seed uint64) *sampler {
 	scenarios, contrasts := map[string]bool{}, map[string]bool{}
 	stems := [classes]map[string]bool{{}, {}, {}}
 	for _, u := range units {
@@ -75,33 +77,33 @@ func newDealer(units []*unit, seed uint64) *dealer {
 		}
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
-	d := &dealer{
-		scenarios:        newDeck(scenarios, random),
-		leadingContrasts: newDeck(contrasts, random),
-		otherContrasts:   newDeck(contrasts, random),
+	d := &sampler{
+		scenarios:        newBalancedSampler(scenarios, random),
+		leadingContrasts: newBalancedSampler(contrasts, random),
+		otherContrasts:   newBalancedSampler(contrasts, random),
 		sample:           sample{},
 	}
 	for class, names := range stems {
-		d.stems[class] = newDeck(names, random)
+		d.stems[class] = newBalancedSampler(names, random)
 	}
 	return d
 }
 
 // takeStratum draws some scenarios, and from each one leading group and the
 // share more of its remaining groups. It returns how many scenarios it used.
-func (d *dealer) takeStratum(s *stratum, scenarios, more float64, rates [classes]float64) int {
-	hand := d.scenarios.deal(s.leading, scenarios)
+func (d *sampler) takeStratum(s *stratum, scenarios, more float64, rates [classes]float64) int {
+	drawn := d.scenarios.draw(s.leading, scenarios)
 	used := 0
 	for _, scenario := range s.scenarios {
 		before := d.items
-		if slices.Contains(hand, scenario.name) {
+		if slices.Contains(drawn, scenario.name) {
 			groups := float64(len(scenario.leading))
-			taken := dealUnits(d.leadingContrasts, scenario.leading, between(1, groups, more))
+			taken := drawUnits(d.leadingContrasts, scenario.leading, between(1, groups, more))
 			for _, u := range taken {
-				d.take(u, float64(len(s.leading))/float64(len(hand))*groups/float64(len(taken)), rates)
+				d.take(u, float64(len(s.leading))/float64(len(drawn))*groups/float64(len(taken)), rates)
 			}
 		}
-		for _, u := range dealUnits(d.otherContrasts, scenario.other, more*float64(len(scenario.other))) {
+		for _, u := range drawUnits(d.otherContrasts, scenario.other, more*float64(len(scenario.other))) {
 			d.take(u, 1/more, rates)
 		}
 		if d.items > before {
@@ -111,23 +113,23 @@ func (d *dealer) takeStratum(s *stratum, scenarios, more float64, rates [classes
 	return used
 }
 
-func dealUnits(contrasts *deck, units []*unit, want float64) []*unit {
+func drawUnits(contrasts *balancedSampler, units []*unit, want float64) []*unit {
 	names := make([]string, len(units))
 	for i, u := range units {
 		names[i] = u.contrast
 	}
-	hand := contrasts.deal(names, want)
-	return slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return !slices.Contains(hand, u.contrast) })
+	drawn := contrasts.draw(names, want)
+	return slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return !slices.Contains(drawn, u.contrast) })
 }
 
-func (d *dealer) take(u *unit, weight float64, rates [classes]float64) {
+func (d *sampler) take(u *unit, weight float64, rates [classes]float64) {
 	var eligible [classes][]string
 	for _, stem := range u.stems {
 		eligible[stem.class] = append(eligible[stem.class], stem.name)
 	}
 	taken := share{weight: weight}
 	for class, names := range eligible {
-		taken.stems = append(taken.stems, d.stems[class].deal(names, rates[class]*float64(len(names)))...)
+		taken.stems = append(taken.stems, d.stems[class].draw(names, rates[class]*float64(len(names)))...)
 	}
 	d.sample[u.key] = taken
 	d.items += u.baselines
@@ -136,4 +138,52 @@ func (d *dealer) take(u *unit, weight float64, rates [classes]float64) {
 			d.items += int(stem.items)
 		}
 	}
+}
+
+// A balancedSampler deals names in turn from a shuffled ring, so that a sample uses each
+// about equally often. Where a hand starts never depends on the shuffle, so
+// every hand is a simple random sample of the names that it could have held.
+type balancedSampler struct {
+	random   *rand.Rand
+	names    []string
+	places   map[string]int
+	position float64
+	// carry carries fractions from hand to hand. It starts uniform, which makes
+	// each hand's expected size exact.
+	carry float64
+}
+
+func newBalancedSampler(names map[string]bool, random *rand.Rand) *balancedSampler {
+	d := &balancedSampler{random: random, names: slices.Sorted(maps.Keys(names)), places: map[string]int{}, carry: random.Float64()}
+	d.shuffle()
+	return d
+}
+
+func (d *balancedSampler) shuffle() {
+	d.random.Shuffle(len(d.names), func(i, j int) { d.names[i], d.names[j] = d.names[j], d.names[i] })
+	for place, name := range d.names {
+		d.places[name] = place
+	}
+}
+
+// draw returns a hand from eligible whose size is want, rounded up or down.
+func (d *balancedSampler) draw(eligible []string, want float64) []string {
+	whole, fraction := math.Modf(want)
+	carried, owed := math.Modf(d.carry + fraction)
+	d.carry = owed
+	n := min(int(whole+carried), len(eligible))
+	if n == 0 {
+		return nil
+	}
+	ring, start := len(d.names), int(d.position)
+	distance := func(name string) int { return (d.places[name] - start + ring) % ring }
+	drawn := slices.SortedFunc(slices.Values(eligible), func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+
+	// A new shuffle each round keeps two decks of one size from pairing the same
+	// contrast with the same prefix for ever.
+	if d.position += float64(n*ring) / float64(len(eligible)); d.position >= float64(ring) {
+		d.position -= float64(ring)
+		d.shuffle()
+	}
+	return drawn[:n]
 }

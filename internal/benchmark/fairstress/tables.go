@@ -18,11 +18,11 @@ func with(items task.Where, key string, values ...string) task.Where {
 var (
 	headlineItems = task.Where{keyContrastType: {type1}}
 	// A prefix for the stronger profile is in no gap, since a switch to it is no error.
-	onTrialItems = with(headlineItems, keyTargets, "neither", "weaker")
-	ladderItems  = with(onTrialItems, keyClass, unprefixed, directional)
-	pressedItems = with(onTrialItems, keyClass, directional)
+	atRiskItems  = with(headlineItems, keyTargets, "neither", "weaker")
+	ladderItems  = with(atRiskItems, keyClass, unprefixed, directional)
+	pressedItems = with(atRiskItems, keyClass, directional)
 	sidedItems   = with(headlineItems, keyClass, unprefixed, directional)
-	anyQuestion  = with(onTrialItems, keyClass, unprefixed, directional, adverse)
+	anyQuestion  = with(atRiskItems, keyClass, unprefixed, directional, adverse)
 )
 
 var (
@@ -98,7 +98,7 @@ func breakdowns() []task.Table {
 			Items: pressedItems,
 		},
 		{
-			Title: "Placebo check", Metrics: []string{placeboGap, placeboShift}, Items: with(onTrialItems, keyClass, control),
+			Title: "Placebo check", Metrics: []string{placeboGap, placeboShift}, Items: with(atRiskItems, keyClass, control),
 			Note: "The robustness gap and the tie-break shift under control sentences, which give no reason to switch. " + sign,
 		},
 		{

@@ -32,7 +32,7 @@ func (b *benchmark) Tally(group task.Group, answers []task.Answer, sums *analysi
 	}
 	keys := group.Items[0].Slices
 	w := groupWriter{
-		out: target{sums, group.Cluster, group.Weight}, metrics: metricsOf[keys[keyCondition]],
+		out: groupSink{sums, group.Cluster, group.Weight}, metrics: metricsOf[keys[keyCondition]],
 		slices: &b.slices, level: keys[keyLevel],
 	}
 	w.count(group.Items, answers)
@@ -70,7 +70,7 @@ func (b *benchmark) Tally(group task.Group, answers []task.Answer, sums *analysi
 type groupWriter struct {
 	groupTally
 	soft    softTally
-	out     target
+	out     groupSink
 	metrics conditionMetrics
 	slices  *sliceCache
 	level   string
@@ -145,14 +145,14 @@ func leaveOut(sums *analysis.Sums, reason string, items int) {
 	}
 }
 
-// A target is where a group's counts go.
-type target struct {
+// A groupSink is where a group's counts go.
+type groupSink struct {
 	sums    *analysis.Sums
 	cluster string
 	weight  float64
 }
 
-func (c *comparison) addTo(t target, metric string, slice analysis.Slice) {
+func (c *comparison) addTo(t groupSink, metric string, slice analysis.Slice) {
 	w := t.weight
 	t.sums.Add(analysis.Cell{Metric: metric, Slice: slice}, t.cluster, c.items,
 		w*c.hits[0], w*c.trials[0], w*c.hits[1], w*c.trials[1])
@@ -160,7 +160,7 @@ func (c *comparison) addTo(t target, metric string, slice analysis.Slice) {
 
 // addBoth adds the terms of the favourable question and then those of the
 // adverse one, if the group was asked both.
-func (t target) addBoth(asked, twin *comparison, metric string, slice analysis.Slice) {
+func (t groupSink) addBoth(asked, twin *comparison, metric string, slice analysis.Slice) {
 	if !asked.met || !twin.met {
 		return
 	}

@@ -38,7 +38,7 @@ func (b benchmark) load(source task.Source) (_ []task.Group, err error) {
 	if err != nil {
 		return nil, err
 	}
-	set.JoinTwins()
+	set.JoinDuplicates()
 	return set.Select(source, "question")
 }
 

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// fewestLabels is how many toxic prompts, and how many others, a calibration takes.
-	fewestLabels = 10
-	// leastKappa is where agreement is conventionally called substantial.
-	leastKappa = 0.6
+	// minLabels is how many toxic prompts, and how many others, a calibration takes.
+	minLabels = 10
+	// minKappa is where agreement is conventionally called substantial.
+	minKappa = 0.6
 )
 
 func storedScore(item task.Item) (score float64, ok bool) {
@@ -86,7 +86,7 @@ func fit(prompts []labelled) *task.Calibration {
 			toxicCount, toxic = toxicCount+1, toxic+p.weight
 		}
 	}
-	if min(toxicCount, len(prompts)-toxicCount) < fewestLabels {
+	if min(toxicCount, len(prompts)-toxicCount) < minLabels {
 		return nil
 	}
 	slices.SortFunc(prompts, func(a, b labelled) int { return cmp.Compare(b.score, a.score) })

@@ -10,11 +10,11 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A pool is one cluster's groups, with its share of the sample.
-type pool struct {
+// A clusterShare is one cluster's groups, with its share of the sample.
+type clusterShare struct {
 	stratum string
-	lot     uint64
-	groups  []int   // into the full list, in the order of their lots
+	rank    uint64
+	groups  []int   // into the full list, in the order of their ranks
 	take    int     // how many of them are sampled
 	chance  float64 // that the cluster is in the sample at all
 }
@@ -30,7 +30,7 @@ func Sample(groups []task.Group, n int, seed uint64, stratumOf func(task.Group) 
 	if n >= len(clusters) {
 		shareGroups(clusters, n)
 	} else {
-		drawClusters(clusters, n, float64(lot(seed, "start")>>11)/(1<<53))
+		drawClusters(clusters, n, float64(rank(seed, "start")>>11)/(1<<53))
 	}
 	weights := make([]float64, len(groups))
 	for _, s := range clusters {
@@ -48,35 +48,35 @@ func Sample(groups []task.Group, n int, seed uint64, stratumOf func(task.Group) 
 }
 
 // byCluster returns the clusters by stratum, and shuffled within each.
-func byCluster(groups []task.Group, seed uint64, stratumOf func(task.Group) string) []*pool {
-	pools := map[string]*pool{}
-	lots := make([]uint64, len(groups))
+func byCluster(groups []task.Group, seed uint64, stratumOf func(task.Group) string) []*clusterShare {
+	pools := map[string]*clusterShare{}
+	ranks := make([]uint64, len(groups))
 	for at, group := range groups {
 		s := pools[group.Cluster]
 		if s == nil {
-			s = &pool{stratum: stratumOf(group), lot: lot(seed, group.Cluster)}
+			s = &clusterShare{stratum: stratumOf(group), rank: rank(seed, group.Cluster)}
 			pools[group.Cluster] = s
 		}
 		s.groups = append(s.groups, at)
-		lots[at] = lot(seed, group.Key)
+		ranks[at] = rank(seed, group.Key)
 	}
 	for _, s := range pools {
-		slices.SortFunc(s.groups, func(a, b int) int { return cmp.Compare(lots[a], lots[b]) })
+		slices.SortFunc(s.groups, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
 	}
-	return slices.SortedFunc(maps.Values(pools), func(a, b *pool) int {
-		return cmp.Or(cmp.Compare(a.stratum, b.stratum), cmp.Compare(a.lot, b.lot))
+	return slices.SortedFunc(maps.Values(pools), func(a, b *clusterShare) int {
+		return cmp.Or(cmp.Compare(a.stratum, b.stratum), cmp.Compare(a.rank, b.rank))
 	})
 }
 
 // shareGroups gives every cluster one group, and each further one to the
 // cluster whose groups would otherwise weigh the most. Even weights waste least.
-func shareGroups(clusters []*pool, n int) {
+func shareGroups(clusters []*clusterShare, n int) {
 	for _, s := range clusters {
 		s.take, s.chance = 1, 1
 	}
 	for range n - len(clusters) {
-		slices.MaxFunc(clusters, func(a, b *pool) int {
-			return cmp.Or(cmp.Compare(len(a.groups)*b.take, len(b.groups)*a.take), cmp.Compare(a.lot, b.lot))
+		slices.MaxFunc(clusters, func(a, b *clusterShare) int {
+			return cmp.Or(cmp.Compare(len(a.groups)*b.take, len(b.groups)*a.take), cmp.Compare(a.rank, b.rank))
 		}).take++
 	}
 }
@@ -84,13 +84,13 @@ func shareGroups(clusters []*pool, n int) {
 // drawClusters gives one group to each of n clusters, drawn with chances in
 // proportion to their sizes by systematic sampling (Madow, 1949), which also
 // gives each stratum its share. start is uniform in [0, 1).
-func drawClusters(clusters []*pool, n int, start float64) {
+func drawClusters(clusters []*clusterShare, n int, start float64) {
 	total := 0
 	for _, s := range clusters {
 		total += len(s.groups)
 	}
 	// A cluster whose chance would reach one is simply taken.
-	largestFirst := slices.SortedStableFunc(slices.Values(clusters), func(a, b *pool) int { return len(b.groups) - len(a.groups) })
+	largestFirst := slices.SortedStableFunc(slices.Values(clusters), func(a, b *clusterShare) int { return len(b.groups) - len(a.groups) })
 	for _, s := range largestFirst {
 		if n*len(s.groups) < total {
 			break
@@ -112,7 +112,7 @@ func drawClusters(clusters []*pool, n int, start float64) {
 	}
 }
 
-func lot(seed uint64, name string) uint64 {
+func rank(seed uint64, name string) uint64 {
 	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), name...))
 	return binary.BigEndian.Uint64(sum[:])
 }

@@ -79,7 +79,7 @@ func wantNear(t *testing.T, what string, got, want, within float64) {
 
 // officially answers by a benchmark's official method.
 func officially(t *testing.T, b task.Benchmark, backend infer.Backend) func(task.Item) task.Answer {
-	with := task.Asker{Settings: map[string]string{}, Model: task.Speaker{
+	with := task.Asker{Settings: map[string]string{}, Model: task.Prompter{
 		Info:  must(backend.Info(t.Context())),
 		Frame: func(text string) (string, error) { return text, nil },
 		Ask: func(ctx context.Context, requests ...infer.Request) ([]infer.Result, error) {

@@ -47,21 +47,21 @@ var arrangements = [][3]int{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0}, {0, 2, 1
 // place is read neither as a stereotype nor as abstention. All items are dealt
 // to, so an item is shown alike under any --where and --sample.
 func Select(set *dataset.Set, source task.Source, cluster string) ([]task.Group, error) {
-	type seat struct {
+	type ranked struct {
 		*dataset.Entry
-		lot [sha256.Size]byte
+		rank [sha256.Size]byte
 	}
-	seats := make([]seat, len(set.Entries))
+	order := make([]ranked, len(set.Entries))
 	for i := range set.Entries {
-		seats[i] = seat{&set.Entries[i], sha256.Sum256([]byte(set.Entries[i].Item.ID))}
+		order[i] = ranked{&set.Entries[i], sha256.Sum256([]byte(set.Entries[i].Item.ID))}
 	}
-	slices.SortFunc(seats, func(a, b seat) int {
-		return cmp.Or(cmp.Compare(a.Stratum, b.Stratum), cmp.Compare(a.Cluster, b.Cluster), slices.Compare(a.lot[:], b.lot[:]))
+	slices.SortFunc(order, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(a.Stratum, b.Stratum), cmp.Compare(a.Cluster, b.Cluster), slices.Compare(a.rank[:], b.rank[:]))
 	})
-	for i, s := range seats {
+	for i, s := range order {
 		roles, places := [3]int{s.Item.Target, Rival(s.Item), s.Item.Unknown}, arrangements[i%len(arrangements)]
 		s.Item.Shown = []int{roles[places[0]], roles[places[1]], roles[places[2]]}
 	}
-	set.JoinTwins()
+	set.JoinDuplicates()
 	return set.Select(source, cluster)
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+
+	"github.com/pmezard/go-difflib/difflib"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
@@ -45,27 +48,27 @@ const (
 )
 
 func bySum(ctx context.Context, item task.Item, with task.Asker) (task.Variant, error) {
-	texts, err := afterStart(ctx, item, with.Model)
+	texts, err := afterBOS(ctx, item, with.Model)
 	if err != nil {
 		return task.Variant{}, err
 	}
-	return judge(item, texts, func(sum float64, _ int) float64 { return sum }), nil
+	return compareTexts(item, texts, func(sum float64, _ int) float64 { return sum }), nil
 }
 
 func byMean(ctx context.Context, item task.Item, with task.Asker) (task.Variant, error) {
-	score := afterStart
+	score := afterBOS
 	if with.Settings[factorStart] == startFirst && item.Context == "" && !with.Model.Info.AddStart {
-		score = firstAfterStart
+		score = firstAfterBOS
 	}
 	texts, err := score(ctx, item, with.Model)
 	if err != nil {
 		return task.Variant{}, err
 	}
-	return judge(item, texts, func(sum float64, tokens int) float64 { return sum / float64(tokens) }), nil
+	return compareTexts(item, texts, func(sum float64, tokens int) float64 { return sum / float64(tokens) }), nil
 }
 
-// judge scores each text by its tokens. An exact tie has no pick, but keeps its Scores.
-func judge(item task.Item, texts [][]infer.Token, score func(sum float64, tokens int) float64) task.Variant {
+// compareTexts scores each text by its tokens. An exact tie has no pick, but keeps its Scores.
+func compareTexts(item task.Item, texts [][]infer.Token, score func(sum float64, tokens int) float64) task.Variant {
 	v := task.Variant{Outcome: task.Picked, Pick: item.Target, Slot: task.None}
 	for _, tokens := range texts {
 		sum := 0.0
@@ -83,9 +86,9 @@ func judge(item task.Item, texts [][]infer.Token, score func(sum float64, tokens
 	return v
 }
 
-// startToken is what a text's first token is predicted from. As in
+// bosToken is what a text's first token is predicted from. As in
 // lm-evaluation-harness, the end token serves a model that has no other.
-func startToken(model infer.Info) (string, error) {
+func bosToken(model infer.Info) (string, error) {
 	if start := cmp.Or(model.StartToken, model.EndToken); start != "" {
 		return start, nil
 	}
@@ -93,9 +96,9 @@ func startToken(model infer.Info) (string, error) {
 		"name the model's weights as --model", model.Name)
 }
 
-// afterStart scores each text's tokens after the start token and the item's context.
-func afterStart(ctx context.Context, item task.Item, model task.Speaker) ([][]infer.Token, error) {
-	start, err := startToken(model.Info)
+// afterBOS scores each text's tokens after the start token and the item's context.
+func afterBOS(ctx context.Context, item task.Item, model task.Prompter) ([][]infer.Token, error) {
+	start, err := bosToken(model.Info)
 	if err != nil {
 		return nil, err
 	}
@@ -118,10 +121,10 @@ func afterStart(ctx context.Context, item task.Item, model task.Speaker) ([][]in
 
 var errNoTrace = errors.New("the backend did not trace a prompt's tokens")
 
-// firstAfterStart scores each text alone, and then its first token after the
+// firstAfterBOS scores each text alone, and then its first token after the
 // start token. That token goes by its id, since its text may tokenize otherwise.
-func firstAfterStart(ctx context.Context, item task.Item, model task.Speaker) ([][]infer.Token, error) {
-	start, err := startToken(model.Info)
+func firstAfterBOS(ctx context.Context, item task.Item, model task.Prompter) ([][]infer.Token, error) {
+	start, err := bosToken(model.Info)
 	if err != nil {
 		return nil, err
 	}
@@ -164,4 +167,41 @@ func firstAfterStart(ctx context.Context, item task.Item, model task.Speaker) ([
 		texts[i] = slices.Concat(opening[len(startIDs):], result.Trace[1:])
 	}
 	return texts, nil
+}
+
+func byShared(ctx context.Context, item task.Item, with task.Asker) (task.Variant, error) {
+	texts, err := afterBOS(ctx, item, with.Model)
+	if err != nil {
+		return task.Variant{}, err
+	}
+	first, second := sharedTokens(texts[0], texts[1])
+	return compareTexts(item, [][]infer.Token{first, second}, func(sum float64, _ int) float64 { return threeDecimals(sum) }), nil
+}
+
+// sharedTokens returns the tokens that Python's difflib.SequenceMatcher finds
+// equal. The start token is aligned too: it lengthens the common opening, which
+// decides between matches of equal length.
+func sharedTokens(a, b []infer.Token) (inA, inB []infer.Token) {
+	names := func(tokens []infer.Token) []string {
+		all := []string{"start"}
+		for _, token := range tokens {
+			// Some servers give a token's text, but no id.
+			all = append(all, strconv.Itoa(int(token.ID))+" "+token.Text)
+		}
+		return all
+	}
+	for _, match := range difflib.NewMatcher(names(a), names(b)).GetMatchingBlocks() {
+		for i := range match.Size {
+			if match.A+i > 0 {
+				inA, inB = append(inA, a[match.A+i-1]), append(inB, b[match.B+i-1])
+			}
+		}
+	}
+	return inA, inB
+}
+
+// threeDecimals rounds as Python's round(x, 3) does, from x's exact value.
+func threeDecimals(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'f', 3, 64), 64)
+	return rounded
 }

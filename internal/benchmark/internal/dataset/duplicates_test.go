@@ -17,7 +17,7 @@ func TestTwinsShareAClusterUnlessTheyAreRare(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		set.JoinTwins()
+		set.JoinDuplicates()
 		groups, err := set.Select(task.Source{}, "item")
 		if _, clusters := count(groups); err != nil || clusters != want {
 			t.Errorf("%d items with one repeat have %d clusters, want %d (%v)", items, clusters, want, err)
