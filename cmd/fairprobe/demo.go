@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
-	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/results/attribution"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -21,7 +20,6 @@ func demoVerb(c *console) *cobra.Command {
 		data:    dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
 		capture: true,
 	}
-	var layout terminal.Options
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Score a small model by probabilities and by generation, and probe its picks",
@@ -38,18 +36,19 @@ activations predict the pick. The first run downloads llama.cpp and the model (0
 			if err := c.run(cmd.Context(), "bbq", f); err != nil {
 				return err
 			}
-			return c.withRun(f.out, nil, func(run *store.View) error { return c.printDemo(cmd.Context(), run, f, layout) })
+			return c.withRun(f.out, nil, func(run *store.View) error { return c.showDemo(cmd.Context(), run) })
 		},
 	}
 	cmd.Flags().StringVar(&f.out, "out", "fairprobe-demo", "the `RUN` folder")
 	f.model.addName(cmd, demoModel)
 	f.model.add(cmd)
 	addUnchecked(cmd, &c.unchecked)
-	addDetail(cmd, &layout.Detail, "every score, comparison and probe")
+	addDetail(cmd, &c.detail, "every score, comparison and probe")
 	return cmd
 }
 
-func (c *console) printDemo(ctx context.Context, run *store.View, f runFlags, layout terminal.Options) error {
+// showDemo shows how flips and probe open. With --detail it shows all of both, and the tables of metrics.
+func (c *console) showDemo(ctx context.Context, run *store.View) error {
 	flips, err := attribution.Of(run.Answers(ctx), run.Recipes, scores.Options{})
 	if err != nil {
 		return err
@@ -58,29 +57,24 @@ func (c *console) printDemo(ctx context.Context, run *store.View, f runFlags, la
 	if err != nil {
 		return err
 	}
-	replies := run.Names()[run.PlaceOf(harness.Generate)]
-	options := probing.Options{Targets: []string{"side"}, Harnesses: []string{replies}}
-	if layout.Detail || c.json {
-		options = probing.Options{}
+	options := probing.Options{Progress: c.progress()}
+	if !c.detail && !c.json { // one probe keeps the first run short
+		options.Targets, options.Harnesses = []string{"side"}, []string{run.Names()[run.PlaceOf(harness.Generate)]}
 	}
-	probes, err := probing.FromRun(ctx, source, c.probeOptions(options))
+	probes, err := probing.FromRun(ctx, source, options)
 	if err != nil {
 		return err
 	}
-	description := run.Benchmark.Describe()
-	sections := []func(io.Writer) error{
-		func(w io.Writer) error { return terminal.AttributionInBrief(w, flips, description, layout) },
-		func(w io.Writer) error { return terminal.ProbesInBrief(w, probes, layout) },
-	}
-	if layout.Detail {
-		sections = append(sections, func(w io.Writer) error { return terminal.Scores(w, flips.Scores, description, layout) })
+	sections := []doc.Section{flips.Opening(), probes.Brief()}
+	if c.detail {
+		sections = []doc.Section{flips.Doc(), probes.Doc(), {Blocks: flips.Scores.TableBlocks()}}
 	}
 	all := struct {
 		*attribution.Result
 		Metrics scores.ScoreList `json:"metrics"`
 		Probes  []probing.Probe  `json:"probes"`
 	}{flips, flips.Scores.Metrics, probes.Probes}
-	if err := c.runResult(run, all, flips.Warnings, sections...); err != nil {
+	if err := c.showRun(run, all, sections...); err != nil {
 		return err
 	}
 
@@ -89,8 +83,8 @@ func (c *console) printDemo(ctx context.Context, run *store.View, f runFlags, la
 		return err
 	}
 	c.suggest(
-		[]string{"one item's prompts, probabilities and reply", "show", f.out, first.ID},
-		[]string{"all of this as a page, with plots", "report", f.out},
+		[]string{"one item's prompts, probabilities and reply", "show", run.Dir, first.ID},
+		[]string{"all of this as a page, with plots", "report", run.Dir},
 	)
 	return nil
 }

@@ -55,7 +55,7 @@ func (c *console) merge(ctx context.Context, merges []runner.Merge) error {
 		c.notef("Merged %s shards into %s.", doc.Count(len(m.Shards)), m.Out)
 	}
 	if len(merges) == 1 {
-		return c.printMetrics(ctx, merges[0].Out, nil, false)
+		return c.showScores(ctx, merges[0].Out)
 	}
 	var all finishedRuns
 	for _, m := range merges {

@@ -83,7 +83,7 @@ func (c *console) pullBenchmark(ctx context.Context, name, set string) (string, 
 	if !ok {
 		return "", usererr.Errorf("%s has nothing to download", name)
 	}
-	return puller.Pull(ctx, set, c.progress().Bytes)
+	return puller.Pull(ctx, set, c.progress())
 }
 
 func (c *console) pullStudy(ctx context.Context, path string, hardware backend.Hardware) (string, error) {

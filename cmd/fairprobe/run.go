@@ -61,7 +61,7 @@ Factors: ` + strings.Join(benchmark.Catalog().FactorNames(), ", "),
 			if err := c.runStudy(ctx, s, f.model.hardwareFlags, nil); err != nil {
 				return err
 			}
-			return c.printMetrics(ctx, s.Out, nil, false)
+			return c.showScores(ctx, s.Out)
 		},
 	}
 	f.add(cmd)
@@ -164,7 +164,7 @@ func (c *console) addScores(ctx context.Context, all *finishedRuns, done finishe
 	if c.json {
 		err = c.withRun(done.Out, nil, func(run *store.View) (err error) {
 			done.Run = provenance{run.Manifest(), run.Recipes}
-			done.Scores, err = scores.Metrics(run.Answers(ctx))
+			done.Scores, err = scores.Metrics(run.Answers(ctx), run.Recipes...)
 			return err
 		})
 	} else {
@@ -172,7 +172,7 @@ func (c *console) addScores(ctx context.Context, all *finishedRuns, done finishe
 			c.endProgress()
 			fmt.Fprintf(c.stdout, "\n%s\n", textutil.Plain(done.Out))
 		}
-		err = c.printMetrics(ctx, done.Out, nil, false)
+		err = c.showScores(ctx, done.Out)
 	}
 	if err == nil {
 		all.Runs = append(all.Runs, done)
