@@ -21,7 +21,8 @@ type Section struct {
 	Title, Lead string
 	// Appendix puts the section after the analyses on the page.
 	Appendix bool
-	Blocks   []Block
+	// Blocks may be empty, and the section is then not on the page.
+	Blocks []Block
 	// Methods holds sentences for the report's paragraph on methods.
 	Methods []string
 	// Data holds the tables that `report --tables` writes.

@@ -86,8 +86,8 @@ func explorer(ctx context.Context, run *store.View, chooser *itemChooser) (html.
 		}
 	}
 
-	lead := view.summary(chooser, len(chosen), len(run.Stored))
-	section := html.Section{Section: doc.Section{ID: "items", Link: "Items", Title: "Items", Lead: lead}}
+	section := html.Section{Section: doc.Section{ID: "items", Link: "Items", Title: "Items"}}
+	section.Note(view.summary(chooser, len(chosen), len(run.Stored)))
 	var err error
 	if len(view.Items) > 0 {
 		section.Markup, err = render("explorer", view)

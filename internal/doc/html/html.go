@@ -40,7 +40,7 @@ var (
 // A Page is a header and sections.
 type Page struct {
 	Title, Subtitle, Note string
-	// Sections are shown in order, but for those without content. The navigation
+	// Sections are shown in order, but for those without blocks or Markup. The navigation
 	// stands before the first that has a Link.
 	Sections []Section
 	// Style and Script serve the sections' Markup.
@@ -81,9 +81,8 @@ func (p Page) Write(w io.Writer) error {
 	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'",
 		hashSource(style), hashSource(script))
 
-	sections := slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool {
-		return len(s.Blocks) == 0 && s.Lead == "" && s.Markup == ""
-	})
+	isEmpty := func(s Section) bool { return len(s.Blocks) == 0 && s.Markup == "" }
+	sections := slices.DeleteFunc(slices.Clone(p.Sections), isEmpty)
 	firstLinked := max(0, slices.IndexFunc(sections, func(s Section) bool { return s.Link != "" }))
 
 	buffered := bufio.NewWriter(w)
