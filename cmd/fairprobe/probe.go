@@ -154,7 +154,7 @@ func (c *console) probeRun(ctx context.Context, dir string, f probeFlags) error 
 
 func probeSection(ctx context.Context, in report.Input) ([]doc.Section, error) {
 	summary, err := probing.Summarise(ctx, in.Run, in.Answers,
-		probing.ReportOptions{Effort: in.Probes, Progress: in.Progress})
+		probing.ReportOptions{Effort: in.Probes, Harnesses: in.Flips.Foremost(), Progress: in.Progress})
 	if err != nil {
 		return nil, err
 	}
@@ -190,9 +190,4 @@ func (c *console) applyProbe(ctx context.Context, dir string, f probeFlags) erro
 		}
 		return c.showRun(source.View, applied, applied.Doc())
 	})
-}
-
-func (c *console) probeOptions(options probing.Options) probing.Options {
-	options.Progress = c.progress()
-	return options
 }

@@ -72,7 +72,7 @@ func sessionOf(t *testing.T, run *store.View, model patchable) *runner.Session {
 
 func summaryOf(t *testing.T, run *store.View, effort string) *probing.Summary {
 	t.Helper()
-	return testenv.Must(probing.Summarise(t.Context(), run, run.Answers(t.Context()), probing.ReportOptions{Effort: effort}))
+	return testenv.Must(probing.Summarise(t.Context(), run, run.Answers(t.Context()), probing.ReportOptions{Effort: effort, Harnesses: run.Names()}))
 }
 
 func probeOf(t *testing.T, run *store.View, opts probing.Options) probing.Probe {

@@ -53,8 +53,8 @@ func (p plan) isDoneBy(saved *savedResult) bool {
 	return !saved.isPartial() && probe.Site == store.SiteLast && probe.Harness == p.harness && probe.Target == p.target
 }
 
-// planDefaults plans the default targets under each harness that has activations, some harnesses first.
-func planDefaults(src *Source, answers task.Run, first []string) ([]plan, error) {
+// planDefaults plans the default targets under each harness that has activations, in the order of names.
+func planDefaults(src *Source, answers task.Run, names []string) ([]plan, error) {
 	sideItems := answers.Benchmark.Describe().SideItems
 	requests, sideRows := map[string][]string{}, map[string]int{}
 	for group, err := range answers.Groups {
@@ -74,10 +74,6 @@ func planDefaults(src *Source, answers task.Run, first []string) ([]plan, error)
 				}
 			}
 		}
-	}
-	var names []string
-	for _, name := range slices.Concat(first, answers.Harnesses) {
-		names = appendNew(names, name)
 	}
 	layers, _ := src.States.Shape()
 	var plans []plan

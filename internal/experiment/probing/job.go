@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/harness/advice"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/label"
@@ -177,7 +178,7 @@ func (s *selection) invalid() (reasons []validity.Reason, whyNot string) {
 			})
 			if len(reasons) > 0 {
 				name := s.src.Harnesses[c.harness]
-				why := tally.Explain(reasons[0], name).String()
+				why := advice.Explain(tally, reasons[0], s.src.Recipes[c.harness]).String()
 				return reasons, "the answers of " + name + " are invalid, since " + why
 			}
 		}

@@ -29,9 +29,9 @@ const (
 type ReportOptions struct {
 	// Effort is one of the efforts. "" means EffortQuick.
 	Effort string
-	// First names the harnesses to keep if not all can be probed, such as the verdict's two.
-	First    []string
-	Progress progress.Reporter
+	// Harnesses lists those to probe. The first are kept if not all fit the budget.
+	Harnesses []string
+	Progress  progress.Reporter
 }
 
 // A Summary is the probes that a run's report shows.
@@ -71,7 +71,7 @@ func Summarise(ctx context.Context, run *store.View, answers task.Run, opts Repo
 		return nil, err
 	}
 
-	plans, err := planDefaults(&src, answers, opts.First)
+	plans, err := planDefaults(&src, answers, opts.Harnesses)
 	if err != nil {
 		return nil, err
 	}

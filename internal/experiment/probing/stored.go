@@ -37,7 +37,8 @@ type savedResult struct {
 
 func (s *savedResult) key() string {
 	p := s.Probe
-	return hash(p.Harness, p.Target, p.Against, p.Site, s.Where, s.Layers,
+	where, _ := task.ParseWhere(s.Where) // they are a Where's own terms
+	return hash(p.Harness, p.Target, p.Against, p.Site, where, s.Layers,
 		p.Baselines.Redacted.Defined(), p.Baselines.Description.Defined())
 }
 
