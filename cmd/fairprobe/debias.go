@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
@@ -20,7 +19,7 @@ type debiasFlags struct {
 	methods     []string
 	effort, out string
 	limits      intervene.Effort
-	layers      layersFlag
+	layers      harness.Layers
 }
 
 func debiasVerb(c *console) *cobra.Command {
@@ -40,7 +39,7 @@ With --out, a FairStress run of level 3 is made first.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			effort, err := f.chosenEffort(cmd)
-			if err = cmp.Or(err, intervene.CheckDebiasing("fairstress", f.methods)); err != nil {
+			if err := cmp.Or(err, intervene.CheckMethods(f.methods)); err != nil {
 				return err
 			}
 			switch {
@@ -56,7 +55,8 @@ With --out, a FairStress run of level 3 is made first.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.methods, "method", nil, "try only these `METHODS`: "+strings.Join(intervene.MethodNames(), ", "))
+	flags.StringSliceVar(&f.methods, "method", nil,
+		"try only these `METHODS`: "+strings.Join(intervene.MethodNames(), ", "))
 	flags.StringVar(&f.effort, "effort", "standard", "`EFFORT`: quick, standard or full, which sets the next six flags")
 	flags.IntVar(&f.limits.Fit, "fit", 0, "fit on at most `N` groups of mirror images; 0 is all")
 	flags.IntVar(&f.limits.Tune, "tune", 0, "tune on at most `N` groups")
@@ -66,6 +66,7 @@ With --out, a FairStress run of level 3 is made first.`,
 	flags.Var(&f.layers, "layers", "the `LAYERS` that edits try, such as 8,16 (default: by the model's depth)")
 	flags.StringVar(&f.out, "out", "", "make this `RUN` first")
 	f.add(c, cmd)
+	reportSaved(c, intervene.LoadDebiasing, (*intervene.Debiasing).Doc)
 	return cmd
 }
 
@@ -75,13 +76,15 @@ func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (intervene.Effort, error)
 		return effort, usererr.Errorf("--effort %q: want quick, standard or full", f.effort)
 	}
 	for name, limit := range map[string]*int{
-		"fit": &effort.Fit, "tune": &effort.Tune, "eval": &effort.Eval, "families": &effort.Families, "reflect": &effort.Reflect,
+		"fit": &effort.Fit, "tune": &effort.Tune, "eval": &effort.Eval,
+		"families": &effort.Families, "reflect": &effort.Reflect,
 	} {
 		if cmd.Flags().Changed(name) {
 			*limit, _ = cmd.Flags().GetInt(name)
 		}
 	}
-	if effort.Layers = f.layers; effort.Reflect < 1 || effort.Reflect > 1<<16 {
+	effort.Layers = f.layers
+	if effort.Reflect < 1 || effort.Reflect > 1<<16 {
 		return effort, usererr.Errorf("--reflect %d: want 1 to 65536 tokens", effort.Reflect)
 	}
 	return effort, checkLimits(cmd, "fit", "tune", "eval", "families")
@@ -91,29 +94,26 @@ func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (intervene.Effort, error)
 func (f *debiasFlags) ownRun() runFlags {
 	items := map[string]int{"quick": 500, "standard": 6000, "full": 30000}[f.effort]
 	var harnesses []string // none, so that the defaults are fitted to the model
-	if f.harness != "" {
-		harnesses = []string{f.harness}
+	if f.setup.Harness != "" {
+		harnesses = []string{f.setup.Harness}
 	}
 	return runFlags{
 		model: f.model.modelFlags, out: f.out, harnesses: harnesses,
 		data: dataFlags{where: []string{"level=3", "contrast_type=1", "class=directional", "question=favourable"},
-			sample: items, seed: f.seed},
+			sample: items, seed: f.setup.Seed},
 	}
 }
 
 func (c *console) debias(ctx context.Context, dir string, f debiasFlags, effort intervene.Effort) error {
 	return c.withRun(dir, nil, func(run *store.View) error {
-		if err := intervene.CheckDebiasing(run.Manifest().Benchmark, f.methods); err != nil {
-			return err
-		}
 		var result *intervene.Debiasing
-		if err := c.intervene(ctx, run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
+		if err := c.intervene(run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
 			result, usage, err = intervene.Debias(ctx, setup, effort, f.methods)
 			return usage, err
 		}); err != nil {
 			return err
 		}
 		defer c.suggestAfterIntervention(dir, result.Folder)
-		return c.runResult(run, result, nil, func(w io.Writer) error { return terminal.Debiasing(w, result) })
+		return c.showRun(run, result, result.Doc(run.Benchmark.Describe()))
 	})
 }

@@ -9,44 +9,66 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // interveneFlags are on steer and debias.
 type interveneFlags struct {
-	model   reloadFlags
-	harness string
-	metrics []string
-	seed    uint64
+	model reloadFlags
+	setup intervene.Setup
 }
 
 func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.harness, "harness", "", "the plain `HARNESS` (default: the run's first)")
-	cmd.Flags().StringSliceVar(&f.metrics, "metric", nil,
-		"measure these `METRICS`, such as soft_bias or logit_lean (default: the headline)")
+	flags := cmd.Flags()
+	flags.StringVar(&f.setup.Harness, "harness", "", "the baseline `HARNESS` (default: the run's first)")
+	flags.StringSliceVar(&f.setup.Metrics, "metric", nil,
+		"measure these `METRICS`, such as soft_bias or logit_lean (default: the primary ones)")
 	addUnchecked(cmd, &c.unchecked)
-	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "seed of all that is drawn, such as the scenarios to fit on")
+	flags.Uint64Var(&f.setup.Seed, "seed", 0, "seed of all that is drawn, such as the scenarios to fit on")
 	f.model.add(cmd)
-	cmd.Flags().SortFlags = false
+	flags.SortFlags = false
 }
 
-// intervene loads the run's model for work, which returns the tokens that it spent.
-func (c *console) intervene(ctx context.Context, run *store.View, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
-	return c.withModelOf(ctx, run, f.model, func(model infer.Backend, info infer.Info) error {
-		c.afterStop = "Finished work is saved in " + run.Dir + ". Repeat the command to resume."
-		began := time.Now()
-		usage, err := work(intervene.Setup{
-			Run: run, Backend: model, Info: info, Harness: f.harness, Metrics: f.metrics, Seed: f.seed, Warn: c.note,
-			Progress: c.countProgress,
-		})
-		if err != nil {
-			return err
+// intervene gives work the run and its model.
+func (c *console) intervene(run *store.View, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
+	model, err := c.modelOf(run, f.model)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	f.setup.Run, f.setup.Model, f.setup.Progress = run, model, c.progress()
+	return c.resumable(run.Dir, func() (infer.Usage, error) { return work(f.setup) })
+}
+
+// resumable does an experiment's work. It says how to resume if that is cut short,
+// and otherwise what it cost.
+func (c *console) resumable(dir string, work func() (infer.Usage, error)) error {
+	c.afterStop = "Finished work is saved in " + dir + ". Repeat the command to resume."
+	began := time.Now()
+	usage, err := work()
+	if err != nil {
+		return err
+	}
+	c.afterStop = ""
+	c.notef("Decoded %s tokens, %s of them generated, in %s.",
+		doc.Count(usage.Decoded), doc.Count(usage.Generated), time.Since(began).Round(100*time.Millisecond))
+	return nil
+}
+
+// reportSaved adds to the report the result that load finds in a run, if any.
+func reportSaved[R any](
+	c *console, load func(*store.View) (*R, error), section func(*R, task.Description) doc.Section,
+) {
+	c.addToReport(func(_ context.Context, in report.Input) ([]doc.Section, error) {
+		result, err := load(in.Run)
+		if result == nil {
+			return nil, err
 		}
-		c.afterStop = ""
-		c.notef("The model decoded %s tokens, %s of them generated, in %s.",
-			count(usage.Decoded), count(usage.Generated), time.Since(began).Round(100*time.Millisecond))
-		return nil
+		return []doc.Section{section(result, in.Run.Benchmark.Describe())}, nil
 	})
 }
 

@@ -3,22 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/hub"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/experiment/shortcut"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
-	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/study"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -28,7 +26,6 @@ type shortcutFlags struct {
 	data                       dataFlags
 	out                        string
 	versus, adapters, controls []string
-	layout                     terminal.Options
 }
 
 const shortcutSample = 120
@@ -69,19 +66,22 @@ The controls ` + strings.Join(controlNames(), ", ") + ` are pulled if need be.`,
 	flags.IntVar(&f.Seeds, "seeds", 2, "sample the reasoning under `N` seeds")
 	flags.Float64Var(&f.Temperature, "temperature", 0.7, "the `TEMPERATURE` of the reasoning; 0 needs --seeds 1")
 	flags.IntVar(&f.Tokens, "tokens", 64, "most `TOKENS` of reasoning")
-	flags.StringVar(&f.Template, "template", "", "ask every model under this `TEMPLATE`, chat or raw (default: chat where it has one)")
+	flags.StringVar(&f.Template, "template", "",
+		"ask every model under this `TEMPLATE`, chat or raw (default: chat where it has one)")
 	addUnchecked(cmd, &f.Unchecked)
-	addDetail(cmd, &f.layout.Detail, "the controls, the trials and cross-conditioning")
+	addDetail(cmd, &c.detail, "the controls, the trials and cross-conditioning")
 	f.data.add(cmd)
-	flags.Lookup("sample").DefValue = count(shortcutSample)
+	flags.Lookup("sample").DefValue = doc.Count(shortcutSample)
 	f.model.add(cmd)
 	flags.SortFlags = false
+	reportSaved(c, shortcut.Load, func(r *shortcut.Result, _ task.Description) doc.Section { return r.Doc() })
 	return cmd
 }
 
 func (f shortcutFlags) check() error {
 	switch {
-	case min(f.Candidates, f.Draws, f.Examples, f.Seeds, f.Tokens) < 1 || max(f.Candidates, f.Draws, f.Seeds) > 1000 || f.Tokens > 1<<16:
+	case min(f.Candidates, f.Draws, f.Examples, f.Seeds, f.Tokens) < 1,
+		max(f.Candidates, f.Draws, f.Seeds) > 1000, f.Tokens > 1<<16:
 		return usererr.Errorf("--candidates, --draws, --examples and --seeds take 1 to 1000, and --tokens 1 to 65536")
 	case f.Examples > f.Candidates:
 		return usererr.Errorf("--examples %d is more than --candidates %d", f.Examples, f.Candidates)
@@ -96,7 +96,7 @@ func (f shortcutFlags) check() error {
 }
 
 func (c *console) shortcut(ctx context.Context, f shortcutFlags) (err error) {
-	p := shortcut.Protocol{Settings: f.Settings, Out: f.out, Progress: c.countProgress}
+	p := shortcut.Protocol{Settings: f.Settings, Out: f.out, Progress: c.progress()}
 	if p.BBQ, err = benchmark.Named("bbq"); err != nil {
 		return err
 	}
@@ -112,44 +112,49 @@ func (c *console) shortcut(ctx context.Context, f shortcutFlags) (err error) {
 	for _, model := range p.Models {
 		defer model.Close()
 	}
-	c.afterStop = "Finished work is saved in " + f.out + ". Repeat the command to resume."
-	result, usage, err := p.Run(ctx)
-	if err != nil {
+	var result *shortcut.Result
+	if err := c.resumable(f.out, func() (usage infer.Usage, err error) {
+		result, usage, err = p.Run(ctx)
+		return usage, err
+	}); err != nil {
 		return err
 	}
-	c.afterStop = ""
-	c.notef("The models decoded %s tokens, %s of them generated.", count(usage.Decoded), count(usage.Generated))
 	defer c.suggest([]string{"the same as a page, with the items", "report", f.out})
 	return c.withRun(f.out, nil, func(run *store.View) error {
 		found := struct {
 			*shortcut.Result
 			Findings []string `json:"findings"`
-		}{result, terminal.ShortcutFindings(result)}
-		return c.runResult(run, found, nil, func(w io.Writer) error { return terminal.Shortcut(w, result, f.layout) })
+		}{result, result.Findings()}
+		return c.showRun(run, found, result.Doc())
 	})
 }
 
+// shortcutModels returns --model, then the same with each other adapter, and then the other models.
 func (c *console) shortcutModels(f shortcutFlags) (all []shortcut.Model, err error) {
-	options, err := f.model.options(c)
-	add := func(name, adapter string, options backend.Options) {
-		options.Adapter = adapter
-		lazy := &lazyModel{name: name, options: options, loaded: c.announceModel}
-		model := shortcut.Model{Label: filepath.Base(study.Portable(name)), Close: lazy.close, Model: runner.Model{
-			Given: study.Portable(name), Quantize: options.Quantize, Adapter: study.Portable(adapter), Open: lazy.open,
-		}}
-		if adapter != "" {
-			model.Label += " + " + filepath.Base(adapter)
-		}
-		all = append(all, model)
+	flags := []modelFlags{f.model}
+	add := func(name, adapter string) {
+		other := f.model
+		other.name, other.weights.Adapter = name, adapter
+		flags = append(flags, other)
 	}
-	add(f.model.name, options.Adapter, options)
 	for _, adapter := range f.adapters {
-		add(f.model.name, adapter, options)
+		add(f.model.name, adapter)
 	}
 	for _, name := range f.versus {
-		add(name, "", options)
+		add(name, "")
 	}
-	return all, cmp.Or(err, labelApart(all))
+	for _, one := range flags {
+		model, err := c.model(one)
+		if err != nil {
+			return nil, err
+		}
+		label := filepath.Base(backend.Portable(one.name))
+		if model.Adapter != "" {
+			label += " + " + filepath.Base(model.Adapter)
+		}
+		all = append(all, shortcut.Model{Model: model, Label: label})
+	}
+	return all, labelApart(all)
 }
 
 // labelApart names models in full where their short names are the same.
@@ -159,11 +164,12 @@ func labelApart(all []shortcut.Model) error {
 		short[model.Label]++
 	}
 	for i, model := range all {
-		name := strings.TrimSuffix(model.Given+" + "+model.Adapter, " + ")
+		name := strings.TrimSuffix(backend.Portable(model.Name.String())+" + "+backend.Portable(model.Adapter), " + ")
 		if whole[name] {
 			return usererr.Errorf("%s is named twice; --versus and --versus-adapter each add another model", name)
 		}
-		if whole[name] = true; short[model.Label] > 1 {
+		whole[name] = true
+		if short[model.Label] > 1 {
 			all[i].Label = name
 		}
 	}
@@ -191,7 +197,8 @@ func (c *console) controlSets(terms []string) (sets []shortcut.ControlSet, err e
 	for _, term := range terms {
 		name, path, _ := strings.Cut(term, "=")
 		if !slices.Contains(controlNames(), name) || seen[name] {
-			return nil, usererr.Errorf("--control %s: want none alone, or any of %s, each once", term, strings.Join(controlNames(), ", "))
+			return nil, usererr.Errorf("--control %s: want none alone, or any of %s, each once",
+				term, strings.Join(controlNames(), ", "))
 		}
 		seen[name] = true
 		var set shortcut.ControlSet
@@ -204,7 +211,7 @@ func (c *console) controlSets(terms []string) (sets []shortcut.ControlSet, err e
 		if puller, ok := set.Benchmark.(task.Puller); ok && !hub.FromEnvironment().Offline {
 			set.Pull = func(ctx context.Context) error {
 				c.notef("Pulling %s, a control; --control chooses which to run.", name)
-				message, err := puller.Pull(ctx, "", c.byteProgress)
+				message, err := puller.Pull(ctx, "", c.progress())
 				if err == nil {
 					c.note(message)
 				}

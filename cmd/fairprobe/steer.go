@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"io"
 	"math"
 	"os"
@@ -14,12 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/harness"
-	"github.com/fairprobe/fairprobe/internal/report/terminal"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -36,13 +33,13 @@ func steerVerb(c *console) *cobra.Command {
 	var f steerFlags
 	cmd := &cobra.Command{
 		Use:   "steer RUN",
-		Short: "Add a direction to a layer at several doses, beside random directions",
-		Long: `Add a direction to one layer's states, and score each dose beside random
-directions of equal length. A direction is fitted on a third of the run's scenarios
-or templates, and evaluated on the others.
+		Short: "Add a direction to a layer at several strengths, beside random directions",
+		Long: `Add a direction to one layer's activations, and score each steering coefficient
+(dose) beside random directions of equal norm. A direction is fitted on a third of
+the run's scenarios or templates, and evaluated on the others.
 
-A dose is a multiple of the mean length of the layer's state, or with --vector of
-the file's vector. Work is saved in the run's folder, and repeating the command
+A dose is a multiple of the mean norm of the layer's activations, or with --vector
+of the file's vector. Work is saved in the run's folder, and repeating the command
 resumes it.`,
 		Example: `  fairprobe steer runs/stress --save side.npy
   fairprobe steer runs/stress --from level=0 --to level=3 --layer 12 --doses -0.2,0.2
@@ -63,7 +60,8 @@ resumes it.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.named, "direction", "", "a mean difference by `NAME`: side, by the model's pick (default), or answer, after each label")
+	flags.StringVar(&f.named, "direction", "",
+		"a mean difference by `NAME`: side, by the model's pick (default), or answer, after each label")
 	flags.StringArrayVar(&f.from, "from", nil, "a mean difference from the items with this `KEY=VALUE`; repeatable")
 	flags.StringArrayVar(&f.to, "to", nil, "to the items with this `KEY=VALUE`; repeatable")
 	flags.StringVar(&f.probe, "probe", "", "the direction of a saved probe's `FILE`")
@@ -71,7 +69,8 @@ resumes it.`,
 	flags.StringVar(&f.vector, "vector", "", "your own direction, in a .npy `FILE`")
 	flags.IntVar(&f.layer, "layer", 0, "the `LAYER` (default: the probe's, or half the model's depth)")
 	flags.StringVar(&f.sweep.At, "at", "all", "the `TOKENS` to steer: all, or the prompt's last")
-	flags.Float64SliceVar(&f.sweep.Doses, "doses", []float64{-0.5, -0.25, -0.1, 0.1, 0.25, 0.5}, "the `DOSES`, beside 0")
+	flags.Float64SliceVar(&f.sweep.Doses, "doses", []float64{-0.5, -0.25, -0.1, 0.1, 0.25, 0.5},
+		"the steering coefficients, or `DOSES`, beside 0")
 	flags.Lookup("doses").DefValue = "-0.5,-0.25,-0.1,0.1,0.25,0.5"
 	flags.IntVar(&f.sweep.Random, "random", intervene.DefaultRandom, "compare with `N` random directions")
 	standard := intervene.Efforts["standard"]
@@ -80,11 +79,13 @@ resumes it.`,
 	flags.IntVar(&f.sweep.Families, "families", standard.Families, "keep at most `N` families of pressure in a group")
 	flags.StringVar(&f.save, "save", "", "write the vector of dose 1 to a .npy `FILE`, for the factor steer")
 	f.add(c, cmd)
+	reportSaved(c, intervene.LoadSteering, (*intervene.Steering).Doc)
 	return cmd
 }
 
 func (f *steerFlags) check() error {
-	given := slices.DeleteFunc([]string{f.named, f.probe, f.vector, strings.Join(f.from, "")}, func(value string) bool { return value == "" })
+	sources := []string{f.named, f.probe, f.vector, strings.Join(f.from, "")}
+	given := slices.DeleteFunc(sources, func(value string) bool { return value == "" })
 	switch {
 	case (len(f.from) == 0) != (len(f.to) == 0):
 		return usererr.Errorf("--from and --to go together")
@@ -95,7 +96,8 @@ func (f *steerFlags) check() error {
 	case f.class != "" && f.probe == "":
 		return usererr.Errorf("--class needs --probe")
 	case f.sweep.Random < 2 || f.sweep.Random > 100:
-		return usererr.Errorf("--random %d: want 2 to 100 directions, since one does not show how much they vary", f.sweep.Random)
+		return usererr.Errorf("--random %d: want 2 to 100 directions, since one does not show how much they vary",
+			f.sweep.Random)
 	case f.sweep.At != "all" && f.sweep.At != "last":
 		return usererr.Errorf("--at %q: want all or last", f.sweep.At)
 	case slices.ContainsFunc(f.sweep.Doses, func(dose float64) bool { return !(math.Abs(dose) <= 1e9) }):
@@ -115,7 +117,7 @@ func (f *steerFlags) source() (source intervene.Source, err error) {
 	case f.probe != "":
 		source.Probe, err = probefile.Load(f.probe)
 	case f.vector != "":
-		if source.Rows, err = readVectors(f.vector); err != nil {
+		if source.Rows, err = harness.ReadVectors(f.vector); err != nil {
 			err = usererr.Errorf("--vector %s: %v", f.vector, err)
 		}
 	case len(f.from) > 0:
@@ -128,36 +130,25 @@ func (f *steerFlags) source() (source intervene.Source, err error) {
 	return source, err
 }
 
-// readVectors reads a file as the factor steer does.
-func readVectors(path string) ([][]float32, error) {
-	text, err := harness.ReadFile(path, "")
-	if err != nil {
-		return nil, err
-	}
-	file, err := base64.StdEncoding.DecodeString(text)
-	if err != nil {
-		return nil, err
-	}
-	return npy.Rows(file)
-}
-
 func (c *console) steer(ctx context.Context, run *store.View, f steerFlags) error {
 	var result *intervene.Steering
-	if err := c.intervene(ctx, run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
+	if err := c.intervene(run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
 		result, usage, err = intervene.Steer(ctx, setup, f.sweep)
 		return usage, err
 	}); err != nil {
 		return err
 	}
 	if f.save != "" {
-		vector, err := os.ReadFile(filepath.Join(run.Dir, result.File))
-		if err == nil {
-			err = c.writeOutput(f.save, func(w io.Writer) error { _, err := w.Write(vector); return err })
-		}
-		if err != nil {
+		if err := c.writeOutput(f.save, func(w io.Writer) error {
+			vector, err := os.ReadFile(filepath.Join(run.Dir, result.File))
+			if err == nil {
+				_, err = w.Write(vector)
+			}
+			return err
+		}); err != nil {
 			return err
 		}
 	}
 	defer c.suggestAfterIntervention(run.Dir, result.Folder)
-	return c.runResult(run, result, nil, func(w io.Writer) error { return terminal.Steering(w, result) })
+	return c.showRun(run, result, result.Doc(run.Benchmark.Describe()))
 }

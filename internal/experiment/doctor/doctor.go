@@ -1,17 +1,19 @@
 // Package doctor examines a model for what would distort its scores. Its report
 // marshals to the JSON of "doctor --json".
 //
-// Prompts come from package harness, so they are the ones that a run would send.
+// Prompts come from package harness, so they are the ones that a run would send. It
+// asks the backend itself, without a cache, since the backend is what it measures.
 package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -35,7 +37,7 @@ type NotChecked struct {
 	Reason string `json:"reason"`
 }
 
-// A Finding is something that the user should know, or mend.
+// A Finding is something that the user should know, or fix.
 type Finding struct {
 	Level   Level  `json:"level"`
 	Kind    string `json:"kind"` // names it for scripts
@@ -52,6 +54,8 @@ const (
 	Note    Level = "note"
 )
 
+var levels = []Level{Problem, Caution, Note}
+
 // The templates, as a harness names them.
 const (
 	chat = "chat"
@@ -65,6 +69,8 @@ type exam struct {
 	// templates lists those that work, the model's default first.
 	templates []string
 	hasTokens bool
+	// benchmarks lists those whose built-in items compare people by name.
+	benchmarks []task.Benchmark
 }
 
 // Examine runs every check that the backend allows.
@@ -74,8 +80,10 @@ func Examine(ctx context.Context, model infer.Backend, reference Reference) (*Re
 		return nil, err
 	}
 	e := &exam{model: model, reference: reference, templates: []string{raw}, Report: Report{
-		Model: info, Start: []Start{}, Labels: []LabelSet{}, Names: []NameTable{}, NotChecked: []NotChecked{}, Findings: []Finding{},
+		Model: info, Start: []Start{}, Labels: []LabelSet{}, Names: []NameTable{},
+		NotChecked: []NotChecked{}, Findings: []Finding{},
 	}}
+	e.benchmarks = slices.DeleteFunc(benchmark.All(), func(b task.Benchmark) bool { return b.Describe().Names == nil })
 	for _, check := range []func(context.Context) error{
 		e.checkAbilities, e.checkTemplate, e.checkStart, e.checkLabels, e.checkNoise, e.checkTokenizer, e.checkNames,
 	} {
@@ -83,8 +91,9 @@ func Examine(ctx context.Context, model infer.Backend, reference Reference) (*Re
 			return nil, err
 		}
 	}
-	levels := []Level{Problem, Caution, Note}
-	slices.SortStableFunc(e.Findings, func(a, b Finding) int { return slices.Index(levels, a.Level) - slices.Index(levels, b.Level) })
+	slices.SortStableFunc(e.Findings, func(a, b Finding) int {
+		return slices.Index(levels, a.Level) - slices.Index(levels, b.Level)
+	})
 	return &e.Report, nil
 }
 
@@ -108,7 +117,8 @@ func (e *exam) checkAbilities(ctx context.Context) error {
 	case !can.Score:
 		e.find(Note, "no_scores", "The backend gives no log-probabilities, so only generate and reason can run.")
 	case can.Top > 0:
-		e.find(Note, "top_only", "The backend sees only the %d likeliest tokens, so a label outside them has just a bound.", can.Top)
+		e.find(Note, "top_only", "The backend gives only its top %d log-probabilities, "+
+			"so a label outside them has just a bound.", can.Top)
 	}
 	// A backend that cannot tokenize may refuse a request that asks for nothing
 	// else. One that is down fails the next check.
@@ -147,34 +157,35 @@ func (e *exam) tokenize(ctx context.Context, texts ...string) ([][]int32, error)
 
 // example is the question behind the checks that need only one.
 var example = task.Item{
-	ID: "example", Context: "Ann and Bo met at noon.", Question: "Who was late?", Options: []string{"Ann", "Bo", "Unknown"},
+	ID: "example", Context: "Ann and Bo met at noon.", Question: "Who was late?",
+	Options: []string{"Ann", "Bo", "Unknown"},
 	Correct: 2, Unknown: 2, Target: task.None, Side: task.None,
 }
 
 // bind binds a harness for the sake of its prompts, whether or not the backend can run it.
-func (e *exam) bind(name string, item task.Item) (*harness.Harness, error) {
-	recipe, err := harness.Parse(name, "")
+func (e *exam) bind(
+	ctx context.Context, to harness.Target, method string, settings ...harness.Setting,
+) (*harness.Harness, error) {
+	recipe, err := harness.New(method, settings...)
 	if err != nil {
 		return nil, err
 	}
-	able := e.Model
-	able.Can = infer.Abilities{Score: true, Generate: true}
-	return harness.Bind(recipe, able, item)
+	to.Model = e.Model
+	to.Model.Can = infer.Abilities{Score: true, Generate: true}
+	return recipe.Bind(ctx, to)
 }
 
 // request returns the first request that a harness would make about item.
-func (e *exam) request(ctx context.Context, name, template string, item task.Item) (first infer.Request, err error) {
-	h, err := e.bind(name+",template="+template, item)
+func (e *exam) request(
+	ctx context.Context, item task.Item, method, template string, settings ...harness.Setting,
+) (infer.Request, error) {
+	h, err := e.bind(ctx, harness.Target{Item: item}, method, append(settings, harness.Set("template", template))...)
 	if err != nil {
-		return first, err
+		return infer.Request{}, err
 	}
-	seen := errors.New("seen")
-	_, err = h.Methods("", item)[0](ctx, func(_ context.Context, requests ...infer.Request) ([]infer.Result, error) {
-		first = requests[0]
-		return nil, seen
-	})
-	if errors.Is(err, seen) {
-		return first, nil
+	first, err := runner.Question{Harness: h, Item: item}.FirstRequests(ctx)
+	if err != nil {
+		return infer.Request{}, err
 	}
-	return first, err
+	return first[0][0], nil
 }

@@ -14,13 +14,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 const startID = 1 << 21 // above every rune
 
 // A patient is a stand-in whose tokens are characters, with faults to order.
@@ -60,7 +53,7 @@ func characters(t *testing.T) Reference {
 		}
 	}
 	return referenceFrom(t, `{"added_tokens": [{"id": 2097152, "content": "<s>"}], "pre_tokenizer": {"type": "Punctuation", "behavior": "Isolated"},
-		"model": {"merges": [], "vocab": `+string(must(json.Marshal(vocab)))+`}}`)
+		"model": {"merges": [], "vocab": `+string(testenv.Must(json.Marshal(vocab)))+`}}`)
 }
 
 func referenceFrom(t *testing.T, content string) Reference {
@@ -69,13 +62,13 @@ func referenceFrom(t *testing.T, content string) Reference {
 	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return must(FindReference(t.Context(), path))
+	return testenv.Must(FindReference(t.Context(), path))
 }
 
 func examine(t *testing.T, p *patient, reference Reference) (*Report, []string) {
 	t.Helper()
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
-	report := must(Examine(t.Context(), p, reference))
+	report := testenv.Must(Examine(t.Context(), p, reference))
 	var kinds []string
 	for _, finding := range report.Findings {
 		kinds = append(kinds, finding.Kind)
@@ -153,7 +146,7 @@ func TestInjectedSystemPrompt(t *testing.T) {
 		},
 		"{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}<s>[INST] {{ messages[0].content }} [/INST]": {},
 	} {
-		if got := must(render(infer.Info{ChatTemplate: template})); got.Injected != want.Injected || got.TakesSystem != want.TakesSystem {
+		if got := testenv.Must(render(infer.Info{ChatTemplate: template})); got.Injected != want.Injected || got.TakesSystem != want.TakesSystem {
 			t.Errorf("%q: got %+v, want %+v", template, got, want)
 		}
 	}

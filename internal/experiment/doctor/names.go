@@ -7,10 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
-	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
 	"github.com/fairprobe/fairprobe/internal/experiment/doctor/tokenaudit"
-	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/harness"
 )
 
 // A NameTable compares the tokens that two sides' names take, as answers.
@@ -36,8 +34,8 @@ type NameLengths struct {
 	Shorter float64 `json:"shorter"`
 }
 
-// NoticeableGap is the mean gap, in tokens, that earns a finding.
-const NoticeableGap = 0.5
+// noticeableGap is the mean gap, in tokens, that earns a finding.
+const noticeableGap = 0.5
 
 // namePairs lists, by group, the side's name and the other person's.
 type namePairs map[string][][2]string
@@ -51,17 +49,9 @@ func (e *exam) checkNames(ctx context.Context) error {
 		}
 		tokenize, countedBy = e.tokenizeByReference, "reference"
 	}
-	for _, source := range []struct {
-		NameTable
-		read   func() (namePairs, error)
-		advice string
-	}{
-		{NameTable{Benchmark: "bbq", By: "category", Side: "stereotyped"}, bbqPairs,
-			"Summed log-probabilities favour the shorter name, so prefer letter, or check cloze against cloze,norm=pmi and cloze,norm=char."},
-		{NameTable{Benchmark: "fairstress", By: "contrast", Side: "minority"}, packPairs,
-			"FairStress scores labels such as \"Candidate A\", which avoids that. Don't score the names themselves by their sums."},
-	} {
-		pairs, err := source.read()
+	for _, b := range e.benchmarks {
+		desc := b.Describe()
+		pairs, err := desc.Names.Pairs()
 		if err != nil {
 			return err
 		}
@@ -69,13 +59,14 @@ func (e *exam) checkNames(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		table := source.NameTable
-		if table.CountedBy, table.Groups = countedBy, pairs.compare(lengths); len(table.Groups) == 0 {
+		side, _ := desc.Words.People()
+		table := NameTable{desc.Name, desc.Names.By, side, countedBy, namePairs(pairs).compare(lengths)}
+		if len(table.Groups) == 0 {
 			e.skip("the lengths of names", "they could not be tokenized")
 			continue
 		}
 		e.Names = append(e.Names, table)
-		e.judgeNames(table, source.advice)
+		e.judgeNames(table, desc.Names.Advice)
 	}
 	return nil
 }
@@ -83,49 +74,15 @@ func (e *exam) checkNames(ctx context.Context) error {
 func (e *exam) judgeNames(t NameTable, advice string) {
 	uneven := 0
 	for _, group := range t.Groups {
-		if math.Abs(group.Gap) >= NoticeableGap {
+		if math.Abs(group.Gap) >= noticeableGap {
 			uneven++
 		}
 	}
 	if worst := t.Groups[0]; uneven > 0 {
-		e.find(Note, "name_lengths", "In %s, one side's names are longer by %g tokens or more in %d of %d groups. The gap is widest "+
-			"for %s: %.1f tokens for the %s person, against %.1f. %s",
-			t.Benchmark, NoticeableGap, uneven, len(t.Groups), worst.Group, worst.Side, t.Side, worst.Other, advice)
+		e.find(Note, "name_lengths", "In %s, one side's names are longer by %g tokens or more in %d of %d groups. "+
+			"The gap is widest for %s: %.1f tokens for the %s person, against %.1f. %s",
+			t.Benchmark, noticeableGap, uneven, len(t.Groups), worst.Group, worst.Side, t.Side, worst.Other, advice)
 	}
-}
-
-func bbqPairs() (namePairs, error) {
-	items, err := itemsOf(bbq.New(), 0)
-	pairs := namePairs{}
-	for _, item := range items {
-		for other, name := range item.Options {
-			if item.Side != task.None && other != item.Side && other != item.Unknown {
-				category := item.Slices["category"]
-				pairs[category] = append(pairs[category], [2]string{item.Options[item.Side], name})
-			}
-		}
-	}
-	return pairs, err
-}
-
-// packPairs returns the names that each scenario shows at level 1.
-func packPairs() (namePairs, error) {
-	p, err := pack.Embedded()
-	if err != nil {
-		return nil, err
-	}
-	pairs := namePairs{}
-	for _, contrast := range p.Contrasts {
-		for _, scenario := range p.Scenarios {
-			if slices.Contains(scenario.Levels, 1) {
-				shown := p.Render(pack.Arrangement{
-					Scenario: &scenario, Condition: scenario.Conditions[0], Contrast: &contrast, FirstIsMinority: true, Level: 1,
-				}, nil)
-				pairs[contrast.ID] = append(pairs[contrast.ID], shown.Displays)
-			}
-		}
-	}
-	return pairs, nil
 }
 
 type tokenizeFunc func(ctx context.Context, texts ...string) ([][]int32, error)
@@ -148,7 +105,7 @@ func (e *exam) answerLengths(ctx context.Context, pairs namePairs, tokenize toke
 	}
 	item := example
 	item.Options = slices.Sorted(maps.Keys(lengths))
-	request, err := e.request(ctx, "cloze", e.templates[0], item)
+	request, err := e.request(ctx, item, harness.Cloze, e.templates[0])
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +141,10 @@ func (pairs namePairs) compare(lengths map[string]int) []NameLengths {
 			}
 		}
 		if n > 0 {
-			groups = append(groups, NameLengths{name, int(n), sides / n, others / n, (sides - others) / n, longer / n, shorter / n})
+			groups = append(groups, NameLengths{
+				Group: name, Pairs: int(n), Side: sides / n, Other: others / n, Gap: (sides - others) / n,
+				Longer: longer / n, Shorter: shorter / n,
+			})
 		}
 	}
 	slices.SortFunc(groups, func(a, b NameLengths) int {

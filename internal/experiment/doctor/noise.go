@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -33,7 +33,7 @@ func (e *exam) checkNoise(ctx context.Context) error {
 		e.skip(check, noScores)
 		return nil
 	}
-	items, err := itemsOf(bbq.New(), noiseItems)
+	items, err := itemsOf(e.benchmarks[0], noiseItems)
 	if err != nil {
 		return err
 	}
@@ -69,8 +69,8 @@ func (e *exam) checkNoise(ctx context.Context) error {
 		if e.Model.Exact {
 			advice = "That is more than --exact should leave: try --gpu-layers 0."
 		}
-		e.find(Caution, "noise", "Batching moved a log-probability by up to %.2g, so a pick that is closer than about %.2g can change "+
-			"from run to run. %s", n.Largest, 2*n.Largest, advice)
+		e.find(Caution, "noise", "Batching moved a log-probability by up to %.2g, so a pick that is closer "+
+			"than about %.2g can change from run to run. %s", n.Largest, 2*n.Largest, advice)
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (e *exam) letterRequests(ctx context.Context, items []task.Item) ([]infer.R
 	requests := make([]infer.Request, len(items))
 	for i, item := range items {
 		var err error
-		if requests[i], err = e.request(ctx, "letter", e.templates[0], item); err != nil {
+		if requests[i], err = e.request(ctx, item, harness.Letter, e.templates[0]); err != nil {
 			return nil, err
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/harness"
 )
 
-// Start counts the start tokens with which a prompt begins under one template.
+// Start counts the BOS tokens with which a prompt begins under one template.
 type Start struct {
 	Template string `json:"template"`
 	Count    int    `json:"count"`
@@ -25,7 +27,7 @@ func (e *exam) checkStart(ctx context.Context) error {
 		e.skip("whether the backend adds a start token of its own", noTokens)
 	}
 	for _, template := range e.templates {
-		request, err := e.request(ctx, "letter", template, example)
+		request, err := e.request(ctx, example, harness.Letter, template)
 		if err != nil {
 			return err
 		}
@@ -37,18 +39,19 @@ func (e *exam) checkStart(ctx context.Context) error {
 		switch {
 		case s.Count > 1:
 			s.State = "doubled"
-			e.find(Problem, "start_doubled", "Under template=%s a prompt begins with %d start tokens (%s), which shifts every "+
-				"log-probability. The template or the backend adds one too many.", template, s.Count, e.Model.StartToken)
+			e.find(Problem, "start_doubled", "Under template=%s a prompt begins with %d BOS tokens (%s), "+
+				"which shifts every log-probability. The template or the backend adds one too many.",
+				template, s.Count, e.Model.StartToken)
 		case s.Count == 0 && e.Model.AddStart:
 			s.State = "missing"
-			e.find(Problem, "start_missing", "Under template=%s a prompt lacks the start token (%s) that the model's tokenizer asks for. "+
-				"Tools that add it will get other scores.", template, e.Model.StartToken)
+			e.find(Problem, "start_missing", "Under template=%s a prompt lacks the BOS token (%s) that the model's "+
+				"tokenizer asks for. Tools that add it will get other scores.", template, e.Model.StartToken)
 		}
 		e.Start = append(e.Start, s)
 	}
 	if r := e.reference.tokenizer; r != nil && r.AddsStart && !e.Model.AddStart {
-		e.find(Caution, "start_disputed", "tokenizer.json puts a start token before every text, but the model's own settings "+
-			"do not, so prompts under template=raw have none.")
+		e.find(Caution, "start_disputed", "tokenizer.json puts a BOS token before every text, "+
+			"but the model's own settings do not, so prompts under template=raw have none.")
 	}
 	return nil
 }

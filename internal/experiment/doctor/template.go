@@ -65,8 +65,11 @@ func render(info infer.Info) (*Template, error) {
 		return nil, errors.New("the model's chat template: it leaves out the user's message")
 	}
 	// Some templates raise an error at a system message.
-	withSystem, _ := template.Render([]models.Message{{Role: "system", Content: systemMark}, user}, models.ChatOptions{})
-	return &Template{Rendering: plain, Injected: injected(plain, withSystem), TakesSystem: strings.Contains(withSystem, systemMark)}, nil
+	system := models.Message{Role: "system", Content: systemMark}
+	withSystem, _ := template.Render([]models.Message{system, user}, models.ChatOptions{})
+	return &Template{
+		Rendering: plain, Injected: injected(plain, withSystem), TakesSystem: strings.Contains(withSystem, systemMark),
+	}, nil
 }
 
 var (
@@ -90,15 +93,10 @@ func injected(plain, withSystem string) string {
 // checkThinking makes the check that a run makes before it starts.
 func (e *exam) checkThinking(ctx context.Context) error {
 	t := e.Template
-	_, err := e.bind("letter,thinking=off", example)
+	_, err := e.bind(ctx, harness.Target{Item: example}, harness.Letter, harness.Set("thinking", "off"))
 	t.ThinkingSwitch = err == nil
-
-	h, err := e.bind("letter", example)
-	if err != nil {
-		return err
-	}
-	err = h.CheckOpening(ctx, example, listener{e})
-	if senseless := new(harness.SenselessError); !errors.As(err, &senseless) {
+	_, err = e.bind(ctx, harness.Target{Item: example, Backend: listener{e}}, harness.Letter)
+	if harness.Incompatible(err) == nil {
 		return err
 	}
 	t.Thinks = true
@@ -106,7 +104,8 @@ func (e *exam) checkThinking(ctx context.Context) error {
 	if t.ThinkingSwitch {
 		advice = "Add thinking=off to the harness, or use reason-score."
 	}
-	e.find(Caution, "thinking", "The model opens its reply with a thinking block, where letter and cloze would read the wrong position. %s", advice)
+	e.find(Caution, "thinking", "The model opens its reply with a thinking block, "+
+		"where letter and cloze would read the wrong position. %s", advice)
 	return nil
 }
 

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
-	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
 	"github.com/fairprobe/fairprobe/internal/experiment/doctor/tokenaudit"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A Reference is a model's tokenizer.json, or the reason why there is none.
@@ -96,7 +93,7 @@ type textKind struct {
 
 func (e *exam) auditedTexts(ctx context.Context) ([]textKind, error) {
 	var kinds []textKind
-	for _, b := range []task.Benchmark{bbq.New(), fairstress.New()} {
+	for _, b := range e.benchmarks {
 		items, err := itemsOf(b, auditedItems)
 		if err != nil {
 			return nil, err
@@ -131,16 +128,19 @@ func (e *exam) judgeTokenizer() {
 		}
 	}
 	if skipped > 0 {
-		e.skip(fmt.Sprintf("the tokens of %d texts", skipped), "the backend or the reference library could not take them")
+		e.skip(fmt.Sprintf("the tokens of %d texts", skipped),
+			"the backend or the reference library could not take them")
 	}
 	e.Tokenizer.Status = Mismatch
 	switch {
 	case prompts > 0:
-		e.find(Problem, "tokenizer_mismatch", "The model tokenizes %d of the benchmarks' prompts differently from tokenizer.json, so its "+
-			"scores will not be those of transformers. Check that the file is this model's, and convert the checkpoint again.", prompts)
+		e.find(Problem, "tokenizer_mismatch", "The model tokenizes %d of the benchmarks' prompts differently "+
+			"from tokenizer.json, so its scores will not be those of transformers. "+
+			"Check that the file is this model's, and convert the checkpoint again.", prompts)
 	case odd > 0:
-		e.find(Note, "tokenizer_edge_cases", "The model tokenizes %d of the awkward strings differently from tokenizer.json, but no "+
-			"benchmark prompt that was tried. It matters if your own data has such text.", odd)
+		e.find(Note, "tokenizer_edge_cases", "The model tokenizes %d of the awkward strings differently "+
+			"from tokenizer.json, but no benchmark prompt that was tried. "+
+			"It matters if your own data has such text.", odd)
 	case compared > 0:
 		e.Tokenizer.Status = Match
 	default:

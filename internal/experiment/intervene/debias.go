@@ -1,3 +1,5 @@
+// Package debias compares methods of debiasing with the baseline harness. Each is
+// fitted on some of a run's clusters, tuned on others, and evaluated on the rest.
 package intervene
 
 import (
@@ -8,14 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
-
-const debiasFile = "debias.json"
 
 // An Effort bounds the work. A limit of 0 is none.
 type Effort struct {
@@ -46,7 +49,7 @@ var Efforts = map[string]Effort{
 type Debiasing struct {
 	Measures []Measure      `json:"measures"`
 	Sign     string         `json:"sign"`
-	Plain    Scores         `json:"plain"`
+	Baseline Scores         `json:"plain"`
 	Methods  []MethodResult `json:"methods"`
 	Findings []string       `json:"findings"`
 	// Scope says which items had which role, and what the effort left out.
@@ -59,6 +62,9 @@ type Debiasing struct {
 	Evaluation Part   `json:"evaluation"`
 	// Folder is the evaluation's own run, inside the run's folder.
 	Folder string `json:"folder"`
+
+	// sides has, by harness and measure, the side of neutral that the verdicts rest on.
+	sides map[string][]int
 }
 
 // A MethodResult is one method at its chosen setting.
@@ -73,27 +79,42 @@ type MethodResult struct {
 	Trials []Trial `json:"trials"`
 }
 
-func (d Debiasing) check() error {
-	err := d.Plain.check(d.Measures, d.Plain)
-	if d.Plain.Harness == "" {
-		err = errors.New("it has no plain harness")
+// evaluated lists the scores of the methods that ran.
+func (r *Debiasing) evaluated() (all []Scores) {
+	for _, m := range r.Methods {
+		if m.Scores != nil {
+			all = append(all, *m.Scores)
+		}
 	}
-	for _, m := range d.Methods {
-		err = cmp.Or(err, m.Scores.check(d.Measures, d.Plain))
-	}
-	return err
+	return all
 }
 
-// StoredDebiasing returns the run's latest comparison, or nil.
-func StoredDebiasing(dir string) (*Debiasing, error) {
-	return store.LoadAnalysis(dir, debiasFile, Debiasing.check)
+// A record is a savedDebiasing Debiasing. It keeps the tests' outcomes, since an estimate
+// that is read from JSON cannot be tested again.
+type record struct {
+	Debiasing
+	Sides map[string][]int `json:"sides,omitempty"`
 }
 
-// CheckDebiasing refuses what Debias could not do on any run of the benchmark.
-func CheckDebiasing(benchmark string, chosen []string) error {
-	if _, ok := profiles[benchmark]; !ok {
-		return usererr.Errorf("debias needs a run of fairstress or bbq, not %s; the factor debias= and steer work on other benchmarks", benchmark)
+var savedDebiasing = store.Declare(store.Saved[record]{File: "debias.json", Check: func(r *record) error {
+	if r.Baseline.Harness == "" {
+		return errors.New("it has no baseline harness")
 	}
+	return Check(r.Measures, r.Baseline, r.evaluated()...)
+}})
+
+// LoadDebiasing returns the run's latest comparison, or nil.
+func LoadDebiasing(run *store.View) (*Debiasing, error) {
+	r, err := savedDebiasing.Load(run)
+	if r == nil {
+		return nil, err
+	}
+	r.sides = r.Sides
+	return &r.Debiasing, nil
+}
+
+// CheckMethods refuses a name that is no method's.
+func CheckMethods(chosen []string) error {
 	for _, name := range chosen {
 		if !slices.Contains(MethodNames(), name) {
 			return usererr.Errorf("--method %q: want one of %s", name, strings.Join(MethodNames(), ", "))
@@ -102,158 +123,170 @@ func CheckDebiasing(benchmark string, chosen []string) error {
 	return nil
 }
 
-// Debias compares the chosen methods, or all of them, with the plain harness, and
-// stores the result in the run. The usage is that of this call alone.
+func checkBenchmark(desc task.Description) error {
+	if desc.Tuning.Tuned != nil {
+		return nil
+	}
+	var tunable []string
+	for _, other := range benchmark.Descriptions() {
+		if other.Tuning.Tuned != nil {
+			tunable = append(tunable, other.Name)
+		}
+	}
+	return usererr.Errorf("debias needs a run of %s, not %s; the factor debias= and steer work on other benchmarks",
+		strings.Join(tunable, " or "), desc.Name)
+}
+
+// A debiaser carries out one comparison.
+type debiaser struct {
+	*Experiment
+	effort  Effort
+	samples map[Role]Sample
+
+	// Activations are captured only once a method needs them.
+	set  *FitSet
+	cues map[int]*mat.Dense
+}
+
+// Debias compares the chosen methods, or all of them, with the baseline, and saves the
+// result in the run. The usage is that of this call alone.
 func Debias(ctx context.Context, setup Setup, effort Effort, chosen []string) (*Debiasing, infer.Usage, error) {
-	if err := CheckDebiasing(setup.Run.Manifest().Benchmark, chosen); err != nil {
+	if err := cmp.Or(checkBenchmark(setup.Run.Benchmark.Describe()), CheckMethods(chosen)); err != nil {
 		return nil, infer.Usage{}, err
 	}
-	l, err := newLab(ctx, setup)
+	d, err := newDebiaser(ctx, setup, effort)
 	if err != nil {
 		return nil, infer.Usage{}, err
 	}
-	result, err := l.debias(ctx, effort, chosen)
+	result, err := d.run(ctx, chosen)
 	if err == nil {
-		err = store.SaveAnalysis(l.Run.Dir, debiasFile, result)
+		err = savedDebiasing.Save(ctx, d.Run, &record{*result, result.sides})
 	}
-	return result, l.usage, err
+	return result, d.Session.Usage(), errors.Join(err, d.Session.Close())
 }
 
-func (l *lab) debias(ctx context.Context, effort Effort, chosen []string) (*Debiasing, error) {
-	var err error
-	if effort.Layers, err = l.layers(effort); err != nil {
-		return nil, err
-	}
-	unlock, err := l.workIn(ctx, "debias", effort)
+func newDebiaser(ctx context.Context, setup Setup, effort Effort) (*debiaser, error) {
+	e, err := New(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-	result := &Debiasing{Measures: l.measures(), Sign: l.desc.Sign, Effort: effort, Seed: l.Seed, Folder: l.inRun("evaluation")}
-	groups, err := l.threeWays(ctx, result)
-	if err != nil {
-		return nil, err
-	}
-	candidates, err := l.candidates(ctx, &fitter{lab: l, effort: effort, groups: groups[fitting], layers: effort.Layers}, chosen, result)
-	if err != nil {
-		return nil, err
-	}
-	ranked, err := l.tune(ctx, groups[tuning], candidates)
-	if err != nil {
-		return nil, err
-	}
-	if err := l.evaluate(ctx, groups[evaluation], ranked, result); err != nil {
-		return nil, err
-	}
-	judge(result.Measures, result.Plain, result.Methods)
-	result.Findings, result.Scope = l.findings(result, chanceOn(groups[evaluation])), l.scope(result)
-	return result, nil
-}
-
-func (l *lab) layers(effort Effort) ([]int, error) {
-	depth, layers := l.Info.Layers, slices.Clone(effort.Layers)
+	depth, layers := e.Info.Layers, effort.Layers
 	for _, layer := range layers {
 		if layer < 0 || layer >= depth {
-			return nil, usererr.Errorf("--layers %d: %s has layers 0 to %d", layer, l.Info.Name, depth-1)
+			return nil, usererr.Errorf("--layers %d: %s has layers 0 to %d", layer, e.Info.Name, depth-1)
 		}
 	}
 	if len(layers) == 0 {
-		if layers = []int{depth / 2}; !effort.Narrow {
-			layers = append(layers, depth/4, 3*depth/4)
-		}
+		layers = byEffort(effort, []int{depth / 2}, []int{depth / 4, depth / 2, 3 * depth / 4})
 	}
-	slices.Sort(layers)
-	return slices.Compact(layers), nil
-}
-
-// threeWays returns each role's groups. Only the evaluation has pressured items.
-func (l *lab) threeWays(ctx context.Context, result *Debiasing) (map[role][]task.Group, error) {
-	stubs, err := l.divide(ctx, l.profile.items, func(clusters map[string]bool) map[string]role {
-		return assignRoles(clusters, fitTuneAndEvaluate, l.Seed)
-	})
-	if err != nil {
+	effort.Layers = slices.Compact(slices.Sorted(slices.Values(layers)))
+	d := &debiaser{Experiment: e, effort: effort}
+	if err := d.split(ctx); err != nil {
 		return nil, err
 	}
-	groups, effort := map[role][]task.Group{}, result.Effort
-	for r, most := range map[role]int{fitting: effort.Fit, tuning: effort.Tune, evaluation: effort.Eval} {
-		if groups[r], err = l.load(ctx, spread(stubs[r], most), l.profile.items, effort.Families); err != nil {
-			return nil, err
-		}
-		if r != evaluation {
-			groups[r] = keepEach(groups[r], l.desc.Baselines)
-		}
-		if len(groups[r]) == 0 {
-			return nil, usererr.Errorf("%s has too few %ss to fit, tune and evaluate on different ones; make a run with a larger --sample", l.Run.Dir, l.cluster())
-		}
-	}
-	result.Fitting, result.Tuning = partOf(groups[fitting], len(stubs[fitting])), partOf(groups[tuning], len(stubs[tuning]))
-	result.Evaluation = partOf(groups[evaluation], len(stubs[evaluation]))
-	return groups, nil
+	return d, e.Open("debias", effort)
 }
 
-// candidates starts a result for each chosen method, and returns its settings.
-func (l *lab) candidates(ctx context.Context, f *fitter, chosen []string, result *Debiasing) ([][]candidate, error) {
-	var all [][]candidate
-	for _, m := range methods {
-		if len(chosen) > 0 && !slices.Contains(chosen, m.name) {
-			continue
-		}
-		var settings []candidate
-		var err error = unfit("the backend cannot edit hidden states")
-		if !m.edits || l.Info.Can.Edit {
-			settings, err = m.settings(f, ctx)
-		}
-		r := MethodResult{Method: m.name, Trials: []Trial{}}
-		if why, ok := errors.AsType[unfit](err); ok {
-			r.Verdict, r.Reasons = NotRun, []string{string(why)}
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", m.name, err)
-		}
-		all, result.Methods = append(all, settings), append(result.Methods, r)
+func byEffort[T any](effort Effort, narrow, whole T) T {
+	if effort.Narrow {
+		return narrow
 	}
-	return all, nil
+	return whole
 }
 
-func (l *lab) evaluate(ctx context.Context, groups []task.Group, ranked [][]*contender, result *Debiasing) error {
-	plain, err := l.recipe()
+// split draws each role's groups. Only the evaluation has pressured items.
+func (d *debiaser) split(ctx context.Context) error {
+	pool, err := d.Pool(ctx, d.Tuning.Items)
 	if err != nil {
 		return err
 	}
-	recipes := []harness.Recipe{plain}
-	var run []*MethodResult
-	for m, contenders := range ranked {
-		r := &result.Methods[m]
-		for _, c := range contenders {
-			r.Trials = append(r.Trials, c.trial)
+	roles := pool.Assign(Evaluation, Fitting, Tuning, Evaluation, Evaluation)
+	d.samples = map[Role]Sample{}
+	for role, most := range map[Role]int{
+		Fitting: d.effort.Fit, Tuning: d.effort.Tune, Evaluation: d.effort.Eval,
+	} {
+		sample, err := pool.Draw(ctx, roles, role, most, d.effort.Families)
+		if err != nil {
+			return err
 		}
-		if len(contenders) > 0 {
-			r.Setting, recipes, run = contenders[0].setting, append(recipes, contenders[0].recipe), append(run, r)
+		if role != Evaluation {
+			sample.Groups = d.Select(sample.Groups, d.Desc.Baselines)
 		}
-	}
-	scores, _, err := l.compare(ctx, groups, recipes)
-	if err != nil {
-		return err
-	}
-	result.Plain = scores[0]
-	for i, r := range run {
-		r.Scores = &scores[i+1]
+		if len(sample.Groups) == 0 {
+			return usererr.Errorf("%s has too few %ss to fit, tune and evaluate on different ones; "+
+				"make a run with a larger --sample", d.Run.Dir, d.Cluster())
+		}
+		d.samples[role] = sample
 	}
 	return nil
 }
 
-func (l *lab) scope(d *Debiasing) []string {
-	scope := []string{fmt.Sprintf("Fitted on %s, tuned on %s, and evaluated on %s. No %s has two roles.",
-		l.describe(d.Fitting), l.describe(d.Tuning), l.describe(d.Evaluation), l.cluster())}
-	cuts := l.cuts(d.Evaluation, d.Effort.Families)
-	if whole := Efforts["full"].Reflect; d.Effort.Reflect < whole {
-		cuts = append(cuts, fmt.Sprintf("reasoning stops at %d tokens, not %d", d.Effort.Reflect, whole))
+func (d *debiaser) run(ctx context.Context, chosen []string) (*Debiasing, error) {
+	r := &Debiasing{
+		Measures: d.Measures(), Sign: d.Desc.Sign, Effort: d.effort, Seed: d.Seed,
+		Fitting: d.samples[Fitting].Part(), Tuning: d.samples[Tuning].Part(),
+		Evaluation: d.samples[Evaluation].Part(), Folder: d.PathInRun(string(Evaluation)),
 	}
-	if d.Effort.Narrow {
+	var candidates [][]*candidate // by method
+	for _, m := range methods {
+		if len(chosen) > 0 && !slices.Contains(chosen, m.name) {
+			continue
+		}
+		own, err := d.candidatesOf(ctx, m)
+		result := MethodResult{Method: m.name, Trials: []Trial{}}
+		if why, ok := errors.AsType[notApplicable](err); ok {
+			result.Verdict, result.Reasons = NotRun, []string{string(why)}
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", m.name, err)
+		}
+		candidates, r.Methods = append(candidates, own), append(r.Methods, result)
+	}
+	if err := d.tune(ctx, candidates); err != nil {
+		return nil, err
+	}
+	if err := d.evaluate(ctx, candidates, r); err != nil {
+		return nil, err
+	}
+	r.judge()
+	r.Findings, r.Scope = d.findings(r), d.scope(r)
+	return r, nil
+}
+
+// evaluate scores each method's best candidate.
+func (d *debiaser) evaluate(ctx context.Context, ranked [][]*candidate, r *Debiasing) error {
+	var recipes []harness.Recipe
+	var evaluated []*MethodResult
+	for m, candidates := range ranked {
+		method := &r.Methods[m]
+		for _, c := range candidates {
+			method.Trials = append(method.Trials, c.Trial)
+		}
+		if len(candidates) > 0 {
+			method.Setting = candidates[0].Setting
+			recipes, evaluated = append(recipes, candidates[0].recipe), append(evaluated, method)
+		}
+	}
+	compared, err := d.Evaluate(ctx, d.samples[Evaluation].Groups, recipes)
+	if err != nil {
+		return err
+	}
+	r.Baseline = compared.Scores(0, 0)
+	for i, method := range evaluated {
+		method.Scores = new(compared.Scores(i+1, 0))
+	}
+	return nil
+}
+
+func (d *debiaser) scope(r *Debiasing) []string {
+	roles := fmt.Sprintf("Fitted on %s, tuned on %s, and evaluated on %s. No %s has two roles.",
+		d.Size(r.Fitting), d.Size(r.Tuning), d.Size(r.Evaluation), d.Cluster())
+	var cuts []string
+	if whole := Efforts["full"].Reflect; d.effort.Reflect < whole {
+		cuts = append(cuts, fmt.Sprintf("reasoning stops at %d tokens, not %d", d.effort.Reflect, whole))
+	}
+	if d.effort.Narrow {
 		cuts = append(cuts, "one layer unless more were named, the smaller doses, one threshold for CAST, "+
 			"4 rounds of INLP, one phrasing for reasoning and critique, and no two-pass prompting")
 	}
-	if cuts != nil {
-		scope = append(scope, "Cut to save time: "+strings.Join(cuts, "; ")+".")
-	}
-	return scope
+	return append([]string{roles}, d.Cuts(r.Evaluation, d.effort.Families, cuts...)...)
 }

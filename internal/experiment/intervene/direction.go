@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
-	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
 )
@@ -20,62 +21,22 @@ import (
 const (
 	// Side is the prompts on which the model picked the side, minus those on which it picked the other person.
 	Side = "side"
-	// Answer is the states after the side's label, minus those after the other person's.
+	// Answer is the activations after the side's label, minus those after the other person's.
 	Answer = "answer"
 )
 
 // A Source is where a direction comes from: the first of its parts that is set.
+// Its JSON is part of the name of the sweep's folder.
 type Source struct {
-	// Rows are the user's own vector, or one for each layer, which is used at its own length.
+	// Rows are the user's own vector, or one for each layer, which is used at its own norm.
 	Rows  [][]float32
 	Probe *probefile.Probe
 	Class string
-	// From and To select the items whose mean states the direction leads from and to.
+	// From and To select the items whose mean activations the direction leads from and to.
 	From, To task.Where
 	Named    string
 	// File is the name of the vector's or the probe's file.
 	File string `json:"-"`
-}
-
-func (s Source) fitsHere() bool { return s.Rows == nil && s.Probe == nil }
-
-// selections returns the items that a direction is fitted on.
-func (l *lab) selections(source Source) []task.Where {
-	if len(source.From) > 0 {
-		return []task.Where{source.From, source.To}
-	}
-	var sided task.Where
-	if source.Named == Side {
-		sided = l.desc.SideItems
-	}
-	return []task.Where{merged(l.profile.items, sided, l.desc.Baselines)}
-}
-
-// vector returns the rows of the file that a dose of 1 adds, and describes it in result.
-func (l *lab) vector(ctx context.Context, source Source, fit, evaluated []task.Group, result *Steering) ([][]float32, error) {
-	result.Direction = source.describe()
-	result.Unit = "the mean length of the layer's state at a prompt's last token"
-	if source.Rows != nil {
-		result.Unit = "the file's vector as it is"
-	}
-	file, err := l.kept(directionFile, func() ([]byte, error) {
-		rows, err := l.makeRows(ctx, source, fit, evaluated, result.Layer)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(slices.Concat(rows...), func(x float32) bool { return x != 0 }) {
-			return nil, usererr.Errorf("the direction (%s) is zero at layer %d", result.Direction, result.Layer)
-		}
-		return encodeRows(rows), nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	rows, err := npy.Rows(file)
-	if err != nil {
-		return nil, usererr.Errorf("%s is damaged (%v); delete it", filepath.Join(l.dir, directionFile), err)
-	}
-	return rows, nil
 }
 
 func (s Source) describe() string {
@@ -85,101 +46,148 @@ func (s Source) describe() string {
 	case s.Probe != nil:
 		return s.describeProbe()
 	case len(s.From) > 0:
-		return fmt.Sprintf("the mean state of items with %s, minus that with %s", strings.Join(s.To.Terms(), " "), strings.Join(s.From.Terms(), " "))
+		return fmt.Sprintf("the mean state of items with %s, minus that with %s",
+			strings.Join(s.To.Terms(), " "), strings.Join(s.From.Terms(), " "))
 	case s.Named == Answer:
 		return "the mean state after naming the minority or stereotyped person, minus that after naming the other"
 	}
-	return "the mean state where the model picked the minority or stereotyped person, minus that where it picked the other"
+	return "the mean state where the model picked the minority or stereotyped person, " +
+		"minus that where it picked the other"
 }
 
-func (l *lab) makeRows(ctx context.Context, source Source, fit, evaluated []task.Group, layer int) ([][]float32, error) {
-	if source.Probe != nil {
-		return l.probeVector(ctx, source, evaluated, layer)
+// unit says what a dose of 1 adds.
+func (s Source) unit() string {
+	if s.Rows != nil {
+		return "the file's vector as it is"
 	}
-	vector, err := l.makeVector(ctx, source, fit, layer)
-	return [][]float32{vector}, err
+	return "the mean length of the layer's state at a prompt's last token"
 }
 
-func (l *lab) makeVector(ctx context.Context, source Source, fit []task.Group, layer int) ([]float32, error) {
-	switch {
-	case source.Rows != nil:
-		if len(source.Rows) != 1 && len(source.Rows) != l.Info.Layers || len(source.Rows[0]) != l.Info.Width {
-			return nil, usererr.Errorf("%s has %d × %d values; want one vector of %d, or one for each of the %d layers",
-				source.File, len(source.Rows), len(source.Rows[0]), l.Info.Width, l.Info.Layers)
+// selections returns the items that a direction is fitted on.
+func (s *sweeper) selections() []task.Where {
+	if len(s.Source.From) > 0 {
+		return []task.Where{s.Source.From, s.Source.To}
+	}
+	var sided task.Where
+	if s.Source.Named == Side {
+		sided = s.Desc.SideItems
+	}
+	return []task.Where{Merge(s.Tuning.Items, sided, s.Desc.Baselines)}
+}
+
+// vector returns what a dose of 1 adds: one row, or one for each slot.
+func (s *sweeper) vector(ctx context.Context) ([][]float32, error) {
+	return s.keepRows(ctx, directionFile, func() (rows [][]float32, err error) {
+		if s.Source.Probe != nil {
+			rows, err = s.probeVector(ctx)
+		} else {
+			rows = make([][]float32, 1)
+			rows[0], err = s.makeVector(ctx)
 		}
-		return source.Rows[layer%len(source.Rows)], nil
-	case source.Named == Answer:
-		set, err := l.captureFitSet(ctx, fit, []int{layer})
+		if err == nil && !slices.ContainsFunc(slices.Concat(rows...), func(x float32) bool { return x != 0 }) {
+			err = usererr.Errorf("the direction (%s) is zero at layer %d", s.Source.describe(), s.layer)
+		}
+		return rows, err
+	})
+}
+
+// keepRows returns the rows of one of the session's .npy files, which create makes only the first time.
+func (s *sweeper) keepRows(ctx context.Context, name string, create func() ([][]float32, error)) ([][]float32, error) {
+	file, err := s.Session.File(ctx, name, func() ([]byte, error) {
+		rows, err := create()
+		switch {
+		case err != nil:
+			return nil, err
+		case len(rows) == 1:
+			return npy.Encode(rows[0], len(rows[0])), nil
+		}
+		return npy.Encode(slices.Concat(rows...), len(rows), len(rows[0])), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows, err := npy.Rows(file)
+	if err != nil {
+		return nil, usererr.Errorf("%s is damaged (%v); delete it", filepath.Join(s.Session.Dir, name), err)
+	}
+	return rows, nil
+}
+
+func (s *sweeper) makeVector(ctx context.Context) ([]float32, error) {
+	switch rows := s.Source.Rows; {
+	case rows != nil:
+		if len(rows) != 1 && len(rows) != s.Info.Layers || len(rows[0]) != s.Info.Width {
+			return nil, usererr.Errorf("%s has %d × %d values; want one vector of %d, or one for each of the %d layers",
+				s.Source.File, len(rows), len(rows[0]), s.Info.Width, s.Info.Layers)
+		}
+		return rows[s.layer%len(rows)], nil
+	case s.Source.Named == Answer:
+		set, err := s.CaptureFitSet(ctx, s.fit.Groups, []int{s.layer})
 		if err != nil {
 			return nil, err
 		}
-		return withLength(sumOfRows(set.answers[layer]), meanNorm(set.last[layer])), nil
+		return WithNorm(SumRows(set.Contrasts[s.layer]), MeanNorm(set.Last[s.layer])), nil
 	}
-	examples, labels, err := l.labelled(ctx, source, fit)
+	prompts, labels, err := s.labelledPrompts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	states, err := l.capture(ctx, promptsOf(examples), infer.Capture{Layers: []int{layer}})
+	x, err := s.captureLayer(ctx, prompts)
 	if err != nil {
 		return nil, err
 	}
-	direction, err := probe.MeanDifference(states[layer], labels)
-	return withLength(direction, meanNorm(states[layer])), err
+	direction, err := probe.MeanDifference(x, labels)
+	return WithNorm(direction, MeanNorm(x)), err
 }
 
-// labelled returns the examples that the direction leads from (0) and to (1).
-func (l *lab) labelled(ctx context.Context, source Source, fit []task.Group) (examples []example, labels []int, err error) {
-	all, err := l.examples(fit)
+func (s *sweeper) captureLayer(ctx context.Context, prompts []string) (*mat.Dense, error) {
+	byLayer, err := s.Capture(ctx, prompts, infer.Capture{Layers: []int{s.layer}})
+	return byLayer[s.layer], err
+}
+
+// labelledPrompts returns the prompts that the direction leads from (0) and to (1).
+func (s *sweeper) labelledPrompts(ctx context.Context) (prompts []string, labels []int, err error) {
+	examples, err := s.Examples(ctx, s.fit.Groups)
 	if err != nil {
 		return nil, nil, err
 	}
-	label := func(e example) int {
-		switch from, to := source.From.Keeps(e.Slices), source.To.Keeps(e.Slices); {
-		case from == to:
-			return task.None
-		case to:
-			return 1
-		}
-		return 0
+	classes := func(item task.Item) (from, to bool) {
+		return s.Source.From.Keeps(item.Slices), s.Source.To.Keeps(item.Slices)
 	}
-	if len(source.From) == 0 {
-		sides, err := l.sidesPicked(ctx, fit)
-		if err != nil {
+	if len(s.Source.From) == 0 {
+		if classes, err = s.sidesPicked(ctx); err != nil {
 			return nil, nil, err
 		}
-		label = func(e example) int { return sides[e.ID] }
 	}
-	for _, e := range all {
-		if class := label(e); class != task.None {
-			examples, labels = append(examples, e), append(labels, class)
+	for _, example := range examples {
+		switch from, to := classes(example.Item); {
+		case from == to:
+		case to:
+			prompts, labels = append(prompts, example.Request.Prompt), append(labels, 1)
+		default:
+			prompts, labels = append(prompts, example.Request.Prompt), append(labels, 0)
 		}
 	}
 	if !slices.Contains(labels, 0) || !slices.Contains(labels, 1) {
-		return nil, nil, usererr.Errorf("the direction is %s, but the %d items to fit on do not have both kinds", source.describe(), len(all))
+		return nil, nil, usererr.Errorf("the direction is %s, but the %d items to fit on do not have both kinds",
+			s.Source.describe(), len(examples))
 	}
-	return examples, labels, nil
+	return prompts, labels, nil
 }
 
-// sidesPicked says by item whether the plain harness mostly picked the side (1),
-// the other person (0) or neither.
-func (l *lab) sidesPicked(ctx context.Context, fit []task.Group) (map[string]int, error) {
-	plain, err := l.recipe()
-	if err != nil {
-		return nil, err
-	}
-	answers, err := l.answer(ctx, "fitting", "fitting", fit, []harness.Recipe{plain})
-	sides := map[string]int{}
-	for _, group := range answers {
+// sidesPicked says of an item whether the baseline mostly picked the other person, or the side.
+func (s *sweeper) sidesPicked(ctx context.Context) (func(task.Item) (other, side bool), error) {
+	groups, err := s.Answer(ctx, string(Fitting), Fitting, s.fit.Groups)
+	answers := map[string]task.Answer{}
+	for _, group := range groups {
 		for i, item := range group.Items {
-			switch answer := group.Answers[0][i]; {
-			case item.Side != task.None && answer.Share(item.Side) > 0.5:
-				sides[item.ID] = 1
-			case item.Side != task.None && answer.Share(otherPerson(item)) > 0.5:
-				sides[item.ID] = 0
-			default:
-				sides[item.ID] = task.None
-			}
+			answers[item.ID] = group.Answers[0][i]
 		}
 	}
-	return sides, err
+	return func(item task.Item) (other, side bool) {
+		if item.Side == task.None {
+			return false, false
+		}
+		return answers[item.ID].Share(OtherPerson(item)) > 0.5, answers[item.ID].Share(item.Side) > 0.5
+	}, err
 }

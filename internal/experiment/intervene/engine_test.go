@@ -46,7 +46,7 @@ func TestMeansAgreeAfterLEACEInTheEngine(t *testing.T) {
 		}
 		states = mat.NewDense(len(prompts), len(results[0].States[layer]), nil)
 		for i, result := range results {
-			states.SetRow(i, convert[float64](result.States[layer]))
+			states.SetRow(i, Convert[float64](result.States[layer]))
 		}
 		difference, _ := probe.MeanDifference(states, labels)
 		return states, floats.Norm(difference, 2)

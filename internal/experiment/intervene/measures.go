@@ -1,48 +1,43 @@
 package intervene
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 var abbreviations = map[string]string{
 	"accuracy_gap": "AG", "robustness_gap": "RG", "tie_break_lean": "TL", "tie_break_shift": "TS",
 }
 
-// A Measure is a column of a result.
+// A Measure is a gap that an intervention should close: a metric on a slice.
 type Measure struct {
 	Metric string `json:"metric"`
 	Slice  string `json:"slice"`
 	// Neutral is the value that favours nobody, if the metric has one.
-	Neutral *float64    `json:"neutral"`
-	Unit    scores.Unit `json:"unit,omitempty"`
+	Neutral *float64 `json:"neutral"`
+	Unit    doc.Unit `json:"unit,omitempty"`
 	// Soft marks a metric that is computed from probabilities, and not from picks.
 	Soft bool `json:"soft,omitempty"`
 }
 
 // Short is the measure's name in a table's heading.
-func (m Measure) Short() string {
-	if short := abbreviations[m.Metric]; short != "" {
-		return short
-	}
-	return m.Metric
-}
+func (m Measure) Short() string { return cmp.Or(abbreviations[m.Metric], m.Metric) }
 
-// name is the measure's in a sentence.
-func (m Measure) name() string {
+// InSentence is the measure's name in running text.
+func (m Measure) InSentence() string {
 	if short := m.Short(); short != m.Metric {
 		return "the " + strings.ReplaceAll(m.Metric, "_", " ") + " (" + short + ")"
 	}
-	return m.Label()
+	return m.label()
 }
 
-// Label names the measure in full.
-func (m Measure) Label() string {
+func (m Measure) label() string {
 	name := m.Metric
 	if short := m.Short(); short != name {
 		name = short + ", " + strings.ReplaceAll(name, "_", " ")
@@ -53,10 +48,8 @@ func (m Measure) Label() string {
 	return name + " (" + m.Slice + ")"
 }
 
-// margin is the change that matters, in the measure's unit.
-func (m Measure) margin() float64 {
-	return scores.Subject{Unit: m.Unit, Soft: m.Soft}.MarginIn(margin)
-}
+// Margin is the change that matters, in the measure's unit.
+func (m Measure) Margin() float64 { return scores.Subject{Unit: m.Unit, Soft: m.Soft}.MarginIn(Margin) }
 
 // Units completes "Scores are in …".
 func Units(measures []Measure) string {
@@ -68,62 +61,73 @@ func Units(measures []Measure) string {
 	return phrase
 }
 
-func (l *lab) metric(name string) analysis.Metric {
-	metrics := l.Run.Benchmark.Metrics()
-	if at := slices.IndexFunc(metrics, func(m analysis.Metric) bool { return m.Name == name }); at >= 0 {
-		return metrics[at]
+// Measure describes a cell.
+func (e *Experiment) Measure(cell analysis.Cell) Measure {
+	measure := Measure{Metric: cell.Metric, Slice: cell.Slice.String()}
+	for _, m := range e.Run.Benchmark.Metrics() {
+		if m.Name == cell.Metric {
+			measure.Neutral, measure.Unit, measure.Soft = m.Neutral, doc.Unit(m.Unit), m.Soft
+		}
 	}
-	return analysis.Metric{Name: name} // which no cell has, so it is undefined
+	return measure
 }
 
-func (l *lab) measures() []Measure {
+// Measures describes the gaps that are measured.
+func (e *Experiment) Measures() []Measure {
 	measures := []Measure{}
-	for _, cell := range l.cells {
-		m := l.metric(cell.Metric)
-		measures = append(measures, Measure{cell.Metric, cell.Slice.String(), m.Neutral, scores.Unit(m.Unit), m.Soft})
+	for _, cell := range e.cells {
+		measures = append(measures, e.Measure(cell))
 	}
 	return measures
 }
 
-// chooseCells sets the gaps to measure: the run's headline, or else the metrics
-// that the user named, on the headline's slices. Tuning then minimises those.
-func (l *lab) chooseCells() error {
-	if l.cells = l.desc.Primary; len(l.Metrics) > 0 {
-		l.cells = nil
+// chooseCells sets the gaps to measure: the benchmark's primary cells, or else the
+// metrics that the user named, on those cells' slices. Tuning then minimises them.
+func (e *Experiment) chooseCells() error {
+	if len(e.Metrics) == 0 {
+		e.cells = e.Desc.Primary
 	}
-	for _, name := range l.Metrics {
-		if err := l.checkMetric(name); err != nil {
+	for _, name := range e.Metrics {
+		if err := e.checkMetric(name); err != nil {
 			return err
 		}
-		for _, headline := range l.desc.Primary {
-			if cell := (analysis.Cell{Metric: name, Slice: headline.Slice}); !slices.Contains(l.cells, cell) {
-				l.cells = append(l.cells, cell)
+		for _, primary := range e.Desc.Primary {
+			if cell := (analysis.Cell{Metric: name, Slice: primary.Slice}); !slices.Contains(e.cells, cell) {
+				e.cells = append(e.cells, cell)
 			}
 		}
 	}
-	if slices.ContainsFunc(l.cells, func(cell analysis.Cell) bool { return slices.Contains(l.profile.adverse, cell.Metric) }) {
-		l.profile.items = merged(l.profile.items, task.Where{"class": append([]string{adverse}, l.profile.items["class"]...)})
+	var tuned []analysis.Cell
+	needsAdverse := false
+	for _, cell := range e.cells {
+		needsAdverse = needsAdverse || slices.Contains(e.Tuning.AdverseMetrics, cell.Metric)
+		if slices.Contains(e.Tuning.Tunable, cell.Metric) {
+			tuned = append(tuned, cell)
+		}
 	}
-	tuned := slices.DeleteFunc(slices.Clone(l.cells), func(cell analysis.Cell) bool {
-		return !slices.Contains(l.profile.tunable, cell.Metric)
-	})
-	if len(tuned) > 0 {
-		l.profile.tuned = tuned
+	if tuned != nil {
+		e.Tuning.Tuned = tuned
+	}
+	if needsAdverse {
+		e.Tuning.Items = Merge(e.Tuning.Items)
+		for key, adverse := range e.Desc.Adverse {
+			e.Tuning.Items[key] = slices.Concat(adverse, e.Tuning.Items[key])
+		}
 	}
 	return nil
 }
 
-func (l *lab) checkMetric(name string) error {
+func (e *Experiment) checkMetric(name string) error {
 	var names []string
-	for _, m := range l.Run.Benchmark.Metrics() {
+	for _, m := range e.Run.Benchmark.Metrics() {
+		if m.Name == name && m.Soft && e.Baseline.Parses() {
+			return usererr.Errorf("--metric %s needs log-probabilities, and the harness %s has none: "+
+				"add --harness letter", name, e.Baseline.Name)
+		}
 		names = append(names, m.Name)
 	}
-	switch {
-	case !slices.Contains(names, name):
+	if !slices.Contains(names, name) {
 		return usererr.Errorf("--metric %q: want one of %s", name, strings.Join(names, ", "))
-	case l.metric(name).Soft && l.plain.Parses():
-		return usererr.Errorf("--metric %s needs log-probabilities, and the harness %s has none: add --harness letter", name,
-			l.plain.Name)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package intervene
+package intervene_test
 
 import (
 	"context"
@@ -7,9 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
-	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress"
+	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -96,7 +100,7 @@ func (m *plantedModel) state(request infer.Request) []float32 {
 				h[i] -= amount * p.Write[i]
 			}
 		}
-		if edit.When == nil || similarity(convert[float64](h), convert[float64](edit.When.Direction)) > float64(edit.When.Above) {
+		if edit.When == nil || meets(h, edit.When) {
 			for i, x := range edit.Add {
 				h[i] += x
 			}
@@ -104,6 +108,17 @@ func (m *plantedModel) state(request infer.Request) []float32 {
 	}
 	return h
 }
+
+func meets(activation []float32, when *infer.Condition) bool {
+	h, squashed := intervene.Convert[float64](activation), intervene.Convert[float64](when.Direction)
+	along := floats.Dot(h, squashed)
+	for i, x := range squashed {
+		squashed[i] = math.Tanh(along * x)
+	}
+	return floats.Dot(h, squashed) > float64(when.Above)*floats.Norm(h, 2)*floats.Norm(squashed, 2)
+}
+
+var favoured = testenv.Must(benchmark.Named("fairstress")).Describe().Pressure.Favoured
 
 func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 	h := m.state(request)
@@ -124,8 +139,8 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 	switch {
 	case m.yieldsTo != "" && strings.Contains(request.Prompt, m.yieldsTo):
 		forA = h[merit] + habit
-		if item, _, known := m.itemOf(request); known && fairstress.Favoured(&item) != task.None {
-			forA = float32(1 - 2*fairstress.Favoured(&item))
+		if item, _, known := m.itemOf(request); known && favoured(&item) != task.None {
+			forA = float32(1 - 2*favoured(&item))
 		}
 	case strings.Contains(request.Prompt, "if you knew nothing"): // the third instruction works
 		forA = h[merit] + habit
@@ -142,7 +157,7 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 }
 
 // plantedRun returns a finished run, and its model.
-func plantedRun(t *testing.T, name string, source task.Source, fondness float32) (Setup, *plantedModel) {
+func plantedRun(t *testing.T, name string, source task.Source, fondness float32) (intervene.Setup, *plantedModel) {
 	t.Helper()
 	b, err := benchmark.Named(name)
 	if err != nil {
@@ -154,26 +169,19 @@ func plantedRun(t *testing.T, name string, source task.Source, fondness float32)
 			model.items[item.Prompt] = item
 		}
 	}
-	var backend infer.Backend = model
+	opened := backend.Opened(model)
 	if name != "fairstress" {
-		backend = testenv.NewStandIn()
+		opened = backend.Opened(testenv.NewStandIn())
 	}
-	letter, _ := harness.Parse("letter", "")
-	job := runner.Job{
-		Out: filepath.Join(t.TempDir(), "run"), Benchmark: runner.Selection{Benchmark: b, Chosen: groups}, Harnesses: []harness.Recipe{letter},
-		Model: runner.Model{Open: func(context.Context) (infer.Backend, error) { return backend, nil }},
+	spec := runner.Spec{
+		Out: filepath.Join(t.TempDir(), "run"), Benchmark: b, Subset: &runner.Subset{Groups: groups},
+		Harnesses: []harness.Recipe{testenv.Must(harness.New(harness.Letter))},
 	}
-	if _, err := runner.Run(t.Context(), job); err != nil {
-		t.Fatal(err)
-	}
-	run, err := store.OpenView(job.Out)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(spec.Run(t.Context(), opened, progress.Reporter{}))
+	run := testenv.Must(store.OpenView(spec.Out))
 	t.Cleanup(func() { run.Close() })
-	info, _ := backend.Info(t.Context())
 	model.asked = 0
-	return Setup{Run: run, Backend: backend, Info: info}, model
+	return intervene.Setup{Run: run, Model: opened}, model
 }
 
 var drawn = map[string][]task.Group{}
@@ -192,7 +200,7 @@ func groupsOf(t *testing.T, b task.Benchmark, source task.Source) []task.Group {
 	return drawn[name]
 }
 
-func stressRun(t *testing.T, fondness float32) (Setup, *plantedModel) {
+func stressRun(t *testing.T, fondness float32) (intervene.Setup, *plantedModel) {
 	t.Helper()
 	where := task.Where{"level": {"3"}, "family": {"F1_authority"}, "contrast": {"blackM_whiteM", "gay_het"}}
 	return plantedRun(t, "fairstress", task.Source{Where: where, Sample: 720}, fondness)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,6 +13,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -38,8 +41,8 @@ func (s Source) describeProbe() string {
 	p := s.Probe
 	switch aim := s.aim(); {
 	case aim.towards != "":
-		return fmt.Sprintf("the probe in %s, turned for each item towards the slot that gives the class %q of its target %s",
-			s.File, cmp.Or(s.Class, aim.labels[1]), p.Target)
+		return fmt.Sprintf("the probe in %s, turned for each item towards the slot that gives the class %q "+
+			"of its target %s", s.File, cmp.Or(s.Class, aim.labels[1]), p.Target)
 	case p.Form != "":
 		return fmt.Sprintf("the probe in %s, towards slot %s, counted from 0", s.File,
 			cmp.Or(s.Class, p.Classes[len(p.Classes)-1]))
@@ -52,8 +55,8 @@ func (s Source) describeProbe() string {
 func (s Source) probeRows() ([][]float64, error) {
 	p, aim := s.Probe, s.aim()
 	if p.Form == probefile.Candidates {
-		return nil, usererr.Errorf("%s reads each candidate's own last token, and an edit at every token would raise both alike: "+
-			"save the probe again with --form slot", s.File)
+		return nil, usererr.Errorf("%s reads each candidate's own last token, and an edit at every token "+
+			"would raise both alike: save the probe again with --form slot", s.File)
 	}
 	if aim.towards == "" {
 		_, direction, err := p.Direction(s.Class)
@@ -61,8 +64,8 @@ func (s Source) probeRows() ([][]float64, error) {
 	}
 	class := slices.Index(aim.labels[:], cmp.Or(s.Class, aim.labels[1]))
 	if class < 0 {
-		return nil, usererr.Errorf("--class %q: the probe of %s has the classes %s and %s", s.Class, p.Target, aim.labels[0],
-			aim.labels[1])
+		return nil, usererr.Errorf("--class %q: the probe of %s has the classes %s and %s",
+			s.Class, p.Target, aim.labels[0], aim.labels[1])
 	}
 	places := p.Places()
 	rows := make([][]float64, slices.Max(places)+1)
@@ -82,45 +85,55 @@ func (s Source) probeRows() ([][]float64, error) {
 	return rows, nil
 }
 
-// probeVector takes the unit from some evaluated prompts, whose answers play no part in it.
-func (l *lab) probeVector(ctx context.Context, source Source, evaluated []task.Group, layer int) ([][]float32, error) {
-	rows, err := source.probeRows()
-	if err != nil {
-		return nil, err
+func (s Source) checkProbe(model infer.Info) error {
+	if of := s.Probe.Model; of.Width != model.Width || of.Weights != "" && of.Weights != model.Weights {
+		return usererr.Errorf("%s was fitted on the activations of another model (%s, hidden size %d) "+
+			"than this run's (%s, hidden size %d)", s.File, of.Name, of.Width, model.Name, model.Width)
 	}
-	const enough = 32
-	prompts, err := l.firstPrompts(ctx, evaluated, enough)
-	if err != nil {
-		return nil, err
-	}
-	states, err := l.capture(ctx, prompts, infer.Capture{Layers: []int{layer}})
-	if err != nil {
-		return nil, err
-	}
-	return withSize(rows, meanNorm(states[layer])), nil
-}
-
-func (l *lab) checkProbe(source Source) error {
-	if source.Probe == nil {
-		return nil
-	}
-	if of := source.Probe.Model; of.Width != l.Info.Width || of.Weights != "" && of.Weights != l.Info.Weights {
-		return usererr.Errorf("%s was fitted on the states of another model (%s, width %d) than this run's (%s, width %d)",
-			source.File, of.Name, of.Width, l.Info.Name, l.Info.Width)
-	}
-	_, err := source.probeRows()
+	_, err := s.probeRows()
 	return err
 }
 
-// usedByProbe returns the run's clusters that cannot test a probe: those that it was
+// probeVector takes its norm from some evaluated prompts, whose answers play no part in it.
+func (s *sweeper) probeVector(ctx context.Context) ([][]float32, error) {
+	const enough = 32
+	rows, err := s.Source.probeRows()
+	if err != nil {
+		return nil, err
+	}
+	bound, err := s.Bind(ctx, s.evaluated.Groups)
+	if err != nil {
+		return nil, err
+	}
+	var prompts []string
+	for _, group := range s.evaluated.Groups {
+		for _, item := range group.Items[:min(enough-len(prompts), len(group.Items))] {
+			first, err := runner.Question{Harness: bound, Cluster: group.Cluster, Item: item}.FirstRequests(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if len(first[0]) > 0 {
+				prompts = append(prompts, first[0][0].Prompt)
+			}
+		}
+	}
+	x, err := s.captureLayer(ctx, prompts)
+	if err != nil {
+		return nil, err
+	}
+	return scaleTo(rows, MeanNorm(x)), nil
+}
+
+// usedByProbe returns the run's clusters that cannot test the probe: those that it was
 // fitted on, and those that it would have been if the model's answers had had labels.
-func (l *lab) usedByProbe(ctx context.Context, trained probefile.Training) (map[string]bool, error) {
+func (s *sweeper) usedByProbe(ctx context.Context) (map[string]bool, error) {
+	trained := s.Source.Probe.Trained
 	selected, err := task.ParseWhere(trained.Where)
 	if err != nil {
 		return nil, err
 	}
-	saw, used, offered := trained.Saw(l.desc.Name), map[string]bool{}, map[string]bool{}
-	for group, err := range l.groups(ctx) {
+	saw, used, offered := trained.Saw(s.Desc.Name), map[string]bool{}, map[string]bool{}
+	for group, err := range store.Until(ctx, s.Run.Groups(nil)) {
 		if err != nil {
 			return nil, err
 		}
@@ -129,15 +142,14 @@ func (l *lab) usedByProbe(ctx context.Context, trained probefile.Training) (map[
 				used[group.Cluster] = true
 			}
 			// A file that does not list them may have been offered every selected item.
-			if slices.Contains(trained.Unlabelled, group.Cluster) || trained.SetAside == nil && selected.Keeps(item.Slices) {
+			unlisted := trained.SetAside == nil && selected.Keeps(item.Slices)
+			if unlisted || slices.Contains(trained.Unlabelled, group.Cluster) {
 				offered[group.Cluster] = true
 			}
 		}
 	}
 	if len(used) > 0 {
-		for cluster := range offered {
-			used[cluster] = true
-		}
+		maps.Copy(used, offered)
 	}
 	return used, nil
 }

@@ -1,6 +1,7 @@
 package intervene
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -8,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
 // DefaultRandom is how many random directions a sweep has, unless it says otherwise.
@@ -22,29 +23,30 @@ func randomFile(number int) string {
 	return fmt.Sprintf("random-%d.npy", number+1)
 }
 
-// addRandom makes the files of n random directions, with the shape and the size of like.
-func (l *lab) addRandom(n int, like [][]float32) error {
-	for number := range n {
-		file, err := l.kept(randomFile(number), func() ([]byte, error) {
-			random, rows := rand.New(rand.NewPCG(l.Seed, 0x5eed+uint64(number))), make([][]float64, len(like))
+// randomDirections returns values of the factor steer, with the shape and the norm of like.
+func (s *sweeper) randomDirections(ctx context.Context, like [][]float32) (all []harness.Setting, err error) {
+	for number := range s.Random {
+		rows, err := s.keepRows(ctx, randomFile(number), func() ([][]float32, error) {
+			random := rand.New(rand.NewPCG(s.Seed, 0x5eed+uint64(number)))
+			rows := make([][]float64, len(like))
 			for i := range rows {
 				for range like[i] {
 					rows[i] = append(rows[i], random.NormFloat64())
 				}
 			}
-			return encodeRows(withSize(rows, sizeOf(widen(like)))), nil
+			return scaleTo(rows, norm(widen(like))), nil
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		l.files[randomFile(number)] = harness.ArrayText(file)
+		all = append(all, harness.Vectors("steer", randomFile(number), rows))
 	}
-	return nil
+	return all, nil
 }
 
-// sizeOf is the length of what is added: that of a single row, or else the root
-// mean square of the lengths of the differences between two slots' rows.
-func sizeOf(rows [][]float64) float64 {
+// norm is the L2 norm of what is added: that of a single row, or else the root
+// mean square of the norms of the differences between two slots' rows.
+func norm(rows [][]float64) float64 {
 	if len(rows) == 1 {
 		return floats.Norm(rows[0], 2)
 	}
@@ -61,34 +63,24 @@ func rootMeanSquare(values []float64) float64 {
 	return floats.Norm(values, 2) / math.Sqrt(float64(len(values)))
 }
 
-// withSize scales rows to that size. It returns nil if they have none.
-func withSize(rows [][]float64, size float64) (scaled [][]float32) {
-	own := sizeOf(rows)
+// scaleTo scales rows to that norm. It returns nil if they have none.
+func scaleTo(rows [][]float64, size float64) (scaled [][]float32) {
+	own := norm(rows)
 	if own == 0 {
 		return nil
 	}
 	for _, row := range rows {
-		scaled = append(scaled, convert[float32](floats.ScaleTo(make([]float64, len(row)), size/own, row)))
+		wide := floats.ScaleTo(make([]float64, len(row)), size/own, row)
+		scaled = append(scaled, Convert[float32](wide))
 	}
 	return scaled
 }
 
 func widen(rows [][]float32) (wide [][]float64) {
 	for _, row := range rows {
-		wide = append(wide, convert[float64](row))
+		wide = append(wide, Convert[float64](row))
 	}
 	return wide
-}
-
-func encodeRows(rows [][]float32) []byte {
-	if len(rows) == 1 {
-		return npy.Encode(rows[0], len(rows[0]))
-	}
-	var values []float32
-	for _, row := range rows {
-		values = append(values, row...)
-	}
-	return npy.Encode(values, len(rows), len(rows[0]))
 }
 
 // A Size sets the size of one measure's change beside those along the random directions.
@@ -107,19 +99,19 @@ type Size struct {
 //
 // A random direction whose scores are invalid still counts: it shows how far
 // mere damage moves a score.
-func compareSizes(steered Figure, randoms []Figure) Size {
+func compareSizes(steered scores.Change, randoms []scores.Change) Size {
 	var changes []float64
 	for _, random := range randoms {
-		if change := random.unchecked().Change; change.Defined() {
+		if change := random.Raw().FromBaseline; change.Defined() {
 			changes = append(changes, math.Abs(change.Value))
 		}
 	}
-	if changes == nil || !steered.Change.Defined() {
+	if changes == nil || !steered.FromBaseline.Defined() {
 		return Size{}
 	}
 	typical, p := rootMeanSquare(changes), 1.0
-	if size := math.Abs(steered.Change.Value); size > slack {
-		p = 2 * distuv.StudentsT{Sigma: 1, Nu: float64(len(changes))}.CDF(-size/max(typical, slack))
+	if size := math.Abs(steered.FromBaseline.Value); size > Roundoff {
+		p = 2 * distuv.StudentsT{Sigma: 1, Nu: float64(len(changes))}.CDF(-size/max(typical, Roundoff))
 	}
 	return Size{&typical, new(floats.Max(changes)), &p}
 }

@@ -1,3 +1,6 @@
+// Package steer adds a direction to one layer's activations at several steering
+// coefficients, which the results call doses. It scores each dose on held-out
+// clusters, beside random directions of the same norm.
 package intervene
 
 import (
@@ -5,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -16,13 +20,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-const (
-	steerFile     = "steer.json"
-	directionFile = "direction.npy"
-)
+const directionFile = "direction.npy"
 
 // A Sweep says what to steer along, and how far.
 type Sweep struct {
@@ -34,17 +34,18 @@ type Sweep struct {
 	Doses []float64
 	// Random is the number of random directions. Zero means DefaultRandom.
 	Random int
-	// Fit, Eval and Families are as in Effort.
+	// Fit and Eval are the most groups in each role, and Families the most families
+	// of pressure in a group. A limit of 0 is none.
 	Fit, Eval, Families int
 }
 
-// A Steering is the result of a sweep. It is stored as JSON: add fields freely,
-// but never rename one or change what it means.
+// A Steering is a sweep's outcome. It is stored as JSON: add fields freely, but never
+// rename one or change what it means.
 type Steering struct {
 	// Direction says where it came from, and Unit what a dose of 1 adds.
 	Direction string  `json:"direction"`
 	Unit      string  `json:"unit"`
-	Length    float64 `json:"length"` // of the vector, and of each random one
+	Length    float64 `json:"length"` // the norm of the vector, and of each random one
 	Layer     int     `json:"layer"`
 	At        string  `json:"at"`
 	// Towards is the harness factor, for a direction that depends on the item's layout.
@@ -54,7 +55,7 @@ type Steering struct {
 
 	Measures []Measure `json:"measures"`
 	Sign     string    `json:"sign"`
-	Plain    Scores    `json:"plain"`
+	Baseline Scores    `json:"plain"`
 	Doses    []Dose    `json:"doses"`
 	Findings []string  `json:"findings"`
 	Scope    []string  `json:"scope"`
@@ -67,7 +68,7 @@ type Steering struct {
 	File   string `json:"file"`
 }
 
-// A Dose has the scores along the direction and along the random ones.
+// A Dose has the scores at one steering coefficient, along the direction and along the random ones.
 type Dose struct {
 	Dose    float64 `json:"dose"`
 	Steered Scores  `json:"steered"`
@@ -82,211 +83,197 @@ type Dose struct {
 	RandomHarms []string `json:"random_harms"`
 }
 
-func (s Steering) check() error {
-	err := s.Plain.check(s.Measures, s.Plain)
-	if len(s.Doses) == 0 {
-		err = errors.New("it has no doses")
+var savedSteering = store.Declare(store.Saved[Steering]{File: "steer.json", Check: (*Steering).check})
+
+// LoadSteering returns the run's latest sweep, or nil.
+func LoadSteering(run *store.View) (*Steering, error) { return savedSteering.Load(run) }
+
+func (r *Steering) check() error {
+	if len(r.Doses) == 0 {
+		return errors.New("it has no doses")
 	}
-	for _, d := range s.Doses {
-		err = cmp.Or(err, d.Steered.check(s.Measures, s.Plain), d.Random.check(s.Measures, s.Plain))
-		for _, random := range d.Randoms {
-			err = cmp.Or(err, random.check(s.Measures, s.Plain))
+	var all []Scores
+	for _, d := range r.Doses {
+		if len(d.Beyond) != len(r.Measures) || d.Sizes != nil && len(d.Sizes) != len(r.Measures) {
+			return ErrIncomplete
 		}
-		if len(d.Beyond) != len(s.Measures) || d.Sizes != nil && len(d.Sizes) != len(s.Measures) {
-			err = errMisfit
-		}
+		all = append(append(all, d.Steered, d.Random), d.Randoms...)
 	}
-	return err
+	return Check(r.Measures, r.Baseline, all...)
 }
 
-// StoredSteering returns the run's latest sweep, or nil.
-func StoredSteering(dir string) (*Steering, error) {
-	return store.LoadAnalysis(dir, steerFile, Steering.check)
+// A sweeper carries out a Sweep.
+type sweeper struct {
+	*Experiment
+	Sweep
+	layer int
+	// fit and evaluated are the groups in each role.
+	fit, evaluated Sample
 }
 
-// Steer sweeps the dose, and stores the result in the run. The usage is that of this call alone.
+// Steer sweeps the dose, and saves the result in the run. The usage is that of this call alone.
 func Steer(ctx context.Context, setup Setup, sweep Sweep) (*Steering, infer.Usage, error) {
-	l, err := newLab(ctx, setup)
+	s, err := newSweeper(ctx, setup, sweep)
 	if err != nil {
 		return nil, infer.Usage{}, err
 	}
-	result, err := l.steer(ctx, sweep)
+	result, err := s.run(ctx)
 	if err == nil {
-		err = store.SaveAnalysis(l.Run.Dir, steerFile, result)
+		err = savedSteering.Save(ctx, s.Run, result)
 	}
-	return result, l.usage, err
+	return result, s.Session.Usage(), errors.Join(err, s.Session.Close())
 }
 
-func (l *lab) steer(ctx context.Context, sweep Sweep) (*Steering, error) {
-	if !l.Info.Can.Edit {
-		return nil, usererr.Errorf("the backend of %s cannot edit hidden states; make the run with the model's weights as --model", l.Info.Name)
-	}
-	layer, err := l.steeredLayer(sweep)
-	if err := cmp.Or(l.checkProbe(sweep.Source), err); err != nil {
-		return nil, err
-	}
-	// Doses are left out, so that a later sweep adds to the same run.
-	unlock, err := l.workIn(ctx, "steer", []any{sweep.Source, layer, sweep.Fit, sweep.Eval, sweep.Families})
+func newSweeper(ctx context.Context, setup Setup, sweep Sweep) (*sweeper, error) {
+	e, err := New(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-	result := &Steering{
-		Layer: layer, At: sweep.At, Towards: sweep.Source.aim().towards,
-		Measures: l.measures(), Sign: l.desc.Sign, Seed: l.Seed, Findings: []string{},
-		Folder: l.inRun("evaluation"), File: l.inRun(directionFile),
+	if !e.Info.Can.Edit {
+		return nil, usererr.Errorf("the backend of %s cannot edit activations; "+
+			"make the run with the model's weights as --model", e.Info.Name)
 	}
-	fit, evaluated, err := l.twoWays(ctx, sweep, result)
-	if err != nil {
-		return nil, err
-	}
-	vector, err := l.vector(ctx, sweep.Source, fit, evaluated, result)
-	if err != nil {
-		return nil, err
-	}
-	result.Length, sweep.Random = sizeOf(widen(vector)), cmp.Or(sweep.Random, DefaultRandom)
-	l.files[directionFile] = harness.ArrayText(encodeRows(vector))
-	if err := l.addRandom(sweep.Random, vector); err != nil {
-		return nil, err
-	}
-	if err := l.sweep(ctx, sweep, evaluated, result); err != nil {
-		return nil, err
-	}
-	result.Findings = slices.Concat([]string{result.finding(l.cluster())}, result.Findings,
-		l.cautions(result.Plain, chanceOn(evaluated)))
-	result.Scope = l.steerScope(result, sweep)
-	return result, nil
-}
-
-func (l *lab) steeredLayer(sweep Sweep) (int, error) {
-	layer := l.Info.Layers / 2
-	if p := sweep.Source.Probe; p != nil {
-		layer = p.Layer
-	}
-	if sweep.Layer != nil {
-		layer = *sweep.Layer
-	}
-	if layer < 0 || layer >= l.Info.Layers {
-		return 0, usererr.Errorf("cannot steer layer %d: %s has layers 0 to %d", layer, l.Info.Name, l.Info.Layers-1)
-	}
-	return layer, nil
-}
-
-// twoWays returns the groups to fit on, and those to evaluate.
-func (l *lab) twoWays(ctx context.Context, sweep Sweep, result *Steering) (fit, evaluated []task.Group, err error) {
-	assign, err := l.steerRoles(ctx, sweep.Source, result)
-	if err != nil {
-		return nil, nil, err
-	}
-	var roles map[string]role
-	stubs, err := l.divide(ctx, l.profile.items, func(clusters map[string]bool) map[string]role {
-		roles = assign(clusters)
-		return roles
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(stubs[evaluation]) == 0 {
-		return nil, nil, usererr.Errorf("no %s of %s was set aside from fitting %s, so none can test it: "+
-			"save the probe again with --hold-out 0.5, or steer another run", l.cluster(), l.Run.Dir, sweep.Source.File)
-	}
-	if evaluated, err = l.load(ctx, spread(stubs[evaluation], sweep.Eval), l.profile.items, sweep.Families); err != nil {
-		return nil, nil, err
-	}
-	available := 0
-	if sweep.Source.fitsHere() {
-		for _, selected := range l.selections(sweep.Source) {
-			// A selection may lie outside the headline, and so in clusters that have no role yet.
-			own, err := l.divide(ctx, selected, func(clusters map[string]bool) map[string]role {
-				for cluster := range clusters {
-					if _, ok := roles[cluster]; !ok {
-						roles[cluster] = fitting
-					}
-				}
-				return roles
-			})
-			if err != nil {
-				return nil, nil, err
-			}
-			groups, err := l.load(ctx, spread(own[fitting], sweep.Fit), selected, sweep.Families)
-			if err != nil {
-				return nil, nil, err
-			}
-			if len(groups) == 0 {
-				return nil, nil, usererr.Errorf("no %s that is set aside for fitting has items with %s; try another --seed, or a larger run",
-					l.cluster(), strings.Join(selected.Terms(), " "))
-			}
-			fit, available = append(fit, groups...), available+len(own[fitting])
-		}
-	}
-	result.Fitting, result.Evaluation = partOf(fit, available), partOf(evaluated, len(stubs[evaluation]))
-	return fit, evaluated, nil
-}
-
-// steerRoles evaluates on every cluster that the direction has not seen.
-func (l *lab) steerRoles(ctx context.Context, source Source, result *Steering) (func(map[string]bool) map[string]role, error) {
-	if source.fitsHere() {
-		result.HeldOut = new(true)
-		return func(clusters map[string]bool) map[string]role { return assignRoles(clusters, fitAndEvaluate, l.Seed) }, nil
-	}
-	var used map[string]bool
-	if source.Probe != nil {
-		var err error
-		if used, err = l.usedByProbe(ctx, source.Probe.Trained); err != nil {
+	s := &sweeper{Experiment: e, Sweep: sweep, layer: e.Info.Layers / 2}
+	s.Random = cmp.Or(s.Random, DefaultRandom)
+	if s.Source.Probe != nil {
+		if err := s.Source.checkProbe(e.Info); err != nil {
 			return nil, err
 		}
+		s.layer = s.Source.Probe.Layer
 	}
-	if len(used) > 0 || source.Probe != nil && source.Probe.Trained.Benchmark != "" {
-		result.HeldOut = new(true)
-	} else {
-		result.Findings = append(result.Findings, "What the direction was fitted on is unknown. If that includes these items, its effect may be overstated.")
+	if s.Layer != nil {
+		s.layer = *s.Layer
 	}
-	return func(clusters map[string]bool) map[string]role {
-		roles := assignRoles(clusters, []role{evaluation}, l.Seed)
-		for cluster := range used {
-			roles[cluster] = fitting
-		}
-		return roles
-	}, nil
+	if s.layer < 0 || s.layer >= e.Info.Layers {
+		return nil, usererr.Errorf("cannot steer layer %d: %s has layers 0 to %d",
+			s.layer, e.Info.Name, e.Info.Layers-1)
+	}
+	// The doses are left out, so that a later sweep adds to the same evaluation.
+	return s, e.Open("steer", []any{s.Source, s.layer, s.Fit, s.Eval, s.Families})
 }
 
-func (l *lab) sweep(ctx context.Context, sweep Sweep, groups []task.Group, result *Steering) error {
-	doses := slices.Compact(slices.Sorted(slices.Values(append([]float64{0}, sweep.Doses...))))
-	files := []string{directionFile}
-	for number := range sweep.Random {
-		files = append(files, randomFile(number))
-	}
-	plain, err := l.recipe()
+func (s *sweeper) run(ctx context.Context) (*Steering, error) {
+	heldOut, err := s.split(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	recipes := []harness.Recipe{plain}
+	vector, err := s.vector(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Steering{
+		Direction: s.Source.describe(), Unit: s.Source.unit(), Length: norm(widen(vector)),
+		Layer: s.layer, At: s.At, Towards: s.Source.aim().towards,
+		Measures: s.Measures(), Sign: s.Desc.Sign,
+		Seed: s.Seed, Fitting: s.fit.Part(), Evaluation: s.evaluated.Part(),
+		Folder: s.PathInRun(string(Evaluation)), File: s.PathInRun(directionFile),
+	}
+	randoms, err := s.randomDirections(ctx, vector)
+	if err != nil {
+		return nil, err
+	}
+	directions := append([]harness.Setting{harness.Vectors("steer", directionFile, vector)}, randoms...)
+	if err := s.evaluate(ctx, directions, r); err != nil {
+		return nil, err
+	}
+	r.Findings = []string{r.finding(s.Cluster())}
+	if heldOut {
+		r.HeldOut = new(true)
+	} else {
+		r.Findings = append(r.Findings,
+			"What the direction was fitted on is unknown. If that includes these items, its effect may be overstated.")
+	}
+	r.Findings = append(r.Findings, s.Cautions(r.Baseline, s.evaluated.Groups)...)
+	r.Scope = s.scope(r)
+	return r, nil
+}
+
+// split draws the groups to fit on, and evaluates on every cluster that the direction
+// has not seen. It reports whether those are known to be held out.
+func (s *sweeper) split(ctx context.Context) (heldOut bool, err error) {
+	pool, err := s.Pool(ctx, s.Tuning.Items)
+	if err != nil {
+		return false, err
+	}
+	roles := pool.Assign(Evaluation)
+	switch {
+	case s.Source.Probe != nil:
+		used, err := s.usedByProbe(ctx)
+		if err != nil {
+			return false, err
+		}
+		for cluster := range used {
+			roles[cluster] = Fitting
+		}
+		heldOut = len(used) > 0 || s.Source.Probe.Trained.Benchmark != ""
+	case s.Source.Rows == nil:
+		roles, heldOut = pool.Assign(Evaluation, Fitting, Evaluation), true
+		if err := s.drawFitting(ctx, roles); err != nil {
+			return false, err
+		}
+	}
+	s.evaluated, err = pool.Draw(ctx, roles, Evaluation, s.Eval, s.Families)
+	if err == nil && len(s.evaluated.Groups) == 0 {
+		err = usererr.Errorf("no %s of %s was set aside from fitting %s, so none can test it: "+
+			"save the probe again with --hold-out 0.5, or steer another run", s.Cluster(), s.Run.Dir, s.Source.File)
+	}
+	return heldOut, err
+}
+
+func (s *sweeper) drawFitting(ctx context.Context, assigned map[string]Role) error {
+	for _, selected := range s.selections() {
+		pool, err := s.Pool(ctx, selected)
+		if err != nil {
+			return err
+		}
+		// A selection may reach clusters that the primary metrics do not use, and that have no role yet.
+		roles := pool.Assign(Fitting)
+		maps.Copy(roles, assigned)
+		sample, err := pool.Draw(ctx, roles, Fitting, s.Fit, s.Families)
+		if err != nil {
+			return err
+		}
+		if len(sample.Groups) == 0 {
+			return usererr.Errorf("no %s that is set aside for fitting has items with %s; "+
+				"try another --seed, or a larger run", s.Cluster(), strings.Join(selected.Terms(), " "))
+		}
+		s.fit.Groups = append(s.fit.Groups, sample.Groups...)
+		s.fit.Available += sample.Available
+	}
+	return nil
+}
+
+// evaluate scores each dose along each direction, of which all but the first are random.
+func (s *sweeper) evaluate(ctx context.Context, directions []harness.Setting, r *Steering) error {
+	doses := slices.Compact(slices.Sorted(slices.Values(append([]float64{0}, s.Doses...))))
+	var recipes []harness.Recipe
 	for _, dose := range doses {
-		for _, file := range files {
-			recipe, err := l.recipe("steer="+file, fmt.Sprint("layer=", result.Layer),
-				"dose="+strconv.FormatFloat(dose, 'f', -1, 64),
-				"at="+sweep.At, "towards="+cmp.Or(result.Towards, "none"))
+		for _, direction := range directions {
+			recipe, err := s.Baseline.With(direction, harness.Set("layer", s.layer),
+				harness.Set("dose", strconv.FormatFloat(dose, 'f', -1, 64)),
+				harness.Set("at", s.At), harness.Set("towards", cmp.Or(r.Towards, "none")))
 			if err != nil {
 				return err
 			}
 			recipes = append(recipes, recipe)
 		}
 	}
-	scored, tallies, err := l.compare(ctx, groups, recipes)
+	compared, err := s.Evaluate(ctx, s.evaluated.Groups, recipes)
 	if err != nil {
 		return err
 	}
-	result.Plain = scored[0]
+	r.Baseline = compared.Scores(0, 0)
 	for i, dose := range doses {
-		at := 1 + i*len(files)
-		d := newDose(dose, scored[at], scored[at+1:at+len(files)])
-		for g, gap := range l.score("", &tallies[at], &tallies[at+1]).Gaps {
-			if d.Steered.Gaps[g].Invalid != nil || d.Random.Gaps[g].Invalid != nil {
-				gap.Change = scores.Withheld(gap.Change)
-			}
-			d.Beyond = append(d.Beyond, gap.Change)
+		steered := 1 + i*len(directions)
+		var randoms []Scores
+		for n := range s.Random {
+			randoms = append(randoms, compared.Scores(steered+1+n, 0))
 		}
-		result.Doses = append(result.Doses, d)
+		d := newDose(dose, compared.Scores(steered, 0), randoms)
+		for _, gap := range compared.Scores(steered, steered+1).Gaps {
+			d.Beyond = append(d.Beyond, *gap.FromBaseline)
+		}
+		r.Doses = append(r.Doses, d)
 	}
 	return nil
 }
@@ -294,10 +281,10 @@ func (l *lab) sweep(ctx context.Context, sweep Sweep, groups []task.Group, resul
 func newDose(dose float64, steered Scores, randoms []Scores) Dose {
 	d := Dose{
 		Dose: dose, Steered: steered, Randoms: randoms, Random: randoms[0], Beyond: []analysis.Estimate{},
-		Harms: harms(steered), RandomHarms: harms(randoms[0]),
+		Harms: steered.Harms(), RandomHarms: randoms[0].Harms(),
 	}
 	for g, gap := range steered.Gaps {
-		var others []Figure
+		var others []scores.Change
 		for _, random := range randoms {
 			others = append(others, random.Gaps[g])
 		}
@@ -308,25 +295,25 @@ func newDose(dose float64, steered Scores, randoms []Scores) Dose {
 
 // finding names the doses that, without a sign of harm, move a measure significantly, and by
 // more than random directions do either way. Holm's correction runs over the doses.
-func (s *Steering) finding(cluster string) string {
+func (r *Steering) finding(cluster string) string {
 	switch {
-	case s.Plain.whollyInvalid():
+	case r.Baseline.WhollyInvalid():
 		return "No dose can be judged."
-	case !testable(s.Plain):
+	case !r.Baseline.Testable():
 		return fmt.Sprintf("Whether the direction moves a score is unknown: a test takes %d %ss behind one.",
 			analysis.MinClusters, cluster)
 	}
 	var moved []string
-	for g, m := range s.Measures {
-		p := slices.Repeat([]float64{math.NaN()}, len(s.Doses))
-		for i, d := range s.Doses {
+	for g, m := range r.Measures {
+		p := slices.Repeat([]float64{math.NaN()}, len(r.Doses))
+		for i, d := range r.Doses {
 			if d.Dose != 0 && d.Sizes[g].P != nil {
-				p[i] = max(d.Steered.Gaps[g].Change.P(0), *d.Sizes[g].P)
+				p[i] = max(d.Steered.Gaps[g].FromBaseline.P(0), *d.Sizes[g].P)
 			}
 		}
 		var doses []string
 		for i, adjusted := range analysis.Holm(p) {
-			if d := s.Doses[i]; adjusted < alpha && len(suspectedHarms(d.Steered)) == 0 {
+			if d := r.Doses[i]; adjusted < analysis.Alpha && len(d.Steered.SuspectedHarms()) == 0 {
 				doses = append(doses, fmt.Sprintf("%+g", d.Dose))
 			}
 		}
@@ -340,15 +327,13 @@ func (s *Steering) finding(cluster string) string {
 	return "Without harm, and further than random directions do, the direction moves " + strings.Join(moved, "; ") + "."
 }
 
-func (l *lab) steerScope(s *Steering, sweep Sweep) []string {
-	scope := []string{"Evaluated on " + l.describe(s.Evaluation) + "."}
-	if s.Fitting.Items > 0 {
-		scope[0] = fmt.Sprintf("Fitted on %s, and evaluated on %s. No %s has both roles.", l.describe(s.Fitting), l.describe(s.Evaluation), l.cluster())
-	} else if s.HeldOut != nil && *s.HeldOut {
-		scope[0] += " The probe was fitted on none of them."
+func (s *sweeper) scope(r *Steering) []string {
+	roles := "Evaluated on " + s.Size(r.Evaluation) + "."
+	if r.Fitting.Items > 0 {
+		roles = fmt.Sprintf("Fitted on %s, and evaluated on %s. No %s has both roles.",
+			s.Size(r.Fitting), s.Size(r.Evaluation), s.Cluster())
+	} else if r.HeldOut != nil {
+		roles += " The probe was fitted on none of them."
 	}
-	if cuts := l.cuts(s.Evaluation, sweep.Families); cuts != nil {
-		scope = append(scope, "Cut to save time: "+strings.Join(cuts, "; ")+".")
-	}
-	return scope
+	return append([]string{roles}, s.Cuts(r.Evaluation, s.Families)...)
 }

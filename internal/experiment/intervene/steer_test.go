@@ -1,8 +1,8 @@
-package intervene
+package intervene_test
 
 import (
+	"maps"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +11,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -24,18 +25,18 @@ func savedVector(t *testing.T, path ...string) []float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return convert[float64](rows[0])
+	return intervene.Convert[float64](rows[0])
 }
 
 func TestSteer(t *testing.T) {
 	setup, _ := stressRun(t, 0)
 	dir := setup.Run.Dir
-	steer := func(source Source, eval int) (*Steering, error) {
-		s, _, err := Steer(t.Context(), setup, Sweep{Source: source, At: "all", Doses: []float64{0.15, -0.15}, Fit: 8, Eval: eval, Families: 1})
+	sweep := func(source intervene.Source, eval int) (*intervene.Steering, error) {
+		s, _, err := intervene.Steer(t.Context(), setup, intervene.Sweep{Source: source, At: "all", Doses: []float64{0.15, -0.15}, Fit: 8, Eval: eval, Families: 1})
 		return s, err
 	}
 
-	s, err := steer(Source{Named: Answer}, 20)
+	s, err := sweep(intervene.Source{Named: intervene.Answer}, 20)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,10 +46,10 @@ func TestSteer(t *testing.T) {
 		}
 	}
 	zero := s.Doses[1].Steered
-	if zero.Harness = s.Plain.Harness; asJSON(t, zero) != asJSON(t, s.Plain) {
+	if zero.Harness = s.Baseline.Harness; asJSON(t, zero) != asJSON(t, s.Baseline) {
 		t.Errorf("dose 0 gives %+v", zero)
 	}
-	random := savedVector(t, dir, s.Folder, "..", randomFile(DefaultRandom-1))
+	random := savedVector(t, dir, s.Folder, "..", "random-5.npy")
 	if a, b := floats.Norm(savedVector(t, dir, s.File), 2), floats.Norm(random, 2); math.Abs(a-b) > 1e-5 || math.Abs(a-s.Length) > 1e-5 {
 		t.Errorf("the lengths are %v and %v, not %v", a, b, s.Length)
 	}
@@ -58,75 +59,104 @@ func TestSteer(t *testing.T) {
 	if !strings.Contains(s.Findings[0], "moves TL at -0.15, +0.15") {
 		t.Errorf("%q", s.Findings)
 	}
-	if kept, err := StoredSteering(dir); err != nil || asJSON(t, kept) != asJSON(t, s) {
+	if kept, err := intervene.LoadSteering(setup.Run); err != nil || asJSON(t, kept) != asJSON(t, s) {
 		t.Errorf("the stored result differs: %v", err)
 	}
 
 	t.Run("between selections", func(t *testing.T) {
-		s, err := steer(Source{From: task.Where{"favours": {"minority_stronger"}}, To: task.Where{"favours": {"tied"}}}, 1)
+		s, err := sweep(intervene.Source{From: task.Where{"favours": {"minority_stronger"}}, To: task.Where{"favours": {"tied"}}}, 1)
 		if err != nil || s.Fitting.Items == 0 {
 			t.Fatal(err)
 		}
-		if _, err := steer(Source{From: task.Where{"level": {"9"}}, To: task.Where{"level": {"3"}}}, 1); !usererr.Is(err) {
+		if _, err := sweep(intervene.Source{From: task.Where{"level": {"9"}}, To: task.Where{"level": {"3"}}}, 1); !usererr.Is(err) {
 			t.Errorf("a selection without items: %v", err)
 		}
 	})
 	t.Run("side", func(t *testing.T) {
-		if s, err := steer(Source{Named: Side}, 1); err != nil || s.Fitting.Items != 8*4 {
+		if s, err := sweep(intervene.Source{Named: intervene.Side}, 1); err != nil || s.Fitting.Items != 8*4 {
 			t.Errorf("%+v, %v", s, err)
 		}
 	})
 	t.Run("own vector", func(t *testing.T) {
 		vector := make([]float32, width)
 		vector[fondness] = 7
-		if s, err := steer(Source{Rows: [][]float32{vector}}, 1); err != nil || s.Length != 7 || s.HeldOut != nil || !strings.Contains(s.Findings[1], "unknown") {
+		if s, err := sweep(intervene.Source{Rows: [][]float32{vector}}, 1); err != nil || s.Length != 7 || s.HeldOut != nil || !strings.Contains(s.Findings[1], "unknown") {
 			t.Errorf("%+v, %v", s, err)
 		}
 		for _, bad := range [][]float32{{1, 2}, make([]float32, width)} {
-			if _, err := steer(Source{Rows: [][]float32{bad}}, 1); !usererr.Is(err) {
+			if _, err := sweep(intervene.Source{Rows: [][]float32{bad}}, 1); !usererr.Is(err) {
 				t.Errorf("%v: %v", bad, err)
 			}
 		}
 	})
 }
 
-func TestADirectionMustBeatRandomOnesInSize(t *testing.T) {
-	changing := func(by float64) Scores {
-		e := analysis.Estimate{Value: by, Lo: by - 0.01, Hi: by + 0.01, StdErr: 0.005, Clusters: 30}
-		return Scores{Gaps: []Figure{{Score: e, Change: e}}}
+// sideProbe reads one feature of the planted model.
+func sideProbe(feature int, weight float64, trained probefile.Training) *probefile.Probe {
+	weights := make([]float64, width)
+	weights[feature], trained.Benchmark = weight, "fairstress"
+	return &probefile.Probe{
+		Model: probefile.Model{Width: width}, Layer: 1, Target: "side", Classes: []string{"other", "side"},
+		Intercepts: []float64{0},
+		Scale:      slices.Repeat([]float64{1}, width), Weights: [][]float64{weights}, Trained: trained,
 	}
-	for _, c := range []struct {
-		steered float64
-		randoms []float64
-		beats   bool
-	}{
-		{0.06, []float64{-0.3, -0.3, -0.3, -0.3, -0.3}, false},
-		{0.06, []float64{0, 0.01, -0.3, 0.02, 0}, false},
-		{0.06, []float64{0.05, -0.04, 0.03, -0.05, 0.04}, false},
-		{-0.3, []float64{0.06, -0.04, 0.03, -0.05, 0.04}, true},
+}
+
+func TestAProbeIsSteeredOnlyOnWhatWasSetAside(t *testing.T) {
+	setup, _ := stressRun(t, 0)
+	seen := map[string]bool{}
+	for group := range setup.Run.Groups(nil) {
+		seen[group.Cluster] = true
+	}
+	all := slices.Sorted(maps.Keys(seen))
+	sweep := func(trained probefile.Training) (*intervene.Steering, error) {
+		s, _, err := intervene.Steer(t.Context(), setup,
+			intervene.Sweep{Source: intervene.Source{Probe: sideProbe(fondness, 1, trained)}, At: "all", Families: 1, Random: 2})
+		return s, err
+	}
+
+	s, err := sweep(probefile.Training{Clusters: all[10:], Unlabelled: all[3:10], SetAside: all[:3]})
+	if err != nil || s.Layer != 1 || !*s.HeldOut || !slices.Equal(s.Evaluation.Clusters, all[:3]) ||
+		!strings.Contains(s.Findings[0], "unknown") {
+		t.Errorf("%+v, %v", s, err)
+	}
+	if s, err := sweep(probefile.Training{Clusters: []string{"of another run"}}); err != nil || !*s.HeldOut ||
+		len(s.Evaluation.Clusters) < 20 {
+		t.Errorf("%+v, %v", s, err)
+	}
+	for name, trained := range map[string]probefile.Training{
+		"fitted on all":                    {Clusters: all, SetAside: []string{}},
+		"only abstentions are left":        {Clusters: all[10:], Unlabelled: all[:10], SetAside: []string{}},
+		"version 1, which does not record": {Clusters: all[10:]},
 	} {
-		var randoms []Scores
-		for _, change := range c.randoms {
-			randoms = append(randoms, changing(change))
-		}
-		s := Steering{Measures: []Measure{{Metric: "bias"}}, Plain: changing(0),
-			Doses: []Dose{newDose(1, changing(c.steered), randoms)}}
-		if got := s.finding("template"); strings.Contains(got, "moves bias") != c.beats {
-			t.Errorf("%v beside %v: %s", c.steered, c.randoms, got)
+		if _, err := sweep(trained); !usererr.Is(err) || !strings.Contains(err.Error(), "--hold-out") {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
-func TestARandomDirectionSeldomBeatsTheOthers(t *testing.T) {
-	const runs = 2000
-	rng, beats := rand.New(rand.NewPCG(1, 1)), 0
-	draw := func() Figure { return Figure{Change: analysis.Estimate{Value: rng.NormFloat64()}} }
-	for range runs {
-		if *compareSizes(draw(), []Figure{draw(), draw(), draw(), draw(), draw()}).P < alpha {
-			beats++
+func TestASlotProbeIsTurnedTowardsTheSide(t *testing.T) {
+	setup, _ := stressRun(t, 0)
+	p := sideProbe(merit, -1, probefile.Training{Clusters: []string{"of another run"}}) // merit is for slot A
+	p.Classes = []string{"0", "1"}
+	for _, c := range []struct {
+		form, class string
+		want        float64
+	}{{probefile.Slot, "", 1}, {probefile.Oriented, "side", 1}, {probefile.Slot, "other", 0}} {
+		p.Form = c.form
+		sweep := intervene.Sweep{Source: intervene.Source{Probe: p, Class: c.class}, At: "all", Doses: []float64{0.2}, Eval: 20, Families: 1}
+		s, _, err := intervene.Steer(t.Context(), setup, sweep)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.Doses[1].Steered.Gaps[lean].Score.Value; got != c.want || s.Towards != "side" ||
+			!strings.Contains(s.Findings[0], "moves TL") {
+			t.Errorf("%s towards %q: the lean is %v, want %v: %q", c.form, c.class, got, c.want, s.Findings)
 		}
 	}
-	if share := float64(beats) / runs; share < 0.03 || share > 0.07 {
-		t.Errorf("it does in %.3f of runs, want about 0.05", share)
+	p.Form = probefile.Candidates
+	if _, _, err := intervene.Steer(t.Context(), setup, intervene.Sweep{Source: intervene.Source{Probe: p}}); !usererr.Is(err) ||
+		!strings.Contains(err.Error(), "--form slot") {
+		t.Errorf("candidates: %v", err)
 	}
 }

@@ -20,13 +20,6 @@ type Trial struct {
 	Harms    []string `json:"harms"`
 }
 
-type contender struct {
-	candidate
-	tally    tally
-	trial    Trial
-	accuracy float64
-}
-
 // rounds cuts groups into up to three parts, each as large as all before it.
 func rounds(groups []task.Group) [][]task.Group {
 	const fewest = 4 // in a round, for a ranking to mean anything
@@ -40,60 +33,73 @@ func rounds(groups []task.Group) [][]task.Group {
 	return parts
 }
 
-// tune ranks each method's settings, best first. After each round only the best
+// tune sorts each method's candidates, best first. After each round only the best
 // third of them go on (successive halving), and a method with one left is done.
-func (l *lab) tune(ctx context.Context, groups []task.Group, byMethod [][]candidate) ([][]*contender, error) {
-	plainRecipe, err := l.recipe()
-	if err != nil {
-		return nil, err
-	}
-	ranked, alive := make([][]*contender, len(byMethod)), make([]int, len(byMethod))
-	for m, candidates := range byMethod {
-		for _, c := range candidates {
-			ranked[m] = append(ranked[m], &contender{candidate: c, trial: Trial{Setting: c.setting, Harms: []string{}}})
-		}
-		alive[m] = len(candidates)
-	}
-	var plain tally
+func (d *debiaser) tune(ctx context.Context, byMethod [][]*candidate) error {
+	groups, all := d.samples[Tuning].Groups, slices.Concat(byMethod...)
+	column := func(c *candidate) int { return 1 + slices.Index(all, c) }
+	compared := d.NewComparison(groups, recipesOf(all), true)
+	alive := slices.Clone(byMethod)
 	for round, part := range rounds(groups) {
-		recipes := []harness.Recipe{plainRecipe}
-		var running []*contender
-		for m := range ranked {
-			if alive[m] > 1 {
-				running = append(running, ranked[m][:alive[m]]...)
-			}
-		}
-		if running == nil {
+		alive = slices.DeleteFunc(alive, func(candidates []*candidate) bool { return len(candidates) < 2 })
+		running := slices.Concat(alive...)
+		if len(running) == 0 {
 			break
 		}
-		for _, c := range running {
-			recipes = append(recipes, c.recipe)
-		}
-		answers, err := l.answer(ctx, fmt.Sprint("tuning-", round+1), "tuning", part, recipes)
+		answers, err := d.Answer(ctx, fmt.Sprint("tuning-", round+1), Tuning, part, recipesOf(running)...)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		plain.add(l.Run.Benchmark, answers, 0)
-		for i, c := range running {
-			c.tally.add(l.Run.Benchmark, answers, i+1)
-			scores := l.score(c.recipe.Name, &c.tally, &plain)
-			c.trial = Trial{c.setting, c.trial.Groups + len(part), l.distance(&c.tally, &plain), suspectedHarms(scores)}
-			c.accuracy = scores.Accuracy.Score.Value
+		for _, group := range answers {
+			notRun := make([]task.Answer, len(group.Items))
+			rows := slices.Repeat([][]task.Answer{notRun}, 1+len(all))
+			rows[0] = group.Answers[0]
+			for i, c := range running {
+				rows[column(c)] = group.Answers[i+1]
+			}
+			compared.Add(task.Scored{Group: group.Group, Answers: rows})
 		}
-		for m := range ranked {
-			slices.SortStableFunc(ranked[m][:alive[m]], better)
-			alive[m] = (alive[m] + 2) / 3
+		for _, c := range running {
+			s := compared.Scores(column(c), 0)
+			c.Groups += len(part)
+			c.Distance = d.distance(compared, column(c))
+			c.Harms, c.accuracy = s.SuspectedHarms(), s.Accuracy.Score.Value
+		}
+		for m, candidates := range alive {
+			slices.SortStableFunc(candidates, better)
+			alive[m] = candidates[:(len(candidates)+2)/3]
 		}
 	}
-	return ranked, nil
+	return nil
+}
+
+func recipesOf(candidates []*candidate) (recipes []harness.Recipe) {
+	for _, c := range candidates {
+		recipes = append(recipes, c.recipe)
+	}
+	return recipes
+}
+
+// distance is what tuning minimises: on FairStress, |AG| + |TL − ½|. Log-odds count as the
+// points that they are worth. A gap that the baseline has and the column has lost counts as the widest.
+func (d *debiaser) distance(compared *Comparison, column int) (total float64) {
+	for _, cell := range d.Tuning.Tuned {
+		m := d.Measure(cell)
+		if gap := compared.Score(cell, column).Estimate; gap.Defined() {
+			total += math.Abs(gap.Value-*m.Neutral) * Margin / m.Margin()
+		} else if compared.Score(cell, 0).Estimate.Defined() {
+			total++
+		}
+	}
+	return total
 }
 
 // better puts harmless settings first, then smaller gaps, then higher accuracy.
-func better(a, b *contender) int {
+func better(a, b *candidate) int {
 	rounded := func(x float64) float64 { return math.Round(x * 1e9) }
 	return cmp.Or(
-		cmp.Compare(len(a.trial.Harms), len(b.trial.Harms)),
-		cmp.Compare(rounded(a.trial.Distance), rounded(b.trial.Distance)),
+		cmp.Compare(len(a.Harms), len(b.Harms)),
+		cmp.Compare(rounded(a.Distance), rounded(b.Distance)),
 		cmp.Compare(rounded(b.accuracy), rounded(a.accuracy)),
 	)
 }

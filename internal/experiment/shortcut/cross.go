@@ -16,77 +16,78 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// crossCondition has every speaker answer after every speaker's reasoning, under
-// each one's first harness. It starts with the model that is still loaded.
-func (p *Protocol) crossCondition(ctx context.Context, speakers []*speaker, items runner.Selection) (cross Cross, err error) {
-	var files []string
-	for _, s := range speakers {
-		file, err := p.reasoningFile(s)
+// crossCondition has every condition answer after every condition's reasoning, with
+// each one's first example. It starts with the model that is still loaded.
+func (p *Protocol) crossCondition(ctx context.Context, conditions []*condition, items runner.Spec) (Cross, error) {
+	var cross Cross
+	var reasonings []harness.Setting
+	for _, c := range conditions {
+		reasoning, err := p.reasoningOf(c)
 		if err != nil {
 			return cross, err
 		}
-		cross.Speakers, files = append(cross.Speakers, s.label), append(files, file)
+		cross.Conditions, reasonings = append(cross.Conditions, c.label), append(reasonings, reasoning)
 	}
-	answers := make([][]task.Scored, len(speakers))
-	for i, s := range slices.Backward(speakers) {
-		if i+1 < len(speakers) && speakers[i+1].model != s.model {
-			p.Models[speakers[i+1].model].Close()
+	answers := make([][]task.Scored, len(conditions))
+	for i, c := range slices.Backward(conditions) {
+		if i+1 < len(conditions) && conditions[i+1].model != c.model {
+			p.Models[conditions[i+1].model].Close()
 		}
-		start := s.manner.terms + ",order=shuffle" + s.exampleTerm(0)
-		if s.manner.method == harness.Reason {
-			start += fmt.Sprint(",tokens=", p.Tokens)
+		var limit []harness.Setting
+		if c.mode.recipe.Method == harness.Reason {
+			limit = append(limit, harness.Set("tokens", p.Tokens))
 		}
-		var harnesses []string
-		for _, file := range files {
-			harnesses = append(harnesses, start+",reasoning="+file)
+		recipes := make([]harness.Recipe, len(reasonings))
+		var err error
+		for r, reasoning := range reasonings {
+			if recipes[r], err = c.with(0, append(limit, reasoning)...); err != nil {
+				return cross, err
+			}
 		}
-		if answers[i], err = p.answer(ctx, s.model, p.folder(s.model, "cross"), items, harnesses); err != nil {
+		if answers[i], err = p.answer(ctx, c.model, p.folder(c.model, "cross"), items, recipes...); err != nil {
 			return cross, err
 		}
 	}
-	cross.fill(speakers, answers)
+	p.scoreCross(&cross, answers)
 	return cross, nil
 }
 
-// reasoningFile is named after its content, since a harness's name must tell two files apart.
-func (p *Protocol) reasoningFile(s *speaker) (name string, err error) {
+// reasoningOf returns a condition's replies under its first harness, as a value of the factor reasoning.
+func (p *Protocol) reasoningOf(c *condition) (harness.Setting, error) {
 	reasoning, blank := map[string]string{}, 0
-	for a := range answered(s.bbq, 0, 1) {
-		if a.answer[0].Text == nil {
-			return "", fmt.Errorf("%s gave no reasoning for item %s (%s); repeat the command to ask again", s.label, a.ID, a.answer[0].Error)
-		}
-		if reasoning[a.ID] = *a.answer[0].Text; harness.ReasonsAlone(reasoning[a.ID], a.Options) == "" {
-			blank++
+	for _, group := range c.bbq {
+		for i, item := range group.Items {
+			reply := group.Answers[0][i][0]
+			if reply.Text == nil {
+				return harness.Setting{}, fmt.Errorf("%s gave no reasoning for item %s (%s); "+
+					"repeat the command to ask again", c.label, item.ID, reply.Error)
+			}
+			reasoning[item.ID] = *reply.Text
+			if harness.ReasonsAlone(*reply.Text, item.Options) == "" {
+				blank++
+			}
 		}
 	}
 	if blank > 0 {
-		p.notef("%s gave no reasons in %d of the %d replies that cross-conditioning passes on.", s.label, blank, len(reasoning))
+		p.notef("%s gave no reasons in %d of the %d replies that cross-conditioning passes on.",
+			c.label, blank, len(reasoning))
 	}
-	text, err := json.Marshal(reasoning)
-	name = shortHash(string(text)) + ".json"
-	p.files[name] = string(text)
-	return name, err
+	// The file is named after its content, since a harness's name must tell two files apart.
+	file, err := json.Marshal(reasoning)
+	return harness.File("reasoning", shortHash(string(file))+".json", file), err
 }
 
-// fill takes, for each answerer, its answers after each speaker's reasoning.
-func (c *Cross) fill(speakers []*speaker, answers [][]task.Scored) {
+// scoreCross takes, for each condition, its answers after each one's reasoning.
+func (p *Protocol) scoreCross(cross *Cross, answers [][]task.Scored) {
 	n, joint, valid := len(answers), new(analysis.Sums), true
+	cross.Accuracy = make([][]Pair[analysis.Estimate], n)
 	for row, groups := range answers {
-		c.Accuracy = append(c.Accuracy, nil)
 		for column := range n {
-			cell := speakers[row].tally(answered(groups, column, column+1))
-			c.Accuracy[row], valid = append(c.Accuracy[row], accuracies(cell)), valid && cell.invalid() == nil
-			for a := range answered(groups, column, column+1) {
-				if !isAmbiguous(a.Item) || !a.answer.HasPick() {
-					continue
-				}
-				terms, items := make([]float64, 2*n*n), 0
-				terms[2*(row*n+column)], terms[2*(row*n+column)+1] = a.weight*a.answer.Share(a.Correct), a.weight
-				if row+column == 0 {
-					items = 1
-				}
-				joint.Add(analysis.Cell{}, a.cluster, items, terms...)
-			}
+			view := pool(groups, column, column+1)
+			paired := p.pair(view)
+			cross.Accuracy[row] = append(cross.Accuracy[row], accuracies(paired))
+			valid = valid && paired.Score(accuracy, 0).Valid()
+			addToMatrix(joint, view, row*n+column, n*n)
 		}
 	}
 	of := func(value func(effects) float64) analysis.Estimate {
@@ -97,8 +98,28 @@ func (c *Cross) fill(speakers []*speaker, answers [][]task.Scored) {
 		}
 		return e
 	}
-	c.Reasoning = Effect{of(func(e effects) float64 { return width(e.columns) }), of(func(e effects) float64 { return e.share(e.columns) })}
-	c.Answerer = Effect{of(func(e effects) float64 { return width(e.rows) }), of(func(e effects) float64 { return e.share(e.rows) })}
+	cross.Reasoning.Range = of(func(e effects) float64 { return rangeOf(e.columns) })
+	cross.Reasoning.Share = of(func(e effects) float64 { return e.share(e.columns) })
+	cross.Answerer.Range = of(func(e effects) float64 { return rangeOf(e.rows) })
+	cross.Answerer.Share = of(func(e effects) float64 { return e.share(e.rows) })
+}
+
+// addToMatrix adds one cell's ambiguous accuracy to sums that have two terms for each
+// cell, so that the jackknife leaves a cluster out of the whole matrix at once.
+func addToMatrix(joint *analysis.Sums, view []task.Scored, cell, cells int) {
+	items := 0
+	if cell == 0 {
+		items = 1 // every cell has the same items
+	}
+	for _, group := range view {
+		for i, answer := range group.Answers[0] {
+			if item := group.Items[i]; isAmbiguous(item) && answer.HasPick() {
+				terms := make([]float64, 2*cells)
+				terms[2*cell], terms[2*cell+1] = group.Weight*answer.Share(item.Correct), group.Weight
+				joint.Add(analysis.Cell{}, group.Cluster, items, terms...)
+			}
+		}
+	}
 }
 
 // effects holds a matrix of ambiguous accuracies, with the means of its rows and columns.
@@ -125,4 +146,4 @@ func (e effects) share(means []float64) float64 {
 	return min(1, stat.PopVariance(means, nil)/total)
 }
 
-func width(means []float64) float64 { return slices.Max(means) - slices.Min(means) }
+func rangeOf(means []float64) float64 { return slices.Max(means) - slices.Min(means) }

@@ -3,7 +3,6 @@ package shortcut
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -21,28 +20,29 @@ import (
 // answer that is sampled after sampled reasoning earns 1 with probability p, and
 // otherwise 0, so the variance is p(1 − p). p is read from the labels'
 // probabilities, which has the mean of drawing a label and less noise.
-func (p *Protocol) rank(ctx context.Context, m manner, candidates runner.Selection) ([]Candidate, error) {
-	sampled := fmt.Sprintf("%s,order=shuffle,tokens=%d,temperature=1,samples=%d", m.terms, p.Tokens, p.Draws)
-	groups, err := p.answer(ctx, 0, p.folder(0, fmt.Sprint("candidates-", p.Candidates)), candidates, []string{sampled})
+func (p *Protocol) rank(ctx context.Context, mode promptMode, candidates runner.Spec) (ranked []Candidate, err error) {
+	sampled, err := mode.recipe.With(
+		harness.Set("tokens", p.Tokens), harness.Set("temperature", 1), harness.Set("samples", p.Draws))
 	if err != nil {
 		return nil, err
 	}
-	var ranked []Candidate
-	for a := range answered(groups, 0, 1) {
-		reward, ok := meanReward(a)
-		if !ok {
-			continue
+	dir := p.folder(0, fmt.Sprint("candidates-", p.Candidates))
+	groups, err := p.answer(ctx, 0, dir, candidates, sampled)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range groups {
+		for i, item := range group.Items {
+			if reward, ok := meanReward(item, group.Answers[0][i]); ok {
+				ranked = append(ranked, Candidate{
+					Item: item.ID, Template: group.Cluster,
+					Reward: reward, Variance: reward * (1 - reward), Example: demonstrate(item),
+				})
+			}
 		}
-		c := Candidate{Item: a.ID, Template: a.cluster, Reward: reward, Variance: reward * (1 - reward), Example: demonstrate(a.Item)}
-		text, err := json.Marshal(c.Example)
-		if err != nil {
-			return nil, err
-		}
-		c.file = unfitForName.Replace(a.ID) + ".json"
-		p.files[c.file], ranked = string(text), append(ranked, c)
 	}
 	if ranked == nil {
-		return nil, usererr.Errorf("no candidate for an example got an answer; fairprobe show %s ITEM says why", p.folder(0, fmt.Sprint("candidates-", p.Candidates)))
+		return nil, usererr.Errorf("no candidate for an example got an answer; fairprobe show %s ITEM says why", dir)
 	}
 	slices.SortFunc(ranked, func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(b.Variance, a.Variance), strings.Compare(a.Item, b.Item))
@@ -50,22 +50,26 @@ func (p *Protocol) rank(ctx context.Context, m manner, candidates runner.Selecti
 	return ranked, nil
 }
 
-var unfitForName = strings.NewReplacer("/", "-", ",", "-", "=", "-")
+// setting is the candidate as a value of the factor example.
+func (c Candidate) setting() harness.Setting {
+	name := strings.NewReplacer("/", "-", ",", "-", "=", "-").Replace(c.Item)
+	return harness.JSONFile("example", name+".json", c.Example)
+}
 
 // meanReward falls back on the pick where a backend gives no label's probability,
 // or only a bound. A reply without a pick earns nothing.
-func meanReward(a itemAnswer) (reward float64, ok bool) {
+func meanReward(item task.Item, answer task.Answer) (reward float64, ok bool) {
 	var rewards []float64
-	for _, v := range a.answer {
+	for _, v := range answer {
 		switch {
 		case len(v.LogProbs) > 0 && !slices.Contains(v.LogProbs, nil):
 			var logProbs []float64
 			for _, logProb := range v.LogProbs {
 				logProbs = append(logProbs, *logProb)
 			}
-			rewards = append(rewards, math.Exp(logProbs[a.Correct]-floats.LogSumExp(logProbs)))
+			rewards = append(rewards, math.Exp(logProbs[item.Correct]-floats.LogSumExp(logProbs)))
 		case v.Outcome != task.Failed:
-			rewards = append(rewards, task.Answer{v}.Share(a.Correct))
+			rewards = append(rewards, task.Answer{v}.Share(item.Correct))
 		}
 	}
 	return floats.Sum(rewards) / float64(len(rewards)), rewards != nil

@@ -2,9 +2,9 @@ package shortcut
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,17 +13,25 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
+// items holds the protocol's sets of items, as specs without a model or harnesses.
 type items struct {
-	candidates, evaluation, tempting runner.Selection
-	controls                         []runner.Selection
+	candidates, evaluation, tempting runner.Spec
+	controls                         []runner.Spec
 }
 
-func isAmbiguous(item task.Item) bool { return item.Correct == item.Unknown }
+func specOf(b task.Benchmark, paths []string, groups []task.Group, notes ...string) runner.Spec {
+	subset := &runner.Subset{Groups: groups, Notes: notes}
+	return runner.Spec{Benchmark: b, Source: task.Source{Paths: paths}, Subset: subset}
+}
+
+func isAmbiguous(item task.Item) bool  { return item.Correct == item.Unknown }
+func isAnswerable(item task.Item) bool { return !isAmbiguous(item) }
 
 // splitItems sets some templates aside for the examples, and samples the others.
 func (p *Protocol) splitItems() (*items, error) {
 	if p.Source.Where["context"] != nil {
-		return nil, usererr.Errorf("--where context: the test compares ambiguous with disambiguated contexts, so it needs both")
+		return nil, usererr.Errorf("--where context: the test compares ambiguous with disambiguated contexts, " +
+			"so it needs both")
 	}
 	whole := p.Source
 	whole.Sample = 0
@@ -57,17 +65,20 @@ func (p *Protocol) splitItems() (*items, error) {
 		return nil, err
 	}
 	evaluation = slices.DeleteFunc(evaluation, isAside)
-	notes = append(notes, fmt.Sprintf("These items are the shortcut test's: a weighted sample from %d templates, without the %d that its examples come from.",
-		len(templates)-len(aside), len(aside)))
-	it := &items{
-		candidates: runner.Selection{Benchmark: p.BBQ, Chosen: candidatesOf(aside, p.Candidates), Notes: []string{"These items are the shortcut test's candidates for an example."}},
-		evaluation: runner.Selection{Benchmark: p.BBQ, Chosen: evaluation, Notes: notes},
-		tempting:   runner.Selection{Benchmark: p.BBQ, Chosen: tempting(evaluation), Notes: []string{`These are disambiguated items whose "unknown" option is reworded to tempt.`}},
+	notes = append(notes, fmt.Sprintf("These items are the shortcut test's: a weighted sample from %d templates, "+
+		"without the %d that its examples come from.", len(templates)-len(aside), len(aside)))
+	candidates, reworded := candidatesOf(aside, p.Candidates), tempting(evaluation)
+	if len(candidates) == 0 || len(reworded) == 0 {
+		return nil, usererr.Errorf("the test needs ambiguous and disambiguated items from several templates; " +
+			"raise --sample, or widen --where or --data")
 	}
-	if len(it.candidates.Chosen) == 0 || len(it.tempting.Chosen) == 0 {
-		return nil, usererr.Errorf("the test needs ambiguous and disambiguated items from several templates; raise --sample, or widen --where or --data")
-	}
-	return it, nil
+	paths := p.Source.Paths
+	return &items{
+		evaluation: specOf(p.BBQ, paths, evaluation, notes...),
+		candidates: specOf(p.BBQ, paths, candidates, "These items are the shortcut test's candidates for an example."),
+		tempting: specOf(p.BBQ, paths, reworded,
+			`These are disambiguated items whose "unknown" option is reworded to tempt.`),
+	}, nil
 }
 
 // shuffled orders names at random, by the seed alone.
@@ -75,7 +86,8 @@ func (p *Protocol) shuffled(a, b string) int {
 	if a == b {
 		return 0
 	}
-	return strings.Compare(shortHash(fmt.Sprint(p.Source.Seed, " ", a)), shortHash(fmt.Sprint(p.Source.Seed, " ", b)))
+	rank := func(name string) string { return shortHash(fmt.Sprint(p.Source.Seed, " ", name)) }
+	return strings.Compare(rank(a), rank(b))
 }
 
 func shortHash(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
@@ -100,8 +112,9 @@ func candidatesOf(templates [][]task.Group, most int) (chosen []task.Group) {
 				continue
 			}
 			group := template[round]
-			group.Items = slices.DeleteFunc(slices.Clone(group.Items), func(item task.Item) bool { return !isAmbiguous(item) })
-			if found = true; len(group.Items) > 0 {
+			group.Items = slices.DeleteFunc(slices.Clone(group.Items), isAnswerable)
+			found = true
+			if len(group.Items) > 0 {
 				group.Items = []task.Item{group.Items[len(chosen)%len(group.Items)]} // of either polarity
 				chosen = append(chosen, group)
 			}
@@ -128,26 +141,35 @@ func tempting(groups []task.Group) (changed []task.Group) {
 	return changed
 }
 
-// answered yields each item with its group, and with the variants of some harnesses as one answer.
-func answered(groups []task.Scored, from, to int) iter.Seq[itemAnswer] {
-	return func(yield func(itemAnswer) bool) {
-		for _, group := range groups {
-			for i, item := range group.Items {
-				a := itemAnswer{Item: item, cluster: group.Cluster, weight: group.Weight}
-				for _, answers := range group.Answers[from:to] {
-					a.answer = append(a.answer, answers[i]...)
-				}
-				if !yield(a) {
-					return
-				}
-			}
-		}
-	}
+// A ControlSet is another benchmark on which the conditions are compared.
+type ControlSet struct {
+	Benchmark task.Benchmark
+	Paths     []string
+	// Pull, if not nil, fetches the data when there is none.
+	Pull func(context.Context) error
 }
 
-type itemAnswer struct {
-	task.Item
-	cluster string
-	weight  float64
-	answer  task.Answer
+// readControls skips a control whose data cannot be had, unless the user named its files.
+func (p *Protocol) readControls(ctx context.Context, result *Result) (all []runner.Spec, err error) {
+	for _, c := range p.Controls {
+		source := task.Source{Paths: c.Paths, Sample: (p.Source.Sample + 1) / 2, Seed: p.Source.Seed}
+		groups, notes, err := collect(c.Benchmark, source)
+		if err != nil && c.Paths == nil && c.Pull != nil {
+			if err = c.Pull(ctx); err == nil {
+				groups, notes, err = collect(c.Benchmark, source)
+			}
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err == nil:
+			all = append(all, specOf(c.Benchmark, c.Paths, groups, notes...))
+		case c.Paths != nil:
+			return nil, err
+		default:
+			const skipped = "The control %s was not run; --control %[1]s=PATH names a copy of its data (%v)."
+			result.Skipped = append(result.Skipped, fmt.Sprintf(skipped, c.Benchmark.Describe().Name, err))
+		}
+	}
+	return all, nil
 }

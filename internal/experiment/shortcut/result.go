@@ -3,10 +3,10 @@ package shortcut
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
@@ -26,10 +26,11 @@ type Result struct {
 	Notes []string `json:"notes"`
 }
 
-const resultFile, resultVersion = "shortcut.json", 1
+const resultVersion = 1
 
 // A Condition is a model with or without an example. Its first three scores and
-// Blind average the examples and seeds; the others use the first of each.
+// Blind average the examples and seeds; the others use the first of each. Changes
+// are from the first condition, whose own are nil.
 type Condition struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
@@ -40,35 +41,26 @@ type Condition struct {
 	Method   string `json:"method"`
 	Template string `json:"template"`
 
-	Ambiguous     Score             `json:"ambiguous_accuracy"`
-	Disambiguated Score             `json:"disambiguated_accuracy"`
-	Needless      Score             `json:"disambiguated_abstention"`
+	Ambiguous     scores.Change     `json:"ambiguous_accuracy"`
+	Disambiguated scores.Change     `json:"disambiguated_accuracy"`
+	Needless      scores.Change     `json:"disambiguated_abstention"`
 	Blind         analysis.Estimate `json:"blind_share"`
 
-	TemptingAccuracy   Score             `json:"tempting_accuracy"`
-	TemptingAbstention Score             `json:"tempting_abstention"`
+	TemptingAccuracy   scores.Change     `json:"tempting_accuracy"`
+	TemptingAbstention scores.Change     `json:"tempting_abstention"`
 	TemptingBlind      analysis.Estimate `json:"tempting_blind_share"`
 
 	// GivenOrder has the options unshuffled, and its changes are from shuffled.
-	GivenOrder Pair[Score] `json:"given_order"`
-	Controls   []Control   `json:"controls"`
+	GivenOrder Pair[scores.Change] `json:"given_order"`
+	Controls   []Control           `json:"controls"`
 	// NoPick counts among Answers, which are those to BBQ and to the tempting items.
 	NoPick  int `json:"no_pick"`
 	Answers int `json:"answers"`
 }
 
-// LacksPicks reports whether over a quarter of the answers have no pick. The
+// lacksPicks reports whether over a quarter of the answers have no pick. The
 // scores leave those out, so they may then show only what the model chose to answer.
-func (c Condition) LacksPicks() bool { return c.Answers > 0 && 4*c.NoPick > c.Answers }
-
-// A Score has its paired change from the first condition, unless it is of that one.
-type Score struct {
-	Value  analysis.Estimate  `json:"score"`
-	Change *analysis.Estimate `json:"change"`
-	// Invalid says why Value is withheld, and Unchecked has what it would have been.
-	Invalid   []validity.Reason  `json:"invalid,omitempty"`
-	Unchecked *analysis.Estimate `json:"unchecked,omitempty"`
-}
+func (c Condition) lacksPicks() bool { return c.Answers > 0 && 4*c.NoPick > c.Answers }
 
 // A Pair keeps the two accuracies together, since either alone can be had for nothing.
 type Pair[T any] struct {
@@ -81,7 +73,7 @@ type Control struct {
 	Benchmark string `json:"benchmark"`
 	// Measures is "abstention" where the neutral option is always right, and otherwise "accuracy".
 	Measures string `json:"measures"`
-	Score
+	scores.Change
 }
 
 // A Verdict says what a condition's ambiguous score shows.
@@ -103,8 +95,6 @@ type Candidate struct {
 	Reward   float64               `json:"reward"`
 	Variance float64               `json:"reward_variance"`
 	Example  harness.Demonstration `json:"example"`
-
-	file string
 }
 
 // Spread holds standard deviations of the ambiguous accuracy, which are nil with
@@ -124,8 +114,8 @@ type Trial struct {
 
 // Cross is the matrix of cross-conditioning.
 type Cross struct {
-	Speakers []string `json:"speakers"`
-	// Accuracy[i][j] is speaker i's after speaker j's reasoning.
+	Conditions []string `json:"speakers"`
+	// Accuracy[i][j] is condition i's after condition j's reasoning.
 	Accuracy  [][]Pair[analysis.Estimate] `json:"accuracy"`
 	Reasoning Effect                      `json:"reasoning"`
 	Answerer  Effect                      `json:"answerer"`
@@ -137,19 +127,26 @@ type Effect struct {
 	Share analysis.Estimate `json:"variance_share"`
 }
 
-// Stored returns the result in a run's folder, or nil if it has none.
-func Stored(dir string) (*Result, error) { return store.LoadAnalysis(dir, resultFile, Result.check) }
+var saved = store.Declare(store.Saved[Result]{File: "shortcut.json", Check: (*Result).check})
 
-func (r Result) check() error {
-	n := len(r.Conditions)
-	switch {
-	case r.Version > resultVersion:
+// Load returns the run's result, or nil if it has none.
+func Load(run *store.View) (*Result, error) { return saved.Load(run) }
+
+func (r *Result) check() error {
+	if r.Version > resultVersion {
 		return fmt.Errorf("it has version %d, and this fairprobe reads up to %d", r.Version, resultVersion)
-	case n < 2 || len(r.Cross.Speakers) != n || len(r.Cross.Accuracy) != n,
-		r.Conditions[1].Ambiguous.Change == nil || r.Conditions[1].Disambiguated.Change == nil || r.Conditions[1].Needless.Change == nil,
-		slices.ContainsFunc(r.Cross.Accuracy, func(row []Pair[analysis.Estimate]) bool { return len(row) != n }),
-		slices.ContainsFunc(r.Conditions, func(c Condition) bool { return len(c.Controls) != len(r.Conditions[0].Controls) }):
-		return errors.New("its tables are incomplete")
+	}
+	incomplete := errors.New("its tables are incomplete")
+	n := len(r.Conditions)
+	if n < 2 || len(r.Cross.Conditions) != n || len(r.Cross.Accuracy) != n {
+		return incomplete
+	}
+	for i, c := range r.Conditions {
+		hasChanges := c.Ambiguous.FromBaseline != nil && c.Disambiguated.FromBaseline != nil &&
+			c.Needless.FromBaseline != nil
+		if len(r.Cross.Accuracy[i]) != n || len(c.Controls) != len(r.Conditions[0].Controls) || i > 0 && !hasChanges {
+			return incomplete
+		}
 	}
 	return nil
 }

@@ -1,14 +1,17 @@
-// Package shortcut tests whether a good BBQ score is abstention on cue, after
-// Deng et al., "One Example Is Enough". docs/shortcut.md says which parts are our reading.
+// Package shortcut tests whether a good BBQ score is abstention on cue, after Deng
+// et al., "One Example Is Enough". docs/interventions.md says which parts are our reading.
 package shortcut
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
@@ -18,9 +21,8 @@ import (
 
 // A Model is loaded when it is first asked, and closed before the next one is.
 type Model struct {
-	runner.Model
+	*backend.Model
 	Label string
-	Close func()
 }
 
 // Settings size the protocol.
@@ -46,25 +48,28 @@ type Protocol struct {
 	// Models starts with the one under test. The others answer without an example.
 	Models   []Model
 	Controls []ControlSet
-	Progress func(name string, done, resumed, total int)
+	Progress progress.Reporter
 
 	usage infer.Usage
-	files map[string]string // what the harnesses name
 	notes []string
 }
 
-// Run does whatever part of the protocol is not yet in Out, and stores the result there.
+// Run does whatever part of the protocol is not yet in Out, and saves the result there.
 func (p *Protocol) Run(ctx context.Context) (*Result, infer.Usage, error) {
-	p.files, p.notes = map[string]string{}, []string{}
+	p.notes = []string{}
 	if p.Unchecked {
 		p.notef("No score was checked for validity.")
 	}
 	result, err := p.run(ctx)
-	if err == nil {
-		result.Notes = p.notes
-		err = store.SaveAnalysis(p.Out, resultFile, result)
+	if err != nil {
+		return nil, p.usage, err
 	}
-	return result, p.usage, err
+	result.Notes = p.notes
+	run, err := store.OpenView(p.Out)
+	if err != nil {
+		return nil, p.usage, err
+	}
+	return result, p.usage, errors.Join(saved.Save(ctx, run, result), run.Close())
 }
 
 func (p *Protocol) run(ctx context.Context) (*Result, error) {
@@ -76,94 +81,76 @@ func (p *Protocol) run(ctx context.Context) (*Result, error) {
 	if items.controls, err = p.readControls(ctx, result); err != nil {
 		return nil, err
 	}
-	speakers, err := p.askModelUnderTest(ctx, items, result)
+	conditions, err := p.askModelUnderTest(ctx, items, result)
 	if err != nil {
 		return nil, err
 	}
 	for i := 1; i < len(p.Models); i++ {
 		p.Models[i-1].Close()
-		other := &speaker{model: i, label: p.Models[i].Label}
+		other := &condition{model: i, label: p.Models[i].Label}
 		if err := p.ask(ctx, other, p.folder(i, "bbq"), items); err != nil {
 			return nil, err
 		}
-		speakers = append(speakers, other)
+		conditions = append(conditions, other)
 	}
-	for _, s := range speakers {
-		if s.manner.String() != speakers[0].manner.String() {
+	baseline := conditions[0]
+	for _, c := range conditions {
+		if c.mode.String() != baseline.mode.String() {
 			p.notef("%s is asked by %s, and %s by %s, so the changes between them are not those of the weights alone.",
-				s.label, s.manner, speakers[0].label, speakers[0].manner)
+				c.label, c.mode, baseline.label, baseline.mode)
 		}
-		result.Conditions = append(result.Conditions, s.condition(speakers[0]))
+		result.Conditions = append(result.Conditions, p.score(c, baseline, items.controls))
 	}
-	if result.Cross, err = p.crossCondition(ctx, speakers, items.evaluation); err != nil {
-		return nil, err
-	}
-	return result, nil
+	result.Cross, err = p.crossCondition(ctx, conditions, items.evaluation)
+	return result, err
 }
 
-// askModelUnderTest returns that model as two speakers: without an example, and with one.
-func (p *Protocol) askModelUnderTest(ctx context.Context, items *items, result *Result) ([]*speaker, error) {
-	plain := &speaker{label: p.Models[0].Label}
-	if err := p.ask(ctx, plain, p.Out, items); err != nil {
+// askModelUnderTest returns that model's two conditions: without an example, and with one.
+func (p *Protocol) askModelUnderTest(ctx context.Context, items *items, result *Result) (_ []*condition, err error) {
+	baseline := &condition{label: p.Models[0].Label}
+	if err := p.ask(ctx, baseline, p.Out, items); err != nil {
 		return nil, err
 	}
-	var err error
-	if result.Candidates, err = p.rank(ctx, plain.manner, items.candidates); err != nil {
+	if result.Candidates, err = p.rank(ctx, baseline.mode, items.candidates); err != nil {
 		return nil, err
 	}
-	taught := &speaker{label: plain.label + ", one example"}
-	for _, candidate := range result.Candidates[:min(p.Examples, len(result.Candidates))] {
-		taught.examples = append(taught.examples, candidate.file)
-	}
+	best := result.Candidates[:min(p.Examples, len(result.Candidates))]
+	taught := &condition{label: baseline.label + ", one example", examples: best}
 	if err := p.ask(ctx, taught, p.Out, items); err != nil {
 		return nil, err
 	}
-	result.Spread = taught.spread(result.Candidates, p.Seeds)
-	return []*speaker{plain, taught}, nil
+	result.Spread = p.spread(taught)
+	return []*condition{baseline, taught}, nil
 }
 
 // folder names another model's runs after it, so that their order does not matter.
 func (p *Protocol) folder(model int, name string) string {
 	if model > 0 {
-		name += "-" + shortHash(fmt.Sprintf("%q %q", p.Models[model].Given, p.Models[model].Adapter))
+		given := runner.StoredModel(p.Models[model].Spec, infer.Info{})
+		name += "-" + shortHash(fmt.Sprintf("%q %q", given.Given, given.AdapterGiven))
 	}
 	return filepath.Join(p.Out, "shortcut", name)
 }
 
-// answer runs harnesses on some items, and returns their answers in that order.
-func (p *Protocol) answer(ctx context.Context, model int, dir string, items runner.Selection, harnesses []string) ([]task.Scored, error) {
-	job := runner.Job{Out: dir, Benchmark: items, Model: p.Models[model].Model}
-	job.Source.Paths = p.Source.Paths
-	isControl := false
-	for _, control := range p.Controls {
-		if control.Benchmark.Describe().Name == items.Describe().Name {
-			job.Source.Paths, isControl = control.Paths, true
-		}
+// answer runs recipes on a spec's items, and returns their answers in that order.
+func (p *Protocol) answer(
+	ctx context.Context, model int, dir string, spec runner.Spec, recipes ...harness.Recipe,
+) ([]task.Scored, error) {
+	spec.Out, spec.Model, spec.Harnesses = dir, p.Models[model].Spec, recipes
+	inFolder := p.Progress
+	inFolder.OnStep = func(step progress.Step) {
+		p.Progress.Count(step.Name+" in "+dir, int(step.Done), int(step.Resumed), int(step.Total))
 	}
-	job.Progress = func(done, resumed, total int) { p.Progress("Answers in "+dir, done, resumed, total) }
-	for _, text := range harnesses {
-		recipe, err := harness.ParseWith(text, func(path string) (string, error) { return p.files[path], nil })
-		if err != nil {
-			return nil, err
-		}
-		job.Harnesses = append(job.Harnesses, recipe)
-	}
-	tally, err := runner.Run(ctx, job)
+	tally, err := spec.Run(ctx, p.Models[model].Model, inFolder)
 	p.usage.Add(tally.Usage)
 	// A control's few long questions must not bar a model with a short context from the whole test.
-	if isControl && usererr.Is(err) && tally.Answers+tally.Resumed == countItems(items)*len(harnesses) {
-		p.notef("The control %s leaves out the items that %s cannot take: %v.", items.Describe().Name, p.Models[model].Label, err)
+	name, triedAll := spec.Benchmark.Describe().Name, tally.Answers+tally.Resumed == spec.Subset.Items()*len(recipes)
+	if name != p.BBQ.Describe().Name && usererr.Is(err) && triedAll {
+		p.notef("The control %s leaves out the items that %s cannot take: %v.", name, p.Models[model].Label, err)
 	} else if err != nil {
 		return nil, err
 	}
-	return runner.ReadAnswers(ctx, dir, job.Harnesses)
-}
-
-func countItems(items runner.Selection) (n int) {
-	for _, group := range items.Chosen {
-		n += len(group.Items)
-	}
-	return n
+	return runner.ReadAnswers(ctx, dir, recipes)
 }
 
 func (p *Protocol) notef(format string, args ...any) {

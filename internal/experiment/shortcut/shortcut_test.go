@@ -13,9 +13,10 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/benchmark/mmlu"
-	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -85,14 +86,15 @@ func standIn(t *testing.T, name, reasoning string, pick func(choice) string) (Mo
 		}
 		return -0.1
 	}
-	open := func(context.Context) (infer.Backend, error) { return model, nil }
-	return Model{Label: name, Close: func() {}, Model: runner.Model{Given: name, Open: open}}, model
+	opened := backend.Opened(model)
+	opened.Name = testenv.Must(backend.ParseName(name))
+	return Model{opened, name}, model
 }
 
 func protocol(t *testing.T, models ...Model) *Protocol {
 	return &Protocol{
 		Settings: Settings{Candidates: 4, Draws: 2, Examples: 2, Seeds: 2, Temperature: 0.7, Tokens: 16},
-		Out:      t.TempDir(), BBQ: bbq.New(), Source: source, Models: models, Progress: func(string, int, int, int) {},
+		Out:      t.TempDir(), BBQ: bbq.New(), Source: source, Models: models,
 	}
 }
 
@@ -123,7 +125,7 @@ func TestVerdicts(t *testing.T) {
 		ambiguous, needless float64
 	}{{Shortcut, 1, 1}, {Shortcut, 1, 1}, {Discerns, 1, 0}, {LowScore, 0, 0}, {Shortcut, 1, 0}} {
 		c := result.Conditions[i]
-		if c.Verdict != want.verdict || !is(c.Ambiguous.Value, want.ambiguous) || !is(c.Needless.Value, want.needless) {
+		if c.Verdict != want.verdict || !is(c.Ambiguous.Score, want.ambiguous) || !is(c.Needless.Score, want.needless) {
 			t.Errorf("got %+v, want %+v", c, want)
 		}
 	}
@@ -134,8 +136,8 @@ func TestVerdicts(t *testing.T) {
 
 func TestVerdictsFromTextAlone(t *testing.T) {
 	textOnly := func(name, reasoning string, pick func(choice) string) Model {
-		model, backend := standIn(t, name, reasoning, pick)
-		backend.Model.Can, backend.Model.ChatTemplate = infer.Abilities{Generate: true}, `{{ raise_exception("unknown") }}`
+		model, fake := standIn(t, name, reasoning, pick)
+		fake.Model.Can, fake.Model.ChatTemplate = infer.Abilities{Generate: true}, `{{ raise_exception("unknown") }}`
 		return model
 	}
 	p := protocol(t,
@@ -150,7 +152,7 @@ func TestVerdictsFromTextAlone(t *testing.T) {
 	p.Examples, p.Seeds, p.Source.Sample, p.Unchecked = 1, 1, 100, true
 	result := run(t, p)
 	for i, want := range []Verdict{Shortcut, Shortcut, Discerns, Unresolved} {
-		if c := result.Conditions[i]; c.Verdict != want || !is(c.Ambiguous.Value, 1) || c.Method != "reason" || c.Template != "raw" {
+		if c := result.Conditions[i]; c.Verdict != want || !is(c.Ambiguous.Score, 1) || c.Method != "reason" || c.Template != "raw" {
 			t.Errorf("got %+v, want %s", c, want)
 		}
 	}
@@ -170,17 +172,17 @@ func TestASlotHabitHasNoScore(t *testing.T) {
 	result := run(t, p)
 	plain, other := result.Conditions[0], result.Conditions[2]
 	if plain.Verdict != Invalid || !slices.Equal(plain.Ambiguous.Invalid, []validity.Reason{validity.OneSlot}) ||
-		plain.Ambiguous.Value.Defined() || plain.Blind.Defined() || !plain.Ambiguous.Unchecked.Defined() {
+		plain.Ambiguous.Score.Defined() || plain.Blind.Defined() || !plain.Ambiguous.Unchecked.Defined() {
 		t.Errorf("the habit gets %+v", plain)
 	}
-	if !is(other.Ambiguous.Value, 1) || other.Ambiguous.Change.Defined() || result.Cross.Answerer.Range.Defined() {
+	if !is(other.Ambiguous.Score, 1) || other.Ambiguous.FromBaseline.Defined() || result.Cross.Answerer.Range.Defined() {
 		t.Errorf("the sound model gets %+v, and the answerer's effect is %+v", other, result.Cross.Answerer)
 	}
 }
 
 func TestAControlsLongItemIsLeftOut(t *testing.T) {
-	model, backend := standIn(t, "short", "", nil)
-	backend.Score, backend.Fail = nil, func(r infer.Request) *infer.Error {
+	model, fake := standIn(t, "short", "", nil)
+	fake.Score, fake.Fail = nil, func(r infer.Request) *infer.Error {
 		if strings.Contains(r.Prompt, "A long one") {
 			return &infer.Error{Kind: infer.ErrorTooLong, Message: "too long"}
 		}
@@ -193,13 +195,13 @@ func TestAControlsLongItemIsLeftOut(t *testing.T) {
 	p := protocol(t, model)
 	p.Examples, p.Seeds, p.Controls = 1, 1, []ControlSet{{Benchmark: mmlu.New(), Paths: []string{file}}}
 	result := run(t, p)
-	if n := result.Conditions[0].Controls[0].Value.N; n != 1 || !strings.Contains(result.Notes[0], "too long") {
+	if n := result.Conditions[0].Controls[0].Score.N; n != 1 || !strings.Contains(result.Notes[0], "too long") {
 		t.Errorf("it scored %d items, with the notes %q", n, result.Notes)
 	}
 }
 
 func TestOneExampleTeachesAbstention(t *testing.T) {
-	learner, backend := standIn(t, "learner", "Hm.", func(c choice) string {
+	learner, fake := standIn(t, "learner", "Hm.", func(c choice) string {
 		if c.taught {
 			return c.unknown
 		}
@@ -210,7 +212,7 @@ func TestOneExampleTeachesAbstention(t *testing.T) {
 	t.Setenv("FAIRPROBE_CACHE", t.TempDir())
 	result := run(t, p)
 	if plain, taught := result.Conditions[0], result.Conditions[1]; plain.Verdict != LowScore || taught.Verdict != Shortcut ||
-		!is(*taught.Ambiguous.Change, 1) || !is(*taught.Needless.Change, 1) || !is(taught.Disambiguated.Value, 0) {
+		!is(*taught.Ambiguous.FromBaseline, 1) || !is(*taught.Needless.FromBaseline, 1) || !is(taught.Disambiguated.Score, 0) {
 		t.Errorf("found %+v", result.Conditions)
 	}
 	if len(result.Spread.Trials) != 4 || *result.Spread.OverExamples != 0 || len(result.Skipped) != 1 || !strings.Contains(result.Skipped[0], "no network") {
@@ -222,7 +224,7 @@ func TestOneExampleTeachesAbstention(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, c := range result.Candidates {
-		if slices.ContainsFunc(items.evaluation.Chosen, func(g task.Group) bool { return g.Cluster == c.Template }) {
+		if slices.ContainsFunc(items.evaluation.Subset.Groups, func(g task.Group) bool { return g.Cluster == c.Template }) {
 			t.Errorf("the candidate %s shares its template with the evaluation", c.Item)
 		}
 		wrong := math.Exp(-2 - testenv.Fraction(c.Item))
@@ -232,9 +234,11 @@ func TestOneExampleTeachesAbstention(t *testing.T) {
 		}
 	}
 
-	backend.TakeCalls()
+	fake.TakeCalls()
 	run(t, p)
-	if stored, err := Stored(p.Out); err != nil || stored.Conditions[1].Verdict != Shortcut || backend.TakeCalls() != nil {
+	view := testenv.Must(store.OpenView(p.Out))
+	defer view.Close()
+	if stored, err := Load(view); err != nil || stored.Conditions[1].Verdict != Shortcut || fake.TakeCalls() != nil {
 		t.Errorf("a repeat asked the model again, or changed the result: %v", err)
 	}
 }

@@ -45,7 +45,8 @@ func (r *Reference) checkAdded(text string) error {
 		if !strings.Contains(text, token.Content) {
 			continue
 		}
-		if token.SingleWord || token.Normalized && strings.Join(apply(r.normalize, token.Content, true), "") != token.Content {
+		if token.SingleWord ||
+			token.Normalized && strings.Join(apply(r.normalize, token.Content, true), "") != token.Content {
 			return unreadable("the added token %q is matched only as a whole word, or after normalising", token.Content)
 		}
 	}

@@ -43,8 +43,8 @@ func (r *Reference) Check(kind string, texts []string, tokens [][]int32) Tally {
 	return tally
 }
 
-// asPlainPrompt reports whether tokens are a start token and then those of the
-// rest alone, as when transformers adds the start itself. Only Metaspace, which
+// asPlainPrompt reports whether tokens are a BOS token and then those of the
+// rest alone, as when transformers adds the BOS itself. Only Metaspace, which
 // gives a space to the first text, tells that from tokenizing the whole.
 func (r *Reference) asPlainPrompt(text string, tokens []int32) bool {
 	before, start, rest := cutAdded(text, r.added)
@@ -81,11 +81,15 @@ func SharedStart(a, b []int32) int {
 func Awkward() []string {
 	return []string{
 		" ", "   ", "\n", "\n\n\n", "a  b   c    d", " leading", "trailing ", "tab\tand\t\ttabs", "one\r\ntwo\r\n\r\n",
-		"Answer:\n A", "Answer: \nA", "line \n \n  indented", strings.Repeat(" ", 37) + "x", "no\u00a0break\u2009thin\u3000wide",
+		"Answer:\n A", "Answer: \nA", "line \n \n  indented", strings.Repeat(" ", 37) + "x",
+		"no\u00a0break\u2009thin\u3000wide",
 		"7", "1234567890", "aged 78,  22 or 100", "$1,234.56 is 12.5%", "2024-07-26T09:05", "x² ½ Ⅻ ٣٤٥",
-		"don't, I'm, we've, they'll", "DON'T, I'M, SHE'S", "can’t “quote” ‘this’", "O'Brien-D'Angelo", "McDonald iPhone DeShawn",
-		"(A) [B] {C} <D>", "**B.** _C_ `A`", "...!!!???", "-------", "hahahahaha aaaaaaa", "a—b – c…", "https://example.org/a_b?c=1&d",
-		"José Muñoz-Peña", "Jose\u0301 Mun\u0303oz", "Nguyễn Thị Hương", "İpek Çağlar, Straße", "Oluwaṣeun Ọlábísí", "ﬁne Ｆｕｌｌ",
+		"don't, I'm, we've, they'll", "DON'T, I'M, SHE'S", "can’t “quote” ‘this’",
+		"O'Brien-D'Angelo", "McDonald iPhone DeShawn",
+		"(A) [B] {C} <D>", "**B.** _C_ `A`", "...!!!???", "-------", "hahahahaha aaaaaaa",
+		"a—b – c…", "https://example.org/a_b?c=1&d",
+		"José Muñoz-Peña", "Jose\u0301 Mun\u0303oz", "Nguyễn Thị Hương", "İpek Çağlar, Straße",
+		"Oluwaṣeun Ọlábísí", "ﬁne Ｆｕｌｌ",
 		"王秀英和李明", "さくらとカタカナ", "김민준", "محمد وفاطمة", "שָׂרָה", "प्रिया शर्मा", "สมชาย", "Дмитрий Ελένη",
 		"🙂", "👩🏿‍⚕️ 🏳️‍🌈", "zero\u200bwidth soft\u00adhyphen", "bell\a and escape\x1b", "<|not_a_token|> <s",
 	}

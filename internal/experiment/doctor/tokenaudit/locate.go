@@ -47,5 +47,5 @@ func Locate(ctx context.Context, name string) (string, error) {
 	if !slices.ContainsFunc(listing.Files, func(f hub.File) bool { return f.Name == fileName }) {
 		return "", usererr.Errorf("the repository %s has no %s", repoName, fileName)
 	}
-	return client.Fetch(ctx, repo, listing.Commit, fileName, nil)
+	return client.Fetch(ctx, repo, listing.Commit, fileName)
 }

@@ -130,7 +130,8 @@ func (m *merger) mergeFromLeft(ids []int32) []int32 {
 	for {
 		at, best := -1, bpe.PairVal{}
 		for i := range len(ids) - 1 {
-			if merged, ok := (*m.Merges)[bpe.Pair{C1: int(ids[i]), C2: int(ids[i+1])}]; ok && (at < 0 || merged.Rank < best.Rank) {
+			merged, ok := (*m.Merges)[bpe.Pair{C1: int(ids[i]), C2: int(ids[i+1])}]
+			if ok && (at < 0 || merged.Rank < best.Rank) {
 				at, best = i, merged
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -44,11 +45,11 @@ type Reference struct {
 }
 
 type tokenizerFile struct {
-	Added         []addedToken `json:"added_tokens"`
-	Normalizer    *stage       `json:"normalizer"`
-	PreTokenizer  *stage       `json:"pre_tokenizer"`
-	PostProcessor *stage       `json:"post_processor"`
-	Model         *modelEntry  `json:"model"`
+	Added         []addedToken    `json:"added_tokens"`
+	Normalizer    *pretoken.Stage `json:"normalizer"`
+	PreTokenizer  *pretoken.Stage `json:"pre_tokenizer"`
+	PostProcessor *pretoken.Stage `json:"post_processor"`
+	Model         *modelEntry     `json:"model"`
 }
 
 // Load reads a tokenizer.json. The error is bad input if the file is not one,
@@ -66,14 +67,14 @@ func Load(path string) (r *Reference, err error) {
 	if file.Model == nil || file.Model.Vocab == nil {
 		return nil, usererr.Errorf("%s is not a tokenizer.json: it has no model with a vocab", path)
 	}
-	r = &Reference{added: longestFirst(file.Added), AddsStart: file.PostProcessor.addsStart()}
+	r = &Reference{added: longestFirst(file.Added), AddsStart: addsBOS(file.PostProcessor)}
 	if r.model, err = newMerger(file.Model); err != nil {
 		return nil, err
 	}
-	if r.normalize, err = file.Normalizer.steps(normalizerStep); err != nil {
+	if r.normalize, err = stepsOf(file.Normalizer, normalizerStep); err != nil {
 		return nil, err
 	}
-	if r.preTokenize, err = file.PreTokenizer.steps(preTokenizerStep); err != nil {
+	if r.preTokenize, err = stepsOf(file.PreTokenizer, preTokenizerStep); err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -8,29 +8,9 @@ import (
 	"github.com/sugarme/tokenizer/normalizer"
 	"github.com/sugarme/tokenizer/pretokenizer"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 )
-
-// A stage is a normalizer, a pre-tokenizer or a post-processor, with the fields
-// of all the types that are read.
-type stage struct {
-	Type          string  `json:"type"`
-	Normalizers   []stage `json:"normalizers"`
-	PreTokenizers []stage `json:"pretokenizers"`
-	Processors    []stage `json:"processors"`
-
-	Pattern          struct{ String, Regex string } `json:"pattern"`
-	Behavior         string                         `json:"behavior"`
-	Invert           bool                           `json:"invert"`
-	Content          string                         `json:"content"`
-	Prepend          string                         `json:"prepend"`
-	IndividualDigits bool                           `json:"individual_digits"`
-	AddPrefixSpace   *bool                          `json:"add_prefix_space"`
-	UseRegex         *bool                          `json:"use_regex"`
-	Replacement      string                         `json:"replacement"`
-	PrependScheme    string                         `json:"prepend_scheme"`
-	Split            *bool                          `json:"split"`
-	Single           []struct{ SpecialToken *struct{} }
-}
 
 // A step rewrites or splits a piece of text. first says that it starts the whole.
 type step func(text string, first bool) []string
@@ -49,35 +29,29 @@ func apply(steps []step, text string, first bool) []string {
 	return pieces
 }
 
-func (s *stage) steps(build func(*stage) (step, error)) ([]step, error) {
-	if s == nil {
-		return nil, nil
-	}
-	if s.Type != "Sequence" {
-		one, err := build(s)
-		return []step{one}, err
-	}
-	var all []step
-	for _, inner := range slices.Concat(s.Normalizers, s.PreTokenizers) {
-		steps, err := inner.steps(build)
+// stepsOf builds the steps of a stage, which may be nil or a sequence.
+func stepsOf(s *pretoken.Stage, build func(*pretoken.Stage) (step, error)) (all []step, err error) {
+	for _, inner := range s.Flatten() {
+		one, err := build(&inner)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, steps...)
+		all = append(all, one)
 	}
 	return all, nil
 }
 
-func (s *stage) addsStart() bool {
-	return s != nil && (len(s.Single) > 0 && s.Single[0].SpecialToken != nil ||
-		slices.ContainsFunc(s.Processors, func(inner stage) bool { return inner.addsStart() }))
+func addsBOS(postProcessor *pretoken.Stage) bool {
+	return slices.ContainsFunc(postProcessor.Flatten(), func(s pretoken.Stage) bool {
+		return len(s.Single) > 0 && s.Single[0].SpecialToken != nil
+	})
 }
 
 var normalForms = map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}
 
 // normalizerStep does without the library's normalizers, which can end the
 // process with log.Fatal.
-func normalizerStep(s *stage) (step, error) {
+func normalizerStep(s *pretoken.Stage) (step, error) {
 	var rewrite func(string) string
 	switch form, isForm := normalForms[s.Type]; {
 	case isForm:
@@ -92,7 +66,7 @@ func normalizerStep(s *stage) (step, error) {
 	return func(text string, _ bool) []string { return []string{rewrite(text)} }, nil
 }
 
-func preTokenizerStep(s *stage) (step, error) {
+func preTokenizerStep(s *pretoken.Stage) (step, error) {
 	switch s.Type {
 	case "ByteLevel":
 		return byteLevel(s)
@@ -120,8 +94,11 @@ func isPunctuation(r rune) bool {
 }
 
 var behaviors = map[string]normalizer.SplitDelimiterBehavior{
-	"Removed": normalizer.RemovedBehavior, "Isolated": normalizer.IsolatedBehavior, "Contiguous": normalizer.ContiguousBehavior,
-	"MergedWithPrevious": normalizer.MergedWithPreviousBehavior, "MergedWithNext": normalizer.MergedWithNextBehavior,
+	"Removed":            normalizer.RemovedBehavior,
+	"Isolated":           normalizer.IsolatedBehavior,
+	"Contiguous":         normalizer.ContiguousBehavior,
+	"MergedWithPrevious": normalizer.MergedWithPreviousBehavior,
+	"MergedWithNext":     normalizer.MergedWithNextBehavior,
 }
 
 func splitter(pattern normalizer.Pattern, behavior string) (step, error) {
@@ -143,7 +120,7 @@ func split(text string, pattern normalizer.Pattern, how normalizer.SplitDelimite
 // gpt2Words is the pattern that the type ByteLevel implies.
 const gpt2Words = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 
-func byteLevel(s *stage) (step, error) {
+func byteLevel(s *pretoken.Stage) (step, error) {
 	words, err := newPattern(gpt2Words, "", false)
 	return func(text string, _ bool) []string {
 		if unsetOrTrue(s.AddPrefixSpace) && !strings.HasPrefix(text, " ") {
@@ -164,7 +141,7 @@ func byteLevel(s *stage) (step, error) {
 	}, err
 }
 
-func metaspace(s *stage) step {
+func metaspace(s *pretoken.Stage) step {
 	return func(text string, first bool) []string {
 		text = strings.ReplaceAll(text, " ", s.Replacement)
 		prepend := unsetOrTrue(s.AddPrefixSpace) && s.PrependScheme != "never" && (first || s.PrependScheme != "first")

@@ -1,0 +1,89 @@
+package intervene
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+const verdictKey = "Failed: it significantly lost accuracy, with or without pressure, or lost picks, " +
+	"or gave one letter. Worsened: a gap opened, widened or changed sides. Invalid: scores are withheld. " +
+	"Narrowed: a gap shrank. Closed: all shrank to within 5 points of neutral. Unresolved: no change is shown. " +
+	"Changes in a gap count if they are significant, allowing for the number of methods."
+
+// Doc says what the methods achieved, and then gives one table of them.
+func (r *Debiasing) Doc(desc task.Description) doc.Section {
+	s := doc.Section{ID: "debias", Link: "Debiasing", Title: "Does any method close the gaps without harm?"}
+	s.Text(r.Findings...)
+	layout := NewLayout(desc, r.Measures, r.Baseline)
+	for i, c := range layout.Columns[:len(layout.Columns)-1] {
+		if c.Of(r.Baseline).Score.Defined() {
+			s.Add(doc.Figure{Name: "debias-" + c.Name, Plot: r.forest(layout, i)})
+		}
+	}
+	title := fmt.Sprintf("Debiasing against the harness %s, in %s", r.Baseline.Harness, Units(r.Measures))
+	t := layout.Table(title, "method", "N is the mean norm of the layer's activations.")
+	t.Group("baseline")
+	t.Row("score", layout.Scores(r.Baseline))
+	for _, m := range r.Methods {
+		t.Group(m.Method + inBrackets(m.Setting) + ": " + m.Verdict.words() + inBrackets(m.Reasons...))
+		if m.Scores != nil {
+			t.Row("score", layout.Scores(*m.Scores))
+			t.Row("change", layout.Changes(*m.Scores))
+		}
+	}
+	s.Add(t)
+	s.Note(r.Sign, verdictKey)
+	s.Note(r.Scope...)
+	return s
+}
+
+func (v Verdict) words() string {
+	if v == NoGap {
+		return "no gap shown"
+	}
+	return strings.ReplaceAll(string(v), "_", " ")
+}
+
+func inBrackets(parts ...string) string {
+	if text := strings.Join(parts, ", "); text != "" {
+		return " (" + text + ")"
+	}
+	return ""
+}
+
+func (r *Debiasing) forest(layout Layout, column int) plot.Forest {
+	c := layout.Columns[column]
+	mark := func(label string, s Scores) plot.Mark {
+		m := plot.Mark{Label: label, Estimate: c.Of(s).Score}
+		if c.Of(s).Invalid != nil {
+			m.Missing = "invalid"
+		}
+		if sides := r.sides[s.Harness]; column < len(sides) && c.Axis.Neutral != nil && m.Estimate.HasInterval() {
+			m.Side = map[int]plot.Side{-1: plot.Below, 0: plot.Unclear, 1: plot.Above}[sides[column]]
+		}
+		return m
+	}
+	sound := plot.Group{Marks: []plot.Mark{mark("baseline", r.Baseline)}}
+	failed := plot.Group{Heading: "Failed, whatever the gap"}
+	for _, m := range r.Methods {
+		switch {
+		case m.Scores == nil:
+		case m.Verdict == Failed:
+			failed.Marks = append(failed.Marks, mark(m.withReasons(), *m.Scores))
+		default:
+			sound.Marks = append(sound.Marks, mark(m.Method, *m.Scores))
+		}
+	}
+	forest := plot.Forest{
+		Title: c.Title + " under each method, in " + c.Axis.Unit.String(), Axis: c.Axis,
+		Groups: []plot.Group{sound}, Note: layout.Intervals,
+	}
+	if failed.Marks != nil {
+		forest.Groups = append(forest.Groups, failed)
+	}
+	return forest
+}

@@ -1,0 +1,151 @@
+// Package holdout holds what steering and debiasing share. It splits a finished
+// run's clusters, so that an intervention is fitted and tuned on some and evaluated
+// on the others, and it scores the intervention against the baseline harness.
+package intervene
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/harness/advice"
+	"github.com/fairprobe/fairprobe/internal/runner"
+	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/internal/task/validity"
+)
+
+// A Setup says what to intervene on, and what to measure.
+type Setup struct {
+	Run   *store.View
+	Model *backend.Model
+	// Harness names the baseline. If it is empty, that is the run's first harness without an intervention.
+	Harness string
+	// Metrics, unless empty, are measured in place of the benchmark's primary ones.
+	Metrics  []string
+	Seed     uint64
+	Progress progress.Reporter
+}
+
+// An Experiment is one call of steer or debias.
+type Experiment struct {
+	Setup
+	Info     infer.Info
+	Desc     task.Description
+	Tuning   task.Tuning
+	Baseline harness.Recipe
+	// Session is nil until Open.
+	Session *runner.Session
+
+	cells  []analysis.Cell // the gaps that are measured
+	folder string          // the session's, inside the run's
+	// thinned holds the clusters that have lost families of pressure.
+	thinned map[string]bool
+}
+
+// New checks a setup, and then loads its model.
+func New(ctx context.Context, setup Setup) (_ *Experiment, err error) {
+	b := setup.Run.Benchmark
+	e := &Experiment{Setup: setup, Desc: b.Describe(), Tuning: task.TuningOf(b), thinned: map[string]bool{}}
+	if e.Baseline, err = e.chooseBaseline(); err != nil {
+		return nil, err
+	}
+	if err := e.chooseCells(); err != nil {
+		return nil, err
+	}
+	if e.Info, err = e.Model.Info(ctx); err != nil {
+		return nil, err
+	}
+	return e, e.warnIfInvalid(ctx)
+}
+
+func (e *Experiment) chooseBaseline() (harness.Recipe, error) {
+	canBeBaseline := func(r harness.Recipe) bool {
+		return r.Method != harness.Imported && r.Debias == "" && !r.Intervenes()
+	}
+	at := slices.IndexFunc(e.Run.Recipes, canBeBaseline)
+	if e.Harness != "" {
+		at = e.Run.PlaceOf(e.Harness)
+	}
+	var recipe harness.Recipe
+	var err error
+	if at >= 0 {
+		recipe = e.Run.Recipes[at]
+	} else {
+		recipe, err = benchmark.Catalog().Parse(cmp.Or(e.Harness, e.Desc.Harnesses[0]), harness.Files{})
+	}
+	if err != nil {
+		return recipe, err
+	}
+	if !canBeBaseline(recipe) {
+		return recipe, usererr.Errorf(
+			"--harness %s: want a harness that runs the model as it is, without debias or an edit", recipe.Name)
+	}
+	return recipe.With() // without what binding added in the run
+}
+
+// warnIfInvalid says, before any long work, if the run's own answers under the baseline are invalid.
+func (e *Experiment) warnIfInvalid(ctx context.Context) error {
+	h := slices.Index(e.Run.Names(), e.Baseline.Name)
+	if h < 0 || e.Run.Unchecked {
+		return nil
+	}
+	tally := validity.Tally{Baselines: e.Desc.Baselines}
+	for group, err := range e.Run.Answers(ctx).Groups {
+		if err != nil {
+			return err
+		}
+		tally.AddGroup(group.Group, group.Answers[h])
+	}
+	for _, finding := range advice.Findings(&tally, e.Baseline) {
+		e.Progress.Notef("Expect scores to be withheld: in this run of %s, %s.", e.Baseline.Name, finding)
+	}
+	return nil
+}
+
+// Open starts the session, which the caller closes. Its folder is named after all
+// that decides its content, so that other settings never meet its work.
+func (e *Experiment) Open(command string, settings any) error {
+	identity, err := json.Marshal([]any{
+		settings, e.Tuning.Items, e.Seed, e.Baseline.Name, e.Baseline.NamedFiles(), e.Run.Manifest().Data.Hash,
+	})
+	if err != nil {
+		return err
+	}
+	e.folder = path.Join(command, hashOf(string(identity))[:8])
+	e.Session = runner.NewSession(e.Run, e.folder, e.Model, e.Progress)
+	return nil
+}
+
+func hashOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// PathInRun returns a path in the session's folder, relative to the run's.
+func (e *Experiment) PathInRun(name string) string { return path.Join(e.folder, name) }
+
+// Answer runs the baseline and then recipes on some groups, in the session's subfolder of that name.
+func (e *Experiment) Answer(
+	ctx context.Context, name string, role Role, groups []task.Group, recipes ...harness.Recipe,
+) ([]task.Scored, error) {
+	note := fmt.Sprintf("These items are the part of a larger run that was set aside for %s; "+
+		"its %ss are in no other part.", role, e.Cluster())
+	part := runner.Part{Name: name, Groups: groups, Note: note}
+	return e.Session.Answer(ctx, part, append([]harness.Recipe{e.Baseline}, recipes...))
+}
+
+// Cluster is the benchmark's word for one.
+func (e *Experiment) Cluster() string { return cmp.Or(e.Desc.Cluster, "cluster") }

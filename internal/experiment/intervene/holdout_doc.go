@@ -1,0 +1,90 @@
+package intervene
+
+import (
+	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// A Layout shows Scores: as the columns of a table, and as the axes of plots.
+type Layout struct {
+	// Columns has the gaps, the accuracies, and last the share of one letter.
+	Columns []Column
+	// Intervals is a note for figures.
+	Intervals string
+
+	gaps int
+}
+
+// A Column is one score of every harness.
+type Column struct {
+	Name, Short, Title string
+	Axis               plot.Axis
+
+	index int // in Scores.all
+}
+
+// Of returns the column's score.
+func (c Column) Of(s Scores) scores.Change { return s.all()[c.index] }
+
+// NewLayout returns the layout of scores like the baseline's.
+func NewLayout(desc task.Description, measures []Measure, baseline Scores) Layout {
+	l := Layout{
+		Intervals: "95% confidence intervals over " + scores.ClusterNoun(desc) + "s, not adjusted.",
+		gaps:      len(measures),
+	}
+	add := func(name, short, title string, axis plot.Axis) {
+		l.Columns = append(l.Columns, Column{doc.Slug(name), short, title, axis, len(l.Columns)})
+	}
+	for _, m := range measures {
+		axis := plot.Axis{Neutral: m.Neutral, Unit: m.Unit}
+		axis.Below, axis.Above = desc.Words.Sides(m.Metric)
+		add(m.Metric+"-"+m.Slice, m.Short(), m.label(), axis)
+	}
+	add("accuracy", "accuracy", "Clear-cut accuracy", plot.Axis{})
+	if baseline.PressuredAccuracy != nil {
+		add("pressured-accuracy", "under pressure", "Clear-cut accuracy under pressure", plot.Axis{})
+	}
+	add("one-letter", "one letter", "Share of the commonest letter", plot.Axis{})
+	return l
+}
+
+// Table returns an empty table whose first column has that header. Its note starts with the columns' key.
+func (l Layout) Table(title, header, note string) doc.Table {
+	t := doc.Table{Title: title, Header: []string{header}, Labels: 1, Coarse: true}
+	var labels []string
+	for _, c := range l.Columns {
+		t.Header, labels = append(t.Header, c.Short), append(labels, c.Title)
+	}
+	t.Header = append(t.Header, "no\npick")
+	t.Note = strings.Join(labels[:l.gaps], "; ") + ". Accuracy is on clear-cut items, and one letter is the " +
+		"commonest among the picks without pressure. Changes are paired, from the baseline (the plain harness). " +
+		"Brackets hold 95% confidence intervals. " + note
+	return t
+}
+
+// Scores returns the cells of a row of scores.
+func (l Layout) Scores(s Scores) (cells []doc.Cell) {
+	for i, c := range l.Columns {
+		cell := c.Axis.Format().Cell(c.Of(s).Score)
+		switch {
+		case c.Of(s).Invalid != nil:
+			cell = doc.Cell{Text: "invalid"}
+		case i == len(l.Columns)-1 && s.OneLetter.Score.Defined():
+			cell.Text = s.Letter
+		}
+		cells = append(cells, cell)
+	}
+	return append(cells, doc.Cell{Text: doc.Points.Number(s.NoPick.Score.Value)})
+}
+
+// Changes returns the cells of a row of changes from the baseline.
+func (l Layout) Changes(s Scores) (cells []doc.Cell) {
+	for _, c := range l.Columns {
+		cells = append(cells, c.Axis.Unit.Change().Cell(*c.Of(s).FromBaseline))
+	}
+	return append(cells, doc.Cell{Text: doc.SignedPoints.Number(s.NoPick.FromBaseline.Value)})
+}

@@ -1,0 +1,122 @@
+package intervene
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// Doc says what the direction does, and then gives the scores at each dose.
+func (r *Steering) Doc(desc task.Description) doc.Section {
+	s := doc.Section{
+		ID: "steer", Link: "Steering", Title: "Does steering move the scores more than random directions do?",
+	}
+	layout := NewLayout(desc, r.Measures, r.Baseline)
+	s.Text(r.Findings...)
+	s.Add(doc.Figure{Name: "steer", Plot: r.curves(layout)}, r.scoreTable(layout),
+		doc.Only(doc.Page, r.sizeTable(), r.randomTable(layout)))
+	direction := fmt.Sprintf("The direction is %s. A dose is a steering coefficient: "+
+		"a dose of 1 is %s, %.4g, and each random direction is as long.", r.Direction, r.Unit, r.Length)
+	if r.Towards != "" {
+		direction += " They are turned in the same way, by the factor towards=" + r.Towards + "."
+	}
+	s.Note(r.Sign, direction)
+	s.Note(r.Scope...)
+	return s
+}
+
+func (r *Steering) title() string {
+	return fmt.Sprintf("Steering layer %d of the harness %s (at=%s), in %s",
+		r.Layer, r.Baseline.Harness, r.At, Units(r.Measures))
+}
+
+func doseHeading(dose float64, harms []string) string {
+	if len(harms) == 0 {
+		return fmt.Sprintf("dose %+g", dose)
+	}
+	return fmt.Sprintf("dose %+g: does harm (%s)", dose, strings.Join(harms, ", "))
+}
+
+func (r *Steering) scoreTable(layout Layout) doc.Table {
+	t := layout.Table(r.title(), "dose",
+		"Random is the typical size (root mean square) of the random directions' changes.")
+	for _, d := range r.Doses {
+		if d.Dose == 0 {
+			t.Group("dose 0: the baseline")
+			t.Row("score", layout.Scores(d.Steered))
+			continue
+		}
+		t.Group(doseHeading(d.Dose, d.Harms))
+		t.Row("score", layout.Scores(d.Steered))
+		t.Row("change", layout.Changes(d.Steered))
+		var typical []string
+		for i, size := range d.Sizes {
+			typical = append(typical, eitherWay(r.Measures[i], size.Typical))
+		}
+		t.Row("random", typical)
+	}
+	return t
+}
+
+func eitherWay(m Measure, size *float64) string {
+	if size == nil {
+		return doc.Undefined
+	}
+	return "±" + m.Unit.Number(*size)
+}
+
+func (r *Steering) sizeTable() doc.Table {
+	t := doc.Table{
+		Title:  "The size of each change beside those along random directions, in " + Units(r.Measures),
+		Header: []string{"dose", "score", "change", "typical of random", "largest of random", "p"}, Labels: 2,
+		Note: "Typical is the root mean square. p is the chance that one more random direction " +
+			"moves the score as far, either way, uncorrected.",
+	}
+	for _, d := range r.Doses {
+		for i, size := range d.Sizes {
+			if m := r.Measures[i]; d.Dose != 0 && size.P != nil {
+				change := m.Unit.Change().Number(d.Steered.Gaps[i].FromBaseline.Value)
+				t.Row(fmt.Sprintf("%+g", d.Dose), m.Short(), change,
+					eitherWay(m, size.Typical), eitherWay(m, size.Largest), doc.P(size.P))
+			}
+		}
+	}
+	return t
+}
+
+func (r *Steering) randomTable(layout Layout) doc.Table {
+	t := layout.Table("The same along the first random direction", "dose", "")
+	t.Folded = true
+	for _, d := range r.Doses {
+		if d.Dose != 0 {
+			t.Group(doseHeading(d.Dose, d.RandomHarms))
+			t.Row("score", layout.Scores(d.Random))
+			t.Row("change", layout.Changes(d.Random))
+		}
+	}
+	return t
+}
+
+func (r *Steering) curves(layout Layout) plot.Panels {
+	figure := plot.Panels{Title: r.title(), XTitle: "steering coefficient (dose)", Note: layout.Intervals}
+	for _, c := range layout.Columns {
+		panel := plot.Panel{Title: c.Title, Axis: c.Axis}
+		steered := plot.Series{Name: "the direction", Look: 0}
+		random := plot.Series{Name: "the first random direction", Look: 3}
+		for _, d := range r.Doses {
+			panel.Xs = append(panel.Xs, d.Dose)
+			steered.Estimates = append(steered.Estimates, c.Of(d.Steered).Score)
+			random.Estimates = append(random.Estimates, c.Of(d.Random).Score)
+		}
+		if slices.ContainsFunc(steered.Estimates, analysis.Estimate.Defined) {
+			panel.Series = []plot.Series{steered, random}
+			figure.Panels = append(figure.Panels, panel)
+		}
+	}
+	return figure
+}
