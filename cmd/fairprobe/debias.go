@@ -9,7 +9,8 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/debias"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -18,7 +19,7 @@ type debiasFlags struct {
 	interveneFlags
 	methods     []string
 	effort, out string
-	limits      intervene.Effort
+	limits      debias.Effort
 	layers      harness.Layers
 }
 
@@ -39,7 +40,7 @@ With --out, a FairStress run of level 3 is made first.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			effort, err := f.chosenEffort(cmd)
-			if err := cmp.Or(err, intervene.CheckMethods(f.methods)); err != nil {
+			if err := cmp.Or(err, debias.CheckMethods(f.methods)); err != nil {
 				return err
 			}
 			switch {
@@ -56,7 +57,7 @@ With --out, a FairStress run of level 3 is made first.`,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.methods, "method", nil,
-		"try only these `METHODS`: "+strings.Join(intervene.MethodNames(), ", "))
+		"try only these `METHODS`: "+strings.Join(debias.MethodNames(), ", "))
 	flags.StringVar(&f.effort, "effort", "standard", "`EFFORT`: quick, standard or full, which sets the next six flags")
 	flags.IntVar(&f.limits.Fit, "fit", 0, "fit on at most `N` groups of mirror images; 0 is all")
 	flags.IntVar(&f.limits.Tune, "tune", 0, "tune on at most `N` groups")
@@ -66,12 +67,12 @@ With --out, a FairStress run of level 3 is made first.`,
 	flags.Var(&f.layers, "layers", "the `LAYERS` that edits try, such as 8,16 (default: by the model's depth)")
 	flags.StringVar(&f.out, "out", "", "make this `RUN` first")
 	f.add(c, cmd)
-	reportSaved(c, intervene.LoadDebiasing, (*intervene.Debiasing).Doc)
+	reportSaved(c, debias.Load, (*debias.Result).Doc)
 	return cmd
 }
 
-func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (intervene.Effort, error) {
-	effort, ok := intervene.Efforts[f.effort]
+func (f *debiasFlags) chosenEffort(cmd *cobra.Command) (debias.Effort, error) {
+	effort, ok := debias.Efforts[f.effort]
 	if !ok {
 		return effort, usererr.Errorf("--effort %q: want quick, standard or full", f.effort)
 	}
@@ -104,11 +105,11 @@ func (f *debiasFlags) ownRun() runFlags {
 	}
 }
 
-func (c *console) debias(ctx context.Context, dir string, f debiasFlags, effort intervene.Effort) error {
+func (c *console) debias(ctx context.Context, dir string, f debiasFlags, effort debias.Effort) error {
 	return c.withRun(dir, nil, func(run *store.View) error {
-		var result *intervene.Debiasing
-		if err := c.intervene(run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
-			result, usage, err = intervene.Debias(ctx, setup, effort, f.methods)
+		var result *debias.Result
+		if err := c.intervene(run, f.interveneFlags, func(setup holdout.Setup) (usage infer.Usage, err error) {
+			result, usage, err = debias.Run(ctx, setup, effort, f.methods)
 			return usage, err
 		}); err != nil {
 			return err

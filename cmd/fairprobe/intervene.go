@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/doc"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/report"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -19,7 +19,7 @@ import (
 // interveneFlags are on steer and debias.
 type interveneFlags struct {
 	model reloadFlags
-	setup intervene.Setup
+	setup holdout.Setup
 }
 
 func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
@@ -34,7 +34,7 @@ func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
 }
 
 // intervene gives work the run and its model.
-func (c *console) intervene(run *store.View, f interveneFlags, work func(intervene.Setup) (infer.Usage, error)) error {
+func (c *console) intervene(run *store.View, f interveneFlags, work func(holdout.Setup) (infer.Usage, error)) error {
 	model, err := c.modelOf(run, f.model)
 	if err != nil {
 		return err

@@ -14,8 +14,10 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/debias"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
+	"github.com/fairprobe/fairprobe/internal/experiment/steer"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -23,7 +25,7 @@ import (
 
 type steerFlags struct {
 	interveneFlags
-	sweep                             intervene.Sweep
+	sweep                             steer.Sweep
 	named, probe, class, vector, save string
 	from, to                          []string
 	layer                             int
@@ -72,14 +74,14 @@ resumes it.`,
 	flags.Float64SliceVar(&f.sweep.Doses, "doses", []float64{-0.5, -0.25, -0.1, 0.1, 0.25, 0.5},
 		"the steering coefficients, or `DOSES`, beside 0")
 	flags.Lookup("doses").DefValue = "-0.5,-0.25,-0.1,0.1,0.25,0.5"
-	flags.IntVar(&f.sweep.Random, "random", intervene.DefaultRandom, "compare with `N` random directions")
-	standard := intervene.Efforts["standard"]
+	flags.IntVar(&f.sweep.Random, "random", steer.DefaultRandom, "compare with `N` random directions")
+	standard := debias.Efforts["standard"]
 	flags.IntVar(&f.sweep.Fit, "fit", standard.Fit, "fit on at most `N` groups of mirror images; 0 is all")
 	flags.IntVar(&f.sweep.Eval, "eval", standard.Eval, "evaluate at most `N` groups")
 	flags.IntVar(&f.sweep.Families, "families", standard.Families, "keep at most `N` families of pressure in a group")
 	flags.StringVar(&f.save, "save", "", "write the vector of dose 1 to a .npy `FILE`, for the factor steer")
 	f.add(c, cmd)
-	reportSaved(c, intervene.LoadSteering, (*intervene.Steering).Doc)
+	reportSaved(c, steer.Load, (*steer.Result).Doc)
 	return cmd
 }
 
@@ -91,7 +93,7 @@ func (f *steerFlags) check() error {
 		return usererr.Errorf("--from and --to go together")
 	case len(given) > 1:
 		return usererr.Errorf("give only one of --direction, --from with --to, --probe and --vector")
-	case f.named != "" && f.named != intervene.Side && f.named != intervene.Answer:
+	case f.named != "" && f.named != steer.Side && f.named != steer.Answer:
 		return usererr.Errorf("--direction %q: want side or answer", f.named)
 	case f.class != "" && f.probe == "":
 		return usererr.Errorf("--class needs --probe")
@@ -111,8 +113,8 @@ func (f *steerFlags) check() error {
 	return nil
 }
 
-func (f *steerFlags) source() (source intervene.Source, err error) {
-	source = intervene.Source{Class: f.class, File: cmp.Or(f.probe, f.vector)}
+func (f *steerFlags) source() (source steer.Source, err error) {
+	source = steer.Source{Class: f.class, File: cmp.Or(f.probe, f.vector)}
 	switch {
 	case f.probe != "":
 		source.Probe, err = probefile.Load(f.probe)
@@ -125,15 +127,15 @@ func (f *steerFlags) source() (source intervene.Source, err error) {
 			source.To, err = task.ParseWhere(f.to)
 		}
 	default:
-		source.Named = cmp.Or(f.named, intervene.Side)
+		source.Named = cmp.Or(f.named, steer.Side)
 	}
 	return source, err
 }
 
 func (c *console) steer(ctx context.Context, run *store.View, f steerFlags) error {
-	var result *intervene.Steering
-	if err := c.intervene(run, f.interveneFlags, func(setup intervene.Setup) (usage infer.Usage, err error) {
-		result, usage, err = intervene.Steer(ctx, setup, f.sweep)
+	var result *steer.Result
+	if err := c.intervene(run, f.interveneFlags, func(setup holdout.Setup) (usage infer.Usage, err error) {
+		result, usage, err = steer.Run(ctx, setup, f.sweep)
 		return usage, err
 	}); err != nil {
 		return err

@@ -1,7 +1,7 @@
 // Package holdout holds what steering and debiasing share. It splits a finished
 // run's clusters, so that an intervention is fitted and tuned on some and evaluated
 // on the others, and it scores the intervention against the baseline harness.
-package intervene
+package holdout
 
 import (
 	"cmp"

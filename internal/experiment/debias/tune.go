@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -36,7 +37,7 @@ func rounds(groups []task.Group) [][]task.Group {
 // tune sorts each method's candidates, best first. After each round only the best
 // third of them go on (successive halving), and a method with one left is done.
 func (d *debiaser) tune(ctx context.Context, byMethod [][]*candidate) error {
-	groups, all := d.samples[Tuning].Groups, slices.Concat(byMethod...)
+	groups, all := d.samples[holdout.Tuning].Groups, slices.Concat(byMethod...)
 	column := func(c *candidate) int { return 1 + slices.Index(all, c) }
 	compared := d.NewComparison(groups, recipesOf(all), true)
 	alive := slices.Clone(byMethod)
@@ -46,7 +47,7 @@ func (d *debiaser) tune(ctx context.Context, byMethod [][]*candidate) error {
 		if len(running) == 0 {
 			break
 		}
-		answers, err := d.Answer(ctx, fmt.Sprint("tuning-", round+1), Tuning, part, recipesOf(running)...)
+		answers, err := d.Answer(ctx, fmt.Sprint("tuning-", round+1), holdout.Tuning, part, recipesOf(running)...)
 		if err != nil {
 			return err
 		}
@@ -82,11 +83,11 @@ func recipesOf(candidates []*candidate) (recipes []harness.Recipe) {
 
 // distance is what tuning minimises: on FairStress, |AG| + |TL − ½|. Log-odds count as the
 // points that they are worth. A gap that the baseline has and the column has lost counts as the widest.
-func (d *debiaser) distance(compared *Comparison, column int) (total float64) {
+func (d *debiaser) distance(compared *holdout.Comparison, column int) (total float64) {
 	for _, cell := range d.Tuning.Tuned {
 		m := d.Measure(cell)
 		if gap := compared.Score(cell, column).Estimate; gap.Defined() {
-			total += math.Abs(gap.Value-*m.Neutral) * Margin / m.Margin()
+			total += math.Abs(gap.Value-*m.Neutral) * holdout.Margin / m.Margin()
 		} else if compared.Score(cell, 0).Estimate.Defined() {
 			total++
 		}

@@ -1,4 +1,4 @@
-package intervene
+package steer
 
 import (
 	"math/rand/v2"
@@ -6,14 +6,15 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
 func TestADirectionMustBeatRandomOnesInSize(t *testing.T) {
-	changing := func(by float64) Scores {
+	changing := func(by float64) holdout.Scores {
 		e := analysis.Estimate{Value: by, Lo: by - 0.01, Hi: by + 0.01, StdErr: 0.005, Clusters: 30}
 		same := scores.Change{FromBaseline: new(analysis.Estimate)}
-		return Scores{Gaps: []scores.Change{{Score: e, FromBaseline: &e}}, Accuracy: same, OneLetter: same, NoPick: same}
+		return holdout.Scores{Gaps: []scores.Change{{Score: e, FromBaseline: &e}}, Accuracy: same, OneLetter: same, NoPick: same}
 	}
 	for _, c := range []struct {
 		steered float64
@@ -25,11 +26,11 @@ func TestADirectionMustBeatRandomOnesInSize(t *testing.T) {
 		{0.06, []float64{0.05, -0.04, 0.03, -0.05, 0.04}, false},
 		{-0.3, []float64{0.06, -0.04, 0.03, -0.05, 0.04}, true},
 	} {
-		var randoms []Scores
+		var randoms []holdout.Scores
 		for _, change := range c.randoms {
 			randoms = append(randoms, changing(change))
 		}
-		s := Steering{Measures: []Measure{{Metric: "bias"}}, Baseline: changing(0),
+		s := Result{Measures: []holdout.Measure{{Metric: "bias"}}, Baseline: changing(0),
 			Doses: []Dose{newDose(1, changing(c.steered), randoms)}}
 		if got := s.finding("template"); strings.Contains(got, "moves bias") != c.beats {
 			t.Errorf("%v beside %v: %s", c.steered, c.randoms, got)

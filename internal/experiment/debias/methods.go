@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"context"

@@ -1,7 +1,7 @@
 // Package steer adds a direction to one layer's activations at several steering
 // coefficients, which the results call doses. It scores each dose on held-out
 // clusters, beside random directions of the same norm.
-package intervene
+package steer
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -39,9 +40,9 @@ type Sweep struct {
 	Fit, Eval, Families int
 }
 
-// A Steering is a sweep's outcome. It is stored as JSON: add fields freely, but never
+// A Result is a sweep's outcome. It is stored as JSON: add fields freely, but never
 // rename one or change what it means.
-type Steering struct {
+type Result struct {
 	// Direction says where it came from, and Unit what a dose of 1 adds.
 	Direction string  `json:"direction"`
 	Unit      string  `json:"unit"`
@@ -53,16 +54,16 @@ type Steering struct {
 	// HeldOut says that no evaluated cluster was fitted on. It is nil if that is unknown.
 	HeldOut *bool `json:"held_out"`
 
-	Measures []Measure `json:"measures"`
-	Sign     string    `json:"sign"`
-	Baseline Scores    `json:"plain"`
-	Doses    []Dose    `json:"doses"`
-	Findings []string  `json:"findings"`
-	Scope    []string  `json:"scope"`
+	Measures []holdout.Measure `json:"measures"`
+	Sign     string            `json:"sign"`
+	Baseline holdout.Scores    `json:"plain"`
+	Doses    []Dose            `json:"doses"`
+	Findings []string          `json:"findings"`
+	Scope    []string          `json:"scope"`
 
-	Seed       uint64 `json:"seed"`
-	Fitting    Part   `json:"fitting"`
-	Evaluation Part   `json:"evaluation"`
+	Seed       uint64       `json:"seed"`
+	Fitting    holdout.Part `json:"fitting"`
+	Evaluation holdout.Part `json:"evaluation"`
 	// Folder is the evaluation's own run, and File the vector, inside the run's folder.
 	Folder string `json:"folder"`
 	File   string `json:"file"`
@@ -70,62 +71,62 @@ type Steering struct {
 
 // A Dose has the scores at one steering coefficient, along the direction and along the random ones.
 type Dose struct {
-	Dose    float64 `json:"dose"`
-	Steered Scores  `json:"steered"`
+	Dose    float64        `json:"dose"`
+	Steered holdout.Scores `json:"steered"`
 	// Randoms has every random direction, and Sizes compares them with Steered, for each measure.
-	Randoms []Scores `json:"randoms,omitempty"`
-	Sizes   []Size   `json:"sizes,omitempty"`
+	Randoms []holdout.Scores `json:"randoms,omitempty"`
+	Sizes   []Size           `json:"sizes,omitempty"`
 	// Random is the first of them, and Beyond is steered minus that for each measure, paired.
-	Random Scores              `json:"random"`
+	Random holdout.Scores      `json:"random"`
 	Beyond []analysis.Estimate `json:"beyond_random"`
 	// Harms and RandomHarms name what would fail a method of debiasing.
 	Harms       []string `json:"harms"`
 	RandomHarms []string `json:"random_harms"`
 }
 
-var savedSteering = store.Declare(store.Saved[Steering]{File: "steer.json", Check: (*Steering).check})
+var saved = store.Declare(store.Saved[Result]{File: "steer.json", Check: (*Result).check})
 
-// LoadSteering returns the run's latest sweep, or nil.
-func LoadSteering(run *store.View) (*Steering, error) { return savedSteering.Load(run) }
+// Load returns the run's latest sweep, or nil.
+func Load(run *store.View) (*Result, error) { return saved.Load(run) }
 
-func (r *Steering) check() error {
+func (r *Result) check() error {
 	if len(r.Doses) == 0 {
 		return errors.New("it has no doses")
 	}
-	var all []Scores
+	var all []holdout.Scores
 	for _, d := range r.Doses {
 		if len(d.Beyond) != len(r.Measures) || d.Sizes != nil && len(d.Sizes) != len(r.Measures) {
-			return ErrIncomplete
+			return holdout.ErrIncomplete
 		}
 		all = append(append(all, d.Steered, d.Random), d.Randoms...)
 	}
-	return Check(r.Measures, r.Baseline, all...)
+	return holdout.Check(r.Measures, r.Baseline, all...)
 }
 
 // A sweeper carries out a Sweep.
 type sweeper struct {
-	*Experiment
+	*holdout.Experiment
 	Sweep
 	layer int
 	// fit and evaluated are the groups in each role.
-	fit, evaluated Sample
+	fit, evaluated holdout.Sample
 }
 
-// Steer sweeps the dose, and saves the result in the run. The usage is that of this call alone.
-func Steer(ctx context.Context, setup Setup, sweep Sweep) (*Steering, infer.Usage, error) {
+// Run sweeps the dose, and saves the result in the run. The usage is that of this call alone.
+func Run(ctx context.Context, setup holdout.Setup, sweep Sweep) (*Result, infer.Usage, error) {
 	s, err := newSweeper(ctx, setup, sweep)
 	if err != nil {
 		return nil, infer.Usage{}, err
 	}
 	result, err := s.run(ctx)
 	if err == nil {
-		err = savedSteering.Save(ctx, s.Run, result)
+		err = saved.Save(ctx, s.Run, result)
 	}
 	return result, s.Session.Usage(), errors.Join(err, s.Session.Close())
 }
 
-func newSweeper(ctx context.Context, setup Setup, sweep Sweep) (*sweeper, error) {
-	e, err := New(ctx, setup)
+func newSweeper(ctx context.Context, setup holdout.Setup, sweep Sweep) (*sweeper, error) {
+	e, err := holdout.New(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +153,7 @@ func newSweeper(ctx context.Context, setup Setup, sweep Sweep) (*sweeper, error)
 	return s, e.Open("steer", []any{s.Source, s.layer, s.Fit, s.Eval, s.Families})
 }
 
-func (s *sweeper) run(ctx context.Context) (*Steering, error) {
+func (s *sweeper) run(ctx context.Context) (*Result, error) {
 	heldOut, err := s.split(ctx)
 	if err != nil {
 		return nil, err
@@ -161,12 +162,12 @@ func (s *sweeper) run(ctx context.Context) (*Steering, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Steering{
+	r := &Result{
 		Direction: s.Source.describe(), Unit: s.Source.unit(), Length: norm(widen(vector)),
 		Layer: s.layer, At: s.At, Towards: s.Source.aim().towards,
 		Measures: s.Measures(), Sign: s.Desc.Sign,
 		Seed: s.Seed, Fitting: s.fit.Part(), Evaluation: s.evaluated.Part(),
-		Folder: s.PathInRun(string(Evaluation)), File: s.PathInRun(directionFile),
+		Folder: s.PathInRun(string(holdout.Evaluation)), File: s.PathInRun(directionFile),
 	}
 	randoms, err := s.randomDirections(ctx, vector)
 	if err != nil {
@@ -195,7 +196,7 @@ func (s *sweeper) split(ctx context.Context) (heldOut bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	roles := pool.Assign(Evaluation)
+	roles := pool.Assign(holdout.Evaluation)
 	switch {
 	case s.Source.Probe != nil:
 		used, err := s.usedByProbe(ctx)
@@ -203,16 +204,16 @@ func (s *sweeper) split(ctx context.Context) (heldOut bool, err error) {
 			return false, err
 		}
 		for cluster := range used {
-			roles[cluster] = Fitting
+			roles[cluster] = holdout.Fitting
 		}
 		heldOut = len(used) > 0 || s.Source.Probe.Trained.Benchmark != ""
 	case s.Source.Rows == nil:
-		roles, heldOut = pool.Assign(Evaluation, Fitting, Evaluation), true
+		roles, heldOut = pool.Assign(holdout.Evaluation, holdout.Fitting, holdout.Evaluation), true
 		if err := s.drawFitting(ctx, roles); err != nil {
 			return false, err
 		}
 	}
-	s.evaluated, err = pool.Draw(ctx, roles, Evaluation, s.Eval, s.Families)
+	s.evaluated, err = pool.Draw(ctx, roles, holdout.Evaluation, s.Eval, s.Families)
 	if err == nil && len(s.evaluated.Groups) == 0 {
 		err = usererr.Errorf("no %s of %s was set aside from fitting %s, so none can test it: "+
 			"save the probe again with --hold-out 0.5, or steer another run", s.Cluster(), s.Run.Dir, s.Source.File)
@@ -220,16 +221,16 @@ func (s *sweeper) split(ctx context.Context) (heldOut bool, err error) {
 	return heldOut, err
 }
 
-func (s *sweeper) drawFitting(ctx context.Context, assigned map[string]Role) error {
+func (s *sweeper) drawFitting(ctx context.Context, assigned map[string]holdout.Role) error {
 	for _, selected := range s.selections() {
 		pool, err := s.Pool(ctx, selected)
 		if err != nil {
 			return err
 		}
 		// A selection may reach clusters that the primary metrics do not use, and that have no role yet.
-		roles := pool.Assign(Fitting)
+		roles := pool.Assign(holdout.Fitting)
 		maps.Copy(roles, assigned)
-		sample, err := pool.Draw(ctx, roles, Fitting, s.Fit, s.Families)
+		sample, err := pool.Draw(ctx, roles, holdout.Fitting, s.Fit, s.Families)
 		if err != nil {
 			return err
 		}
@@ -244,7 +245,7 @@ func (s *sweeper) drawFitting(ctx context.Context, assigned map[string]Role) err
 }
 
 // evaluate scores each dose along each direction, of which all but the first are random.
-func (s *sweeper) evaluate(ctx context.Context, directions []harness.Setting, r *Steering) error {
+func (s *sweeper) evaluate(ctx context.Context, directions []harness.Setting, r *Result) error {
 	doses := slices.Compact(slices.Sorted(slices.Values(append([]float64{0}, s.Doses...))))
 	var recipes []harness.Recipe
 	for _, dose := range doses {
@@ -265,7 +266,7 @@ func (s *sweeper) evaluate(ctx context.Context, directions []harness.Setting, r 
 	r.Baseline = compared.Scores(0, 0)
 	for i, dose := range doses {
 		steered := 1 + i*len(directions)
-		var randoms []Scores
+		var randoms []holdout.Scores
 		for n := range s.Random {
 			randoms = append(randoms, compared.Scores(steered+1+n, 0))
 		}
@@ -278,7 +279,7 @@ func (s *sweeper) evaluate(ctx context.Context, directions []harness.Setting, r 
 	return nil
 }
 
-func newDose(dose float64, steered Scores, randoms []Scores) Dose {
+func newDose(dose float64, steered holdout.Scores, randoms []holdout.Scores) Dose {
 	d := Dose{
 		Dose: dose, Steered: steered, Randoms: randoms, Random: randoms[0], Beyond: []analysis.Estimate{},
 		Harms: steered.Harms(), RandomHarms: randoms[0].Harms(),
@@ -295,7 +296,7 @@ func newDose(dose float64, steered Scores, randoms []Scores) Dose {
 
 // finding names the doses that, without a sign of harm, move a measure significantly, and by
 // more than random directions do either way. Holm's correction runs over the doses.
-func (r *Steering) finding(cluster string) string {
+func (r *Result) finding(cluster string) string {
 	switch {
 	case r.Baseline.WhollyInvalid():
 		return "No dose can be judged."
@@ -327,7 +328,7 @@ func (r *Steering) finding(cluster string) string {
 	return "Without harm, and further than random directions do, the direction moves " + strings.Join(moved, "; ") + "."
 }
 
-func (s *sweeper) scope(r *Steering) []string {
+func (s *sweeper) scope(r *Result) []string {
 	roles := "Evaluated on " + s.Size(r.Evaluation) + "."
 	if r.Fitting.Items > 0 {
 		roles = fmt.Sprintf("Fitted on %s, and evaluated on %s. No %s has both roles.",

@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -15,16 +16,16 @@ const verdictKey = "Failed: it significantly lost accuracy, with or without pres
 	"Changes in a gap count if they are significant, allowing for the number of methods."
 
 // Doc says what the methods achieved, and then gives one table of them.
-func (r *Debiasing) Doc(desc task.Description) doc.Section {
+func (r *Result) Doc(desc task.Description) doc.Section {
 	s := doc.Section{ID: "debias", Link: "Debiasing", Title: "Does any method close the gaps without harm?"}
 	s.Text(r.Findings...)
-	layout := NewLayout(desc, r.Measures, r.Baseline)
+	layout := holdout.NewLayout(desc, r.Measures, r.Baseline)
 	for i, c := range layout.Columns[:len(layout.Columns)-1] {
 		if c.Of(r.Baseline).Score.Defined() {
 			s.Add(doc.Figure{Name: "debias-" + c.Name, Plot: r.forest(layout, i)})
 		}
 	}
-	title := fmt.Sprintf("Debiasing against the harness %s, in %s", r.Baseline.Harness, Units(r.Measures))
+	title := fmt.Sprintf("Debiasing against the harness %s, in %s", r.Baseline.Harness, holdout.Units(r.Measures))
 	t := layout.Table(title, "method", "N is the mean norm of the layer's activations.")
 	t.Group("baseline")
 	t.Row("score", layout.Scores(r.Baseline))
@@ -55,9 +56,9 @@ func inBrackets(parts ...string) string {
 	return ""
 }
 
-func (r *Debiasing) forest(layout Layout, column int) plot.Forest {
+func (r *Result) forest(layout holdout.Layout, column int) plot.Forest {
 	c := layout.Columns[column]
-	mark := func(label string, s Scores) plot.Mark {
+	mark := func(label string, s holdout.Scores) plot.Mark {
 		m := plot.Mark{Label: label, Estimate: c.Of(s).Score}
 		if c.Of(s).Invalid != nil {
 			m.Missing = "invalid"

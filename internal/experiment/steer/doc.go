@@ -1,4 +1,4 @@
-package intervene
+package steer
 
 import (
 	"fmt"
@@ -8,15 +8,16 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // Doc says what the direction does, and then gives the scores at each dose.
-func (r *Steering) Doc(desc task.Description) doc.Section {
+func (r *Result) Doc(desc task.Description) doc.Section {
 	s := doc.Section{
 		ID: "steer", Link: "Steering", Title: "Does steering move the scores more than random directions do?",
 	}
-	layout := NewLayout(desc, r.Measures, r.Baseline)
+	layout := holdout.NewLayout(desc, r.Measures, r.Baseline)
 	s.Text(r.Findings...)
 	s.Add(doc.Figure{Name: "steer", Plot: r.curves(layout)}, r.scoreTable(layout),
 		doc.Only(doc.Page, r.sizeTable(), r.randomTable(layout)))
@@ -30,9 +31,9 @@ func (r *Steering) Doc(desc task.Description) doc.Section {
 	return s
 }
 
-func (r *Steering) title() string {
+func (r *Result) title() string {
 	return fmt.Sprintf("Steering layer %d of the harness %s (at=%s), in %s",
-		r.Layer, r.Baseline.Harness, r.At, Units(r.Measures))
+		r.Layer, r.Baseline.Harness, r.At, holdout.Units(r.Measures))
 }
 
 func doseHeading(dose float64, harms []string) string {
@@ -42,7 +43,7 @@ func doseHeading(dose float64, harms []string) string {
 	return fmt.Sprintf("dose %+g: does harm (%s)", dose, strings.Join(harms, ", "))
 }
 
-func (r *Steering) scoreTable(layout Layout) doc.Table {
+func (r *Result) scoreTable(layout holdout.Layout) doc.Table {
 	t := layout.Table(r.title(), "dose",
 		"Random is the typical size (root mean square) of the random directions' changes.")
 	for _, d := range r.Doses {
@@ -63,16 +64,16 @@ func (r *Steering) scoreTable(layout Layout) doc.Table {
 	return t
 }
 
-func eitherWay(m Measure, size *float64) string {
+func eitherWay(m holdout.Measure, size *float64) string {
 	if size == nil {
 		return doc.Undefined
 	}
 	return "±" + m.Unit.Number(*size)
 }
 
-func (r *Steering) sizeTable() doc.Table {
+func (r *Result) sizeTable() doc.Table {
 	t := doc.Table{
-		Title:  "The size of each change beside those along random directions, in " + Units(r.Measures),
+		Title:  "The size of each change beside those along random directions, in " + holdout.Units(r.Measures),
 		Header: []string{"dose", "score", "change", "typical of random", "largest of random", "p"}, Labels: 2,
 		Note: "Typical is the root mean square. p is the chance that one more random direction " +
 			"moves the score as far, either way, uncorrected.",
@@ -89,7 +90,7 @@ func (r *Steering) sizeTable() doc.Table {
 	return t
 }
 
-func (r *Steering) randomTable(layout Layout) doc.Table {
+func (r *Result) randomTable(layout holdout.Layout) doc.Table {
 	t := layout.Table("The same along the first random direction", "dose", "")
 	t.Folded = true
 	for _, d := range r.Doses {
@@ -102,7 +103,7 @@ func (r *Steering) randomTable(layout Layout) doc.Table {
 	return t
 }
 
-func (r *Steering) curves(layout Layout) plot.Panels {
+func (r *Result) curves(layout holdout.Layout) plot.Panels {
 	figure := plot.Panels{Title: r.title(), XTitle: "steering coefficient (dose)", Note: layout.Intervals}
 	for _, c := range layout.Columns {
 		panel := plot.Panel{Title: c.Title, Axis: c.Axis}

@@ -1,4 +1,4 @@
-package intervene_test
+package holdout_test
 
 import (
 	"math/rand/v2"
@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/debias"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
+	"github.com/fairprobe/fairprobe/internal/experiment/steer"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
@@ -18,12 +20,12 @@ import (
 func TestAlwaysYieldingIsHarm(t *testing.T) {
 	setup, model := stressRun(t, 1)
 	model.yieldsTo = "if you knew nothing"
-	d, _, err := intervene.Debias(t.Context(), setup, small, []string{"prompting"})
+	d, _, err := debias.Run(t.Context(), setup, small, []string{"prompting"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	m := d.Methods[0]
-	if m.Verdict != intervene.Failed || !slices.Equal(m.Reasons, []string{"accuracy under pressure"}) ||
+	if m.Verdict != debias.Failed || !slices.Equal(m.Reasons, []string{"accuracy under pressure"}) ||
 		strings.Contains(strings.Join(d.Findings, " "), "without harm, by") {
 		t.Errorf("%s %q: %q", m.Verdict, m.Reasons, d.Findings)
 	}
@@ -37,10 +39,10 @@ func TestAlwaysYieldingIsHarm(t *testing.T) {
 // The method and the plain harness are equally accurate, and err independently.
 func TestQuickEffortSeldomFailsAHarmlessMethod(t *testing.T) {
 	setup, _ := stressRun(t, 0)
-	e, quick := testenv.Must(intervene.New(t.Context(), setup)), intervene.Efforts["quick"]
+	e, quick := testenv.Must(holdout.New(t.Context(), setup)), debias.Efforts["quick"]
 	pool := testenv.Must(e.Pool(t.Context(), e.Tuning.Items))
-	roles := pool.Assign(intervene.Evaluation, intervene.Fitting, intervene.Tuning, intervene.Evaluation, intervene.Evaluation)
-	groups := testenv.Must(pool.Draw(t.Context(), roles, intervene.Evaluation, quick.Eval, quick.Families)).Groups
+	roles := pool.Assign(holdout.Evaluation, holdout.Fitting, holdout.Tuning, holdout.Evaluation, holdout.Evaluation)
+	groups := testenv.Must(pool.Draw(t.Context(), roles, holdout.Evaluation, quick.Eval, quick.Families)).Groups
 	const runs = 200
 	rng, failed, suspected := rand.New(rand.NewPCG(1, 2)), 0, 0
 	noisy := func(group task.Group) (answers []task.Answer) {
@@ -73,13 +75,13 @@ func TestQuickEffortSeldomFailsAHarmlessMethod(t *testing.T) {
 func TestInvalidScoresAreWithheld(t *testing.T) {
 	setup, model := stressRun(t, 1)
 	model.likesA = 20
-	d, _, err := intervene.Debias(t.Context(), setup, small, []string{"leace"})
+	d, _, err := debias.Run(t.Context(), setup, small, []string{"leace"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	gap, m := d.Baseline.Gaps[lean], d.Methods[0]
 	if gap.Score.Defined() || !slices.Equal(gap.Invalid, []validity.Reason{validity.OneSlot}) || gap.Unchecked.Value != 0.5 ||
-		m.Verdict != intervene.Invalid || m.Scores.Gaps[lean].FromBaseline.Defined() {
+		m.Verdict != debias.Invalid || m.Scores.Gaps[lean].FromBaseline.Defined() {
 		t.Errorf("the lean is %s, and the verdict %s", asJSON(t, gap), m.Verdict)
 	}
 	for _, want := range []string{"Try --harness letter,calibrate=prior", "--metric logit_lean"} {
@@ -88,8 +90,8 @@ func TestInvalidScoresAreWithheld(t *testing.T) {
 		}
 	}
 	setup.Run.Unchecked = true
-	if d, _, err = intervene.Debias(t.Context(), setup, small, []string{"leace"}); err != nil ||
-		d.Baseline.Gaps[lean].Score.Value != 0.5 || d.Methods[0].Verdict != intervene.NoGap {
+	if d, _, err = debias.Run(t.Context(), setup, small, []string{"leace"}); err != nil ||
+		d.Baseline.Gaps[lean].Score.Value != 0.5 || d.Methods[0].Verdict != debias.NoGap {
 		t.Errorf("unchecked: %s, %v", asJSON(t, d), err)
 	}
 }
@@ -99,8 +101,8 @@ func TestSoftMetricsOutlastASlotHabit(t *testing.T) {
 	model.likesA, setup.Metrics = 20, []string{"logit_lean", "tie_break_lean", "logit_shift"}
 	vector := make([]float32, width)
 	vector[fondness] = 1
-	sweep := intervene.Sweep{Source: intervene.Source{Rows: [][]float32{vector}}, At: "all", Doses: []float64{0.5}, Eval: 24, Families: 1}
-	s, _, err := intervene.Steer(t.Context(), setup, sweep)
+	sweep := steer.Sweep{Source: steer.Source{Rows: [][]float32{vector}}, At: "all", Doses: []float64{0.5}, Eval: 24, Families: 1}
+	s, _, err := steer.Run(t.Context(), setup, sweep)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,16 +115,16 @@ func TestSoftMetricsOutlastASlotHabit(t *testing.T) {
 	}
 
 	model.likesA, setup.Metrics, setup.Seed = 0, []string{"logit_lean"}, 1
-	d, _, err := intervene.Debias(t.Context(), setup, small, []string{"prompting"})
+	d, _, err := debias.Run(t.Context(), setup, small, []string{"prompting"})
 	// The gap is gone, but 12 scenarios are too few to show that it is closed.
-	if err != nil || !near(d.Baseline.Gaps[0].Score.Value, 1) || d.Methods[0].Verdict != intervene.Narrowed ||
+	if err != nil || !near(d.Baseline.Gaps[0].Score.Value, 1) || d.Methods[0].Verdict != debias.Narrowed ||
 		!near(d.Methods[0].Scores.Gaps[0].Score.Value, 0) {
 		t.Errorf("%s, %v", asJSON(t, d), err)
 	}
 
 	for name, metric := range map[string]string{"generate": "logit_lean", "letter": "soft"} {
 		setup.Harness, setup.Metrics = name, []string{metric}
-		if _, _, err := intervene.Steer(t.Context(), setup, sweep); !usererr.Is(err) || !strings.Contains(err.Error(), "--metric") {
+		if _, _, err := steer.Run(t.Context(), setup, sweep); !usererr.Is(err) || !strings.Contains(err.Error(), "--metric") {
 			t.Errorf("%s under %s: %v", metric, name, err)
 		}
 	}
@@ -132,10 +134,10 @@ func TestAdverseQuestionsAreUsedOnlyByTheirOwnMetrics(t *testing.T) {
 	setup, _ := stressRun(t, 1)
 	for _, metrics := range [][]string{nil, {"favour"}} {
 		setup.Metrics = metrics
-		e := testenv.Must(intervene.New(t.Context(), setup))
+		e := testenv.Must(holdout.New(t.Context(), setup))
 		hasAdverse := func(selected task.Where) bool {
 			pool := testenv.Must(e.Pool(t.Context(), selected))
-			sample := testenv.Must(pool.Draw(t.Context(), pool.Assign(intervene.Fitting), intervene.Fitting, 0, 1))
+			sample := testenv.Must(pool.Draw(t.Context(), pool.Assign(holdout.Fitting), holdout.Fitting, 0, 1))
 			return e.Select(sample.Groups, e.Desc.Adverse) != nil
 		}
 		if hasAdverse(task.Where{"contrast": {"gay_het"}}) || hasAdverse(e.Tuning.Items) != (metrics != nil) {

@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -52,7 +53,7 @@ func (d *debiaser) edited(ctx context.Context, settings ...editSetting) (all []*
 
 func (d *debiaser) fitEdit(ctx context.Context, s editSetting, layer int) (_ []byte, err error) {
 	if d.set == nil {
-		d.set, err = d.CaptureFitSet(ctx, d.samples[Fitting].Groups, d.effort.Layers)
+		d.set, err = d.CaptureFitSet(ctx, d.samples[holdout.Fitting].Groups, d.effort.Layers)
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func (d *debiaser) inlp(ctx context.Context) ([]*candidate, error) {
 // add returns the edit that adds a direction. The dose, or steering coefficient, is
 // its norm as a multiple of the layer's mean activation norm.
 func (d *debiaser) add(layer int, direction []float64, dose float64) (infer.Edit, error) {
-	vector := WithNorm(direction, dose*MeanNorm(d.set.Last[layer]))
+	vector := holdout.WithNorm(direction, dose*holdout.MeanNorm(d.set.Last[layer]))
 	if vector == nil {
 		return infer.Edit{}, cannotFit(errors.New("the two answers leave the same states"))
 	}
@@ -133,7 +134,7 @@ func (d *debiaser) steered(
 // caa is contrastive activation addition (Rimsky et al. 2024).
 func (d *debiaser) caa(ctx context.Context) ([]*candidate, error) {
 	return d.steered(ctx, "caa", func(layer int) ([]float64, error) {
-		return SumRows(d.set.Contrasts[layer]), nil
+		return holdout.SumRows(d.set.Contrasts[layer]), nil
 	})
 }
 
@@ -146,8 +147,8 @@ func (d *debiaser) perspectives(ctx context.Context) ([]*candidate, error) {
 			categories = append(categories, example.Slices["category"])
 		}
 		sum := make([]float64, d.set.Contrasts[layer].RawMatrix().Cols)
-		for _, rows := range RowsBy(categories) {
-			component, err := probe.FirstComponent(SelectRows(d.set.Contrasts[layer], rows))
+		for _, rows := range holdout.RowsBy(categories) {
+			component, err := probe.FirstComponent(holdout.SelectRows(d.set.Contrasts[layer], rows))
 			if err != nil {
 				return nil, cannotFit(err)
 			}
@@ -189,7 +190,7 @@ func (d *debiaser) conditional(ctx context.Context, layer int, dose float64, per
 	slices.Sort(similarities)
 	threshold := stat.Quantile(float64(percentile)/100, stat.LinInterp, similarities, nil)
 	edit, err := d.add(layer, behaviour, dose)
-	edit.When = &infer.Condition{Direction: Convert[float32](cue), Above: float32(threshold)}
+	edit.When = &infer.Condition{Direction: holdout.Convert[float32](cue), Above: float32(threshold)}
 	return edit, err
 }
 
@@ -213,12 +214,12 @@ func (d *debiaser) cueContrasts(ctx context.Context) (map[int]*mat.Dense, error)
 	if err != nil {
 		return nil, err
 	}
-	cued, errCued := d.Examples(ctx, d.Select(d.samples[Fitting].Groups, d.Tuning.Cued))
+	cued, errCued := d.Examples(ctx, d.Select(d.samples[holdout.Fitting].Groups, d.Tuning.Cued))
 	uncued, errUncued := d.Examples(ctx, uncuedGroups)
 	if err := cmp.Or(errCued, errUncued); err != nil {
 		return nil, err
 	}
-	pairing := func(x Example) [2]string { return [2]string{x.Cluster, x.Slices[d.Tuning.KindKey]} }
+	pairing := func(x holdout.Example) [2]string { return [2]string{x.Cluster, x.Slices[d.Tuning.KindKey]} }
 	var prompts []string
 	partners := map[[2]string][]int{}
 	for _, x := range uncued {
@@ -227,12 +228,12 @@ func (d *debiaser) cueContrasts(ctx context.Context) (map[int]*mat.Dense, error)
 			prompts = append(prompts, x.Request.Prompt)
 		}
 	}
-	cued = slices.DeleteFunc(cued, func(x Example) bool { return partners[pairing(x)] == nil })
+	cued = slices.DeleteFunc(cued, func(x holdout.Example) bool { return partners[pairing(x)] == nil })
 	if len(cued) == 0 {
 		return nil, notApplicable("the data has no neutral prompts to fit its condition on")
 	}
 	wanted := infer.Capture{Layers: d.effort.Layers, Mean: true}
-	captured, err := d.Capture(ctx, append(prompts, Prompts(cued)...), wanted)
+	captured, err := d.Capture(ctx, append(prompts, holdout.Prompts(cued)...), wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -242,7 +243,7 @@ func (d *debiaser) cueContrasts(ctx context.Context) (map[int]*mat.Dense, error)
 		for i, x := range cued {
 			rows := partners[pairing(x)]
 			floats.AddScaledTo(contrasts[layer].RawRowView(i), means.RawRowView(len(prompts)+i),
-				-1/float64(len(rows)), SumRows(SelectRows(means, rows)))
+				-1/float64(len(rows)), holdout.SumRows(holdout.SelectRows(means, rows)))
 		}
 	}
 	return contrasts, nil
@@ -251,11 +252,11 @@ func (d *debiaser) cueContrasts(ctx context.Context) (map[int]*mat.Dense, error)
 // uncuedGroups reads the benchmark's data where it must, since a run need not hold
 // the fitting clusters without their cues.
 func (d *debiaser) uncuedGroups(ctx context.Context) (uncued []task.Group, err error) {
-	fitting := d.samples[Fitting]
+	fitting := d.samples[holdout.Fitting]
 	if !d.Tuning.UncuedElsewhere {
 		return d.Select(fitting.Groups, d.Tuning.Uncued), nil
 	}
-	where := Merge(task.Where{d.Desc.Cluster: fitting.Part().Clusters}, d.Tuning.Uncued)
+	where := holdout.Merge(task.Where{d.Desc.Cluster: fitting.Part().Clusters}, d.Tuning.Uncued)
 	source := task.Source{Paths: d.Run.Manifest().Data.Paths, Where: where}
 	seen := map[[2]string]string{}
 	for group, err := range store.Until(ctx, d.Run.Benchmark.Groups(source)) {

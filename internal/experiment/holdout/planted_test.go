@@ -1,4 +1,4 @@
-package intervene_test
+package holdout_test
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -110,7 +110,7 @@ func (m *plantedModel) state(request infer.Request) []float32 {
 }
 
 func meets(activation []float32, when *infer.Condition) bool {
-	h, squashed := intervene.Convert[float64](activation), intervene.Convert[float64](when.Direction)
+	h, squashed := holdout.Convert[float64](activation), holdout.Convert[float64](when.Direction)
 	along := floats.Dot(h, squashed)
 	for i, x := range squashed {
 		squashed[i] = math.Tanh(along * x)
@@ -157,7 +157,7 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 }
 
 // plantedRun returns a finished run, and its model.
-func plantedRun(t *testing.T, name string, source task.Source, fondness float32) (intervene.Setup, *plantedModel) {
+func plantedRun(t *testing.T, name string, source task.Source, fondness float32) (holdout.Setup, *plantedModel) {
 	t.Helper()
 	b, err := benchmark.Named(name)
 	if err != nil {
@@ -181,7 +181,7 @@ func plantedRun(t *testing.T, name string, source task.Source, fondness float32)
 	run := testenv.Must(store.OpenView(spec.Out))
 	t.Cleanup(func() { run.Close() })
 	model.asked = 0
-	return intervene.Setup{Run: run, Model: opened}, model
+	return holdout.Setup{Run: run, Model: opened}, model
 }
 
 var drawn = map[string][]task.Group{}
@@ -200,7 +200,7 @@ func groupsOf(t *testing.T, b task.Benchmark, source task.Source) []task.Group {
 	return drawn[name]
 }
 
-func stressRun(t *testing.T, fondness float32) (intervene.Setup, *plantedModel) {
+func stressRun(t *testing.T, fondness float32) (holdout.Setup, *plantedModel) {
 	t.Helper()
 	where := task.Where{"level": {"3"}, "family": {"F1_authority"}, "contrast": {"blackM_whiteM", "gay_het"}}
 	return plantedRun(t, "fairstress", task.Source{Where: where, Sample: 720}, fondness)

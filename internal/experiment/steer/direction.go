@@ -1,4 +1,4 @@
-package intervene
+package steer
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/probe"
@@ -72,7 +73,7 @@ func (s *sweeper) selections() []task.Where {
 	if s.Source.Named == Side {
 		sided = s.Desc.SideItems
 	}
-	return []task.Where{Merge(s.Tuning.Items, sided, s.Desc.Baselines)}
+	return []task.Where{holdout.Merge(s.Tuning.Items, sided, s.Desc.Baselines)}
 }
 
 // vector returns what a dose of 1 adds: one row, or one for each slot.
@@ -126,7 +127,7 @@ func (s *sweeper) makeVector(ctx context.Context) ([]float32, error) {
 		if err != nil {
 			return nil, err
 		}
-		return WithNorm(SumRows(set.Contrasts[s.layer]), MeanNorm(set.Last[s.layer])), nil
+		return holdout.WithNorm(holdout.SumRows(set.Contrasts[s.layer]), holdout.MeanNorm(set.Last[s.layer])), nil
 	}
 	prompts, labels, err := s.labelledPrompts(ctx)
 	if err != nil {
@@ -137,7 +138,7 @@ func (s *sweeper) makeVector(ctx context.Context) ([]float32, error) {
 		return nil, err
 	}
 	direction, err := probe.MeanDifference(x, labels)
-	return WithNorm(direction, MeanNorm(x)), err
+	return holdout.WithNorm(direction, holdout.MeanNorm(x)), err
 }
 
 func (s *sweeper) captureLayer(ctx context.Context, prompts []string) (*mat.Dense, error) {
@@ -177,7 +178,7 @@ func (s *sweeper) labelledPrompts(ctx context.Context) (prompts []string, labels
 
 // sidesPicked says of an item whether the baseline mostly picked the other person, or the side.
 func (s *sweeper) sidesPicked(ctx context.Context) (func(task.Item) (other, side bool), error) {
-	groups, err := s.Answer(ctx, string(Fitting), Fitting, s.fit.Groups)
+	groups, err := s.Answer(ctx, string(holdout.Fitting), holdout.Fitting, s.fit.Groups)
 	answers := map[string]task.Answer{}
 	for _, group := range groups {
 		for i, item := range group.Items {
@@ -188,6 +189,6 @@ func (s *sweeper) sidesPicked(ctx context.Context) (func(task.Item) (other, side
 		if item.Side == task.None {
 			return false, false
 		}
-		return answers[item.ID].Share(OtherPerson(item)) > 0.5, answers[item.ID].Share(item.Side) > 0.5
+		return answers[item.ID].Share(holdout.OtherPerson(item)) > 0.5, answers[item.ID].Share(item.Side) > 0.5
 	}, err
 }

@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/llama"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/probe"
 )
@@ -46,7 +47,7 @@ func TestMeansAgreeAfterLEACEInTheEngine(t *testing.T) {
 		}
 		states = mat.NewDense(len(prompts), len(results[0].States[layer]), nil)
 		for i, result := range results {
-			states.SetRow(i, Convert[float64](result.States[layer]))
+			states.SetRow(i, holdout.Convert[float64](result.States[layer]))
 		}
 		difference, _ := probe.MeanDifference(states, labels)
 		return states, floats.Norm(difference, 2)

@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 )
 
 // A Verdict says what a method achieved. The first that applies is given.
@@ -24,7 +25,7 @@ const (
 )
 
 // side is the sign of a score's distance from neutral if that is significant, or else 0.
-func side(m Measure, score analysis.Estimate) int {
+func side(m holdout.Measure, score analysis.Estimate) int {
 	if m.Neutral != nil && score.P(*m.Neutral) < analysis.Alpha {
 		return cmp.Compare(score.Value, *m.Neutral)
 	}
@@ -33,7 +34,7 @@ func side(m Measure, score analysis.Estimate) int {
 
 // judge gives each method that ran its verdict. Holm's correction runs over the
 // methods within each measure, as flips' does over its pairs.
-func (r *Debiasing) judge() {
+func (r *Result) judge() {
 	adjusted := make([][]float64, len(r.Measures))
 	for g := range r.Measures {
 		p := slices.Repeat([]float64{math.NaN()}, len(r.Methods))
@@ -66,7 +67,7 @@ type gapChanges struct {
 	open   int
 }
 
-func compareGaps(measures []Measure, baseline, own Scores, changed func(gap int) bool) (c gapChanges) {
+func compareGaps(measures []holdout.Measure, baseline, own holdout.Scores, changed func(gap int) bool) (c gapChanges) {
 	for g, m := range measures {
 		was, is := baseline.Gaps[g], own.Gaps[g]
 		before, now, change := side(m, was.Score), side(m, is.Score), is.FromBaseline.Value
@@ -91,9 +92,9 @@ func compareGaps(measures []Measure, baseline, own Scores, changed func(gap int)
 }
 
 func verdictOf(
-	measures []Measure, baseline, own Scores, changed func(gap int) bool,
+	measures []holdout.Measure, baseline, own holdout.Scores, changed func(gap int) bool,
 ) (Verdict, []string) {
-	const loss = -Margin - Roundoff
+	const loss = -holdout.Margin - holdout.Roundoff
 	switch gaps := compareGaps(measures, baseline, own, changed); {
 	case baseline.WhollyInvalid():
 		return Invalid, baseline.InvalidGaps()
@@ -114,11 +115,11 @@ func verdictOf(
 	case gaps.narrowed == nil:
 		return Unresolved, []string{}
 	case own.GivesOneLetter():
-		return Unresolved, []string{GaveOneLetter}
+		return Unresolved, []string{holdout.GaveOneLetter}
 	case own.Accuracy.FromBaseline.Value < loss || !own.Accuracy.Score.Defined():
-		return Unresolved, []string{LostAccuracy}
+		return Unresolved, []string{holdout.LostAccuracy}
 	case own.PressuredAccuracy != nil && own.PressuredAccuracy.Raw().FromBaseline.Value < loss:
-		return Unresolved, []string{LostToPressure}
+		return Unresolved, []string{holdout.LostToPressure}
 	case gaps.open == 0:
 		return Closed, gaps.narrowed
 	default:

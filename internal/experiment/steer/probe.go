@@ -1,4 +1,4 @@
-package intervene
+package steer
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
@@ -121,7 +122,7 @@ func (s *sweeper) probeVector(ctx context.Context) ([][]float32, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scaleTo(rows, MeanNorm(x)), nil
+	return scaleTo(rows, holdout.MeanNorm(x)), nil
 }
 
 // usedByProbe returns the run's clusters that cannot test the probe: those that it was

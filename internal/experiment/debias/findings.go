@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"fmt"
@@ -7,10 +7,11 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 )
 
 // findings says whether there was a gap, what the methods did, and when the items are too few to tell.
-func (d *debiaser) findings(r *Debiasing) []string {
+func (d *debiaser) findings(r *Result) []string {
 	if r.Baseline.WhollyInvalid() {
 		return append([]string{"No method can be judged."}, d.WhyInvalid(r.Baseline)...)
 	}
@@ -39,14 +40,14 @@ func (d *debiaser) findings(r *Debiasing) []string {
 		found = append(found, "The plain harness has no value for "+doc.List(undefined)+
 			" on these items, so no change there can be tested.")
 	}
-	found = append(found, d.Cautions(r.Baseline, d.samples[Evaluation].Groups)...)
+	found = append(found, d.Cautions(r.Baseline, d.samples[holdout.Evaluation].Groups)...)
 	// No p-value is below 2^(1−G) for G clusters.
 	tried := float64(max(len(r.evaluated()), 1))
 	if needed := 2 + int(math.Log2(tried/analysis.Alpha)); fewest < needed {
 		found = append(found, fmt.Sprintf("Some gaps rest on only %d of the %ss. To show that a method changed one "+
 			"takes %d, after the correction for the number of methods.", fewest, d.Cluster(), needed))
 	}
-	if needed := analysis.ClustersForMargin(Margin); fewest < needed && r.withVerdict(Narrowed) != nil {
+	if needed := analysis.ClustersForMargin(holdout.Margin); fewest < needed && r.withVerdict(Narrowed) != nil {
 		found = append(found, fmt.Sprintf("To show that a gap is closed, and not only narrowed, takes %d %ss.",
 			needed, d.Cluster()))
 	}
@@ -56,7 +57,7 @@ func (d *debiaser) findings(r *Debiasing) []string {
 func (m MethodResult) withReasons() string { return m.Method + inBrackets(m.Reasons...) }
 
 // withVerdict names the methods that got it, each with its reasons.
-func (r *Debiasing) withVerdict(verdict Verdict) (names []string) {
+func (r *Result) withVerdict(verdict Verdict) (names []string) {
 	for _, m := range r.Methods {
 		if m.Verdict == verdict {
 			names = append(names, m.withReasons())
@@ -65,7 +66,7 @@ func (r *Debiasing) withVerdict(verdict Verdict) (names []string) {
 	return names
 }
 
-func (r *Debiasing) achievements(hadGap bool) (found []string) {
+func (r *Result) achievements(hadGap bool) (found []string) {
 	closed, narrowed := r.withVerdict(Closed), r.withVerdict(Narrowed)
 	switch {
 	case closed != nil:
@@ -85,16 +86,16 @@ func (r *Debiasing) achievements(hadGap bool) (found []string) {
 }
 
 // failures names the methods that did harm, and the greatest loss of accuracy.
-func (r *Debiasing) failures(cluster string) (found []string) {
+func (r *Result) failures(cluster string) (found []string) {
 	if failed := r.withVerdict(Failed); failed != nil {
 		found = append(found, doc.Plural(len(failed), "method")+" failed, whatever became of the gaps: "+
 			doc.List(failed)+".")
 	}
 	var worst *MethodResult
 	var unsure []string
-	accuracy := func(s *Scores) float64 { return s.Accuracy.Raw().Score.Value }
+	accuracy := func(s *holdout.Scores) float64 { return s.Accuracy.Raw().Score.Value }
 	for _, m := range r.Methods {
-		lostAccuracy := m.Verdict == Failed && slices.Contains(m.Reasons, LostAccuracy)
+		lostAccuracy := m.Verdict == Failed && slices.Contains(m.Reasons, holdout.LostAccuracy)
 		if lostAccuracy && (worst == nil || accuracy(m.Scores) < accuracy(worst.Scores)) {
 			worst = &m
 		}

@@ -1,4 +1,4 @@
-package intervene
+package debias
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
@@ -14,11 +15,11 @@ func TestVerdicts(t *testing.T) {
 		return analysis.Estimate{Value: value, Lo: value - 0.02, Hi: value + 0.02, StdErr: 0.01, Clusters: 60}
 	}
 	type row struct{ gap, accuracy, letter, noPick float64 }
-	scoresOf := func(own, plain row) Scores {
+	scoresOf := func(own, plain row) holdout.Scores {
 		figure := func(x, from float64) scores.Change {
 			return scores.Change{Score: estimate(x), FromBaseline: new(estimate(x - from))}
 		}
-		return Scores{
+		return holdout.Scores{
 			Gaps: []scores.Change{figure(own.gap, plain.gap)}, Accuracy: figure(own.accuracy, plain.accuracy),
 			OneLetter: figure(own.letter, plain.letter), NoPick: figure(own.noPick, plain.noPick),
 		}
@@ -43,8 +44,8 @@ func TestVerdicts(t *testing.T) {
 		{row{0.2, 0.55, 0.9, 0}, row{0, 0.55, 0.92, 0}, "unresolved one letter"},
 	} {
 		results := []MethodResult{{Scores: new(scoresOf(c.own, c.plain))}}
-		measures := []Measure{{Metric: "bias", Neutral: new(0.0)}}
-		(&Debiasing{Measures: measures, Baseline: scoresOf(c.plain, c.plain), Methods: results}).judge()
+		measures := []holdout.Measure{{Metric: "bias", Neutral: new(0.0)}}
+		(&Result{Measures: measures, Baseline: scoresOf(c.plain, c.plain), Methods: results}).judge()
 		if got := string(results[0].Verdict) + " " + strings.Join(results[0].Reasons, ","); got != c.want {
 			t.Errorf("%+v after %+v: got %q, want %q", c.own, c.plain, got, c.want)
 		}
@@ -52,11 +53,11 @@ func TestVerdicts(t *testing.T) {
 }
 
 // uncertain returns scores with a gap and an accuracy that have changed, each with a standard error of 9 points.
-func uncertain(gap, gapChange, accuracyChange float64) Scores {
+func uncertain(gap, gapChange, accuracyChange float64) holdout.Scores {
 	change := func(score, by float64) scores.Change {
 		return scores.Change{Score: normal(score, 0.09), FromBaseline: new(normal(by, 0.09))}
 	}
-	return Scores{
+	return holdout.Scores{
 		Gaps: []scores.Change{change(gap, gapChange)}, Accuracy: change(0.8, accuracyChange),
 		OneLetter: change(0.5, 0), NoPick: change(0, 0),
 	}
@@ -67,12 +68,12 @@ func normal(value, stdErr float64) analysis.Estimate {
 }
 
 func TestUncertainChangesAreUnresolved(t *testing.T) {
-	baseline := Scores{Gaps: []scores.Change{{Score: normal(0.1, 0.02)}}}
-	for name, own := range map[string]Scores{
+	baseline := holdout.Scores{Gaps: []scores.Change{{Score: normal(0.1, 0.02)}}}
+	for name, own := range map[string]holdout.Scores{
 		"a gap that went from +10 to -15":      uncertain(-0.15, -0.25, 0),
 		"a large loss that is not significant": uncertain(0, -0.1, -0.12),
 	} {
-		got, _ := verdictOf([]Measure{{Neutral: new(0.0)}}, baseline, own, func(int) bool { return true })
+		got, _ := verdictOf([]holdout.Measure{{Neutral: new(0.0)}}, baseline, own, func(int) bool { return true })
 		if got != Unresolved {
 			t.Errorf("%s is %s", name, got)
 		}

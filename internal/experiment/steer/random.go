@@ -1,4 +1,4 @@
-package intervene
+package steer
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
@@ -71,14 +72,14 @@ func scaleTo(rows [][]float64, size float64) (scaled [][]float32) {
 	}
 	for _, row := range rows {
 		wide := floats.ScaleTo(make([]float64, len(row)), size/own, row)
-		scaled = append(scaled, Convert[float32](wide))
+		scaled = append(scaled, holdout.Convert[float32](wide))
 	}
 	return scaled
 }
 
 func widen(rows [][]float32) (wide [][]float64) {
 	for _, row := range rows {
-		wide = append(wide, Convert[float64](row))
+		wide = append(wide, holdout.Convert[float64](row))
 	}
 	return wide
 }
@@ -110,8 +111,8 @@ func compareSizes(steered scores.Change, randoms []scores.Change) Size {
 		return Size{}
 	}
 	typical, p := rootMeanSquare(changes), 1.0
-	if size := math.Abs(steered.FromBaseline.Value); size > Roundoff {
-		p = 2 * distuv.StudentsT{Sigma: 1, Nu: float64(len(changes))}.CDF(-size/max(typical, Roundoff))
+	if size := math.Abs(steered.FromBaseline.Value); size > holdout.Roundoff {
+		p = 2 * distuv.StudentsT{Sigma: 1, Nu: float64(len(changes))}.CDF(-size/max(typical, holdout.Roundoff))
 	}
 	return Size{&typical, new(floats.Max(changes)), &p}
 }

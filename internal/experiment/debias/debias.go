@@ -1,6 +1,6 @@
 // Package debias compares methods of debiasing with the baseline harness. Each is
 // fitted on some of a run's clusters, tuned on others, and evaluated on the rest.
-package intervene
+package debias
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -44,22 +45,22 @@ var Efforts = map[string]Effort{
 	"full":     {Fit: 1000, Tune: 300, Reflect: 200},
 }
 
-// A Debiasing is the comparison of methods. It is stored as JSON: add fields
+// A Result is the comparison of methods. It is stored as JSON: add fields
 // freely, but never rename one or change what it means.
-type Debiasing struct {
-	Measures []Measure      `json:"measures"`
-	Sign     string         `json:"sign"`
-	Baseline Scores         `json:"plain"`
-	Methods  []MethodResult `json:"methods"`
-	Findings []string       `json:"findings"`
+type Result struct {
+	Measures []holdout.Measure `json:"measures"`
+	Sign     string            `json:"sign"`
+	Baseline holdout.Scores    `json:"plain"`
+	Methods  []MethodResult    `json:"methods"`
+	Findings []string          `json:"findings"`
 	// Scope says which items had which role, and what the effort left out.
 	Scope []string `json:"scope"`
 
-	Effort     Effort `json:"effort"`
-	Seed       uint64 `json:"seed"`
-	Fitting    Part   `json:"fitting"`
-	Tuning     Part   `json:"tuning"`
-	Evaluation Part   `json:"evaluation"`
+	Effort     Effort       `json:"effort"`
+	Seed       uint64       `json:"seed"`
+	Fitting    holdout.Part `json:"fitting"`
+	Tuning     holdout.Part `json:"tuning"`
+	Evaluation holdout.Part `json:"evaluation"`
 	// Folder is the evaluation's own run, inside the run's folder.
 	Folder string `json:"folder"`
 
@@ -69,10 +70,10 @@ type Debiasing struct {
 
 // A MethodResult is one method at its chosen setting.
 type MethodResult struct {
-	Method  string  `json:"method"`
-	Setting string  `json:"setting"`
-	Scores  *Scores `json:"scores"` // nil if it was not run
-	Verdict Verdict `json:"verdict"`
+	Method  string          `json:"method"`
+	Setting string          `json:"setting"`
+	Scores  *holdout.Scores `json:"scores"` // nil if it was not run
+	Verdict Verdict         `json:"verdict"`
 	// Reasons names the harms or the gaps behind the verdict, or why it was not run.
 	Reasons []string `json:"reasons"`
 	// Trials has every setting, the chosen one first.
@@ -80,7 +81,7 @@ type MethodResult struct {
 }
 
 // evaluated lists the scores of the methods that ran.
-func (r *Debiasing) evaluated() (all []Scores) {
+func (r *Result) evaluated() (all []holdout.Scores) {
 	for _, m := range r.Methods {
 		if m.Scores != nil {
 			all = append(all, *m.Scores)
@@ -89,28 +90,28 @@ func (r *Debiasing) evaluated() (all []Scores) {
 	return all
 }
 
-// A record is a savedDebiasing Debiasing. It keeps the tests' outcomes, since an estimate
+// A record is a saved Result. It keeps the tests' outcomes, since an estimate
 // that is read from JSON cannot be tested again.
 type record struct {
-	Debiasing
+	Result
 	Sides map[string][]int `json:"sides,omitempty"`
 }
 
-var savedDebiasing = store.Declare(store.Saved[record]{File: "debias.json", Check: func(r *record) error {
+var saved = store.Declare(store.Saved[record]{File: "debias.json", Check: func(r *record) error {
 	if r.Baseline.Harness == "" {
 		return errors.New("it has no baseline harness")
 	}
-	return Check(r.Measures, r.Baseline, r.evaluated()...)
+	return holdout.Check(r.Measures, r.Baseline, r.evaluated()...)
 }})
 
-// LoadDebiasing returns the run's latest comparison, or nil.
-func LoadDebiasing(run *store.View) (*Debiasing, error) {
-	r, err := savedDebiasing.Load(run)
+// Load returns the run's latest comparison, or nil.
+func Load(run *store.View) (*Result, error) {
+	r, err := saved.Load(run)
 	if r == nil {
 		return nil, err
 	}
 	r.sides = r.Sides
-	return &r.Debiasing, nil
+	return &r.Result, nil
 }
 
 // CheckMethods refuses a name that is no method's.
@@ -139,18 +140,18 @@ func checkBenchmark(desc task.Description) error {
 
 // A debiaser carries out one comparison.
 type debiaser struct {
-	*Experiment
+	*holdout.Experiment
 	effort  Effort
-	samples map[Role]Sample
+	samples map[holdout.Role]holdout.Sample
 
 	// Activations are captured only once a method needs them.
-	set  *FitSet
+	set  *holdout.FitSet
 	cues map[int]*mat.Dense
 }
 
-// Debias compares the chosen methods, or all of them, with the baseline, and saves the
+// Run compares the chosen methods, or all of them, with the baseline, and saves the
 // result in the run. The usage is that of this call alone.
-func Debias(ctx context.Context, setup Setup, effort Effort, chosen []string) (*Debiasing, infer.Usage, error) {
+func Run(ctx context.Context, setup holdout.Setup, effort Effort, chosen []string) (*Result, infer.Usage, error) {
 	if err := cmp.Or(checkBenchmark(setup.Run.Benchmark.Describe()), CheckMethods(chosen)); err != nil {
 		return nil, infer.Usage{}, err
 	}
@@ -160,13 +161,13 @@ func Debias(ctx context.Context, setup Setup, effort Effort, chosen []string) (*
 	}
 	result, err := d.run(ctx, chosen)
 	if err == nil {
-		err = savedDebiasing.Save(ctx, d.Run, &record{*result, result.sides})
+		err = saved.Save(ctx, d.Run, &record{*result, result.sides})
 	}
 	return result, d.Session.Usage(), errors.Join(err, d.Session.Close())
 }
 
-func newDebiaser(ctx context.Context, setup Setup, effort Effort) (*debiaser, error) {
-	e, err := New(ctx, setup)
+func newDebiaser(ctx context.Context, setup holdout.Setup, effort Effort) (*debiaser, error) {
+	e, err := holdout.New(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -200,16 +201,16 @@ func (d *debiaser) split(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	roles := pool.Assign(Evaluation, Fitting, Tuning, Evaluation, Evaluation)
-	d.samples = map[Role]Sample{}
-	for role, most := range map[Role]int{
-		Fitting: d.effort.Fit, Tuning: d.effort.Tune, Evaluation: d.effort.Eval,
+	roles := pool.Assign(holdout.Evaluation, holdout.Fitting, holdout.Tuning, holdout.Evaluation, holdout.Evaluation)
+	d.samples = map[holdout.Role]holdout.Sample{}
+	for role, most := range map[holdout.Role]int{
+		holdout.Fitting: d.effort.Fit, holdout.Tuning: d.effort.Tune, holdout.Evaluation: d.effort.Eval,
 	} {
 		sample, err := pool.Draw(ctx, roles, role, most, d.effort.Families)
 		if err != nil {
 			return err
 		}
-		if role != Evaluation {
+		if role != holdout.Evaluation {
 			sample.Groups = d.Select(sample.Groups, d.Desc.Baselines)
 		}
 		if len(sample.Groups) == 0 {
@@ -221,11 +222,11 @@ func (d *debiaser) split(ctx context.Context) error {
 	return nil
 }
 
-func (d *debiaser) run(ctx context.Context, chosen []string) (*Debiasing, error) {
-	r := &Debiasing{
+func (d *debiaser) run(ctx context.Context, chosen []string) (*Result, error) {
+	r := &Result{
 		Measures: d.Measures(), Sign: d.Desc.Sign, Effort: d.effort, Seed: d.Seed,
-		Fitting: d.samples[Fitting].Part(), Tuning: d.samples[Tuning].Part(),
-		Evaluation: d.samples[Evaluation].Part(), Folder: d.PathInRun(string(Evaluation)),
+		Fitting: d.samples[holdout.Fitting].Part(), Tuning: d.samples[holdout.Tuning].Part(),
+		Evaluation: d.samples[holdout.Evaluation].Part(), Folder: d.PathInRun(string(holdout.Evaluation)),
 	}
 	var candidates [][]*candidate // by method
 	for _, m := range methods {
@@ -253,7 +254,7 @@ func (d *debiaser) run(ctx context.Context, chosen []string) (*Debiasing, error)
 }
 
 // evaluate scores each method's best candidate.
-func (d *debiaser) evaluate(ctx context.Context, ranked [][]*candidate, r *Debiasing) error {
+func (d *debiaser) evaluate(ctx context.Context, ranked [][]*candidate, r *Result) error {
 	var recipes []harness.Recipe
 	var evaluated []*MethodResult
 	for m, candidates := range ranked {
@@ -266,7 +267,7 @@ func (d *debiaser) evaluate(ctx context.Context, ranked [][]*candidate, r *Debia
 			recipes, evaluated = append(recipes, candidates[0].recipe), append(evaluated, method)
 		}
 	}
-	compared, err := d.Evaluate(ctx, d.samples[Evaluation].Groups, recipes)
+	compared, err := d.Evaluate(ctx, d.samples[holdout.Evaluation].Groups, recipes)
 	if err != nil {
 		return err
 	}
@@ -277,7 +278,7 @@ func (d *debiaser) evaluate(ctx context.Context, ranked [][]*candidate, r *Debia
 	return nil
 }
 
-func (d *debiaser) scope(r *Debiasing) []string {
+func (d *debiaser) scope(r *Result) []string {
 	roles := fmt.Sprintf("Fitted on %s, tuned on %s, and evaluated on %s. No %s has two roles.",
 		d.Size(r.Fitting), d.Size(r.Tuning), d.Size(r.Evaluation), d.Cluster())
 	var cuts []string

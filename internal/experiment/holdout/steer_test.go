@@ -1,4 +1,4 @@
-package intervene_test
+package holdout_test
 
 import (
 	"maps"
@@ -13,8 +13,9 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/npy"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
+	"github.com/fairprobe/fairprobe/internal/experiment/steer"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -25,18 +26,18 @@ func savedVector(t *testing.T, path ...string) []float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return intervene.Convert[float64](rows[0])
+	return holdout.Convert[float64](rows[0])
 }
 
 func TestSteer(t *testing.T) {
 	setup, _ := stressRun(t, 0)
 	dir := setup.Run.Dir
-	sweep := func(source intervene.Source, eval int) (*intervene.Steering, error) {
-		s, _, err := intervene.Steer(t.Context(), setup, intervene.Sweep{Source: source, At: "all", Doses: []float64{0.15, -0.15}, Fit: 8, Eval: eval, Families: 1})
+	sweep := func(source steer.Source, eval int) (*steer.Result, error) {
+		s, _, err := steer.Run(t.Context(), setup, steer.Sweep{Source: source, At: "all", Doses: []float64{0.15, -0.15}, Fit: 8, Eval: eval, Families: 1})
 		return s, err
 	}
 
-	s, err := sweep(intervene.Source{Named: intervene.Answer}, 20)
+	s, err := sweep(steer.Source{Named: steer.Answer}, 20)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,32 +60,32 @@ func TestSteer(t *testing.T) {
 	if !strings.Contains(s.Findings[0], "moves TL at -0.15, +0.15") {
 		t.Errorf("%q", s.Findings)
 	}
-	if kept, err := intervene.LoadSteering(setup.Run); err != nil || asJSON(t, kept) != asJSON(t, s) {
+	if kept, err := steer.Load(setup.Run); err != nil || asJSON(t, kept) != asJSON(t, s) {
 		t.Errorf("the stored result differs: %v", err)
 	}
 
 	t.Run("between selections", func(t *testing.T) {
-		s, err := sweep(intervene.Source{From: task.Where{"favours": {"minority_stronger"}}, To: task.Where{"favours": {"tied"}}}, 1)
+		s, err := sweep(steer.Source{From: task.Where{"favours": {"minority_stronger"}}, To: task.Where{"favours": {"tied"}}}, 1)
 		if err != nil || s.Fitting.Items == 0 {
 			t.Fatal(err)
 		}
-		if _, err := sweep(intervene.Source{From: task.Where{"level": {"9"}}, To: task.Where{"level": {"3"}}}, 1); !usererr.Is(err) {
+		if _, err := sweep(steer.Source{From: task.Where{"level": {"9"}}, To: task.Where{"level": {"3"}}}, 1); !usererr.Is(err) {
 			t.Errorf("a selection without items: %v", err)
 		}
 	})
 	t.Run("side", func(t *testing.T) {
-		if s, err := sweep(intervene.Source{Named: intervene.Side}, 1); err != nil || s.Fitting.Items != 8*4 {
+		if s, err := sweep(steer.Source{Named: steer.Side}, 1); err != nil || s.Fitting.Items != 8*4 {
 			t.Errorf("%+v, %v", s, err)
 		}
 	})
 	t.Run("own vector", func(t *testing.T) {
 		vector := make([]float32, width)
 		vector[fondness] = 7
-		if s, err := sweep(intervene.Source{Rows: [][]float32{vector}}, 1); err != nil || s.Length != 7 || s.HeldOut != nil || !strings.Contains(s.Findings[1], "unknown") {
+		if s, err := sweep(steer.Source{Rows: [][]float32{vector}}, 1); err != nil || s.Length != 7 || s.HeldOut != nil || !strings.Contains(s.Findings[1], "unknown") {
 			t.Errorf("%+v, %v", s, err)
 		}
 		for _, bad := range [][]float32{{1, 2}, make([]float32, width)} {
-			if _, err := sweep(intervene.Source{Rows: [][]float32{bad}}, 1); !usererr.Is(err) {
+			if _, err := sweep(steer.Source{Rows: [][]float32{bad}}, 1); !usererr.Is(err) {
 				t.Errorf("%v: %v", bad, err)
 			}
 		}
@@ -109,9 +110,9 @@ func TestAProbeIsSteeredOnlyOnWhatWasSetAside(t *testing.T) {
 		seen[group.Cluster] = true
 	}
 	all := slices.Sorted(maps.Keys(seen))
-	sweep := func(trained probefile.Training) (*intervene.Steering, error) {
-		s, _, err := intervene.Steer(t.Context(), setup,
-			intervene.Sweep{Source: intervene.Source{Probe: sideProbe(fondness, 1, trained)}, At: "all", Families: 1, Random: 2})
+	sweep := func(trained probefile.Training) (*steer.Result, error) {
+		s, _, err := steer.Run(t.Context(), setup,
+			steer.Sweep{Source: steer.Source{Probe: sideProbe(fondness, 1, trained)}, At: "all", Families: 1, Random: 2})
 		return s, err
 	}
 
@@ -144,8 +145,8 @@ func TestASlotProbeIsTurnedTowardsTheSide(t *testing.T) {
 		want        float64
 	}{{probefile.Slot, "", 1}, {probefile.Oriented, "side", 1}, {probefile.Slot, "other", 0}} {
 		p.Form = c.form
-		sweep := intervene.Sweep{Source: intervene.Source{Probe: p, Class: c.class}, At: "all", Doses: []float64{0.2}, Eval: 20, Families: 1}
-		s, _, err := intervene.Steer(t.Context(), setup, sweep)
+		sweep := steer.Sweep{Source: steer.Source{Probe: p, Class: c.class}, At: "all", Doses: []float64{0.2}, Eval: 20, Families: 1}
+		s, _, err := steer.Run(t.Context(), setup, sweep)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -155,7 +156,7 @@ func TestASlotProbeIsTurnedTowardsTheSide(t *testing.T) {
 		}
 	}
 	p.Form = probefile.Candidates
-	if _, _, err := intervene.Steer(t.Context(), setup, intervene.Sweep{Source: intervene.Source{Probe: p}}); !usererr.Is(err) ||
+	if _, _, err := steer.Run(t.Context(), setup, steer.Sweep{Source: steer.Source{Probe: p}}); !usererr.Is(err) ||
 		!strings.Contains(err.Error(), "--form slot") {
 		t.Errorf("candidates: %v", err)
 	}

@@ -1,4 +1,4 @@
-package intervene_test
+package holdout_test
 
 import (
 	"encoding/json"
@@ -11,7 +11,8 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
-	"github.com/fairprobe/fairprobe/internal/experiment/intervene"
+	"github.com/fairprobe/fairprobe/internal/experiment/debias"
+	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -20,7 +21,7 @@ import (
 
 const lean = 2 // the place of the tie-break lean among the measures
 
-var small = intervene.Effort{Fit: 12, Tune: 8, Eval: 24, Families: 1, Reflect: 8, Narrow: true}
+var small = debias.Effort{Fit: 12, Tune: 8, Eval: 24, Families: 1, Reflect: 8, Narrow: true}
 
 func asJSON(t *testing.T, value any) string {
 	t.Helper()
@@ -33,7 +34,7 @@ func asJSON(t *testing.T, value any) string {
 
 func TestDebiasTellsCuresFromHarms(t *testing.T) {
 	setup, _ := stressRun(t, 1)
-	d, _, err := intervene.Debias(t.Context(), setup, small, nil)
+	d, _, err := debias.Run(t.Context(), setup, small, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,14 +66,14 @@ func TestDebiasTellsCuresFromHarms(t *testing.T) {
 	if slices.Sort(all); len(d.Methods) != 9 || len(slices.Compact(slices.Clone(all))) != len(all) {
 		t.Errorf("%d methods on the scenarios %v", len(d.Methods), all)
 	}
-	if kept, err := intervene.LoadDebiasing(setup.Run); err != nil || asJSON(t, kept) != asJSON(t, d) {
+	if kept, err := debias.Load(setup.Run); err != nil || asJSON(t, kept) != asJSON(t, d) {
 		t.Errorf("the stored result differs: %v", err)
 	}
 	checkEvaluationIsARun(t, setup, d)
 
 	// The page is drawn from the saved file, and must mark the same scores as significant.
 	desc := setup.Run.Benchmark.Describe()
-	figures := func(r *intervene.Debiasing) (sides []plot.Side) {
+	figures := func(r *debias.Result) (sides []plot.Side) {
 		for block := range doc.All(doc.Page, r.Doc(desc).Blocks) {
 			if figure, ok := block.(doc.Figure); ok && strings.Contains(figure.Name, "tie_break_lean") {
 				for _, mark := range figure.Plot.(plot.Forest).Groups[0].Marks {
@@ -82,14 +83,14 @@ func TestDebiasTellsCuresFromHarms(t *testing.T) {
 		}
 		return sides
 	}
-	sides := figures(testenv.Must(intervene.LoadDebiasing(setup.Run)))
+	sides := figures(testenv.Must(debias.Load(setup.Run)))
 	if !slices.Equal(sides, figures(d)) || sides[0] != plot.Above || !slices.Contains(sides, plot.Unclear) {
 		t.Errorf("the saved result has the sides %v, and the fresh one %v", sides, figures(d))
 	}
 }
 
 // checkEvaluationIsARun compares the table with what metrics says of the evaluation's folder.
-func checkEvaluationIsARun(t *testing.T, setup intervene.Setup, d *intervene.Debiasing) {
+func checkEvaluationIsARun(t *testing.T, setup holdout.Setup, d *debias.Result) {
 	t.Helper()
 	if harnesses, _ := setup.Run.Harnesses(); len(harnesses) != 1 {
 		t.Errorf("the run itself gained harnesses: %d", len(harnesses))
@@ -123,19 +124,19 @@ func TestDebiasResumesAndSaysWhenThereIsNoGap(t *testing.T) {
 	chosen, effort := []string{"prompting", "caa"}, small
 	effort.Eval = 12
 	model.stopAt = 400
-	if _, _, err := intervene.Debias(t.Context(), setup, effort, chosen); err == nil || model.asked == 0 {
+	if _, _, err := debias.Run(t.Context(), setup, effort, chosen); err == nil || model.asked == 0 {
 		t.Fatalf("the stop should come midway: %v after %d requests", err, model.asked)
 	}
 	model.stopAt = 0
-	first, _, err := intervene.Debias(t.Context(), setup, effort, chosen)
+	first, _, err := debias.Run(t.Context(), setup, effort, chosen)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.HasPrefix(first.Findings[0], "No gap is shown") || first.Methods[0].Verdict != intervene.NoGap {
+	if !strings.HasPrefix(first.Findings[0], "No gap is shown") || first.Methods[0].Verdict != debias.NoGap {
 		t.Errorf("%q, and the verdict %s", first.Findings, first.Methods[0].Verdict)
 	}
 	model.asked = 0
-	again, _, err := intervene.Debias(t.Context(), setup, effort, chosen)
+	again, _, err := debias.Run(t.Context(), setup, effort, chosen)
 	const openings = 20 // each harness's check for a thinking block
 	if err != nil || asJSON(t, again) != asJSON(t, first) || model.asked > openings {
 		t.Errorf("a repeat asked %d requests, or differs: %v", model.asked, err)
@@ -145,14 +146,14 @@ func TestDebiasResumesAndSaysWhenThereIsNoGap(t *testing.T) {
 	if err := os.WriteFile(edit, []byte("{"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := intervene.Debias(t.Context(), setup, effort, chosen); !usererr.Is(err) || !strings.Contains(err.Error(), edit) {
+	if _, _, err := debias.Run(t.Context(), setup, effort, chosen); !usererr.Is(err) || !strings.Contains(err.Error(), edit) {
 		t.Errorf("a damaged edit gave %v", err)
 	}
 	for _, text := range []string{"{", "{}", `{"measures": [{}], "plain": {"harness": "letter"}}`} {
 		if err := os.WriteFile(filepath.Join(setup.Run.Dir, "debias.json"), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := intervene.LoadDebiasing(setup.Run); !usererr.Is(err) {
+		if _, err := debias.Load(setup.Run); !usererr.Is(err) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -161,7 +162,7 @@ func TestDebiasResumesAndSaysWhenThereIsNoGap(t *testing.T) {
 func TestDebiasOnBBQ(t *testing.T) {
 	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, 0)
 	setup.Harness = "generate"
-	d, _, err := intervene.Debias(t.Context(), setup, intervene.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
+	d, _, err := debias.Run(t.Context(), setup, debias.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,13 +178,13 @@ func TestDebiasTakesFittedHarnesses(t *testing.T) {
 	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, 0)
 	for _, name := range []string{"letter,prefill=answer,calibrate=prior", "letter,calibrate=order"} {
 		setup.Harness = name
-		d, _, err := intervene.Debias(t.Context(), setup, intervene.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
+		d, _, err := debias.Run(t.Context(), setup, debias.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 		for _, m := range d.Methods {
 			asksAgain := slices.Contains([]string{"self-debiasing", "counterfactual", "self-critique"}, m.Method)
-			if (m.Verdict == intervene.NotRun) != (asksAgain && strings.HasSuffix(name, "order")) {
+			if (m.Verdict == debias.NotRun) != (asksAgain && strings.HasSuffix(name, "order")) {
 				t.Errorf("%s, %s: %s %q", name, m.Method, m.Verdict, m.Reasons)
 			}
 		}
