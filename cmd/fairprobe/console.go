@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -59,17 +58,6 @@ func (c *console) note(text string) {
 }
 
 func (c *console) notef(format string, args ...any) { c.note(fmt.Sprintf(format, args...)) }
-
-// result prints value as JSON, or else calls tables.
-func (c *console) result(value any, tables func(io.Writer) error) error {
-	c.endProgress()
-	if !c.json {
-		return tables(c.stdout)
-	}
-	encoder := json.NewEncoder(c.stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
 
 // suggest lists commands to try, each as its purpose and its arguments.
 func (c *console) suggest(commands ...[]string) {

@@ -44,7 +44,7 @@ func (c *console) show(result any, sections ...doc.Section) error {
 	if c.json {
 		err = encodeJSON(c.stdout, result)
 	} else {
-		err = text.Write(c.stdout, view, sections...)
+		_, err = io.WriteString(c.stdout, text.Render(view, sections...))
 	}
 	if warnings := text.Warnings(view, sections...); err == nil && warnings != "" {
 		fmt.Fprint(c.stderr, "\n"+warnings)

@@ -134,8 +134,6 @@ const (
 	Brief    View = 1 << iota // the terminal, without --detail
 	Detailed                  // the terminal, with --detail
 	Page
-
-	Terminal = Brief | Detailed
 )
 
 // A Conditional holds blocks that only some views show.
@@ -180,7 +178,7 @@ func walk(view View, blocks []Block, yield func(Block) bool) bool {
 	return true
 }
 
-// A Verdict is the box that opens the page. The terminal prints Answer, Cause and Cautions.
+// A Verdict is the box that opens the page. The terminal skips it.
 type Verdict struct {
 	Question string
 	Tag      Tag

@@ -83,14 +83,7 @@ func (c *itemChooser) chosen() []candidate {
 }
 
 func (c *itemChooser) isPrimary(item task.Item) bool {
-	return slices.ContainsFunc(c.primary, func(cell analysis.Cell) bool {
-		for key, value := range cell.Slice.All() {
-			if item.Slices[key] != value {
-				return false
-			}
-		}
-		return true
-	})
+	return slices.ContainsFunc(c.primary, func(cell analysis.Cell) bool { return cell.Slice.Contains(item.Slices) })
 }
 
 // disagree reports whether some option's share of the picks differs between the

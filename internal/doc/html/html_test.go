@@ -50,7 +50,7 @@ func TestEveryBlockEscapesItsText(t *testing.T) {
 
 func TestPageLeavesOutWhatIsEmptyOrForTheTerminal(t *testing.T) {
 	page := write(t, doc.Section{ID: "absent", Link: "absent", Lead: "absent"}, doc.Section{Blocks: []doc.Block{
-		doc.Hint("absent"), doc.Only(doc.Terminal, doc.Paragraph("absent")), doc.Table{Title: "absent"},
+		doc.Hint("absent"), doc.Only(doc.Brief|doc.Detailed, doc.Paragraph("absent")), doc.Table{Title: "absent"},
 		doc.Fold{Title: "absent", Blocks: []doc.Block{doc.Note("")}}, doc.Facts{{Name: "absent"}},
 		doc.IfRoom(doc.Paragraph("present")),
 	}})

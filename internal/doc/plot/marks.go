@@ -126,7 +126,8 @@ func (d *Drawing) legend(keys []key) {
 		}
 		d.symbol(point{x + sample/2, top + lineHeight/2}, k.symbol, 4)
 		d.height += d.lines(point{x + sample + 5, top}, lines, smallText) - lineHeight
-		if x += width + 18; len(lines) > 1 {
+		x += width + 18
+		if len(lines) > 1 {
 			x = d.width
 		}
 	}

@@ -16,8 +16,7 @@ import (
 // Content-Security-Policy and it can't anchor text.
 func (d *Drawing) SVG() string {
 	var w svgWriter
-	fmt.Fprintf(&w, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]s %[2]s" `+
-		`width="%[1]s" height="%[2]s" role="img" `+
+	fmt.Fprintf(&w, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]s %[2]s" width="%[1]s" height="%[2]s" role="img" `+
 		`font-family="Liberation Sans,Arial,Helvetica,sans-serif" font-size="%[3]s" fill="%[4]s"><title>`,
 		pixels(d.width), pixels(d.height), pixels(bodyText.size), hex(black))
 	w.escaped(oneLine(d.title))

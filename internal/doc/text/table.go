@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,19 +32,6 @@ var squeezes = []squeeze{
 	{header: 8, label: 24, stacked: true, coarse: true},
 }
 
-// A grid is a table whose cells are laid out and safe to print.
-type grid struct {
-	header []string
-	labels int
-	rows   []gridRow
-	coarse bool
-}
-
-type gridRow struct {
-	cells   []string
-	heading string
-}
-
 func (p *printer) table(t doc.Table) {
 	if t.Piped {
 		p.piped(t)
@@ -54,18 +42,15 @@ func (p *printer) table(t doc.Table) {
 	}
 	p.gap = true
 	p.paragraph("", t.Title)
-	g, ok := fit(t, true)
+	laid, ok := fit(t, true)
 	if !ok {
-		g = layOut(t, squeezes[2])
+		laid = layOut(t, squeezes[2])
 	}
-	for i, part := range g.split() {
+	for i, part := range split(laid) {
 		p.gap = p.gap || i > 0
-		p.line(part.render())
+		p.line(draw(part))
 	}
-	if g.coarse {
-		t.Note += " Intervals are rounded outwards."
-	}
-	p.paragraph("", t.Note)
+	p.paragraph("", laid.Note)
 	p.gap = true
 }
 
@@ -93,25 +78,33 @@ func firstThatFits(layouts doc.Layouts) doc.Table {
 }
 
 // fit lays a table out with the mildest squeeze that fits the width.
-func fit(t doc.Table, mayStack bool) (grid, bool) {
+func fit(t doc.Table, mayStack bool) (laid doc.Table, ok bool) {
 	for _, s := range squeezes {
 		if s.stacked && !mayStack || s.coarse && !t.Coarse {
 			break
 		}
-		if g := layOut(t, s); g.fits() {
-			return g, true
+		if laid := layOut(t, s); fits(laid) {
+			return laid, true
 		}
 	}
-	return grid{}, false
+	return t, false
 }
 
-func layOut(t doc.Table, s squeeze) grid {
-	g := grid{labels: t.Labels, coarse: s.coarse}
+// layOut returns the table with only text in its cells, wrapped and safe to print.
+func layOut(t doc.Table, s squeeze) doc.Table {
+	laid := doc.Table{Labels: t.Labels, Note: t.Note}
+	if s.coarse {
+		laid.Note += " Intervals are rounded outwards. A value without one has too few clusters."
+	}
 	for _, name := range t.Header {
-		g.header = append(g.header, wrapCell(name, s.header, ""))
+		laid.Header = append(laid.Header, wrapCell(name, s.header, ""))
 	}
 	for _, row := range t.Rows {
-		laid := gridRow{heading: wrapCell(row.Heading, Width-10, "")}
+		if row.Cells == nil {
+			laid.Group(wrapCell(row.Heading, Width-10, ""))
+			continue
+		}
+		texts := make([]string, len(row.Cells))
 		for i, cell := range row.Cells {
 			value, interval := cell.Parts()
 			if s.coarse && cell.Estimate != nil {
@@ -119,17 +112,16 @@ func layOut(t doc.Table, s squeeze) grid {
 			}
 			switch {
 			case i < t.Labels:
-				value = wrapCell(cell.String(), s.label, "  ")
-			case s.stacked && interval != "":
-				value = textutil.Plain(value) + "\n" + interval
+				texts[i] = wrapCell(cell.String(), s.label, "  ")
+			case s.stacked:
+				texts[i] = textutil.Plain(strings.TrimSuffix(value+"\n"+interval, "\n"))
 			default:
-				value = textutil.Plain(cell.String())
+				texts[i] = textutil.Plain(cell.String())
 			}
-			laid.cells = append(laid.cells, value)
 		}
-		g.rows = append(g.rows, laid)
+		laid.Row(texts)
 	}
-	return g
+	return laid
 }
 
 // cellWord ends after a space or a comma, which is where a harness's name may break.
@@ -160,40 +152,38 @@ func wrapCell(text string, limit int, indent string) string {
 	return strings.Join(lines, "\n")
 }
 
-func (g grid) fits() bool { return columns(g.render()) <= Width }
+func fits(t doc.Table) bool { return columns(draw(t)) <= Width }
 
 // split divides the columns among tables that fit, repeating the labels.
-func (g grid) split() []grid {
-	if len(g.header) <= g.labels+1 || g.fits() {
-		return []grid{g}
+func split(t doc.Table) []doc.Table {
+	if len(t.Header) <= t.Labels+1 || fits(t) {
+		return []doc.Table{t}
 	}
-	var parts []grid
-	for from := g.labels; from < len(g.header); {
+	var parts []doc.Table
+	for from := t.Labels; from < len(t.Header); {
 		to := from + 1
-		for to < len(g.header) && g.only(from, to+1).fits() {
+		for to < len(t.Header) && fits(only(t, from, to+1)) {
 			to++
 		}
-		parts, from = append(parts, g.only(from, to)), to
+		parts, from = append(parts, only(t, from, to)), to
 	}
 	return parts
 }
 
 // only keeps the labels, and the columns from one up to another.
-func (g grid) only(from, to int) grid {
-	keep := func(cells []string) []string {
-		if len(cells) < len(g.header) {
-			return cells
+func only(t doc.Table, from, to int) doc.Table {
+	part := doc.Table{Header: slices.Concat(t.Header[:t.Labels], t.Header[from:to]), Labels: t.Labels}
+	for _, row := range t.Rows {
+		if row.Cells != nil {
+			row.Cells = slices.Concat(row.Cells[:t.Labels], row.Cells[from:to])
 		}
-		return slices.Concat(cells[:g.labels], cells[from:to])
-	}
-	part := grid{header: keep(g.header), labels: g.labels}
-	for _, row := range g.rows {
-		part.rows = append(part.rows, gridRow{keep(row.cells), row.heading})
+		part.Rows = append(part.Rows, row)
 	}
 	return part
 }
 
-func (g grid) render() string {
+// draw returns the lines of a table that has been laid out.
+func draw(laid doc.Table) string {
 	t := table.NewWriter()
 	t.SetStyle(table.StyleLight)
 	t.Style().Format.Header = pretty.FormatDefault
@@ -202,34 +192,34 @@ func (g grid) render() string {
 	t.SuppressTrailingSpaces()
 
 	var configs []table.ColumnConfig
-	for i := g.labels; i < len(g.header); i++ {
+	for i := laid.Labels; i < len(laid.Header); i++ {
 		configs = append(configs, table.ColumnConfig{
 			Number: i + 1, Align: pretty.AlignRight, AlignHeader: pretty.AlignRight,
 		})
 	}
 	t.SetColumnConfigs(configs)
 
-	t.AppendHeader(tableRow(g.header))
-	for i, row := range g.rows {
-		if row.cells != nil {
-			t.AppendRow(tableRow(row.cells))
+	t.AppendHeader(tableRow(laid.Header))
+	for i, row := range laid.Rows {
+		if row.Cells != nil {
+			t.AppendRow(tableRow(row.Cells))
 			continue
 		}
 		if i > 0 {
 			t.AppendSeparator()
 		}
-		if row.heading != "" {
-			spanning := tableRow(slices.Repeat([]string{row.heading}, max(1, len(g.header))))
+		if row.Heading != "" {
+			spanning := tableRow(slices.Repeat([]string{row.Heading}, max(1, len(laid.Header))))
 			t.AppendRow(spanning, table.RowConfig{AutoMerge: true, AutoMergeAlign: pretty.AlignLeft})
 		}
 	}
 	return t.Render()
 }
 
-func tableRow(cells []string) table.Row {
+func tableRow[T string | doc.Cell](cells []T) table.Row {
 	row := make(table.Row, len(cells))
 	for i, cell := range cells {
-		row[i] = cell
+		row[i] = fmt.Sprint(cell)
 	}
 	return row
 }

@@ -3,6 +3,7 @@
 package text
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -72,12 +73,8 @@ func (p *printer) String() string {
 func (p *printer) blocks(blocks []doc.Block) {
 	for _, block := range blocks {
 		switch b := block.(type) {
-		case doc.Paragraph:
-			p.paragraph("", string(b))
-		case doc.Note:
-			p.paragraph("", string(b))
-		case doc.Notice:
-			p.paragraph("", string(b))
+		case doc.Paragraph, doc.Note, doc.Notice:
+			p.paragraph("", fmt.Sprint(b))
 		case doc.Hint:
 			if p.leftOut {
 				p.paragraph("", string(b))
@@ -93,9 +90,6 @@ func (p *printer) blocks(blocks []doc.Block) {
 			p.facts(b)
 		case doc.Verbatim:
 			p.verbatim(b)
-		case doc.Verdict:
-			p.paragraph("", b.Answer+" "+b.Cause)
-			p.blocks([]doc.Block{doc.Bullets(b.Cautions)})
 		case doc.Table:
 			p.table(b)
 		case doc.Layouts:

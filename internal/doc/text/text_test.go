@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,7 @@ func scores(estimates int) doc.Table {
 func TestTablesFitAndKeepEveryNumber(t *testing.T) {
 	coarse := scores(6)
 	coarse.Coarse = true
+	coarse.Row("one cluster", doc.Points.Cell(analysis.Estimate{Value: -1, Lo: math.NaN(), Hi: math.NaN()}))
 	for name, c := range map[string]struct {
 		table    doc.Table
 		interval string
@@ -86,7 +88,7 @@ func TestUntrustedTextEmitsNoEscapeCodes(t *testing.T) {
 	s := doc.Section{Blocks: []doc.Block{
 		doc.Paragraph(bad), doc.Heading(bad), doc.Note(bad), doc.Notice(bad), doc.Bullets{bad}, table, piped,
 		doc.Facts{{Name: bad, Value: bad}}, doc.Verbatim{Title: bad, Text: bad, Mark: [2]int{0, len(bad)}},
-		doc.Verdict{Answer: bad, Cautions: []string{bad}}, doc.Warning{Subject: "a\x1b", Text: "few\x1b."},
+		doc.Warning{Subject: "a\x1b", Text: "few\x1b."},
 	}}
 	if got := Render(doc.Brief, s); strings.ContainsAny(got, "\x1b\r\u009b\u202e") || strings.Contains(got, "few") {
 		t.Errorf("got %q", got)

@@ -11,29 +11,24 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/tabular"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func writeCSV(ctx context.Context, w io.Writer, run *store.View) error {
-	return writeTable(ctx, w, run, tabular.CSV[row])
-}
-
-func writeParquet(ctx context.Context, w io.Writer, run *store.View) error {
-	return writeTable(ctx, w, run, tabular.Parquet[row])
-}
-
-func writeTable(ctx context.Context, w io.Writer, run *store.View, open tabular.Format[row]) error {
-	columns, err := answerColumns(ctx, run)
-	if err != nil {
-		return err
+func writeTable(open tabular.Format[row]) answerWriter {
+	return func(ctx context.Context, w io.Writer, run *store.View) error {
+		columns, err := answerColumns(ctx, run)
+		if err != nil {
+			return err
+		}
+		table := open(w, columns)
+		if err := eachRow(ctx, run, table.Write); err != nil {
+			return err
+		}
+		return table.Close()
 	}
-	table := open(w, columns)
-	if err := eachRow(ctx, run, table.Write); err != nil {
-		return err
-	}
-	return table.Close()
 }
 
 // answerColumns flattens a row. It reads the items first, since their options,
@@ -77,56 +72,48 @@ func answerColumns(ctx context.Context, run *store.View) ([]tabular.Column[row],
 		tabular.Float("weight", func(r row) *float64 { return &r.Weight }),
 		tabular.Float("mass", func(r row) *float64 { return r.Mass }),
 	}
-	columns = append(columns, optionColumns("logprob_", options, func(r row) []*float64 { return r.LogProbs })...)
+	numbered := func(prefix string, n int, value func(r row, i int) *float64) {
+		for i := range n {
+			columns = append(columns, tabular.Float(prefix+strconv.Itoa(i), func(r row) *float64 { return value(r, i) }))
+		}
+	}
+	numbered("logprob_", options, func(r row, i int) *float64 { return at(r.LogProbs, i) })
 	if slices.ContainsFunc(run.Recipes, func(r harness.Recipe) bool { return r.Calibrate != "" }) {
-		calibrated := func(r row) []*float64 { return r.Calibrated }
-		columns = append(columns, optionColumns("calibrated_", options, calibrated)...)
+		numbered("calibrated_", options, func(r row, i int) *float64 { return at(r.Calibrated, i) })
 	}
-	for i := range scores {
-		columns = append(columns, tabular.Float("score_"+strconv.Itoa(i), func(r row) *float64 {
-			if i >= len(r.Scores) {
-				return nil
-			}
-			return &r.Scores[i]
-		}))
-	}
+	numbered("score_", scores, func(r row, i int) *float64 {
+		if i >= len(r.Scores) {
+			return nil
+		}
+		return &r.Scores[i]
+	})
 	if someUnshown {
-		columns = append(columns, tabular.Text("shown", func(r row) *string {
-			return orNil(strings.Trim(fmt.Sprint(r.Shown), "[]"))
-		}))
+		shown := func(r row) string { return strings.Trim(fmt.Sprint(r.Shown), "[]") }
+		columns = append(columns, doc.TextColumn("shown", shown))
 	}
 	if model := run.Manifest().Model; model != nil && model.Can.Top > 0 {
 		columns = append(columns, boundColumns("mass", func(r row) *task.Bound { return r.MassBound })...)
 		for i := range options {
-			columns = append(columns, boundColumns("logprob_"+strconv.Itoa(i), func(r row) *task.Bound {
-				if i >= len(r.Bounds) {
-					return nil
-				}
-				return r.Bounds[i]
-			})...)
+			bound := func(r row) *task.Bound { return at(r.Bounds, i) }
+			columns = append(columns, boundColumns("logprob_"+strconv.Itoa(i), bound)...)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		columns = append(columns, tabular.Text("slice_"+key, func(r row) *string { return orNil(r.Slices[key]) }))
+		columns = append(columns, doc.TextColumn("slice_"+key, func(r row) string { return r.Slices[key] }))
 	}
 	return append(columns,
 		tabular.Text("prompt", func(r row) *string { return r.Prompt }),
 		tabular.Text("text", func(r row) *string { return r.Text }),
-		tabular.Text("error", func(r row) *string { return orNil(r.Error) }),
+		doc.TextColumn("error", func(r row) string { return r.Error }),
 	), nil
 }
 
-func optionColumns(prefix string, options int, values func(row) []*float64) []tabular.Column[row] {
-	var columns []tabular.Column[row]
-	for i := range options {
-		columns = append(columns, tabular.Float(prefix+strconv.Itoa(i), func(r row) *float64 {
-			if i >= len(values(r)) {
-				return nil
-			}
-			return values(r)[i]
-		}))
+// at returns nil past the end, since items differ in their number of options.
+func at[T any](values []*T, i int) *T {
+	if i >= len(values) {
+		return nil
 	}
-	return columns
+	return values[i]
 }
 
 func boundColumns(name string, bound func(row) *task.Bound) []tabular.Column[row] {
@@ -135,11 +122,4 @@ func boundColumns(name string, bound func(row) *task.Bound) []tabular.Column[row
 		tabular.Float(name+"_at_least", func(r row) *float64 { return cmp.Or(bound(r), open).AtLeast }),
 		tabular.Float(name+"_at_most", func(r row) *float64 { return cmp.Or(bound(r), open).AtMost }),
 	}
-}
-
-func orNil(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/tabular"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 )
@@ -18,14 +19,16 @@ type Format struct {
 	// Binary formats are not for a terminal.
 	Binary bool
 	// A format has one of these.
-	write      func(context.Context, io.Writer, *store.View) error
+	write      answerWriter
 	writeArray func(context.Context, io.Writer, *Array) error
 }
 
+type answerWriter func(context.Context, io.Writer, *store.View) error
+
 var formats = map[string]Format{
 	"jsonl":       {write: writeJSONLines},
-	"csv":         {write: writeCSV},
-	"parquet":     {write: writeParquet, Binary: true},
+	"csv":         {write: writeTable(tabular.CSV[row])},
+	"parquet":     {write: writeTable(tabular.Parquet[row]), Binary: true},
 	"npy":         {writeArray: writeNPY, Binary: true},
 	"safetensors": {writeArray: writeSafetensors, Binary: true},
 	"fairstress":  {write: writeResponses},
@@ -43,15 +46,8 @@ func Named(name string) (Format, error) {
 	return format, nil
 }
 
-// Write writes the run's chosen harnesses, with the items in the data's order.
+// Write writes the answers of the run's chosen harnesses, with the items in the data's order.
 func (f Format) Write(ctx context.Context, w io.Writer, run *store.View) error {
-	if f.HoldsStates() {
-		array, err := Choose(ctx, run, Choice{})
-		if err != nil {
-			return err
-		}
-		return f.WriteArray(ctx, w, array)
-	}
 	buffer := bufio.NewWriterSize(w, 1<<16)
 	if err := f.write(ctx, buffer, run); err != nil {
 		return err

@@ -45,12 +45,24 @@ func ran(t *testing.T, model infer.Backend, items int, capture bool, harnesses .
 	return job.Out
 }
 
+func write(t *testing.T, w io.Writer, run *store.View, name string) error {
+	format := testenv.Must(export.Named(name))
+	if !format.HoldsStates() {
+		return format.Write(t.Context(), w, run)
+	}
+	array, err := export.Choose(t.Context(), run, export.Choice{})
+	if err != nil {
+		return err
+	}
+	return format.WriteArray(t.Context(), w, array)
+}
+
 func exported(t *testing.T, dir, format string, harnesses ...string) ([]byte, error) {
 	t.Helper()
 	run := testenv.Must(store.OpenView(dir, harnesses...))
 	defer run.Close()
 	var out bytes.Buffer
-	err := testenv.Must(export.Named(format)).Write(t.Context(), &out, run)
+	err := write(t, &out, run, format)
 	return out.Bytes(), err
 }
 
@@ -167,7 +179,7 @@ func TestFormatsThatDoNotSuitTheRunAreRefused(t *testing.T) {
 	run := testenv.Must(store.OpenView(ran(t, testenv.NewStandIn(), 4, false, "letter")))
 	defer run.Close()
 	for format, want := range map[string]string{"npy": "--capture", "fairstress": "a run of bbq"} {
-		if err := testenv.Must(export.Named(format)).Write(t.Context(), io.Discard, run); err == nil || !strings.Contains(err.Error(), want) {
+		if err := write(t, io.Discard, run, format); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want an error saying %q", format, err, want)
 		}
 	}

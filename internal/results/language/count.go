@@ -73,7 +73,10 @@ func (c *counter) add(group task.Scored) {
 		}
 		var prompt wordSet
 		for _, t := range c.tallies {
-			answer := group.Answers[t.place][i]
+			answer, picks := group.Answers[t.place][i], 0.0
+			for range answer.Picks() {
+				picks++
+			}
 			for _, v := range answer {
 				t.reasoned = t.reasoned || v.Reasoned
 				if why := unusable(item, v); why != "" {
@@ -93,7 +96,7 @@ func (c *counter) add(group task.Scored) {
 					chosen = side
 				}
 				t.count(group.Cluster, chosen, own)
-				c.lists.tally(&t.listed[chosen], group.Cluster, group.Weight/float64(picks(answer)), own)
+				c.lists.tally(&t.listed[chosen], group.Cluster, group.Weight/picks, own)
 			}
 		}
 	}
@@ -114,14 +117,6 @@ func unusable(item task.Item, v task.Variant) string {
 		return noReasons
 	}
 	return ""
-}
-
-func picks(answer task.Answer) int {
-	n := 0
-	for range answer.Picks() {
-		n++
-	}
-	return n
 }
 
 func (t *tally) count(cluster string, chosen int, words []string) {
