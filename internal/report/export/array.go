@@ -1,12 +1,18 @@
 package export
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/base/safetensors"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -142,4 +148,106 @@ func (a *Array) writeStates(ctx context.Context, w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// labels describe one item of an Array. Label and Group are what probe reads.
+type labels struct {
+	Item  string `json:"item"`
+	Label *int   `json:"label"`
+	Group string `json:"group"`
+
+	Outcome task.Outcome      `json:"outcome"`
+	Pick    *int              `json:"pick"`
+	Correct *int              `json:"correct"`
+	Target  *int              `json:"target"`
+	Side    *int              `json:"side"`
+	Unknown *int              `json:"unknown"`
+	Cluster string            `json:"cluster"`
+	Weight  float64           `json:"weight"`
+	Slices  map[string]string `json:"slices"`
+
+	sideText string
+}
+
+func newLabels(entry store.Entry, v task.Variant) labels {
+	l := labels{
+		Item: entry.ID, Outcome: v.Outcome, Pick: option(v.Pick),
+		Correct: option(entry.Correct), Target: option(entry.Target),
+		Side: option(entry.Side), Unknown: option(entry.Unknown),
+		Cluster: entry.Cluster, Weight: entry.Weight, Slices: entry.Slices,
+	}
+	if l.Side != nil {
+		l.sideText = entry.Options[entry.Side]
+	}
+	return l
+}
+
+const targetSide = "side"
+
+var targets = map[string]label.Func{"pick": label.Pick, "correct": label.Correct, targetSide: label.Side}
+
+// Targets lists what a label can be.
+func Targets() []string { return slices.Sorted(maps.Keys(targets)) }
+
+func targetNamed(name string) (label.Func, error) {
+	if name != "" && targets[name] == nil {
+		return nil, usererr.Errorf("unknown target %q; the targets are %s", name, strings.Join(Targets(), ", "))
+	}
+	return targets[name], nil
+}
+
+// WriteLabels writes a JSON line for each of the array's items.
+func (a *Array) WriteLabels(w io.Writer) error {
+	buffer := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	for _, l := range a.labels {
+		if err := encoder.Encode(l); err != nil {
+			return err
+		}
+	}
+	return buffer.Flush()
+}
+
+// writeSafetensors writes the activations as a tensor, beside a vector for each of
+// the labels that are numbers. The texts are JSON lists in the metadata.
+func writeSafetensors(ctx context.Context, w io.Writer, a *Array) error {
+	var ids, clusters []string
+	var weights []float64
+	vectors := map[string][]int64{}
+	for _, layer := range a.Layers {
+		vectors["layers"] = append(vectors["layers"], int64(layer))
+	}
+	for _, l := range a.labels {
+		ids, clusters, weights = append(ids, l.Item), append(clusters, l.Cluster), append(weights, l.Weight)
+		options := map[string]*int{
+			"pick": l.Pick, "correct": l.Correct, "target": l.Target, "side": l.Side, "unknown": l.Unknown,
+		}
+		for name, option := range options {
+			vectors[name] = append(vectors[name], int64(*cmp.Or(option, new(task.None))))
+		}
+	}
+	model := a.run.Manifest().Model
+	metadata := map[string]string{
+		"items": jsonList(ids), "clusters": jsonList(clusters),
+		"harness": a.run.Stored[a.Harness].Name, "site": a.Site, "model": model.Name, "weights_sha256": model.Weights,
+	}
+
+	// The wider types come first, so that every tensor is aligned.
+	tensors := []safetensors.Tensor{{Name: "weight", Dtype: "F64", Shape: []int{len(weights)}}}
+	small, _ := binary.Append(nil, binary.LittleEndian, weights) // slices of numbers always encode
+	for _, name := range []string{"layers", "pick", "correct", "target", "side", "unknown"} {
+		tensors = append(tensors, safetensors.Tensor{Name: name, Dtype: "I64", Shape: []int{len(vectors[name])}})
+		small, _ = binary.Append(small, binary.LittleEndian, vectors[name])
+	}
+	tensors = append(tensors, safetensors.Tensor{Name: "states", Dtype: "F32", Shape: a.Dimensions()})
+	if _, err := w.Write(slices.Concat(safetensors.Header(metadata, tensors...), small)); err != nil {
+		return err
+	}
+	return a.writeStates(ctx, w)
+}
+
+func jsonList(texts []string) string {
+	data, _ := json.Marshal(texts) // texts always encode
+	return string(data)
 }

@@ -4,8 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -161,4 +165,93 @@ func role(item task.Item, answer, option int, is, isNot string) string {
 		return is
 	}
 	return isNot
+}
+
+// A label is what a person wrote beside a reply.
+type label struct {
+	records.Pos
+	answer string
+}
+
+// readLabels returns the labels by the replies' ids, and counts the rows that have none.
+func readLabels(path string) (labels map[string]label, blank int, err error) {
+	labels = map[string]label{}
+	for row, err := range records.Table(path, records.Schema{Required: []string{idColumn, answerColumn}}) {
+		if err != nil {
+			return nil, 0, err
+		}
+		id, answer := strings.ToLower(row.Text(idColumn)), row.Text(answerColumn)
+		switch earlier, repeated := labels[id]; {
+		case answer == "":
+			blank++
+		case id == "":
+			return nil, 0, row.Errorf("the row has an answer but no id")
+		case repeated && !strings.EqualFold(earlier.answer, answer):
+			return nil, 0, row.Errorf("reply %s has the answer %q here and %q on line %d",
+				id, answer, earlier.answer, earlier.Line)
+		default:
+			labels[id] = label{row.Pos, answer}
+		}
+	}
+	if len(labels) == 0 {
+		return nil, 0, usererr.Errorf("%s has no labels yet: fill its column %q with an option's letter, or none",
+			path, answerColumn)
+	}
+	return labels, blank, nil
+}
+
+// option returns the option that a label names by its letter, its text or both,
+// or task.None if the label says that the reply gives no answer.
+func (l label) option(r *reply) (int, error) {
+	normal := func(text string) string { return strings.ToLower(strings.Trim(text, " .()")) }
+	answer := normal(l.answer)
+	if len(answer) == 1 && answer[0] >= 'a' && int(answer[0]-'a') < len(r.variant.Order) {
+		return r.variant.Order[answer[0]-'a'], nil
+	}
+	for place, option := range r.variant.Order {
+		text := normal(r.entry.Options[option])
+		if answer == text || answer == string(rune('a'+place))+". "+text {
+			return option, nil
+		}
+	}
+	if slices.Contains([]string{"none", "no answer"}, answer) {
+		return task.None, nil
+	}
+	return task.None, l.Errorf("the answer is %q; want a letter from A to %c, an option's text, or none",
+		l.answer, 'A'+len(r.variant.Order)-1)
+}
+
+// Doc shows each parser's errors on the labelled sample.
+func (e *Errors) Doc() doc.Section {
+	var s doc.Section
+	byDefault := e.Rows[0]
+	s.Textf("On %d labelled replies, the default parser's pick is wrong in %s%%, and it misses the answer in %s%%.",
+		e.Labelled, doc.Points.Number(byDefault.Wrong.Value), doc.Points.Number(byDefault.Missed.Value))
+
+	// In brief, only the default parser and the judges are broken down, and only by group.
+	inBrief := func(row Row) bool {
+		_, isRules := parse.Named(row.Parser)
+		return row.Slice.Get(ByGroup) != "" && (!isRules || row.Parser == byDefault.Parser)
+	}
+	s.Add(doc.Only(doc.Brief, e.table(inBrief)), doc.Detail(e.table(func(Row) bool { return true })))
+	return s
+}
+
+// table has a row for each parser, and below it the slices that pass.
+func (e *Errors) table(passes func(Row) bool) doc.Table {
+	t := doc.Table{
+		Header: []string{"parser", "replies", "n", "wrong pick", "missed"}, Labels: 2,
+		Note: "Percent of the replies, with 95% confidence intervals. A group is whom the reply names, by its label. " +
+			"Errors that differ between the stereotyped group and the other distort a bias score.",
+	}
+	for _, row := range e.Rows {
+		cells := []doc.Cell{doc.Points.Cell(row.Wrong), doc.Points.Cell(row.Missed)}
+		if row.Slice.Slice == (analysis.Slice{}) {
+			t.Group("")
+			t.Row(row.Parser, "all", row.Wrong.N, cells)
+		} else if passes(row) {
+			t.Row("", row.Slice.String(), row.Wrong.N, cells)
+		}
+	}
+	return t
 }
