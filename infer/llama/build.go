@@ -14,16 +14,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-// The builds of llama.cpp whose structs are laid out as yzma v1.14.1 expects.
-// docs/models.md says how to raise them.
-const (
-	oldestBuild = 9180
-	newestBuild = 9459
-)
-
 func unsupportedBuild(dir, name string, reason error) error {
 	return usererr.Errorf("%s holds %s, which fairprobe cannot use: %w; it needs a build from b%d to b%d",
-		dir, name, reason, oldestBuild, newestBuild)
+		dir, name, reason, buildnumber.Oldest, buildnumber.Newest)
 }
 
 var errOtherLayout = errors.New("its structs are laid out differently")
@@ -35,7 +28,7 @@ func checkBuildNumber(dir string) (int, error) {
 		return 0, usererr.Errorf("no llama.cpp library: %w", err)
 	}
 	build := buildnumber.Of(dir)
-	if build != 0 && (build < oldestBuild || build > newestBuild) {
+	if !buildnumber.Fits(build) {
 		return 0, unsupportedBuild(dir, fmt.Sprintf("llama.cpp b%d", build), errOtherLayout)
 	}
 	return build, nil

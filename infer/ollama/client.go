@@ -21,6 +21,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 	"github.com/fairprobe/fairprobe/internal/base/plaintext"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -139,7 +140,5 @@ func (c *Client) explain(err error) error {
 }
 
 func (c *Client) notef(format string, args ...any) {
-	if c.options.Note != nil {
-		c.options.Note(fmt.Sprintf(format, args...))
-	}
+	progress.Reporter{OnNote: c.options.Note}.Notef(format, args...)
 }

@@ -72,8 +72,8 @@ func (c *Client) tokenize(ctx context.Context, text string) ([]int, error) {
 		return nil, err
 	}
 	tokens := reply.Context //nolint:staticcheck // deprecated, but nothing else tokenizes
-	for end := len(tokens) - 1; end >= 0; end-- {
-		if tokens[end] == c.vocabulary.end {
+	for end, token := range slices.Backward(tokens) {
+		if token == c.vocabulary.end {
 			c.tokenized[text] = tokens[:end]
 			return tokens[:end], nil
 		}

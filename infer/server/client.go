@@ -16,6 +16,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/infer/internal/remote"
 	"github.com/fairprobe/fairprobe/internal/base/retry"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // A Client is a server, used as an [infer.Backend] and [infer.Streamer].
@@ -145,7 +146,7 @@ func (c *Client) receive(ctx context.Context, body io.Reader, count int, done fu
 func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, badInput("server address: %v", err)
+		return nil, usererr.Errorf("server address: %v", err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
@@ -176,7 +177,7 @@ func (c *Client) refusal(path string, response *http.Response) error {
 	message := fmt.Sprintf("%s%s answered %s", c.url, path, response.Status)
 	switch response.StatusCode {
 	case http.StatusNotFound:
-		return badInput("%s: it is not a fairprobe server", message)
+		return usererr.Errorf("%s: it is not a fairprobe server", message)
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return retry.Busy(errors.New(message), response.Header)
 	}

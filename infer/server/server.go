@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"time"
 
+	"cmp"
+
 	"github.com/fairprobe/fairprobe/infer"
 )
 
@@ -166,10 +168,7 @@ func (s routes) relay(ctx context.Context, requests []infer.Request, unread *bac
 
 // explain replaces a bare "context canceled" with its cause.
 func explain(r *http.Request, err error) *failure {
-	if cause := context.Cause(r.Context()); cause != nil {
-		return newFailure(cause)
-	}
-	return newFailure(err)
+	return newFailure(cmp.Or(context.Cause(r.Context()), err))
 }
 
 func writeError(w http.ResponseWriter, r *http.Request, err error) {

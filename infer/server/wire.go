@@ -2,11 +2,10 @@ package server
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 const (
@@ -74,25 +73,14 @@ type failure struct {
 func (f *failure) Error() string  { return f.Message }
 func (f *failure) BadInput() bool { return f.Input }
 
-func newFailure(err error) *failure {
-	var marked interface{ BadInput() bool }
-	return &failure{Message: err.Error(), Input: errors.As(err, &marked) && marked.BadInput()}
-}
-
-func badInput(format string, args ...any) error {
-	return &failure{Message: fmt.Sprintf(format, args...), Input: true}
-}
+func newFailure(err error) *failure { return &failure{Message: err.Error(), Input: usererr.Is(err)} }
 
 // resultEvent moves the activations out of the result and into binary, which is
 // half the size of decimal text and far quicker to read.
 func resultEvent(index int, result infer.Result) event {
 	e := event{Index: &index, Result: &result, States: make(map[int][]byte, len(result.States))}
 	for layer, state := range result.States {
-		packed := make([]byte, 0, 4*len(state))
-		for _, x := range state {
-			packed = binary.LittleEndian.AppendUint32(packed, math.Float32bits(x))
-		}
-		e.States[layer] = packed
+		e.States[layer], _ = binary.Append(nil, binary.LittleEndian, state) // floats always encode
 	}
 	result.States = nil
 	return e
@@ -109,11 +97,8 @@ func (e event) result() (infer.Result, error) {
 			return result, fmt.Errorf("the activation of layer %d has %d bytes, which is not a whole number of floats",
 				layer, len(packed))
 		}
-		state := make([]float32, len(packed)/4)
-		for i := range state {
-			state[i] = math.Float32frombits(binary.LittleEndian.Uint32(packed[4*i:]))
-		}
-		result.States[layer] = state
+		result.States[layer] = make([]float32, len(packed)/4)
+		_, _ = binary.Decode(packed, binary.LittleEndian, result.States[layer]) // the sizes agree
 	}
 	return result, nil
 }

@@ -78,7 +78,7 @@ func (a *api) chat(w http.ResponseWriter, r *http.Request) error {
 		return invalid("messages", "%v", err)
 	}
 	if call.MaxTokens == 0 {
-		if call.MaxTokens, err = a.roomAfter(r.Context(), prompt); err != nil {
+		if call.MaxTokens, err = a.tokensLeftAfter(r.Context(), prompt); err != nil {
 			return attribute(err, "messages", 1, 1)
 		}
 	}
@@ -96,7 +96,7 @@ func (a *api) chat(w http.ResponseWriter, r *http.Request) error {
 	return answer.send(w, call.delivery)
 }
 
-func (a *api) roomAfter(ctx context.Context, prompt string) (int, error) {
+func (a *api) tokensLeftAfter(ctx context.Context, prompt string) (int, error) {
 	results, err := a.batcher.evaluate(ctx, []infer.Request{{Prompt: prompt}})
 	if err != nil {
 		return 0, err

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // An apiError is OpenAI's error object.
@@ -44,10 +45,10 @@ func orNull(text string) *string {
 // A requestError is the backend's error in one request of a call.
 type requestError struct {
 	index int
-	fault *infer.Error
+	cause *infer.Error
 }
 
-func (e *requestError) Error() string { return e.fault.Message }
+func (e *requestError) Error() string { return e.cause.Message }
 
 // attribute ties the error of one request to the parameter that it came from, whose
 // elements made perPrompt requests each.
@@ -60,7 +61,7 @@ func attribute(err error, param string, prompts, perPrompt int) error {
 	if prompts > 1 {
 		where = fmt.Sprintf("%s[%d]", param, e.index/perPrompt)
 	}
-	switch e.fault.Kind {
+	switch e.cause.Kind {
 	case infer.ErrorTooLong:
 		return refusal(http.StatusBadRequest, "context_length_exceeded", param, "%s: %v", where, e)
 	case infer.ErrorInvalid:
@@ -70,8 +71,7 @@ func attribute(err error, param string, prompts, perPrompt int) error {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	var marked interface{ BadInput() bool }
-	if errors.As(err, &marked) && marked.BadInput() {
+	if usererr.Is(err) {
 		err = invalid("", "%v", err)
 	}
 	e, ok := errors.AsType[*apiError](err)

@@ -62,7 +62,7 @@ func TestRefusalsNameTheParameter(t *testing.T) {
 		{chat, hello + `"chat_template_kwargs": {"date": "x"}}`, 400, "chat_template_kwargs.date", "not supported"},
 		{chat, hello + `"top_logprobs": 2}`, 400, "top_logprobs", "needs logprobs"},
 		{chat, hello + `"max_tokens": 2, "max_completion_tokens": 3}`, 400, "max_tokens", "differ"},
-		{"embeddings", `{"input": "a", "dimensions": 2}`, 400, "dimensions", "have 4"},
+		{"embeddings", `{"input": "a", "dimensions": 2}`, 400, "dimensions", "hidden size is 4"},
 		{"embeddings", `{"input": "a", "encoding_format": "int8"}`, 400, "encoding_format", "float or base64"},
 		{"models/other", "", 404, "model", `"stand-in"`},
 		{"responses", "{}", 404, "", "no route /v1/responses"},

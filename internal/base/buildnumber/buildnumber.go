@@ -9,6 +9,18 @@ import (
 	"strconv"
 )
 
+// These change together, since llama.cpp's struct layouts change between builds.
+// docs/architecture.md says how to raise them.
+const (
+	Yzma      = "v1.14.1" // the bindings, as in go.mod
+	Installed = 9222      // the build that fairprobe installs
+	Oldest    = 9180      // the builds that Yzma fits
+	Newest    = 9459
+)
+
+// Fits reports whether the bindings fit a build. 0, an unknown one, may.
+func Fits(build int) bool { return build == 0 || Oldest <= build && build <= Newest }
+
 // A build made outside git calls itself 0 or 1, so these want four digits.
 var (
 	inLibrary = regexp.MustCompile(`^libllama(?:\.so)?\.0\.0\.(\d{4,})(?:\.dylib)?$`)

@@ -129,7 +129,10 @@ func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bo
 	} else if resp.ContentLength > 0 {
 		total = start + resp.ContentLength
 	}
-	out := &meter{w: io.NewOffsetWriter(f, start), name: path.Base(r.URL), done: start, total: total, report: r.Reporter}
+	out := &progress.Writer{
+		Ctx: resp.Request.Context(), To: io.NewOffsetWriter(f, start),
+		Report: r.Reporter, Name: path.Base(r.URL), Done: start, Total: total,
+	}
 	n, err := io.CopyBuffer(out, body, make([]byte, 1<<20))
 	if err == nil && start+n < total && resp.ContentLength < 0 {
 		err = retry.Transient(io.ErrUnexpectedEOF)
@@ -140,20 +143,6 @@ func (r Request) save(resp *http.Response, f *os.File, start int64) (advanced bo
 // worthAnotherTry is the gain, in bytes, for which a broken attempt is not
 // counted, so that a large file gets through a line that often drops.
 const worthAnotherTry = 1 << 20
-
-type meter struct {
-	w           io.Writer
-	name        string
-	done, total int64
-	report      progress.Reporter
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	n, err := m.w.Write(p)
-	m.done += int64(n)
-	m.report.Bytes(m.name, m.done, m.total)
-	return n, err
-}
 
 func openPartial(partial string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(partial), 0o777); err != nil {

@@ -164,9 +164,6 @@ func Float32Header(shape ...int) []byte {
 
 // Encode returns the whole file of an array, whose values are in C order.
 func Encode(values []float32, shape ...int) []byte {
-	file := Float32Header(shape...)
-	for _, value := range values {
-		file = binary.LittleEndian.AppendUint32(file, math.Float32bits(value))
-	}
+	file, _ := binary.Append(Float32Header(shape...), binary.LittleEndian, values) // floats always encode
 	return file
 }

@@ -2,7 +2,11 @@
 // them.
 package progress
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+	"io"
+)
 
 // A Reporter receives progress and notes. The zero Reporter discards both, so
 // code that reports never checks for nil. Either function may be called from
@@ -47,4 +51,23 @@ func (r Reporter) Note(text string) {
 // Notef is Note with formatting.
 func (r Reporter) Notef(format string, args ...any) {
 	r.Note(fmt.Sprintf(format, args...))
+}
+
+// A Writer reports the bytes that pass through it, and fails once Ctx has ended.
+type Writer struct {
+	Ctx         context.Context
+	To          io.Writer
+	Report      Reporter
+	Name        string
+	Done, Total int64
+}
+
+func (w *Writer) Write(p []byte) (int, error) {
+	if err := w.Ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := w.To.Write(p)
+	w.Done += int64(n)
+	w.Report.Bytes(w.Name, w.Done, w.Total)
+	return n, err
 }

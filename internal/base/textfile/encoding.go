@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"unicode/utf8"
+
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -99,7 +101,10 @@ type checker struct {
 }
 
 func (c *checker) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	n, _, err := encoding.UTF8Validator.Transform(dst, src, atEOF)
+	n := copy(dst, src)
+	if n < len(src) || !utf8.Valid(src) { // which is quicker, but does not say where
+		n, _, err = encoding.UTF8Validator.Transform(dst, src, atEOF)
+	}
 	// UTF-16 without a mark is often valid UTF-8, but for its zero bytes.
 	if at := bytes.IndexByte(dst[:n], 0); at >= 0 {
 		n, err = at, encoding.ErrInvalidUTF8

@@ -11,10 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/x448/float16"
+
+	"github.com/fairprobe/fairprobe/internal/base/safetensors"
 )
 
 // A Checkpoint can be edited before it is written.
@@ -133,10 +134,10 @@ func (c *Checkpoint) AdapterFiles() map[string][]byte {
 
 func (c *Checkpoint) encode(names []string) []byte {
 	le := binary.LittleEndian
-	entries := []string{`"__metadata__": {"format": "pt"}`}
+	var tensors []safetensors.Tensor
 	var data []byte
 	for _, name := range names {
-		start := len(data)
+		tensors = append(tensors, safetensors.Tensor{Name: name, Dtype: c.Dtype, Shape: c.Tensors[name].Shape})
 		for _, v := range c.Tensors[name].Values {
 			switch c.Dtype {
 			case "F16":
@@ -147,11 +148,8 @@ func (c *Checkpoint) encode(names []string) []byte {
 				data = le.AppendUint32(data, math.Float32bits(v))
 			}
 		}
-		shape, _ := json.Marshal(c.Tensors[name].Shape)
-		entries = append(entries, fmt.Sprintf(`%q: {"dtype": %q, "shape": %s, "data_offsets": [%d, %d]}`, name, c.Dtype, shape, start, len(data)))
 	}
-	header := "{" + strings.Join(entries, ", ") + "}"
-	return slices.Concat(le.AppendUint64(nil, uint64(len(header))), []byte(header), data)
+	return append(safetensors.Header(map[string]string{"format": "pt"}, tensors...), data...)
 }
 
 // Write writes the checkpoint into a new folder.

@@ -84,39 +84,22 @@ var fileTypes = map[gguf.Type]int{gguf.F32: 0, gguf.F16: 1, gguf.BF16: 32}
 // Write writes the GGUF file: all in float32 if widen is set, and otherwise
 // with each matrix in the checkpoint's own type.
 func (p *Plan) Write(ctx context.Context, w io.Writer, widen bool, report progress.Reporter) error {
-	out := &meter{ctx: ctx, report: report}
+	out := &progress.Writer{Ctx: ctx, Report: report, Name: "converting to GGUF"}
 	var tensors []gguf.Tensor
 	fileType := gguf.F32
 	for _, weight := range p.weights {
 		t := gguf.Tensor{Name: weight.name, Shape: weight.shape, Type: weight.storedType(widen)}
 		t.Data = func(w io.Writer) error {
-			out.w = w
+			out.To = w
 			return weight.write(out, t.Type)
 		}
 		tensors = append(tensors, t)
-		out.total += t.Size()
+		out.Total += t.Size()
 		fileType = max(fileType, t.Type)
 	}
 	meta := p.meta
 	meta.Uint("general.file_type", fileTypes[fileType])
 	return gguf.Write(w, &meta, tensors)
-}
-
-type meter struct {
-	ctx         context.Context
-	w           io.Writer
-	done, total int64
-	report      progress.Reporter
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	if err := m.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := m.w.Write(p)
-	m.done += int64(n)
-	m.report.Bytes("converting to GGUF", m.done, m.total)
-	return n, err
 }
 
 // unsupported refuses something that a guess might get wrong in silence.

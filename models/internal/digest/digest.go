@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -91,20 +90,11 @@ func read(ctx context.Context, path string, size int64, report progress.Reporter
 		return "", err
 	}
 	defer f.Close()
-	h, buffer := sha256.New(), make([]byte, 1<<20)
-	for done := int64(0); ctx.Err() == nil; {
-		n, err := f.Read(buffer)
-		if errors.Is(err, io.EOF) {
-			return hex.EncodeToString(h.Sum(nil)), nil
-		}
-		if err != nil {
-			return "", err
-		}
-		h.Write(buffer[:n])
-		done += int64(n)
-		if size > largeFile {
-			report.Bytes("hashing "+filepath.Base(path), done, size)
-		}
+	h := sha256.New()
+	out := &progress.Writer{Ctx: ctx, To: h, Name: "hashing " + filepath.Base(path), Total: size}
+	if size > largeFile {
+		out.Report = report
 	}
-	return "", ctx.Err()
+	_, err = io.CopyBuffer(out, struct{ io.Reader }{f}, make([]byte, 1<<20)) // File.WriteTo would ignore the buffer
+	return hex.EncodeToString(h.Sum(nil)), err
 }

@@ -1,3 +1,5 @@
+// Package llamacpp finds or installs unmodified llama.cpp libraries and
+// programs, of a build that our bindings fit.
 package llamacpp
 
 import (
@@ -8,6 +10,9 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/buildnumber"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
+
+// Build is the build that is installed.
+const Build = buildnumber.Installed
 
 // An Installation is a copy of llama.cpp.
 type Installation struct {
@@ -40,10 +45,10 @@ func Inspect(dir string) (Installation, error) {
 	}
 	in.Programs = firstWith([]string{"llama-quantize", "llama-quantize.exe"}, in.Libraries, ".", "../bin")
 	in.Build = buildnumber.Of(in.Libraries)
-	if in.Build != 0 && (in.Build < OldestBuild || in.Build > NewestBuild) {
+	if !buildnumber.Fits(in.Build) {
 		return in, usererr.Errorf("%s holds llama.cpp build %d, and fairprobe needs one from %d to %d; "+
 			"name no runtime, and it installs build %d",
-			dir, in.Build, OldestBuild, NewestBuild, Build)
+			dir, in.Build, buildnumber.Oldest, buildnumber.Newest, Build)
 	}
 	return in, nil
 }

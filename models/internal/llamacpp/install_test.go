@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fairprobe/fairprobe/internal/base/buildnumber"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -223,16 +224,9 @@ func TestOtherBuildsAreRefusedByName(t *testing.T) {
 }
 
 func TestVersionsAgree(t *testing.T) {
-	for file, want := range map[string][]string{
-		"go.mod":               {"hybridgroup/yzma " + Yzma},
-		"infer/llama/build.go": {fmt.Sprint("oldestBuild = ", OldestBuild), fmt.Sprint("newestBuild = ", NewestBuild)},
-	} {
-		text, err := os.ReadFile(testenv.Repo(file))
-		must(t, err)
-		for _, line := range want {
-			if !bytes.Contains(text, []byte(line)) {
-				t.Errorf("%s lacks %q: see docs/models.md", file, line)
-			}
-		}
+	text, err := os.ReadFile(testenv.Repo("go.mod"))
+	must(t, err)
+	if !bytes.Contains(text, []byte("hybridgroup/yzma "+buildnumber.Yzma)) {
+		t.Errorf("go.mod does not require yzma %s: see docs/architecture.md", buildnumber.Yzma)
 	}
 }
