@@ -2,7 +2,11 @@ package llama
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 	"unsafe"
 
 	yzma "github.com/hybridgroup/yzma/pkg/llama"
@@ -108,3 +112,116 @@ func (v *vocabulary) piece(token int32) string {
 func (v *vocabulary) has(token int32) bool { return 0 <= token && int(token) < v.size }
 
 func (v *vocabulary) ends(token int32) bool { return yzma.VocabIsEOG(v.handle, yzma.Token(token)) }
+
+// controlTokens are those that llama.cpp reads in a text only when asked to.
+type controlTokens struct {
+	byText  map[string]yzma.Token
+	pattern string
+	finder  plaintext.Escaper
+}
+
+func (v *vocabulary) readControlTokens() (err error) {
+	c := controlTokens{byText: map[string]yzma.Token{}}
+	for id := range int32(v.size) {
+		if yzma.VocabGetAttr(v.handle, yzma.Token(id))&(yzma.TokenAttrControl|yzma.TokenAttrUnknown) != 0 {
+			c.byText[v.piece(id)] = yzma.Token(id)
+		}
+	}
+	c.pattern = plaintext.Pattern(slices.Collect(maps.Keys(c.byText)))
+	c.finder, err = plaintext.NewEscaper(c.pattern)
+	v.control = c
+	return err
+}
+
+// next returns the first control token in text that is not escaped.
+func (c controlTokens) next(text string) (before string, token yzma.Token, after string, found bool) {
+	for from := 0; ; {
+		at := c.finder.Find(text[from:])
+		if at == nil {
+			return text, 0, "", false
+		}
+		start, end := from+at[0], from+at[1]
+		token, found = c.byText[text[start:end]]
+		if found {
+			return text[:start], token, text[end:], true
+		}
+		_, size := utf8.DecodeRuneInString(text[start:])
+		from = start + size
+	}
+}
+
+// tokenizeEscaped splits text at its control tokens as llama.cpp would, and
+// tokenizes what lies between them as plain text.
+func (v *vocabulary) tokenizeEscaped(text string) []int32 {
+	const space = " \t\n\v\f\r"
+	var tokens []int32
+	for {
+		before, token, after, found := v.control.next(text)
+		if !found {
+			return append(tokens, v.encode(plaintext.Unescape(before), false)...)
+		}
+		attributes := yzma.VocabGetAttr(v.handle, token)
+		if attributes&yzma.TokenAttrLstrip != 0 {
+			before = strings.TrimRight(before, space)
+		}
+		if attributes&yzma.TokenAttrRstrip != 0 {
+			after = strings.TrimLeft(after, space)
+		}
+		tokens = append(tokens, v.encode(plaintext.Unescape(before), false)...)
+		tokens, text = append(tokens, int32(token)), after
+	}
+}
+
+const (
+	// maxBytesPerToken is some 15 times what prose needs.
+	maxBytesPerToken = 64
+	// maxRun is below the 26,000 or so characters of one kind at which the regular
+	// expressions of some of llama.cpp's tokenizers overflow the stack.
+	maxRun = 16_384
+)
+
+// checkText refuses a text that would hold the tokenizer up, which nothing can interrupt.
+func checkText(name, text string, vocab tokenizer, context int) *infer.Error {
+	if len(text)/maxBytesPerToken > context {
+		return requestError(infer.ErrorTooLong, "%s has %d bytes, and the context holds %d tokens: "+
+			"the limit is %d bytes for each",
+			name, len(text), context, maxBytesPerToken)
+	}
+	if len(text) <= maxRun {
+		return nil
+	}
+	kind, run := "", 0
+	for _, r := range text {
+		if next := kindOf(r); next != kind {
+			kind, run = next, 0
+		}
+		run++
+		if run > maxRun {
+			return requestError(infer.ErrorTooLong, "%s has more than %d %s in a row, which is the limit",
+				name, maxRun, kind)
+		}
+	}
+	// The tokenizer's time grows with the square of their number, so they are counted in pieces.
+	const piece = 2048
+	limit, count := min(context, maxRun), 0
+	for ; text != ""; text = text[min(piece, len(text)):] {
+		count += vocab.specialsIn(text[:min(piece, len(text))])
+		if count > limit {
+			return requestError(infer.ErrorTooLong, "%s has more than %d special tokens, which is the limit",
+				name, limit)
+		}
+	}
+	return nil
+}
+
+func kindOf(r rune) string {
+	switch {
+	case unicode.IsLetter(r), unicode.IsMark(r):
+		return "letters"
+	case unicode.IsSpace(r):
+		return "spaces or line breaks"
+	case unicode.IsNumber(r):
+		return "digits"
+	}
+	return "symbols"
+}

@@ -4,9 +4,16 @@
 package textfile
 
 import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
+
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // maxSize is the most bytes, after decompression, that are read into memory.
@@ -92,4 +99,90 @@ var binaryFormats = map[string]string{
 	"\xfd7zX":          "an xz archive",
 	"\xff\xfe\x00\x00": "UTF-32",
 	"\x00\x00\xfe\xff": "UTF-32",
+}
+
+// A Pos is a line of a file, counted from 1. Line 0 stands for the whole file.
+type Pos struct {
+	File string
+	Line int
+}
+
+func (p Pos) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Errorf formats a bad-input error that starts with "file:line: ".
+func (p Pos) Errorf(format string, args ...any) error {
+	return usererr.Errorf("%s: %w", p, fmt.Errorf(format, args...))
+}
+
+// ReadError words an error from opening, reading or decompressing the file.
+func (p Pos) ReadError(err error) error {
+	switch {
+	case usererr.Is(err):
+		return err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return p.Errorf("the compressed file is cut off; download or copy it again")
+	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
+		return p.Errorf("the compressed file is damaged (%w); download or copy it again", err)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err // without the path again, and without the system call
+	}
+	return p.Errorf("%w", err)
+}
+
+// maxRatio is how many times its own size a compressed file may hold, beyond
+// the first freeBytes. A ratio lets files of any size stream, and still refuses
+// at once one that is made to fill the memory or the disk.
+const maxRatio = 500
+
+const freeBytes = 64 << 20
+
+// Gunzip undoes gzip, if r starts with it.
+func Gunzip(name string, r io.Reader) (*bufio.Reader, error) {
+	stored := &countingReader{Reader: r}
+	source := bufio.NewReaderSize(stored, bufferSize)
+	head, err := source.Peek(2)
+	// Browsers and mail gateways sometimes compress a .gz file once more.
+	for layers := 0; layers < 2 && bytes.Equal(head, []byte{0x1f, 0x8b}); layers++ {
+		var unzipped *gzip.Reader
+		if unzipped, err = gzip.NewReader(source); err != nil {
+			break
+		}
+		source = bufio.NewReaderSize(&ratioReader{countingReader{Reader: unzipped}, stored, name}, bufferSize)
+		head, err = source.Peek(2)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, Pos{File: name}.ReadError(err)
+	}
+	return source, nil
+}
+
+type countingReader struct {
+	io.Reader
+	count int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count += int64(n)
+	return n, err
+}
+
+type ratioReader struct {
+	unzipped countingReader
+	stored   *countingReader
+	name     string
+}
+
+func (r *ratioReader) Read(p []byte) (int, error) {
+	if r.unzipped.count > freeBytes+maxRatio*r.stored.count {
+		return 0, Pos{File: r.name}.Errorf("the file unpacks to more than the limit of %d times its size; "+
+			"if it is sound, unpack it first", maxRatio)
+	}
+	return r.unzipped.Read(p)
 }

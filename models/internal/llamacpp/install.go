@@ -8,11 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/download"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
 // Releases is where llama.cpp publishes its archives.
@@ -130,4 +132,148 @@ func (r route) follow(ctx context.Context, dir string) (in Installation, err err
 		_ = os.RemoveAll(dir)
 	}
 	return in, err
+}
+
+// A Kind is the hardware that a copy of llama.cpp is built for.
+type Kind string
+
+// The kinds that a user can name.
+const (
+	CPU    Kind = "cpu"
+	CUDA   Kind = "cuda"
+	Vulkan Kind = "vulkan"
+)
+
+// nvidia is whichever build a machine with an NVIDIA GPU could install.
+const nvidia Kind = "nvidia"
+
+// aheadMarker says that the plain build was fetched for other machines, which
+// may have no network and so must not try to install their own.
+const aheadMarker = "fairprobe-fetched-ahead"
+
+func (i Installer) folder(kind Kind) string {
+	dir := filepath.Join(i.Cache, fmt.Sprintf("b%d-%s", Build, i.Machine.platform()))
+	if kind == CPU {
+		return dir
+	}
+	return dir + "-" + string(kind)
+}
+
+func (i Installer) routes(kind Kind) []route {
+	return append(i.condaRoutes(kind), i.archiveRoute(kind))
+}
+
+// Fetch installs a build for the machines that share the cache, and the plain
+// one for those without a GPU. No kind means the one for this machine.
+func (i Installer) Fetch(ctx context.Context, kind Kind) (Installation, error) {
+	switch {
+	case kind != "" && kind != CPU && kind != CUDA && kind != Vulkan:
+		return Installation{}, usererr.Errorf("unknown build %q of the runtime: want cpu, cuda or vulkan", kind)
+	case kind != "" && kind != CPU && i.Machine.OS == "darwin":
+		return Installation{}, usererr.Errorf("macOS has no %s build: its plain one uses the GPU", kind)
+	case kind == CUDA && len(i.condaRoutes(kind)) == 0 && !exists(filepath.Join(i.folder(kind), marker)):
+		return Installation{}, usererr.Errorf("the CUDA build comes from conda-forge: put micromamba, " +
+			"mamba or conda on PATH, or name vulkan")
+	}
+	var in Installation
+	var err error
+	if kind == "" {
+		in, err = i.Find(ctx)
+	} else {
+		in, err = i.install(ctx, i.folder(kind), i.routes(kind))
+	}
+	if err == nil {
+		_, err = i.install(ctx, i.folder(CPU), i.routes(CPU))
+	}
+	if mark := filepath.Join(i.folder(CPU), aheadMarker); err == nil && !exists(mark) {
+		err = safefile.Write(mark, nil)
+	}
+	return in, err
+}
+
+// fetchedAhead returns the best finished build that Fetch may have left.
+func (i Installer) fetchedAhead() (Installation, bool) {
+	kinds := []Kind{Vulkan}
+	if i.Machine.NVIDIA {
+		kinds = []Kind{CUDA, nvidia, Vulkan}
+	}
+	for _, kind := range kinds {
+		if in, ok := finished(i.folder(kind)); ok {
+			return in, true
+		}
+	}
+	if !i.Machine.NVIDIA || !exists(filepath.Join(i.folder(CPU), aheadMarker)) {
+		return Installation{}, false
+	}
+	in, ok := finished(i.folder(CPU))
+	if ok {
+		i.Progress.Note(`this machine has an NVIDIA GPU, but only the plain llama.cpp was fetched: "fairprobe pull runtime cuda" adds the CUDA build`)
+	}
+	return in, ok
+}
+
+// condaRoutes returns the builds to try through the first client on PATH.
+func (i Installer) condaRoutes(kinds ...Kind) []route {
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		client, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		var routes []route
+		for _, kind := range kinds {
+			packages := i.Machine.condaPackages(kind)
+			routes = append(routes, route{
+				name: fmt.Sprintf("conda-forge (%s)", packages[0]),
+				install: func(ctx context.Context, dir string) error {
+					args := []string{
+						"create", "--yes", "--quiet", "--prefix", dir,
+						"--override-channels", "--channel", "conda-forge",
+					}
+					cmd := exec.CommandContext(ctx, client, append(args, packages...)...)
+					if kind == CUDA && !i.Machine.NVIDIA {
+						cmd.Env = append([]string{assumedCUDA}, os.Environ()...) // the user's own value wins
+					}
+					return run(ctx, cmd)
+				},
+			})
+		}
+		return routes
+	}
+	return nil
+}
+
+// condaPackages lists what to install. The plain build has Vulkan too.
+func (m Machine) condaPackages(kind Kind) []string {
+	llama := fmt.Sprintf("llama.cpp=%d", Build)
+	switch {
+	case kind == CUDA:
+		return []string{llama + "=cuda*"}
+	case m.platform() == "linux-amd64":
+		// The engine loads OpenBLAS first on AMD processors, where MKL is slow.
+		// Naming the variant keeps OpenBLAS from swaying the solver's choice.
+		return []string{llama + "=cpu_mkl*", "libopenblas=*=*openmp*"}
+	}
+	return []string{llama}
+}
+
+// assumedCUDA is the driver that the solver is told of on a machine without
+// one. It selects the build for CUDA 12, which newer drivers run too.
+const assumedCUDA = "CONDA_OVERRIDE_CUDA=12.9"
+
+// Run runs a program. If it fails, the error ends with its last words.
+func Run(ctx context.Context, program string, args ...string) error {
+	return run(ctx, exec.CommandContext(ctx, program, args...))
+}
+
+func run(ctx context.Context, cmd *exec.Cmd) error {
+	cmd.WaitDelay = time.Second
+	output, err := outputWhileWeLive(cmd)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	return fmt.Errorf("%s: %w: %s", filepath.Base(cmd.Path), err, strings.Join(lines[max(0, len(lines)-6):], "\n"))
 }
