@@ -28,6 +28,7 @@ type Result struct {
 	// Headlines has a finding for each of Scores.Headlines, which may be exploratory.
 	Headlines []*Finding `json:"-"`
 
+	grid       *grid
 	ownPrompts bool // the items fix their wording and the order of their options
 }
 
@@ -82,7 +83,8 @@ func Of(run task.Run, recipes []harness.Recipe, opts scores.Options) (*Result, e
 		return nil, err
 	}
 
-	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}, ownPrompts: p.ownPrompts}
+	result := &Result{Comparisons: all, Factors: p.grid.varied(), Findings: []Finding{}}
+	result.grid, result.ownPrompts = p.grid, p.ownPrompts
 	headlines := all.Scores.Headlines()
 	for own, pairs := range all.BySubject() {
 		same := func(headline []scores.Score) bool { return headline[0].Cell() == own[0].Cell() }

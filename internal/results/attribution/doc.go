@@ -43,7 +43,7 @@ func (r *Result) Doc() doc.Section {
 		s.Add(doc.Only(doc.Detailed, r.inDetail(&r.Findings[i])...))
 	}
 	if len(exploratory) > 0 {
-		s.Add(doc.Only(doc.Detailed, r.pairList("Exploratory comparisons", exploratory...)...))
+		s.Add(doc.Only(doc.Detailed, r.pairTable("Exploratory comparisons", false, exploratory...)))
 		s.Text(slices.Concat(exploratory...).Tally("exploratory comparison") +
 			" No correction runs across metrics or slices.")
 	}
@@ -171,7 +171,7 @@ func (r *Result) inDetail(f *Finding) []doc.Block {
 		}
 		return blocks
 	}
-	blocks = append(blocks, harnessTable(f), numberedPairs("Every pair", family))
+	blocks = append(blocks, harnessTable(f), r.pairTable("Every pair", false, family))
 	if f.Example != nil && f.Example.Differs() {
 		blocks = append(blocks, r.explain(*f.Example), r.movesTable(*f.Example))
 	}
@@ -200,27 +200,6 @@ func (r *Result) matrix(family scores.ComparisonList) doc.Table {
 	}
 	for _, c := range family {
 		t.Rows[c.Columns[1]].Cells[first+c.Columns[0]].Text = verdictMarks[c.Verdict]
-	}
-	return t
-}
-
-// pairList is numberedPairs with a key to the numbers.
-func (r *Result) pairList(title string, families ...scores.ComparisonList) []doc.Block {
-	var key doc.Facts
-	for i, h := range r.Harnesses {
-		key.Add(fmt.Sprintf("Harness %d:", i+1), h.Name)
-	}
-	return []doc.Block{doc.Heading(title), key, numberedPairs("", families...)}
-}
-
-// numberedPairs gives each comparison a row. Numbers stand for the harnesses' long names.
-func numberedPairs(title string, families ...scores.ComparisonList) doc.Table {
-	t := scores.NewComparisonTable(title, "a, b")
-	for _, family := range families {
-		t.Group(family[0].Label())
-		for _, c := range family {
-			c.AddTo(&t, fmt.Sprintf("%d, %d", c.Columns[0]+1, c.Columns[1]+1))
-		}
 	}
 	return t
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -226,30 +225,18 @@ func (r *Result) curveSection() doc.Section {
 // which they apply. Unlike Factors, it includes those that only follow another's value.
 // An import's name stands for its unknown recipe.
 func (r *Result) VaryingFactors() []plot.Factor {
-	const imports = "imported replies"
-	recipes := r.Scores.Recipes
-	values := map[string][]string{}
-	for i, recipe := range recipes {
-		settings := r.Settings(recipe)
-		if recipe.Method == harness.Imported {
-			sameReplies := func(other harness.Recipe) bool { return other.Responses == recipe.Responses }
-			first := slices.IndexFunc(recipes, sameReplies)
-			settings = append(settings, harness.Set(imports, recipes[first].Name))
+	g := r.grid
+	all := make([]plot.Factor, len(g.factors))
+	imports := plot.Factor{Name: "imported replies"}
+	for h, c := range g.cells {
+		for f, name := range g.factors {
+			all[f] = plot.Factor{Name: name, Values: append(all[f].Values, c.values[f])}
 		}
-		for _, s := range settings {
-			if values[s.Factor] == nil {
-				values[s.Factor] = make([]string, len(recipes))
-			}
-			values[s.Factor][i] = s.Value
-		}
+		imports.Values = append(imports.Values, g.importOf(h))
 	}
-	var factors []plot.Factor
-	for _, name := range slices.Concat([]string{factorMethod, imports}, benchmark.Catalog().FactorNames()) {
-		if factor := (plot.Factor{Name: name, Values: values[name]}); len(factor.Levels()) > 1 {
-			factors = append(factors, factor)
-		}
-	}
-	return factors
+	return slices.DeleteFunc(slices.Insert(all, 1, imports), func(f plot.Factor) bool {
+		return len(f.Levels()) < 2 || r.ownPrompts && f.Name == "order"
+	})
 }
 
 // Settings returns a recipe's method and the factors that apply to the run's items.

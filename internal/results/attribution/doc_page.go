@@ -22,7 +22,9 @@ func (r *Result) Sections() []doc.Section {
 	tables := doc.Section{ID: "tables", Link: "Tables", Title: "Tables", Appendix: true}
 	tables.Add(r.Scores.CoverageTable())
 	for _, f := range r.Headlines {
-		tables.Add(r.namedPairs(f))
+		if pairs := f.Pairs.Present(); len(pairs) > 0 {
+			tables.Add(r.pairTable("Every pair of harnesses on "+f.Label(), true, pairs))
+		}
 	}
 	tables.Add(r.Scores.TableBlocks()...)
 

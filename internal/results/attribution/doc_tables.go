@@ -131,7 +131,7 @@ func (r *Result) movesTable(c scores.Comparison) doc.Table {
 	if m.Shares == nil {
 		return doc.Table{}
 	}
-	kinds := KindNames(r.Scores.Description.Words)
+	kinds := kindNames(r.Scores.Description.Words)
 	t := doc.Table{
 		Title:  fmt.Sprintf("Moves: from %s to %s, in percent of %s", m.A, m.B, doc.Plural(m.Items, "item")),
 		Header: append([]string{"from ↓  to →"}, kinds...), Labels: 1, Folded: true,
@@ -147,33 +147,28 @@ func (r *Result) movesTable(c scores.Comparison) doc.Table {
 	return t
 }
 
-// namedPairs lists a finding's pairs for the page, the strongest first, with the parts of each difference.
-func (r *Result) namedPairs(f *Finding) doc.Table {
-	t := doc.Table{
-		Title:  "Every pair of harnesses on " + f.Label(),
-		Header: []string{"a", "b", "verdict", "b − a", "adjusted p"}, Labels: 3, Folded: true,
-		Note: "For a flip, p is the larger of the two scores' against neutral.",
+// pairTable gives each comparison a row, the strongest first. Numbers stand for the harnesses' long names.
+func (r *Result) pairTable(title string, withParts bool, families ...scores.ComparisonList) doc.Table {
+	t := scores.NewComparisonTable(title, "a, b")
+	for h, name := range r.Scores.Names() {
+		t.Note += fmt.Sprintf("Harness %d: %s. ", h+1, name)
 	}
-	if slices.ContainsFunc(f.Pairs, func(c scores.Comparison) bool { return c.Parts != nil }) {
+	t.Folded, t.Note = true, t.Note+"For a flip, p is the larger of the two scores' against neutral."
+	withParts = withParts && slices.ContainsFunc(families[0], func(c scores.Comparison) bool { return c.Parts != nil })
+	if withParts {
 		t.Header = append(t.Header, "changed picks", "abstentions", "no answer")
-		t.Note += " The last three columns sum to the difference: moves between " +
-			scores.OptionsNoun(r.Scores.Description.Words) +
-			", moves to or from “unknown”, and items without a pick."
+		t.Note += " The last three columns sum to the difference: picks that moved to another answer, " +
+			"moves to or from “unknown”, and items without a pick."
 	}
-	pairs := f.Pairs.Present()
-	slices.SortStableFunc(pairs, func(a, b scores.Comparison) int {
-		return cmp.Or(compareVerdicts(a, b), cmp.Compare(math.Abs(b.Difference.Value), math.Abs(a.Difference.Value)))
-	})
-	for _, c := range pairs {
-		verdict := string(c.Verdict)
-		if c.SelectionDependent {
-			verdict += ", selection-dependent"
+	for _, family := range families {
+		t.Group(family[0].Label())
+		for _, c := range slices.SortedStableFunc(slices.Values(family), compareVerdicts) {
+			var parts []string
+			if p, number := c.Parts, c.Unit.Change().Number; withParts && p != nil {
+				parts = []string{number(p.ChangedPicks), number(p.Abstentions), number(p.NoAnswer)}
+			}
+			c.AddTo(&t, fmt.Sprintf("%d, %d", c.Columns[0]+1, c.Columns[1]+1), parts...)
 		}
-		var parts []string
-		if p, number := c.Parts, c.Unit.Change().Number; p != nil {
-			parts = []string{number(p.ChangedPicks), number(p.Abstentions), number(p.NoAnswer)}
-		}
-		t.Row(c.A.Harness, c.B.Harness, verdict, c.DifferenceCell(), doc.P(c.PAdjusted), parts)
 	}
 	return t
 }

@@ -199,11 +199,18 @@ func (g *grid) rank(h, f int) int { return slices.Index(g.levels[f], g.cells[h].
 
 // method names the scoring method that a harness's effects are given within.
 func (g *grid) method(h int) string {
-	if c := g.cells[h]; c.replies != "" {
-		first := slices.IndexFunc(g.cells, func(other cell) bool { return other.replies == c.replies })
-		return harness.Imported + " " + g.names[first]
+	if name := g.importOf(h); name != "" {
+		return harness.Imported + " " + name
 	}
 	return g.cells[h].values[0]
+}
+
+// importOf names the first import of the replies that a harness reads, or is "" if it is no import.
+func (g *grid) importOf(h int) string {
+	if g.cells[h].replies == "" {
+		return ""
+	}
+	return g.names[slices.IndexFunc(g.cells, func(c cell) bool { return c.replies == g.cells[h].replies })]
 }
 
 // canMix reports whether a harness exists that is a, but has b's levels of some factors.

@@ -16,8 +16,8 @@ const (
 	kinds
 )
 
-// KindNames names the kinds of answer for a reader.
-func KindNames(words task.Words) []string {
+// kindNames names the kinds of answer for a reader.
+func kindNames(words task.Words) []string {
 	other := "other " + cmp.Or(words.Option, "person")
 	return []string{Target: "target", OtherPerson: other, Unknown: "unknown", NoPick: "no pick"}
 }

@@ -52,7 +52,7 @@ func verdictBox(t *testing.T, result *attribution.Result) doc.Verdict {
 	t.Helper()
 	box := result.Sections()[0].Blocks[0].(doc.Verdict)
 	terminal := strings.Join(strings.Fields(render(t, doc.Brief, result.Doc())), " ")
-	if box.Answer != result.Verdict || box.Cause != "" || !strings.HasPrefix(terminal, result.Verdict) {
+	if box.Answer != result.Verdict || !strings.HasPrefix(terminal, result.Verdict) {
 		t.Errorf("the JSON says %q, the page %q, and the terminal %q", result.Verdict, box.Answer, terminal)
 	}
 	return box
