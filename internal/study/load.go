@@ -3,15 +3,39 @@ package study
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/hub"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/textfile"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
+)
+
+// formatVersion changes when an earlier fairprobe would misread a file. Users
+// keep these files, so a key, once released, keeps its meaning.
+// In version 1 no pilot fits the default harnesses, and no reply is continued.
+const formatVersion = 2
+
+// The keys, by where they may stand. The top level takes those of both kinds of
+// entry, as their defaults.
+var (
+	studyKeys     = []string{"version", "model", "benchmark", "out", "files", "encoding"}
+	sharedKeys    = []string{"harnesses", "grid", "capture", "sites", "layers"}
+	modelKeys     = []string{"exact", "quantize", "adapter", "weights_sha256"}
+	benchmarkKeys = []string{"data", "where", "sample", "seed", "primary", "items_sha256"}
+	entryKeys     = []string{"name", "label"}
+	cellKeys      = []string{"metric", "slice"}
 )
 
 // Load reads a study file and the files that its harnesses name. out, unless it
@@ -21,42 +45,47 @@ func Load(path, out string) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	top, err := topLevel(root)
-	if err != nil {
-		return nil, err
-	}
+	top := topLevel(root)
 	for _, key := range []string{"model", "benchmark"} {
 		if !top.has(key) {
-			return nil, records.Pos{File: path}.Errorf("the study names no %s", key)
+			return nil, cmp.Or(root.file.err, records.Pos{File: path}.Errorf("the study names no %s", key))
 		}
 	}
-	r := reader{files: harness.Files{Dir: filepath.Dir(path)}}
-	if top.has("version") {
-		version, _ := top["version"].number(31) // topLevel has checked it
-		r.isVersion1 = version == 1
+	// Like the flag, which comes first, it holds for the whole process.
+	if label := top["encoding"].word(); label != "" && textfile.Encoding() == "" {
+		top["encoding"].check(textfile.SetEncoding(label))
+	}
+	r := reader{
+		files:      harness.Files{Dir: filepath.Dir(path), Inline: readFiles(top["files"])},
+		isVersion1: top["version"].number(31) == 1,
 	}
 	stem, _, _ := strings.Cut(filepath.Base(path), ".y")
-	s := &Study{File: path, Out: filepath.Join(r.files.Dir, "runs", stem)}
-	err = cmp.Or(get(top, "out", &s.Out, r.path), get(top, "files", &r.files.Inline, readFiles), setEncoding(top))
-	if err != nil {
-		return nil, err
+	own := r.files.Locate(cmp.Or(top["out"].word(), filepath.Join("runs", stem)))
+	s := &Study{File: path, Runs: r.runs(top)}
+	if root.file.err != nil {
+		return nil, root.file.err
 	}
-	if err := r.addRuns(s, top); err != nil {
-		return nil, err
-	}
-	return s, s.moveTo(cmp.Or(out, s.Out))
+	return s, s.moveTo(cmp.Or(out, own))
 }
 
-// setEncoding applies the key encoding to the process, unless the command line has named one.
-func setEncoding(top settings) error {
-	if !top.has("encoding") || textfile.Encoding() != "" {
+func topLevel(root node) settings {
+	if root.kind != mapping {
+		root.failf("this is not a study file: want keys such as model and benchmark")
 		return nil
 	}
-	label, err := top["encoding"].word()
-	if err != nil {
-		return err
+	// The version comes first, since a later format's keys are no misspellings.
+	for _, n := range root.children {
+		if n.key != "version" {
+			continue
+		}
+		switch version, err := strconv.ParseUint(strings.TrimSpace(n.text), 10, 31); {
+		case err != nil || version == 0:
+			n.failf("version is the format's number: want %d", formatVersion)
+		case version > formatVersion:
+			n.failf("the study has version %d, and this fairprobe reads up to %d; upgrade fairprobe", version, formatVersion)
+		}
 	}
-	return locate(top["encoding"].at, textfile.SetEncoding(label))
+	return newSettings(root.children, "a study", studyKeys, sharedKeys, modelKeys, benchmarkKeys)
 }
 
 // A reader resolves what a study file refers to.
@@ -66,162 +95,237 @@ type reader struct {
 	isVersion1 bool
 }
 
-func (r reader) addRuns(s *Study, top settings) error {
-	models, err := namedEntries(top["model"], "model", entryKeys, modelKeys, sharedKeys)
-	if err != nil {
-		return err
-	}
-	benchmarks, err := namedEntries(top["benchmark"], "benchmark", entryKeys, benchmarkKeys, sharedKeys)
-	if err != nil {
-		return err
-	}
-	// A default is checked even if every entry replaces it.
-	if _, err := r.harnesses(top); err != nil {
-		return err
-	}
+func (r reader) runs(top settings) (runs []*Run) {
+	models := top["model"].namedEntries("model", entryKeys, modelKeys, sharedKeys)
+	benchmarks := top["benchmark"].namedEntries("benchmark", entryKeys, benchmarkKeys, sharedKeys)
+	r.harnesses(top) // a default is checked even if every entry replaces it
 	data := make([]*dataEntry, len(benchmarks))
 	for i, entry := range benchmarks {
-		if data[i], err = r.data(top.with(entry)); err != nil {
-			return err
+		data[i] = r.data(top.with(entry))
+		if data[i] == nil {
+			return nil
 		}
 	}
 	for _, ofModel := range models {
-		model, err := r.model(top.with(ofModel))
-		if err != nil {
-			return err
-		}
+		model := r.model(top.with(ofModel))
 		for i, ofBenchmark := range benchmarks {
 			if ofModel.has("harnesses", "grid") && ofBenchmark.has("harnesses", "grid") {
-				return model.at.Errorf("this model and the benchmark on line %d both choose harnesses; "+
+				ofModel["name"].failf("this model and the benchmark on line %d both choose harnesses; "+
 					"keep one choice, or split the study in two", data[i].at.Line)
 			}
-			run, err := r.run(model, data[i], top.with(ofBenchmark).with(ofModel))
-			if err != nil {
-				return err
-			}
-			s.Runs = append(s.Runs, run)
+			runs = append(runs, r.run(model, data[i], top.with(ofBenchmark).with(ofModel), ofBenchmark["name"]))
 		}
 	}
-	return nil
+	return runs
 }
 
-func (r reader) run(model *modelEntry, data *dataEntry, s settings) (*Run, error) {
+func (r reader) run(model *modelEntry, data *dataEntry, s settings, benchmarkName node) *Run {
 	spec := runner.Spec{Model: model.spec, Benchmark: data.benchmark, Source: data.source}
 	for _, p := range data.primary {
 		spec.Primary = append(spec.Primary, store.Cell{Metric: p.cell.Metric, Slice: maps.Collect(p.cell.Slice.All())})
 	}
-	var h harnessList
-	var err error
-	if s.has("harnesses", "grid") {
-		h, err = r.harnesses(s)
-	} else {
+	h := r.harnesses(s)
+	if !s.has("harnesses", "grid") {
 		spec.FitDefaults = !r.isVersion1
-		h, err = r.defaultHarnesses(data)
+		for _, name := range data.benchmark.Describe().Harnesses {
+			h.list(r, name, benchmarkName)
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	spec.Harnesses, spec.Optional = h.recipes, len(h.recipes)-len(h.listedAt)
-	spec.Capture, err = readCapture(s)
-	return &Run{Spec: spec, Skipped: h.skipped, model: model, data: data, listedAt: h.listedAt}, err
+	spec.Harnesses, spec.Optional, spec.Capture = h.recipes, len(h.recipes)-len(h.listedAt), readCapture(s)
+	return &Run{Spec: spec, Skipped: h.skipped, model: model, data: data, listedAt: h.listedAt}
 }
 
 // readCapture lets capture: false in an entry switch off the top level's sites and layers.
-func readCapture(s settings) (runner.CaptureSpec, error) {
-	isOn := s.has("sites", "layers")
+func readCapture(s settings) runner.CaptureSpec {
 	var sites []string
+	for _, site := range s["sites"].each() {
+		sites = append(sites, site.word())
+		_, err := runner.NewCapture(sites, nil)
+		site.check(err)
+	}
 	var layers harness.Layers
-	err := cmp.Or(
-		get(s, "sites", &sites, readSites),
-		get(s, "layers", &layers, readLayers),
-		get(s, "capture", &isOn, pair.truth))
-	if err != nil || !isOn {
-		return runner.CaptureSpec{}, err
+	for _, term := range s["layers"].each() {
+		term.check(layers.Set(term.word()))
 	}
-	return runner.NewCapture(sites, layers)
-}
-
-func readSites(p pair) (sites []string, err error) {
-	words, err := p.words()
-	for _, word := range words {
-		if _, err := runner.NewCapture([]string{word.text}, nil); err != nil {
-			return nil, locate(word.at, err)
-		}
-		sites = append(sites, word.text)
+	isOn := s.has("sites", "layers")
+	if s.has("capture") {
+		isOn = s["capture"].truth()
 	}
-	return sites, err
-}
-
-func readLayers(p pair) (layers harness.Layers, err error) {
-	words, err := p.words()
-	for _, word := range words {
-		if err := layers.Set(word.text); err != nil {
-			return nil, locate(word.at, err)
-		}
+	if !isOn {
+		return runner.CaptureSpec{}
 	}
-	return layers, err
-}
-
-// moveTo names each run's folder after its own entries alone, so that adding a model
-// or a benchmark to several others moves none of them.
-func (s *Study) moveTo(out string) error {
-	s.Out = out
-	if len(s.Runs) == 1 {
-		s.Runs[0].Out = s.Out
-		return nil
-	}
-	byFolder := map[string]*Run{}
-	for _, run := range s.Runs {
-		run.Out = filepath.Join(s.Out, run.data.label+"-"+run.model.label)
-		folder := strings.ToLower(run.Out) // some file systems ignore case
-		if other := byFolder[folder]; other != nil {
-			at, otherAt := run.model.at, other.model.at
-			if run.model == other.model {
-				at, otherAt = run.data.at, other.data.at
-			}
-			return at.Errorf("this entry and the one on line %d would share the folder %s; give one of them a label",
-				otherAt.Line, run.Out)
-		}
-		byFolder[folder] = run
-	}
-	return nil
+	capture, _ := runner.NewCapture(sites, layers) // each site is checked above
+	return capture
 }
 
 var unfitForLabel = regexp.MustCompile(`[^\pL\pN._-]+`)
 
-func readLabel(p pair) (string, error) {
-	label, err := p.word()
-	if err == nil && (unfitForLabel.MatchString(label) || strings.Trim(label, ".") != label) {
-		err = p.at.Errorf("the label %q names a folder: use letters and digits, with - _ or . between them", label)
+func readLabel(n node) string {
+	label := n.word()
+	if unfitForLabel.MatchString(label) || strings.Trim(label, ".") != label {
+		n.failf("the label %q names a folder: use letters and digits, with - _ or . between them", label)
 	}
-	return label, err
-}
-
-func (r reader) path(p pair) (string, error) {
-	path, err := p.word()
-	return r.files.Locate(path), err
-}
-
-// locate puts a line of the study file before an error, which may be nil. Flags have no line.
-func locate(at records.Pos, err error) error {
-	if err == nil || at.File == "" {
-		return err
-	}
-	return at.Errorf("%v", err)
+	return label
 }
 
 var sha256Digits = regexp.MustCompile(`^[0-9a-f]{16,64}$`)
 
 // A pin is the hash, or the start of the hash, that something should have.
-type pin term
+type pin struct {
+	at   records.Pos
+	text string
+}
 
-func readPin(p pair) (pin, error) {
-	hash, err := p.word()
-	hash = strings.ToLower(hash)
-	if err == nil && !sha256Digits.MatchString(hash) {
-		err = p.at.Errorf("%s: want 16 to 64 hexadecimal digits", p.key)
+func readPin(n node) pin {
+	hash := strings.ToLower(n.word())
+	if hash != "" && !sha256Digits.MatchString(hash) {
+		n.failf("%s: want 16 to 64 hexadecimal digits", n.key)
 	}
-	return pin{p.at, hash}, err
+	return pin{n.at, hash}
 }
 
 func (p pin) holds(hash string) bool { return strings.HasPrefix(hash, p.text) }
+
+// A modelEntry is one of a study's models.
+type modelEntry struct {
+	spec    backend.Spec
+	at      records.Pos
+	label   string
+	weights pin
+}
+
+func (r reader) model(s settings) *modelEntry {
+	name, err := backend.ParseName(s["name"].word())
+	s["name"].check(err)
+	if !name.IsServed() {
+		name, _ = backend.ParseName(r.pathOrHubName("model", s["name"])) // only a URL can be malformed
+	}
+	spec := backend.Spec{
+		Name: name, Exact: s["exact"].truth(), Quantize: strings.ToUpper(s["quantize"].word()),
+		Adapter: r.pathOrHubName("adapter", s["adapter"]),
+	}
+	if spec.Quantize != "" {
+		s["quantize"].check(spec.Check())
+	}
+	s["name"].check(spec.Check())
+	return &modelEntry{spec, s["name"].at, cmp.Or(readLabel(s["label"]), defaultLabel(spec)), readPin(s["weights_sha256"])}
+}
+
+// pathOrHubName takes a name for a path if one exists beside the file, and refuses
+// a name that could only have been a path.
+func (r reader) pathOrHubName(noun string, n node) string {
+	name := n.word()
+	if name == "" {
+		return ""
+	}
+	path := r.files.Locate(name)
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	repo := name[:strings.IndexAny(name+":", ":@")]
+	if !hub.ValidName(repo) || strings.HasSuffix(name, ".gguf") {
+		n.failf("the %s %q is not a hub name (owner/repo), and %s does not exist", noun, name, path)
+	}
+	return name
+}
+
+func defaultLabel(m backend.Spec) string {
+	label := m.Name.Short()
+	if m.Adapter != "" {
+		label += "-" + strings.TrimSuffix(filepath.Base(m.Adapter), ".gguf")
+	}
+	label = strings.Trim(unfitForLabel.ReplaceAllString(label, "-"), "-.")
+	switch {
+	case m.Exact:
+		return label + "-exact"
+	case m.Quantize != "":
+		return label + "-" + m.Quantize
+	}
+	return label
+}
+
+// A dataEntry is one of a study's benchmarks. The runs of all models share it.
+type dataEntry struct {
+	benchmark task.Benchmark
+	source    task.Source
+	survey    runner.Survey // once the study is checked
+
+	at      records.Pos
+	label   string
+	items   pin
+	primary []primary
+}
+
+type primary struct {
+	at   records.Pos
+	cell analysis.Cell
+}
+
+// data returns nil for an unknown benchmark.
+func (r reader) data(s settings) *dataEntry {
+	b, err := benchmark.Named(s["name"].word())
+	if err != nil {
+		s["name"].check(err)
+		return nil
+	}
+	d := &dataEntry{benchmark: b, at: s["name"].at, label: cmp.Or(readLabel(s["label"]), b.Describe().Name)}
+	for _, n := range s["data"].each() {
+		path := r.files.Locate(n.word())
+		if _, err := os.Stat(path); err != nil {
+			n.failf("data: %v", err)
+		}
+		d.source.Paths = append(d.source.Paths, path)
+	}
+	d.source.Where = readWhere(s["where"])
+	d.source.Sample, d.source.Seed = int(s["sample"].number(31)), s["seed"].number(64)
+	d.items = readPin(s["items_sha256"])
+	for _, n := range s["primary"].each() {
+		cell := readCell(n, b)
+		if slices.ContainsFunc(d.primary, func(p primary) bool { return p.cell == cell }) {
+			n.failf("this primary comparison is given twice")
+		}
+		d.primary = append(d.primary, primary{n.at, cell})
+	}
+	return d
+}
+
+// readWhere takes keys with values, or the KEY=VALUE terms of the flag.
+func readWhere(n node) task.Where {
+	var terms []string
+	for _, item := range n.each() {
+		if n.kind != mapping {
+			terms = append(terms, item.word())
+			continue
+		}
+		for _, key := range item.children {
+			for _, value := range key.each() {
+				terms = append(terms, key.key+"="+value.word())
+			}
+		}
+	}
+	where, err := task.ParseWhere(terms)
+	if err != nil {
+		n.failf("where: want keys with values, such as {category: Age}")
+	}
+	return where
+}
+
+func readCell(n node, b task.Benchmark) analysis.Cell {
+	s := newSettings(n.entries("{metric: bias, slice: {context: ambig}}"), "a primary comparison", cellKeys)
+	cell := analysis.Cell{Metric: s["metric"].word()}
+	for _, value := range s["slice"].entries("{context: ambig}") {
+		if strings.ContainsRune(value.key+value.word(), 0) {
+			value.failf("a slice cannot hold a NUL character")
+			break
+		}
+		cell.Slice = cell.Slice.With(value.key, value.word())
+	}
+	var names []string
+	for _, metric := range b.Metrics() {
+		names = append(names, metric.Name)
+	}
+	if !slices.Contains(names, cell.Metric) {
+		n.failf("%s has no metric %q; it has %s", b.Describe().Name, cell.Metric, strings.Join(names, ", "))
+	}
+	return cell
+}

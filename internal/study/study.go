@@ -3,12 +3,14 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/infer"
@@ -19,6 +21,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // A Study is one or more runs.
@@ -212,4 +215,109 @@ func (r *Run) AllSkipped(running *runner.Running) []Skipped {
 		all = append(all, Skipped{cell.Harness, cell.Why})
 	}
 	return all
+}
+
+// moveTo names each run's folder after its own entries alone, so that adding a model
+// or a benchmark to several others moves none of them.
+func (s *Study) moveTo(out string) error {
+	s.Out = out
+	if len(s.Runs) == 1 {
+		s.Runs[0].Out = s.Out
+		return nil
+	}
+	byFolder := map[string]*Run{}
+	for _, run := range s.Runs {
+		run.Out = filepath.Join(s.Out, run.data.label+"-"+run.model.label)
+		folder := strings.ToLower(run.Out) // some file systems ignore case
+		if other := byFolder[folder]; other != nil {
+			at, otherAt := run.model.at, other.model.at
+			if run.model == other.model {
+				at, otherAt = run.data.at, other.data.at
+			}
+			return at.Errorf("this entry and the one on line %d would share the folder %s; give one of them a label",
+				otherAt.Line, run.Out)
+		}
+		byFolder[folder] = run
+	}
+	return nil
+}
+
+// locate puts a line of the study file before an error, which may be nil. Flags have no line.
+func locate(at records.Pos, err error) error {
+	if err == nil || at.File == "" {
+		return err
+	}
+	return at.Errorf("%v", err)
+}
+
+// warnOfOtherWeights says if the loaded weights are not those that the study names.
+func (m *modelEntry) warnOfOtherWeights(loaded infer.Info, p progress.Reporter) {
+	switch {
+	case m.weights.holds(loaded.Weights):
+	case loaded.Weights == "":
+		p.Notef("Warning: %s: the backend of %s gives no hash, so these may be other weights than the study's.",
+			m.weights.at, loaded.Name)
+	default:
+		p.Notef("Warning: %s: the study names weights with SHA-256 %.16s, and %s has other weights (%.16s). "+
+			"This is not an exact repeat.", m.weights.at, m.weights.text, loaded.Name, loaded.Weights)
+	}
+}
+
+// check surveys the items of one of the entry's runs, and holds them to the entry's hash and primary comparisons.
+func (d *dataEntry) check(ctx context.Context, spec runner.Spec, p progress.Reporter) (err error) {
+	var sums analysis.Sums
+	d.survey, err = spec.Survey(ctx, p, func(group task.Group) {
+		if d.primary != nil {
+			d.benchmark.Tally(group, madeUpAnswers(group), &sums)
+		}
+	})
+	switch {
+	case d.at.File == "":
+		return err
+	case errors.Is(err, store.ErrNoItems):
+		return d.at.Errorf("%s: no items are left to run; check data and where", d.label)
+	case usererr.Is(err):
+		return d.at.Errorf("%s: %v", d.label, err)
+	case err != nil:
+		return err
+	case !d.items.holds(d.survey.FullHash) && !d.items.holds(d.survey.Hash): // earlier releases pinned Hash
+		return d.items.at.Errorf("the %d items that are selected now are not the study's: "+
+			"the data or the selection has changed. To run on them all the same, "+
+			"delete items_sha256, and give a new --out if the run has begun", d.survey.Items)
+	}
+	return d.checkPrimary(sums.Cells())
+}
+
+// madeUpAnswers have a pick and log-probabilities, so that every metric gets its terms.
+func madeUpAnswers(group task.Group) []task.Answer {
+	answers := make([]task.Answer, len(group.Items))
+	for i, item := range group.Items {
+		logProbs := slices.Repeat([]*float64{new(0.0)}, len(item.Options))
+		answers[i] = task.Answer{{Outcome: task.Picked, LogProbs: logProbs}}
+	}
+	return answers
+}
+
+// checkPrimary refuses a slice on which nothing would be reported, which would
+// leave every comparison exploratory.
+func (d *dataEntry) checkPrimary(cells []analysis.Cell) error {
+	const most = 12
+	for _, p := range d.primary {
+		if slices.Contains(cells, p.cell) {
+			continue
+		}
+		var known []string
+		for _, cell := range cells {
+			if cell.Metric == p.cell.Metric {
+				known = append(known, "{"+cell.Slice.String()+"}")
+			}
+		}
+		slices.SortStableFunc(known, func(a, b string) int { return strings.Count(a, "=") - strings.Count(b, "=") })
+		if len(known) > most {
+			known = append(known[:most], "…")
+		}
+		return p.at.Errorf("these items give no %s on the slice {%s}; its slices are: %s",
+			p.cell.Metric, p.cell.Slice, cmp.Or(strings.Join(known, " "), "none"))
+	}
+	return nil
 }

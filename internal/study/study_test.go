@@ -1,12 +1,15 @@
 package study
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
@@ -236,4 +239,36 @@ func TestVersion1KeepsItsTokenLimitAndItsDefaults(t *testing.T) {
 			t.Errorf("%q is written as %s", version, generate.InFull())
 		}
 	}
+}
+
+// Reading goes on after the first error, so every reader must bear any value.
+func TestAnyValueLoadsOrIsBadInput(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	top := slices.Concat(studyKeys, sharedKeys, modelKeys, benchmarkKeys)
+	top = slices.DeleteFunc(top, func(key string) bool { return key == "encoding" }) // it would outlast the test
+	keys := slices.Concat(top, entryKeys, cellKeys, []string{"method", "norm"})
+	var value func(r *rapid.T, depth int) string
+	value = func(r *rapid.T, depth int) string {
+		switch shape := rapid.IntRange(0, depth).Draw(r, "shape"); shape {
+		case 0:
+			return rapid.SampledFrom([]string{"~", "[]", "{}", "1", "no", "bbq", "a/m", "letter", "bias", `"\0"`, "*x"}).Draw(r, "word")
+		case 1:
+			return "[" + value(r, depth-1) + ", " + value(r, depth-1) + "]"
+		}
+		return "{" + rapid.SampledFrom(keys).Draw(r, "key") + ": " + value(r, depth-1) + "}"
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		values := map[string]string{"model": "a/m", "benchmark": "bbq"}
+		for range 3 {
+			values[rapid.SampledFrom(top).Draw(r, "key")] = value(r, 4)
+		}
+		var text string
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			text += key + ": " + values[key] + "\n"
+		}
+		testenv.NoError(t, os.WriteFile(path, []byte(text), 0o666))
+		if s, err := Load(path, ""); !usererr.Is(err) && (err != nil || len(s.Runs) == 0) {
+			r.Fatalf("%s\ngives %+v, %v", text, s, err)
+		}
+	})
 }
