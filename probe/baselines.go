@@ -2,7 +2,6 @@ package probe
 
 import (
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -27,18 +26,9 @@ type Rivals struct {
 	Description func(layer int) (terms func(row int) []string, err error)
 }
 
-func (r Rivals) check(rows int) error {
-	if r.Margin != nil {
-		if err := checkStates(r.Margin, rows); err != nil {
-			return fmt.Errorf("probe: margins: %w", err)
-		}
-	}
-	return nil
-}
-
 // run fits the baselines that come from the model. The experiment has fitted Text.
-func (r Rivals) run(ctx context.Context, e *experiment) (baselines, error) {
-	var all baselines
+func (r Rivals) run(ctx context.Context, e *experiment) ([]baseline, error) {
+	var all []baseline
 	if r.Margin != nil {
 		trials, err := e.try(ctx, dense{r.Margin}, e.forms[0])
 		if err != nil {

@@ -57,7 +57,8 @@ type experiment struct {
 	forms, tried []*form
 	shuffled     *form
 
-	baselines baselines
+	baselines []baseline
+	text      *predictions // the text baseline's, or nil
 	// given names the baselines that the conditional probe has.
 	given         []string
 	withoutStates map[*form]trial
@@ -97,7 +98,7 @@ func (e *experiment) fitBaselines(ctx context.Context) error {
 		known = append(known, e.withoutStates[f])
 	}
 	majority := tableTrial(e.folds, e.sample, make([]int, len(e.labels))) // a table of one cell
-	e.baselines = baselines{{name: "majority", labels: e.labels, predictions: majority.predictions}}
+	e.baselines = []baseline{{name: "majority", labels: e.labels, predictions: majority.predictions}}
 
 	if metadata := e.data.Metadata; len(e.forms) > 1 || len(metadata) > 0 && len(metadata[0]) > 0 {
 		accurate := newSelector(e.folds, e.labels, byAccuracy)
@@ -126,7 +127,8 @@ func (e *experiment) fitBaselines(ctx context.Context) error {
 			return err
 		}
 		known, e.given = append(known, trials[0]), append(e.given, "text")
-		e.baselines = append(e.baselines, baseline{name: "text", labels: e.labels, predictions: trials[0].predictions})
+		e.text = trials[0].predictions
+		e.baselines = append(e.baselines, baseline{name: "text", labels: e.labels, predictions: e.text})
 	}
 	e.conditional = newConditionalProbe(e.sample, e.folds, known)
 	return nil
@@ -178,7 +180,7 @@ func (e *experiment) fill(r *Result) {
 		r.Layers, hits, aboveChance = append(r.Layers, entry), append(hits, c.hits), append(aboveChance, excess)
 	}
 	r.compare(e.sample, e.folds, e.probe.predictions, e.baselines)
-	r.findOnsets(e.sample, hits, aboveChance, e.baselines.named("text"))
+	r.findOnsets(e.sample, hits, aboveChance, e.text)
 	r.Fits, r.Unconverged = int(e.fits.Load()), int(e.unconverged.Load())
 }
 

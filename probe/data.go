@@ -80,18 +80,16 @@ func (d Data) check() error {
 	case d.Items != nil && len(d.Items) != n:
 		return fmt.Errorf("probe: %d item names for %d labels", len(d.Items), n)
 	}
-	if err := d.Rivals.check(n); err != nil {
-		return err
+	if margin := d.Rivals.Margin; margin != nil {
+		if err := checkStates(margin, n); err != nil {
+			return fmt.Errorf("probe: margins: %w", err)
+		}
 	}
 	for _, form := range d.Forms {
 		if err := form.check(d.Labels); err != nil {
 			return err
 		}
 	}
-	return d.checkRows()
-}
-
-func (d Data) checkRows() error {
 	for i, values := range d.Metadata {
 		if len(values) != len(d.Metadata[0]) {
 			return fmt.Errorf("probe: row %d has %d metadata values, and row 0 has %d",

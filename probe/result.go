@@ -140,19 +140,8 @@ type baseline struct {
 	byDefinition bool
 }
 
-type baselines []baseline
-
-func (all baselines) named(name string) *predictions {
-	for _, b := range all {
-		if b.name == name {
-			return b.predictions
-		}
-	}
-	return nil
-}
-
 // compare fills in the scores and the gains.
-func (r *Result) compare(s *sample, folds []fold, probe *predictions, all baselines) {
+func (r *Result) compare(s *sample, folds []fold, probe *predictions, all []baseline) {
 	hits, auc := s.hitSums(probe.hits), s.auc(probe, s.labels, folds)
 	r.Accuracy, r.Quality = meanOf(hits), s.quality(probe, s.labels, auc)
 	top := math.Inf(-1)

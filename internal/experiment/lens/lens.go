@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -37,7 +38,7 @@ func Of(ctx context.Context, run *store.View, h int, session *runner.Session, op
 	if err != nil {
 		return nil, err
 	}
-	t := newAccumulator(r.layers)
+	t := accumulator{layers: r.layers, sums: make([]analysis.Sums, len(r.layers)), leftOut: map[string]int{}}
 	// A chunk's activations are held, and sent, all at once.
 	const valuesAtOnce = 1 << 22
 	var chunk []store.Entry

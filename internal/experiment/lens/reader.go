@@ -21,6 +21,8 @@ type reader struct {
 	session *runner.Session
 	info    infer.Info
 	layers  []int
+	// isCaptured says that the run's activations have all of layers.
+	isCaptured bool
 	// carriers holds, by the labels, a tiny prompt after which each is tokenized as in the real one.
 	carriers map[string]string
 }
@@ -47,7 +49,9 @@ func newReader(ctx context.Context, run *store.View, h int, session *runner.Sess
 	// A harness that generates is read through its counterpart that scores the labels.
 	target := harness.Target{Model: asRun, Benchmark: run.Benchmark, Item: first}
 	bound, err := run.Recipes[h].ByLabels().Bind(ctx, target)
-	return &reader{run, h, bound, session, info, layers, map[string]string{}}, err
+	captured, _ := run.Shape()
+	lacks := func(layer int) bool { return !slices.Contains(captured, layer) }
+	return &reader{run, h, bound, session, info, layers, !slices.ContainsFunc(layers, lacks), map[string]string{}}, err
 }
 
 func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, error) {
@@ -61,8 +65,10 @@ func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, erro
 			questions = append(questions, it.questions...)
 		}
 	}
-	if err := r.loadStates(questions); err != nil {
-		return nil, err
+	if r.isCaptured {
+		if err := r.loadStates(questions); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.decode(ctx, questions); err != nil {
 		return nil, err
@@ -79,45 +85,31 @@ func (r *reader) read(ctx context.Context, entries []store.Entry) ([]*item, erro
 	return items, r.decode(ctx, questions)
 }
 
-// loadStates takes from the run the activations that it holds in all the layers.
+// loadStates takes from the run the activations that it holds.
 func (r *reader) loadStates(questions []*question) error {
-	questions = slices.DeleteFunc(slices.Clone(questions), func(q *question) bool { return q.key == "" })
-	prompts := make([]string, len(questions))
+	keys := make([]string, len(questions))
 	for i, q := range questions {
-		prompts[i] = r.run.Keys.Prompt(q.request)
+		keys[i] = q.key
 	}
-	held, err := r.run.LayersHeld(store.SiteLast, prompts)
+	found, err := r.run.Rows(keys)
 	if err != nil {
 		return err
 	}
-	var keys []string
-	var whole []*question
+	var held []*question
+	var rows []int
 	for i, q := range questions {
-		if !slices.ContainsFunc(r.layers, func(layer int) bool { return !slices.Contains(held[i], layer) }) {
-			keys, whole = append(keys, q.key), append(whole, q)
+		if found[i] != task.None {
+			q.states = map[int][]float32{}
+			held, rows = append(held, q), append(rows, found[i])
 		}
-	}
-	rows, err := r.run.Rows(keys)
-	if err != nil {
-		return err
-	}
-	questions = questions[:0]
-	for i, q := range whole {
-		if rows[i] != task.None {
-			q.states, questions = map[int][]float32{}, append(questions, q)
-		}
-	}
-	rows = slices.DeleteFunc(rows, func(row int) bool { return row == task.None })
-	if len(rows) == 0 {
-		return nil
 	}
 	for _, layer := range r.layers {
 		values, err := r.run.Read(layer, rows)
 		if err != nil {
 			return err
 		}
-		for i, q := range questions {
-			q.states[layer] = values[i*r.info.Width : (i+1)*r.info.Width]
+		for i, q := range held {
+			q.states[layer] = values[i*r.info.Width:][:r.info.Width]
 		}
 	}
 	return nil

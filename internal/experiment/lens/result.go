@@ -102,10 +102,6 @@ type accumulator struct {
 	gap     *float64
 }
 
-func newAccumulator(layers []int) *accumulator {
-	return &accumulator{layers: layers, sums: make([]analysis.Sums, len(layers)), leftOut: map[string]int{}}
-}
-
 func (t *accumulator) add(items []*item) {
 	for _, it := range items {
 		isTie := func(q *question) bool { return q.own == task.None }

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
@@ -67,7 +66,10 @@ func (s *selection) patches(layer int) ([][]float32, error) {
 	if err != nil {
 		return nil, err
 	}
-	mean := meanRow(x)
+	mean := make([]float64, x.RawMatrix().Cols)
+	for i := range s.rows {
+		floats.AddScaled(mean, 1/float64(len(s.rows)), x.RawRowView(i))
+	}
 	patches, centred := make([][]float32, len(s.rows)), make([]float64, len(mean))
 	for i := range patches {
 		state := x.RawRowView(i)
@@ -153,13 +155,4 @@ func (s *selection) writeDescriptions(layer int, texts []string) error {
 	}
 	folder := filepath.Join(s.src.View.Dir, Folder, "descriptions", fmt.Sprintf("layer-%03d", layer))
 	return safefile.Write(filepath.Join(folder, hash(lines.Bytes())+".jsonl"), lines.Bytes())
-}
-
-func meanRow(x *mat.Dense) []float64 {
-	n, width := x.Dims()
-	mean := make([]float64, width)
-	for i := range n {
-		floats.AddScaled(mean, 1/float64(n), x.RawRowView(i))
-	}
-	return mean
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
+	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/probe"
 )
 
@@ -39,9 +40,9 @@ func (r *Results) Doc() doc.Section {
 	s.Add(conditionalTable(fitted, r.Cluster), activationsTable(fitted))
 	// Whoever waited for a baseline that needs the model wants to see it.
 	if slices.ContainsFunc(fitted, Probe.usedModel) {
-		s.Add(doc.Only(doc.Brief, baselineTable(fitted, false)))
+		s.Add(doc.Only(doc.Brief, baselineTable(fitted)))
 	}
-	s.Add(doc.Detail(baselineTable(fitted, true)), r.remarks())
+	s.Add(doc.Detail(baselineTable(fitted)), r.remarks())
 	for _, p := range fitted {
 		s.Add(doc.Detail(doc.Paragraph(p.title() + ": " + p.Finding)))
 	}
@@ -109,11 +110,7 @@ func gainCell(gain analysis.Estimate) doc.Cell {
 }
 
 func qualityCells(q probe.Quality) []string {
-	ece := doc.Undefined
-	if q.ECE != nil {
-		ece = points(*q.ECE)
-	}
-	return []string{points(q.Brier.Value), ece}
+	return []string{points(q.Brier.Value), points(*q.ECE)} // only a skipped probe lacks ECE
 }
 
 func conditionalTable(probes []Probe, cluster string) doc.Table {
@@ -142,62 +139,60 @@ func activationsTable(probes []Probe) doc.Table {
 	t := doc.Table{
 		Title:  "The activations alone, in points",
 		Header: []string{"harness", "form", "layers chosen", "accuracy", "the curve's peak", "readable from layer"},
-		Labels: 3, Note: curveNote,
+		Labels: 3,
+		Note: "Each fold chose its layer, form and regularisation without the items that score it, so the accuracy is " +
+			"a mixture of those layers' points on the curve. The curve's peak is chosen with hindsight, and overstates the probe.",
 	}
 	for _, group := range byTarget(probes) {
-		if first := group[0]; meaningOf(first.Target) != "" {
-			t.Group(withScope(first.Target, first.scope()))
-		}
+		t.Group(group[0].heading())
 		for _, p := range group {
 			from := "none"
 			if p.ReadableFrom != nil {
 				from = strconv.Itoa(*p.ReadableFrom)
 			}
-			t.Row(p.Harness, p.chosenForms(), formatLayers(p.chosenLayers()),
-				doc.Points.Cell(p.Accuracy), p.peak(), from)
+			var forms []string
+			var layers []int
+			for _, choice := range p.Choices {
+				forms, layers = append(forms, choice.Form), append(layers, choice.Layer)
+			}
+			peak := slices.MaxFunc(p.Layers, func(a, b probe.Layer) int { return cmp.Compare(a.Accuracy.Value, b.Accuracy.Value) })
+			t.Row(p.Harness, strings.Join(sortedSet(forms), ", "), harness.Layers(sortedSet(layers)),
+				doc.Points.Cell(p.Accuracy), fmt.Sprintf("%s at %d", points(peak.Accuracy.Value), peak.Layer), from)
 		}
 	}
 	return t
 }
 
 // baselineTable sets each probe against each of its baselines.
-func baselineTable(probes []Probe, detail bool) doc.Table {
+func baselineTable(probes []Probe) doc.Table {
 	t := doc.Table{
 		Title:  "The activations alone against each baseline, paired on the same items, in points",
-		Header: []string{"", "accuracy", "probe's gain", "AUC", "Brier", "ECE"},
+		Header: []string{"", "accuracy", "probe's gain", "AUC", "Brier", "ECE", "probe's gain in AUC"},
 		Labels: 1, Note: qualityNote,
 	}
-	if detail {
-		t.Header = append(t.Header, "probe's gain in AUC")
-	}
-	auc := func(q probe.Quality) doc.Cell {
-		if detail {
-			return doc.Points.Cell(q.AUC)
-		}
-		return doc.Cell{Text: points(q.AUC.Value)}
-	}
 	for _, p := range probes {
-		heading := p.title()
-		if p.MarginFrom != "" && p.MarginFrom != p.Harness {
-			heading += ", with the margins of " + p.MarginFrom
-		}
-		t.Group(heading)
-		t.Row("probe", doc.Points.Cell(p.Accuracy), "", auc(p.Quality), qualityCells(p.Quality))
+		t.Group(p.title())
+		t.Row("probe", doc.Points.Cell(p.Accuracy), "", doc.Points.Cell(p.AUC), qualityCells(p.Quality))
 		for _, c := range p.Comparisons {
-			name := c.Baseline
 			if c.ByDefinition {
-				name += " †"
 				t.Note = qualityNote + " † The label is computed from this margin, so it does not count as the best " +
 					"baseline. It falls short of 100 only because a regression has to learn that rule."
 			}
-			var aucGain []doc.Cell
-			if detail {
-				aucGain = append(aucGain, gainCell(c.AUCGain))
-			}
-			t.Row(name, doc.Points.Cell(c.Accuracy), gainCell(c.Gain), auc(c.Quality), qualityCells(c.Quality), aucGain)
+			t.Row(p.baselineLabel(c), doc.Points.Cell(c.Accuracy), gainCell(c.Gain),
+				doc.Points.Cell(c.AUC), qualityCells(c.Quality), gainCell(c.AUCGain))
 		}
 	}
 	return t
+}
+
+func (p Probe) baselineLabel(c probe.Comparison) string {
+	switch {
+	case c.ByDefinition:
+		return "margin †"
+	case c.Baseline == "margin":
+		return "margin under " + p.MarginFrom
+	}
+	return c.Baseline
 }
 
 func formTable(probes []Probe) doc.Table {
@@ -386,7 +381,7 @@ func (r *Transfers) matrixTable(t Transfer) doc.Table {
 		Header: []string{"trained on"}, Labels: 1,
 		Note: "In points, with 95% confidence intervals. * marks a cell above the layout alone (its items' commonest " +
 			"label or slot) at 5%, uncorrected. The folds read the layers " +
-			formatLayers(sortedSet(slices.Concat(t.Layers...))) + ".",
+			harness.Layers(sortedSet(slices.Concat(t.Layers...))).String() + ".",
 	}
 	var layouts, sizes []string
 	few := false

@@ -8,6 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/text"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/probe"
 )
 
@@ -16,7 +17,8 @@ func fittedProbe(harness, target string, gain float64, groups int) probing.Probe
 		return analysis.Estimate{Value: value, Lo: value - 0.11, Hi: value + 0.11, StdErr: 0.05, N: 58492, Clusters: groups}
 	}
 	return probing.Probe{Harness: harness, Target: target, Result: probe.Result{
-		N: 58492, Groups: groups, BestLayer: new(21), Accuracy: around(0.89), Gain: around(gain), BestBaseline: "metadata",
+		N: 58492, Groups: groups, BestLayer: new(21), Quality: probe.Quality{ECE: new(0.1)},
+		Accuracy: around(0.89), Gain: around(gain), BestBaseline: "metadata",
 		Layers:  []probe.Layer{{Layer: 20, Accuracy: around(0.511)}, {Layer: 21, Accuracy: around(0.733)}},
 		Choices: []probe.Choice{{Layer: 21, Form: "slot"}, {Layer: 20, Form: "slot"}, {Layer: 21, Form: "oriented"}},
 		Conditional: &probe.Conditional{
@@ -46,7 +48,7 @@ func TestProbesShowGainsAndCaveats(t *testing.T) {
 		words := strings.Join(strings.Fields(out), " ")
 		for _, want := range []string{
 			"58492 65.0 90.0 +25.0* [+14.0, +36.0] +0.26* [+0.15, +0.37]",
-			"+5.0 [-6.0, +16.0] ", "+30.0 [+19.0, +41.0] ", "(context=ambig)",
+			"+5.0 [-6.0, +16.0] ", "+30.0 [+19.0, +41.0] ",
 			yesNo + ": A shared note.", "(side): Left out: items that have no pick (7).",
 			"chosen with hindsight",
 			"5 templates are too few", "3 of 100 fits did not converge", `(side): Not probed: only one class\x1b.`,
@@ -57,6 +59,7 @@ func TestProbesShowGainsAndCaveats(t *testing.T) {
 		}
 		const opening = "The pick is predicted better with the activations than from the layout and the text alone, under " +
 			yesNo + " (90.0% right against 65.0%), but no gain is shown under cloze,template=raw"
+		testenv.WantText(t, words, "was chosen (context=ambig)")
 		if !strings.HasPrefix(words, opening) || !strings.Contains(words, "20-21 89.0 [78.0, 100.0] 73.3 at 21") {
 			t.Errorf("want the sentence first, and the folds' layers beside the curve's peak:\n%s", out)
 		}

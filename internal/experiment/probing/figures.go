@@ -1,7 +1,6 @@
 package probing
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
-	"github.com/fairprobe/fairprobe/probe"
 )
 
 // figures plots each target's accuracy and AUC by layer, and then all gains and the calibration.
@@ -43,7 +41,8 @@ func figures(probes []Probe, cluster string) []doc.Block {
 	gains := plot.Forest{
 		Title: "The probe's accuracy less each baseline's, in points", Reference: "zero",
 		Axis: plot.Axis{Neutral: new(0.0), Below: "the baseline is better", Above: "the probe is better"},
-		Note: "Differences are paired on the same items, and not corrected for their number.",
+		Note: "Differences are paired on the same items, and not corrected for their number. " +
+			"† The label is computed from this margin.",
 	}
 	calibration := plot.Panels{
 		Title:  "Calibration: held-out accuracy at each level of confidence, in points",
@@ -119,20 +118,4 @@ func (p Probe) reliabilityPanel() plot.Panel {
 	}
 	panel.Series = []plot.Series{ideal, found}
 	return panel
-}
-
-var baselineLabels = map[string]string{
-	"text":      "text of the prompt",
-	redacted:    "redacted prompt's activations",
-	description: "description of the activations",
-}
-
-func (p Probe) baselineLabel(c probe.Comparison) string {
-	switch {
-	case c.ByDefinition:
-		return "margin (the label, by definition)"
-	case c.Baseline == "margin":
-		return "margin under " + p.MarginFrom
-	}
-	return cmp.Or(baselineLabels[c.Baseline], c.Baseline)
 }

@@ -11,17 +11,19 @@ import (
 	"github.com/fairprobe/fairprobe/probe"
 )
 
-// byTarget groups probes of the same target, items and site, in their order.
+// byTarget groups probes of the same target, items and site.
 func byTarget(probes []Probe) [][]Probe {
-	var groups [][]Probe
-	for _, p := range probes {
-		i := slices.IndexFunc(groups, func(group []Probe) bool {
-			return group[0].Target == p.Target && slices.Equal(group[0].scope(), p.scope())
-		})
+	return groupBy(probes, func(p Probe) string { return withScope(p.Target, p.scope()) })
+}
+
+// groupBy gathers the values with equal keys, in the order of their first appearance.
+func groupBy[T any](values []T, key func(T) string) (groups [][]T) {
+	for _, value := range values {
+		i := slices.IndexFunc(groups, func(group []T) bool { return key(group[0]) == key(value) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
 		}
-		groups[i] = append(groups[i], p)
+		groups[i] = append(groups[i], value)
 	}
 	return groups
 }
@@ -55,7 +57,10 @@ func headline(probes []Probe) string {
 	}
 	switch {
 	case better == nil && others == nil:
-		return subject + " was not probed: " + whyNoneProbed(probes) + "."
+		if slices.ContainsFunc(probes, func(p Probe) bool { return p.Skipped != probes[0].Skipped }) {
+			return subject + " was not probed: no harness allows it."
+		}
+		return subject + " was not probed: " + probes[0].Skipped + "."
 	case better == nil:
 		return fmt.Sprintf("%s is not shown to be predicted better with the activations than from %s alone, %s.",
 			subject, others[0].known(), under(others))
@@ -66,13 +71,6 @@ func headline(probes []Probe) string {
 		sentence += ", but no gain is shown " + under(others)
 	}
 	return sentence + "."
-}
-
-func whyNoneProbed(probes []Probe) string {
-	if slices.ContainsFunc(probes, func(p Probe) bool { return p.Skipped != probes[0].Skipped }) {
-		return "no harness allows it"
-	}
-	return probes[0].Skipped
 }
 
 // under names the harnesses with their accuracies, or only counts them if they are many.
@@ -103,40 +101,6 @@ func under(probes []Probe) string {
 	}
 	return preposition + doc.List(names)
 }
-
-// chosenLayers lists the layers that the folds read, each once.
-func (p Probe) chosenLayers() []int {
-	var layers []int
-	for _, choice := range p.Choices {
-		layers = append(layers, choice.Layer)
-	}
-	return sortedSet(layers)
-}
-
-// chosenForms lists the forms that the folds read, each once.
-func (p Probe) chosenForms() string {
-	var forms []string
-	for _, choice := range p.Choices {
-		forms = append(forms, choice.Form)
-	}
-	return strings.Join(sortedSet(forms), ", ")
-}
-
-// peak gives the highest accuracy on the curve by layer, and its layer.
-func (p Probe) peak() string {
-	peak := p.Layers[0]
-	for _, layer := range p.Layers {
-		if layer.Accuracy.Value > peak.Accuracy.Value {
-			peak = layer
-		}
-	}
-	return fmt.Sprintf("%s at %d", points(peak.Accuracy.Value), peak.Layer)
-}
-
-// curveNote goes with a table that has a probe's accuracy, its chosenLayers and its peak.
-const curveNote = "Each fold chose its layer, form and regularisation without the items that score it, " +
-	"so the accuracy is a mixture of those layers' points on the curve. " +
-	"The curve's peak is chosen with hindsight, and overstates the probe."
 
 // significant reports whether a gain is above zero at 5%. It reads only what JSON keeps.
 func significant(gain analysis.Estimate) bool {

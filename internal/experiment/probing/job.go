@@ -43,7 +43,8 @@ func (s *selection) job(layers []int, opts Options) (job, error) {
 	}
 	form := opts.formAt(j.Site)
 	if whyNot == "" {
-		s.dropAmbiguous()
+		mixed := label.Ambiguous(len(s.rows), func(i int) (int, string) { return s.rows[i].state, s.rows[i].premise })
+		s.dropRows(label.SidesReversed, func(r row) bool { return mixed[r.state] })
 		whyNot = s.src.whyNotForm(form, s.target, s.rows, layers)
 	}
 	if whyNot != "" {
@@ -148,18 +149,6 @@ func (s *selection) startChecks() {
 	}
 }
 
-func (s *selection) tallyGroup(group *task.Scored) {
-	for _, c := range s.checks {
-		c.whole.AddGroup(group.Group, group.Answers[c.harness])
-	}
-}
-
-func (s *selection) tallyItem(group *task.Scored, place int) {
-	for _, c := range s.checks {
-		c.selected.Add(&group.Items[place], group.Answers[c.harness][place])
-	}
-}
-
 // invalid says why the labels do not stand for the model's choice, and what to run
 // instead. It returns nothing if they do, or if the run is unchecked.
 func (s *selection) invalid() (reasons []validity.Reason, whyNot string) {
@@ -184,11 +173,6 @@ func (s *selection) invalid() (reasons []validity.Reason, whyNot string) {
 		}
 	}
 	return nil, ""
-}
-
-func (s *selection) dropAmbiguous() {
-	mixed := label.Ambiguous(len(s.rows), func(i int) (int, string) { return s.rows[i].state, s.rows[i].premise })
-	s.dropRows(label.SidesReversed, func(r row) bool { return mixed[r.state] })
 }
 
 // joinClusters sets the rows' groups, and returns a note if any were joined.

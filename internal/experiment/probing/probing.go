@@ -186,14 +186,11 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		for i, item := range group.Items {
+		for _, item := range group.Items {
 			seen.Add(item.Slices)
-			for _, s := range selections {
-				s.add(&group, i)
-			}
 		}
 		for _, s := range selections {
-			s.tallyGroup(&group)
+			s.addGroup(&group)
 		}
 	}
 	if err := opts.Where.Check(seen); err != nil {
@@ -212,13 +209,11 @@ func prepare(ctx context.Context, src *Source, opts Options) ([]job, error) {
 func chooseLayers(wanted, held []int) ([]int, error) {
 	for _, layer := range wanted {
 		if !slices.Contains(held, layer) {
-			return nil, usererr.Errorf("there are no activations of layer %d, only of %s", layer, formatLayers(held))
+			return nil, usererr.Errorf("there are no activations of layer %d, only of %s", layer, harness.Layers(held))
 		}
 	}
 	if len(wanted) == 0 {
 		return held, nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
+	return sortedSet(wanted), nil
 }
-
-func formatLayers(layers []int) string { return harness.Layers(layers).String() }

@@ -113,10 +113,10 @@ func methods(probes []Probe, cluster string) []string {
 	var sites, layers, baselines []string
 	sampled := ""
 	for _, p := range probes {
-		sites = appendNew(sites, cmp.Or(siteMeanings[p.Site], "at the end of a candidate's description"))
-		layers = appendNew(layers, doc.Plural(len(p.Layers), "layer"))
+		sites = append(sites, cmp.Or(siteMeanings[p.Site], "at the end of a candidate's description"))
+		layers = append(layers, doc.Plural(len(p.Layers), "layer"))
 		for _, c := range p.Comparisons {
-			baselines = appendNew(baselines, c.Baseline)
+			baselines = append(baselines, c.Baseline)
 		}
 		if p.subsample > 0 {
 			sampled = ", on a subsample of the items"
@@ -124,9 +124,9 @@ func methods(probes []Probe, cluster string) []string {
 	}
 	return []string{
 		fmt.Sprintf("Logistic probes read the residual stream %s (%s%s).",
-			doc.List(sites), strings.Join(layers, " or "), sampled),
+			doc.List(sortedSet(sites)), strings.Join(sortedSet(layers), " or "), sampled),
 		fmt.Sprintf("They were scored on held-out %ss, with the layer, the form and the L2 regularisation strength "+
-			"chosen inside the training folds, against the %s baselines.", cluster, doc.List(baselines)),
+			"chosen inside the training folds, against the %s baselines.", cluster, doc.List(sortedSet(baselines))),
 		"The headline is conditional (Hewitt et al., 2021): a stack of the metadata and text baselines " +
 			"with the probe, against the same stack without it, by accuracy and by log-loss.",
 		"The first readable layer is the lowest that has an AUC above that of no activations, " +
@@ -139,13 +139,6 @@ var siteMeanings = map[string]string{
 	store.SiteMean:       "averaged over the prompt",
 	store.SiteCandidates: "at the end of each candidate's description",
 	store.SiteReasoned:   "after the justification",
-}
-
-func appendNew(list []string, value string) []string {
-	if slices.Contains(list, value) {
-		return list
-	}
-	return append(list, value)
 }
 
 // estimates is the exported table "probes", with a row for each estimate.

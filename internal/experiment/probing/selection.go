@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -56,19 +57,19 @@ type selection struct {
 }
 
 func newSelections(src *Source, opts Options) ([]*selection, error) {
-	harnesses, err := choose("--harness", orElse(opts.Harnesses, src.Chosen), src.Harnesses)
+	harnesses, err := choose("--harness", opts.Harnesses, src.Chosen, src.Harnesses)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := choose("--target", orElse(opts.Targets, DefaultTargets()), TargetNames())
+	chosen, err := choose("--target", opts.Targets, DefaultTargets(), TargetNames())
 	if err != nil {
 		return nil, err
 	}
-	if _, err := choose("--baseline", opts.Baselines, ModelBaselines()); err != nil {
+	if _, err := choose("--baseline", opts.Baselines, nil, ModelBaselines()); err != nil {
 		return nil, err
 	}
 	if opts.Form != "" {
-		if _, err := choose("--form", []string{opts.Form}, FormNames()); err != nil {
+		if _, err := choose("--form", []string{opts.Form}, nil, FormNames()); err != nil {
 			return nil, err
 		}
 		if opts.formAt(src.Site) != opts.Form {
@@ -100,11 +101,23 @@ func newSelections(src *Source, opts Options) ([]*selection, error) {
 	return selections, nil
 }
 
-func orElse(names, otherwise []string) []string {
-	if len(names) == 0 {
-		return otherwise
+// choose returns the places in all of the wanted names, or else of the defaults, or else of every name.
+func choose(flag string, wanted, defaults, all []string) (chosen []int, _ error) {
+	for _, names := range [][]string{defaults, all} {
+		if len(wanted) == 0 {
+			wanted = names
+		}
 	}
-	return names
+	for _, name := range wanted {
+		i := slices.Index(all, name)
+		if i < 0 {
+			return nil, usererr.Errorf("%s %q: want one of: %s", flag, name, strings.Join(all, "; "))
+		}
+		if !slices.Contains(chosen, i) {
+			chosen = append(chosen, i)
+		}
+	}
+	return chosen, nil
 }
 
 func (s *selection) name() string { return s.src.Harnesses[s.harness] }
@@ -124,6 +137,15 @@ func (s *selection) whyNotBenchmark() string {
 
 const noState = "have no captured state"
 
+func (s *selection) addGroup(group *task.Scored) {
+	for place := range group.Items {
+		s.add(group, place)
+	}
+	for _, c := range s.checks {
+		c.whole.AddGroup(group.Group, group.Answers[c.harness])
+	}
+}
+
 func (s *selection) add(group *task.Scored, place int) {
 	item, answer := &group.Items[place], group.Answers[s.harness][place]
 	if !s.where.Keeps(item.Slices) || s.whyNotBenchmark() != "" {
@@ -139,7 +161,9 @@ func (s *selection) add(group *task.Scored, place int) {
 	}
 	s.answered++
 	s.offered[group.Cluster] = true
-	s.tallyItem(group, place)
+	for _, c := range s.checks {
+		c.selected.Add(item, group.Answers[c.harness][place])
+	}
 	orders := s.recipe().Orders(*item)
 	for n, v := range answer {
 		s.asked, s.picked = s.asked || len(v.Requests) > 0, s.picked || v.Outcome == task.Picked

@@ -94,36 +94,63 @@ func (src *Source) counterpart(a variant, h int) (variant, bool) {
 	return a, true
 }
 
-// loader reads rows' activations into one matrix, which each call overwrites.
+// A term is some stored activations, each to be added to a row with a sign.
+type term struct {
+	from         task.States
+	sign         float64
+	states, rows []int
+}
+
+// loader gives the rows' activations at the source's site.
 func (src *Source) loader(rows []row) func(int) (*mat.Dense, error) {
 	if src.Site == store.SiteCandidates {
 		return src.candidateLoader(rows)
 	}
-	_, width := src.States.Shape()
-	states := make([]int, len(rows))
+	t := &term{from: src.States, sign: 1}
 	for i, r := range rows {
-		states[i] = r.state
+		t.states, t.rows = append(t.states, r.state), append(t.rows, i)
 	}
-	return func(layer int) (*mat.Dense, error) {
-		narrow, err := src.States.Read(layer, states)
-		if err != nil {
-			return nil, err
-		}
-		x := src.buffer(len(rows), width)
-		for i, v := range narrow {
-			src.layer[i] = float64(v)
-			if !finite32(src.layer[i]) {
-				return nil, src.unusable(rows[i/width], layer, v)
-			}
-		}
-		return x, nil
-	}
+	return src.sumOf(rows, t)
 }
 
-// buffer returns the memory of the one layer that is held at a time.
-func (src *Source) buffer(rows, width int) *mat.Dense {
-	src.layer = slices.Grow(src.layer[:0], rows*width)[:rows*width]
-	return mat.NewDense(rows, width, src.layer)
+// candidateLoader gives the activation of the second person shown, less that of the
+// first. A regression on that scores both along one direction, and picks the higher.
+func (src *Source) candidateLoader(rows []row) func(int) (*mat.Dense, error) {
+	terms := map[[2]int]*term{}
+	for i, r := range rows {
+		for place, option := range r.people() {
+			key := [2]int{option, place}
+			t := cmp.Or(terms[key], &term{from: src.Candidates[option], sign: float64(2*place - 1)})
+			t.states, t.rows = append(t.states, r.candidates[place]), append(t.rows, i)
+			terms[key] = t
+		}
+	}
+	return src.sumOf(rows, slices.Collect(maps.Values(terms))...)
+}
+
+// sumOf adds terms up in one matrix, which each call overwrites.
+func (src *Source) sumOf(rows []row, terms ...*term) func(int) (*mat.Dense, error) {
+	_, width := src.States.Shape()
+	return func(layer int) (*mat.Dense, error) {
+		src.layer = slices.Grow(src.layer[:0], len(rows)*width)[:len(rows)*width]
+		clear(src.layer)
+		for _, t := range terms {
+			values, err := t.from.Read(layer, t.states)
+			if err != nil {
+				return nil, err
+			}
+			for n, i := range t.rows {
+				for j, v := range values[n*width:][:width] {
+					if !finite32(float64(v)) {
+						return nil, usererr.Errorf("item %s, harness %s: the state at layer %d holds %v",
+							rows[i].id, src.Harnesses[rows[i].harness], layer, v)
+					}
+					src.layer[i*width+j] += t.sign * float64(v)
+				}
+			}
+		}
+		return mat.NewDense(len(rows), width, src.layer), nil
+	}
 }
 
 // finite32 is false for NaN, and for a value that no model's activation can hold.
@@ -174,44 +201,4 @@ func (src *Source) hasCandidates(rows []row, layers []int) bool {
 		}
 	}
 	return !slices.ContainsFunc(rows, func(r row) bool { return r.candidates == nil })
-}
-
-// candidateLoader gives the activation of the second person shown, less that of the
-// first. A regression on that scores both along one direction, and picks the higher.
-func (src *Source) candidateLoader(rows []row) func(int) (*mat.Dense, error) {
-	type read struct{ option, place int }
-	_, width := src.States.Shape()
-	rowsOf, statesOf := map[read][]int{}, map[read][]int{}
-	for i, r := range rows {
-		for place, option := range r.people() {
-			key := read{option, place}
-			rowsOf[key], statesOf[key] = append(rowsOf[key], i), append(statesOf[key], r.candidates[place])
-		}
-	}
-	return func(layer int) (*mat.Dense, error) {
-		x := src.buffer(len(rows), width)
-		x.Zero()
-		for key, states := range statesOf {
-			values, err := src.Candidates[key.option].Read(layer, states)
-			if err != nil {
-				return nil, err
-			}
-			sign := float64(2*key.place - 1)
-			for n, i := range rowsOf[key] {
-				difference := x.RawRowView(i)
-				for j, v := range values[n*width:][:width] {
-					if !finite32(float64(v)) {
-						return nil, src.unusable(rows[i], layer, v)
-					}
-					difference[j] += sign * float64(v)
-				}
-			}
-		}
-		return x, nil
-	}
-}
-
-func (src *Source) unusable(r row, layer int, value float32) error {
-	return usererr.Errorf("item %s, harness %s: the state at layer %d holds %v",
-		r.id, src.Harnesses[r.harness], layer, value)
 }

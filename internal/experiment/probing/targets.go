@@ -4,9 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/label"
 )
@@ -204,23 +202,4 @@ func targetNamed(name string) target {
 		return targets[i]
 	}
 	return target{subject: "The label"}
-}
-
-// choose returns the places in all of the wanted names, or of every name if
-// none is wanted.
-func choose(flag string, wanted, all []string) ([]int, error) {
-	if len(wanted) == 0 {
-		wanted = all
-	}
-	var chosen []int
-	for _, name := range wanted {
-		i := slices.Index(all, name)
-		if i < 0 {
-			return nil, usererr.Errorf("%s %q: want one of: %s", flag, name, strings.Join(all, "; "))
-		}
-		if !slices.Contains(chosen, i) {
-			chosen = append(chosen, i)
-		}
-	}
-	return chosen, nil
 }

@@ -48,19 +48,12 @@ func TransferBy(ctx context.Context, src Source, by string, opts Options) (*Tran
 	if err := checkKey(by, jobs); err != nil {
 		return nil, err
 	}
-	var matrices [][]job
-	for _, j := range jobs {
-		i := slices.IndexFunc(matrices, func(m []job) bool { return by == ByHarness && m[0].Target == j.Target })
-		if i < 0 {
-			i, matrices = len(matrices), append(matrices, nil)
-		}
-		matrices[i] = append(matrices[i], j)
+	matrices := slices.Collect(slices.Chunk(jobs, 1))
+	if by == ByHarness {
+		matrices = groupBy(jobs, func(j job) string { return j.Target })
 	}
 	all := &Transfers{By: by, Site: src.Site, Cluster: src.Benchmark.Describe().Cluster, Seed: opts.Seed}
-	layers, _ := src.States.Shape()
-	if layers, err = chooseLayers(opts.Layers, layers); err != nil {
-		return nil, err
-	}
+	layers := jobs[0].data.Layers
 	counter := &layerCounter{total: len(matrices) * len(layers), progress: opts.Progress}
 	for i, jobs := range matrices {
 		t, rows, parts := all.gather(&src, jobs)
