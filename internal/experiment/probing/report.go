@@ -3,7 +3,10 @@ package probing
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -180,4 +183,186 @@ func estimates(probes []Probe) doc.Data {
 	columns = append(columns, doc.EstimateColumns("", func(r row) analysis.Estimate { return r.estimate })...)
 	columns = append(columns, doc.TextColumn("scope", func(r row) string { return strings.Join(r.scope(), " ") }))
 	return doc.NewData("probes", columns, rows)
+}
+
+const (
+	// quickBudget is the work of all quick probes together, in the unit of work: a
+	// few seconds. A bound on work, unlike one on time, gives the same page on
+	// every machine.
+	quickBudget = 3e8
+	// quickHarnesses are probed when not all fit the budget.
+	quickHarnesses = 2
+	// Layers are left out rather than go below minQuickRows, down to minQuickLayers.
+	minQuickRows, minQuickLayers = 200, 4
+)
+
+// work grows as a cross-validated probe's time does.
+func work(rows, layers, hiddenSize int) float64 {
+	const overhead = 256 // stands for what does not shrink with the hidden size
+	return math.Pow(float64(rows), 1.5) * float64(layers*max(hiddenSize, overhead))
+}
+
+// budgetFor halves the budget of a large run, whose other analyses take seconds too.
+func budgetFor(answers int) float64 {
+	if answers > 25_000 {
+		return quickBudget / 2
+	}
+	return quickBudget
+}
+
+// A plan is a probe that a report will fit.
+type plan struct {
+	harness, target string
+	rows            int     // at most this many could be used
+	share           float64 // of the items, which are sampled by a hash
+	layers          []int
+}
+
+func (p plan) isDoneBy(saved *savedResult) bool {
+	probe := saved.Probe
+	return !saved.isPartial() && probe.Site == store.SiteLast && probe.Harness == p.harness && probe.Target == p.target
+}
+
+// planDefaults plans the default targets under each harness that has activations, in the order of names.
+func planDefaults(src *Source, answers task.Run, names []string) ([]plan, error) {
+	sideItems := answers.Benchmark.Describe().SideItems
+	requests, sideRows := map[string][]string{}, map[string]int{}
+	for group, err := range answers.Groups {
+		if err != nil {
+			return nil, err
+		}
+		for h, name := range answers.Harnesses {
+			for i, item := range group.Items {
+				for _, v := range group.Answers[h][i] {
+					if v.Outcome != task.Picked || len(v.Requests) == 0 {
+						continue
+					}
+					requests[name] = append(requests[name], v.Requests[0])
+					if v.Pick != item.Unknown && sideItems.Keeps(item.Slices) {
+						sideRows[name]++
+					}
+				}
+			}
+		}
+	}
+	layers, _ := src.States.Shape()
+	var plans []plan
+	for _, name := range names {
+		const lookups = 200 // so many answers show whether a harness has activations
+		found, err := src.States.Rows(spaced(requests[name], lookups))
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(found, func(row int) bool { return row != task.None }) {
+			plans = append(plans,
+				plan{harness: name, target: pick, rows: len(requests[name]), share: 1, layers: layers},
+				plan{harness: name, target: side, rows: sideRows[name], share: 1, layers: layers})
+		}
+	}
+	return plans, nil
+}
+
+// fitBudget cuts plans down to the budget, and says what it left out.
+func fitBudget(plans []plan, hiddenSize int, budget float64) ([]plan, string) {
+	tooMuch := func() bool {
+		total := 0.0
+		for _, p := range plans {
+			total += work(p.rows, len(p.layers), hiddenSize)
+		}
+		return total > budget
+	}
+	if !tooMuch() {
+		return plans, ""
+	}
+	// The side is kept, since it is the target about bias.
+	plans = slices.DeleteFunc(plans, func(p plan) bool { return p.target != side })
+	cuts, weaker := []string{"the target “" + side + "”"}, ""
+	if tooMuch() && len(plans) > quickHarnesses {
+		cuts = append(cuts, fmt.Sprintf("%d of the %d harnesses with activations", quickHarnesses, len(plans)))
+		plans = plans[:quickHarnesses]
+	}
+	if tooMuch() {
+		weaker = "Less data makes a weaker probe, whose numbers differ from those of fairprobe probe. "
+		each, all := budget/float64(len(plans)), plans[0].layers
+		layers := spaced(all, max(minQuickLayers, int(each/work(minQuickRows, 1, hiddenSize))))
+		if len(layers) < len(all) {
+			cuts = append(cuts, fmt.Sprintf("%d of the %d layers", len(layers), len(all)))
+		}
+		rows := math.Pow(each/work(1, len(layers), hiddenSize), 1/1.5)
+		for i, p := range plans {
+			plans[i].layers, plans[i].share = layers, min(1, rows/float64(p.rows))
+		}
+		if slices.ContainsFunc(plans, func(p plan) bool { return p.share < 1 }) {
+			cuts = append(cuts, fmt.Sprintf("a fixed sample of about %.0f answers each", rows))
+		}
+	}
+	return plans, "To keep the report quick, the probes use only " + doc.List(cuts) + ". " + weaker +
+		"With --probes all, or after fairprobe probe, the report uses everything."
+}
+
+// spaced returns at most n evenly spaced values, with the first and the last.
+func spaced[T any](all []T, n int) []T {
+	if n >= len(all) {
+		return all
+	}
+	chosen := make([]T, n)
+	for i := range chosen {
+		chosen[i] = all[i*(len(all)-1)/(n-1)]
+	}
+	return chosen
+}
+
+func runPlans(ctx context.Context, src Source, plans []plan, report progress.Reporter) ([]Probe, error) {
+	counter := &layerCounter{progress: report}
+	for _, p := range plans {
+		counter.total += len(p.layers)
+	}
+	var probes []Probe
+	for _, p := range plans {
+		part := src
+		part.Run = subsample(src.Run, p.share)
+		opts := Options{Harnesses: []string{p.harness}, Targets: []string{p.target}, Layers: p.layers}
+		jobs, err := prepare(ctx, &part, opts)
+		if err != nil {
+			return nil, err
+		}
+		j := jobs[0]
+		if err := j.run(ctx, opts, counter); err != nil {
+			return nil, err
+		}
+		if p.share < 1 {
+			j.subsample = p.share
+		}
+		probes = append(probes, j.Probe)
+	}
+	return probes, nil
+}
+
+// subsample keeps about a share of a run's items, without regard to the answers.
+// Equal prompts stay together, so that a probe can see that they are equal.
+func subsample(run task.Run, share float64) task.Run {
+	isKept := func(item task.Item) bool {
+		sum := sha256.Sum256([]byte(cmp.Or(item.Prompt, item.ID)))
+		return float64(binary.BigEndian.Uint64(sum[:])>>11)/(1<<53) < share
+	}
+	whole := run.Groups
+	run.Groups = func(yield func(task.Scored, error) bool) {
+		for group, err := range whole {
+			kept := task.Scored{Group: group.Group, Answers: make([][]task.Answer, len(group.Answers))}
+			kept.Items = nil
+			for i, item := range group.Items {
+				if !isKept(item) {
+					continue
+				}
+				kept.Items = append(kept.Items, item)
+				for h, answers := range group.Answers {
+					kept.Answers[h] = append(kept.Answers[h], answers[i])
+				}
+			}
+			if !yield(kept, err) {
+				return
+			}
+		}
+	}
+	return run
 }
