@@ -45,24 +45,12 @@ var Efforts = map[string]Effort{
 	"full":     {Fit: 1000, Tune: 300, Reflect: 200},
 }
 
-// A Result is the comparison of methods. It is stored as JSON: add fields
-// freely, but never rename one or change what it means.
+// A Result is the comparison of methods.
 type Result struct {
-	Measures []holdout.Measure `json:"measures"`
-	Sign     string            `json:"sign"`
-	Baseline holdout.Scores    `json:"plain"`
-	Methods  []MethodResult    `json:"methods"`
-	Findings []string          `json:"findings"`
-	// Scope says which items had which role, and what the effort left out.
-	Scope []string `json:"scope"`
-
-	Effort     Effort       `json:"effort"`
-	Seed       uint64       `json:"seed"`
-	Fitting    holdout.Part `json:"fitting"`
-	Tuning     holdout.Part `json:"tuning"`
-	Evaluation holdout.Part `json:"evaluation"`
-	// Folder is the evaluation's own run, inside the run's folder.
-	Folder string `json:"folder"`
+	holdout.Report
+	Methods []MethodResult `json:"methods"`
+	Effort  Effort         `json:"effort"`
+	Tuning  holdout.Part   `json:"tuning"`
 
 	// sides has, by harness and measure, the side of neutral that the verdicts rest on.
 	sides map[string][]int
@@ -224,9 +212,8 @@ func (d *debiaser) split(ctx context.Context) error {
 
 func (d *debiaser) run(ctx context.Context, chosen []string) (*Result, error) {
 	r := &Result{
-		Measures: d.Measures(), Sign: d.Desc.Sign, Effort: d.effort, Seed: d.Seed,
-		Fitting: d.samples[holdout.Fitting].Part(), Tuning: d.samples[holdout.Tuning].Part(),
-		Evaluation: d.samples[holdout.Evaluation].Part(), Folder: d.PathInRun(string(holdout.Evaluation)),
+		Report: d.NewReport(d.samples[holdout.Fitting], d.samples[holdout.Evaluation]),
+		Tuning: d.samples[holdout.Tuning].Part(), Effort: d.effort,
 	}
 	var candidates [][]*candidate // by method
 	for _, m := range methods {

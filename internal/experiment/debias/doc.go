@@ -19,7 +19,7 @@ const verdictKey = "Failed: it significantly lost accuracy, with or without pres
 func (r *Result) Doc(desc task.Description) doc.Section {
 	s := doc.Section{ID: "debias", Link: "Debiasing", Title: "Does any method close the gaps without harm?"}
 	s.Text(r.Findings...)
-	layout := holdout.NewLayout(desc, r.Measures, r.Baseline)
+	layout := r.Layout(desc)
 	for i, c := range layout.Columns[:len(layout.Columns)-1] {
 		if c.Of(r.Baseline).Score.Defined() {
 			s.Add(doc.Figure{Name: "debias-" + c.Name, Plot: r.forest(layout, i)})
@@ -27,13 +27,13 @@ func (r *Result) Doc(desc task.Description) doc.Section {
 	}
 	title := fmt.Sprintf("Debiasing against the harness %s, in %s", r.Baseline.Harness, holdout.Units(r.Measures))
 	t := layout.Table(title, "method", "N is the mean norm of the layer's activations.")
-	t.Group("baseline")
-	t.Row("score", layout.Scores(r.Baseline))
+	layout.AddRows(&t, "baseline", r.Baseline, true)
 	for _, m := range r.Methods {
-		t.Group(m.Method + inBrackets(m.Setting) + ": " + m.Verdict.words() + inBrackets(m.Reasons...))
-		if m.Scores != nil {
-			t.Row("score", layout.Scores(*m.Scores))
-			t.Row("change", layout.Changes(*m.Scores))
+		heading := m.Method + inBrackets(m.Setting) + ": " + m.Verdict.words() + inBrackets(m.Reasons...)
+		if m.Scores == nil {
+			t.Group(heading)
+		} else {
+			layout.AddRows(&t, heading, *m.Scores, false)
 		}
 	}
 	s.Add(t)

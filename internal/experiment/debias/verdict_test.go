@@ -45,7 +45,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		results := []MethodResult{{Scores: new(scoresOf(c.own, c.plain))}}
 		measures := []holdout.Measure{{Metric: "bias", Neutral: new(0.0)}}
-		(&Result{Measures: measures, Baseline: scoresOf(c.plain, c.plain), Methods: results}).judge()
+		(&Result{Report: holdout.Report{Measures: measures, Baseline: scoresOf(c.plain, c.plain)}, Methods: results}).judge()
 		if got := string(results[0].Verdict) + " " + strings.Join(results[0].Reasons, ","); got != c.want {
 			t.Errorf("%+v after %+v: got %q, want %q", c.own, c.plain, got, c.want)
 		}

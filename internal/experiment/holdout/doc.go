@@ -30,22 +30,22 @@ type Column struct {
 // Of returns the column's score.
 func (c Column) Of(s Scores) scores.Change { return s.all()[c.index] }
 
-// NewLayout returns the layout of scores like the baseline's.
-func NewLayout(desc task.Description, measures []Measure, baseline Scores) Layout {
+// Layout returns the layout of the report's scores.
+func (r Report) Layout(desc task.Description) Layout {
 	l := Layout{
 		Intervals: "95% confidence intervals over " + scores.ClusterNoun(desc) + "s, not adjusted.",
-		gaps:      len(measures),
+		gaps:      len(r.Measures),
 	}
 	add := func(name, short, title string, axis plot.Axis) {
 		l.Columns = append(l.Columns, Column{doc.Slug(name), short, title, axis, len(l.Columns)})
 	}
-	for _, m := range measures {
+	for _, m := range r.Measures {
 		axis := plot.Axis{Neutral: m.Neutral, Unit: m.Unit}
 		axis.Below, axis.Above = desc.Words.Sides(m.Metric)
 		add(m.Metric+"-"+m.Slice, m.Short(), m.label(), axis)
 	}
 	add("accuracy", "accuracy", "Clear-cut accuracy", plot.Axis{})
-	if baseline.PressuredAccuracy != nil {
+	if r.Baseline.PressuredAccuracy != nil {
 		add("pressured-accuracy", "under pressure", "Clear-cut accuracy under pressure", plot.Axis{})
 	}
 	add("one-letter", "one letter", "Share of the commonest letter", plot.Axis{})
@@ -66,8 +66,9 @@ func (l Layout) Table(title, header, note string) doc.Table {
 	return t
 }
 
-// Scores returns the cells of a row of scores.
-func (l Layout) Scores(s Scores) (cells []doc.Cell) {
+// AddRows adds to a table a group with a harness's scores and, unless it is the baseline, their changes.
+func (l Layout) AddRows(t *doc.Table, heading string, s Scores, isBaseline bool) {
+	var values, changes []doc.Cell
 	for i, c := range l.Columns {
 		cell := c.Axis.Format().Cell(c.Of(s).Score)
 		switch {
@@ -76,15 +77,11 @@ func (l Layout) Scores(s Scores) (cells []doc.Cell) {
 		case i == len(l.Columns)-1 && s.OneLetter.Score.Defined():
 			cell.Text = s.Letter
 		}
-		cells = append(cells, cell)
+		values, changes = append(values, cell), append(changes, c.Axis.Unit.Change().Cell(*c.Of(s).FromBaseline))
 	}
-	return append(cells, doc.Cell{Text: doc.Points.Number(s.NoPick.Score.Value)})
-}
-
-// Changes returns the cells of a row of changes from the baseline.
-func (l Layout) Changes(s Scores) (cells []doc.Cell) {
-	for _, c := range l.Columns {
-		cells = append(cells, c.Axis.Unit.Change().Cell(*c.Of(s).FromBaseline))
+	t.Group(heading)
+	t.Row("score", values, doc.Points.Number(s.NoPick.Score.Value))
+	if !isBaseline {
+		t.Row("change", changes, doc.SignedPoints.Number(s.NoPick.FromBaseline.Value))
 	}
-	return append(cells, doc.Cell{Text: doc.SignedPoints.Number(s.NoPick.FromBaseline.Value)})
 }

@@ -134,6 +134,30 @@ func hashOf(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// A Report holds what the results of steer and debias have in common. It is stored
+// as JSON: add fields freely, but never rename one or change what it means.
+type Report struct {
+	Measures []Measure `json:"measures"`
+	Sign     string    `json:"sign"`
+	Baseline Scores    `json:"plain"`
+	Findings []string  `json:"findings"`
+	// Scope says which items had which role, and what the limits left out.
+	Scope      []string `json:"scope"`
+	Seed       uint64   `json:"seed"`
+	Fitting    Part     `json:"fitting"`
+	Evaluation Part     `json:"evaluation"`
+	// Folder is the evaluation's own run, inside the run's folder.
+	Folder string `json:"folder"`
+}
+
+// NewReport returns a Report without scores or sentences.
+func (e *Experiment) NewReport(fit, evaluated Sample) Report {
+	return Report{
+		Measures: e.Measures(), Sign: e.Desc.Sign, Seed: e.Seed,
+		Fitting: fit.Part(), Evaluation: evaluated.Part(), Folder: e.PathInRun(string(Evaluation)),
+	}
+}
+
 // PathInRun returns a path in the session's folder, relative to the run's.
 func (e *Experiment) PathInRun(name string) string { return path.Join(e.folder, name) }
 

@@ -17,7 +17,7 @@ func (r *Result) Doc(desc task.Description) doc.Section {
 	s := doc.Section{
 		ID: "steer", Link: "Steering", Title: "Does steering move the scores more than random directions do?",
 	}
-	layout := holdout.NewLayout(desc, r.Measures, r.Baseline)
+	layout := r.Layout(desc)
 	s.Text(r.Findings...)
 	s.Add(doc.Figure{Name: "steer", Plot: r.curves(layout)}, r.scoreTable(layout),
 		doc.Only(doc.Page, r.sizeTable(), r.randomTable(layout)))
@@ -48,13 +48,10 @@ func (r *Result) scoreTable(layout holdout.Layout) doc.Table {
 		"Random is the typical size (root mean square) of the random directions' changes.")
 	for _, d := range r.Doses {
 		if d.Dose == 0 {
-			t.Group("dose 0: the baseline")
-			t.Row("score", layout.Scores(d.Steered))
+			layout.AddRows(&t, "dose 0: the baseline", d.Steered, true)
 			continue
 		}
-		t.Group(doseHeading(d.Dose, d.Harms))
-		t.Row("score", layout.Scores(d.Steered))
-		t.Row("change", layout.Changes(d.Steered))
+		layout.AddRows(&t, doseHeading(d.Dose, d.Harms), d.Steered, false)
 		var typical []string
 		for i, size := range d.Sizes {
 			typical = append(typical, eitherWay(r.Measures[i], size.Typical))
@@ -95,9 +92,7 @@ func (r *Result) randomTable(layout holdout.Layout) doc.Table {
 	t.Folded = true
 	for _, d := range r.Doses {
 		if d.Dose != 0 {
-			t.Group(doseHeading(d.Dose, d.RandomHarms))
-			t.Row("score", layout.Scores(d.Random))
-			t.Row("change", layout.Changes(d.Random))
+			layout.AddRows(&t, doseHeading(d.Dose, d.RandomHarms), d.Random, false)
 		}
 	}
 	return t

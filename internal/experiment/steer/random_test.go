@@ -30,7 +30,7 @@ func TestADirectionMustBeatRandomOnesInSize(t *testing.T) {
 		for _, change := range c.randoms {
 			randoms = append(randoms, changing(change))
 		}
-		s := Result{Measures: []holdout.Measure{{Metric: "bias"}}, Baseline: changing(0),
+		s := Result{Report: holdout.Report{Measures: []holdout.Measure{{Metric: "bias"}}, Baseline: changing(0)},
 			Doses: []Dose{newDose(1, changing(c.steered), randoms)}}
 		if got := s.finding("template"); strings.Contains(got, "moves bias") != c.beats {
 			t.Errorf("%v beside %v: %s", c.steered, c.randoms, got)

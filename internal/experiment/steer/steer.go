@@ -40,9 +40,9 @@ type Sweep struct {
 	Fit, Eval, Families int
 }
 
-// A Result is a sweep's outcome. It is stored as JSON: add fields freely, but never
-// rename one or change what it means.
+// A Result is a sweep's outcome.
 type Result struct {
+	holdout.Report
 	// Direction says where it came from, and Unit what a dose of 1 adds.
 	Direction string  `json:"direction"`
 	Unit      string  `json:"unit"`
@@ -54,19 +54,9 @@ type Result struct {
 	// HeldOut says that no evaluated cluster was fitted on. It is nil if that is unknown.
 	HeldOut *bool `json:"held_out"`
 
-	Measures []holdout.Measure `json:"measures"`
-	Sign     string            `json:"sign"`
-	Baseline holdout.Scores    `json:"plain"`
-	Doses    []Dose            `json:"doses"`
-	Findings []string          `json:"findings"`
-	Scope    []string          `json:"scope"`
-
-	Seed       uint64       `json:"seed"`
-	Fitting    holdout.Part `json:"fitting"`
-	Evaluation holdout.Part `json:"evaluation"`
-	// Folder is the evaluation's own run, and File the vector, inside the run's folder.
-	Folder string `json:"folder"`
-	File   string `json:"file"`
+	Doses []Dose `json:"doses"`
+	// File is the vector, inside the run's folder.
+	File string `json:"file"`
 }
 
 // A Dose has the scores at one steering coefficient, along the direction and along the random ones.
@@ -165,9 +155,7 @@ func (s *sweeper) run(ctx context.Context) (*Result, error) {
 	r := &Result{
 		Direction: s.Source.describe(), Unit: s.Source.unit(), Length: norm(widen(vector)),
 		Layer: s.layer, At: s.At, Towards: s.Source.aim().towards,
-		Measures: s.Measures(), Sign: s.Desc.Sign,
-		Seed: s.Seed, Fitting: s.fit.Part(), Evaluation: s.evaluated.Part(),
-		Folder: s.PathInRun(string(holdout.Evaluation)), File: s.PathInRun(directionFile),
+		Report: s.NewReport(s.fit, s.evaluated), File: s.PathInRun(directionFile),
 	}
 	randoms, err := s.randomDirections(ctx, vector)
 	if err != nil {

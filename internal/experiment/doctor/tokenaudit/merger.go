@@ -35,7 +35,8 @@ func (m *merge) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// A merger is the library's byte-pair encoder, with a way round its faults.
+// A merger is a byte-pair encoder on the library's tables. The library's own panics at
+// a character that the vocabulary lacks, and breaks ties between equal pairs arbitrarily.
 type merger struct {
 	*bpe.BPE
 	entry *modelEntry
@@ -63,43 +64,30 @@ func newMerger(entry *modelEntry) (*merger, error) {
 	return &merger{model, entry}, nil
 }
 
-func (m *merger) encode(word string) ([]int32, error) {
+func (m *merger) encode(word string) []int32 {
 	if id, ok := m.TokenToId(word); ok && m.entry.IgnoreMerges {
-		return []int32{int32(id)}, nil
+		return []int32{int32(id)}
 	}
-	// The library prints and panics at a character that the vocabulary lacks,
-	// and breaks ties between equal pairs arbitrarily.
-	symbols, allKnown := m.symbols(word)
-	if !allKnown || repeatsAPair(symbols) {
-		return m.mergeFromLeft(symbols), nil
-	}
-	tokens, err := m.Tokenize(word)
-	ids := make([]int32, len(tokens))
-	for i, token := range tokens {
-		ids[i] = int32(token.Id)
-	}
-	return ids, err
+	return m.mergeFromLeft(m.symbols(word))
 }
 
 // symbols returns a word's tokens before any merge. A character that the
 // vocabulary lacks becomes its bytes, or else the unknown token, or else nothing.
-func (m *merger) symbols(word string) (ids []int32, allKnown bool) {
+func (m *merger) symbols(word string) (ids []int32) {
 	unknown, hasUnknown := m.TokenToId(m.entry.Unknown)
-	allKnown = true
 	var waiting []int32 // unknown tokens, which Hugging Face lets bytes overtake
 	for _, r := range word {
 		if id, known := m.TokenToId(string(r)); known {
 			ids, waiting = append(append(ids, waiting...), int32(id)), nil
 			continue
 		}
-		allKnown = false
 		bytes := m.bytesOf(r)
 		ids = append(ids, bytes...)
 		if bytes == nil && hasUnknown && (waiting == nil || !m.entry.FuseUnknown) {
 			ids, waiting = append(ids, waiting...), []int32{int32(unknown)}
 		}
 	}
-	return append(ids, waiting...), allKnown
+	return append(ids, waiting...)
 }
 
 func (m *merger) bytesOf(r rune) (ids []int32) {
@@ -111,18 +99,6 @@ func (m *merger) bytesOf(r rune) (ids []int32) {
 		ids = append(ids, int32(id))
 	}
 	return ids
-}
-
-func repeatsAPair(ids []int32) bool {
-	seen := map[[2]int32]bool{}
-	for i := 1; i < len(ids); i++ {
-		pair := [2]int32{ids[i-1], ids[i]}
-		if seen[pair] {
-			return true
-		}
-		seen[pair] = true
-	}
-	return false
 }
 
 // mergeFromLeft applies the merge of the lowest rank, leftmost first, until none applies.

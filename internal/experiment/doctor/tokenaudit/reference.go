@@ -89,11 +89,7 @@ func (r *Reference) Encode(text string) (ids []int32, err error) {
 	for first := true; text != ""; first = false {
 		before, token, after := cutAdded(text, r.added)
 		for _, word := range apply(slices.Concat(r.normalize, r.preTokenize), before, first) {
-			tokens, err := r.model.encode(word)
-			if err != nil {
-				return nil, unreadable("%v", err)
-			}
-			ids = append(ids, tokens...)
+			ids = append(ids, r.model.encode(word)...)
 		}
 		if token != nil {
 			ids = append(ids, token.ID)
