@@ -9,12 +9,17 @@ package tokenaudit
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/fairprobe/fairprobe/internal/base/hub"
 	"github.com/fairprobe/fairprobe/internal/base/pretoken"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
@@ -106,4 +111,90 @@ func (r *Reference) piece(id int32) string {
 	}
 	piece, _ := r.model.IdToToken(int(id))
 	return piece
+}
+
+// An addedToken is split off before the rest of a text is tokenized.
+type addedToken struct {
+	ID         int32  `json:"id"`
+	Content    string `json:"content"`
+	SingleWord bool   `json:"single_word"`
+	StripLeft  bool   `json:"lstrip"`
+	StripRight bool   `json:"rstrip"`
+	Normalized bool   `json:"normalized"`
+}
+
+func longestFirst(tokens []addedToken) []addedToken {
+	tokens = slices.DeleteFunc(tokens, func(t addedToken) bool { return t.Content == "" })
+	slices.SortStableFunc(tokens, func(a, b addedToken) int { return len(b.Content) - len(a.Content) })
+	return tokens
+}
+
+// cutAdded cuts text around its leftmost, longest added token, if it has one.
+func cutAdded(text string, tokens []addedToken) (before string, token *addedToken, after string) {
+	before = text
+	for i := range tokens {
+		if at := strings.Index(text, tokens[i].Content); at >= 0 && at < len(before) {
+			before, token, after = text[:at], &tokens[i], text[at+len(tokens[i].Content):]
+		}
+	}
+	if token != nil && token.StripLeft {
+		before = strings.TrimRightFunc(before, unicode.IsSpace)
+	}
+	if token != nil && token.StripRight {
+		after = strings.TrimLeftFunc(after, unicode.IsSpace)
+	}
+	return before, token, after
+}
+
+// checkAdded refuses a text with a token that is not matched as it is written.
+func (r *Reference) checkAdded(text string) error {
+	for _, token := range r.added {
+		if !strings.Contains(text, token.Content) {
+			continue
+		}
+		if token.SingleWord ||
+			token.Normalized && strings.Join(apply(r.normalize, token.Content, true), "") != token.Content {
+			return unreadable("the added token %q is matched only as a whole word, or after normalising", token.Content)
+		}
+	}
+	return nil
+}
+
+const fileName = "tokenizer.json"
+
+// Locate returns the tokenizer.json of a checkpoint folder or a hub repository,
+// or the one beside a GGUF file. Any other file is taken to be one itself.
+func Locate(ctx context.Context, name string) (string, error) {
+	if info, err := os.Stat(name); err == nil {
+		dir := name
+		if !info.IsDir() {
+			if !strings.EqualFold(filepath.Ext(name), ".gguf") {
+				return name, nil
+			}
+			dir = filepath.Dir(name)
+		}
+		path := filepath.Join(dir, fileName)
+		if _, err := os.Stat(path); err != nil {
+			return "", usererr.Errorf("the folder %s has no %s", dir, fileName)
+		}
+		return path, nil
+	}
+
+	rest, _, tagged := strings.Cut(name, ":")
+	repoName, revision, _ := strings.Cut(rest, "@")
+	switch {
+	case tagged && !strings.Contains(repoName, "/"):
+		return "", usererr.Errorf("%s is served by another program, which gives no %s", name, fileName)
+	case !hub.ValidName(repoName) || strings.HasSuffix(repoName, ".json"):
+		return "", usererr.Errorf("%s is not a file, a folder or a hub name", name)
+	}
+	client, repo := hub.FromEnvironment(), hub.Repo{Name: repoName, Revision: revision}
+	listing, err := client.List(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	if !slices.ContainsFunc(listing.Files, func(f hub.File) bool { return f.Name == fileName }) {
+		return "", usererr.Errorf("the repository %s has no %s", repoName, fileName)
+	}
+	return client.Fetch(ctx, repo, listing.Commit, fileName)
 }
