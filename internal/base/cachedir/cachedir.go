@@ -70,7 +70,7 @@ func Entries() ([]Entry, error) {
 				continue
 			}
 			e := Entry{Kind: layout.kind, Name: nameOf(layout.kind, path), Path: path}
-			if e.Bytes, err = size(path); err != nil {
+			if e.Bytes, err = Size(path); err != nil {
 				return nil, err
 			}
 			entries = append(entries, e)
@@ -89,7 +89,8 @@ func nameOf(kind, path string) string {
 	return filepath.Base(path)
 }
 
-func size(path string) (bytes int64, err error) {
+// Size returns the bytes of a file, or of all the files below a folder.
+func Size(path string) (bytes int64, err error) {
 	err = filepath.WalkDir(path, func(_ string, d fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {

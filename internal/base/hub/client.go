@@ -141,9 +141,7 @@ func (c *Client) tokenHasExpired() bool {
 // Fetch returns the local path of a file of a commit that List gave,
 // downloading it unless the cache has it. The files of one commit lie in one
 // folder, under their own names.
-func (c *Client) Fetch(
-	ctx context.Context, repo Repo, commit, name string, _ ...func(done, total int64),
-) (string, error) {
+func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string) (string, error) {
 	if err := repo.check(); err != nil {
 		return "", err
 	}
