@@ -10,7 +10,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -86,7 +86,7 @@ func step(ctx context.Context, name, dir string, command ...string) ([]byte, err
 		return nil, fmt.Errorf("%s: %w\n%s", name, err, &stderr)
 	}
 	wall, state := time.Since(began), cmd.ProcessState
-	disk, err := diskUse(dir)
+	disk, err := cachedir.Size(dir)
 	cpu := state.UserTime() + state.SystemTime()
 	fmt.Printf("%-10s%8.1f s%8.1f s%11.2f GB%7.2f GB\n",
 		name, wall.Seconds(), cpu.Seconds(), peakMemory(state)/1e9, float64(disk)/1e9)
@@ -177,18 +177,4 @@ func create(path string, write func(io.Writer) error) error {
 	}
 	buffered := bufio.NewWriterSize(file, 1<<20)
 	return errors.Join(cmp.Or(write(buffered), buffered.Flush()), file.Close())
-}
-
-func diskUse(dir string) (bytes int64, err error) {
-	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
-			bytes += info.Size()
-		}
-		return err
-	})
-	return bytes, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
+	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
@@ -41,16 +42,8 @@ func rehearse(ctx context.Context, run *study.Run, groups []task.Group, model in
 		return nil, err
 	}
 
-	files, err := os.ReadDir(spec.Out)
-	if err != nil {
+	if r.bytes, err = cachedir.Size(spec.Out); err != nil {
 		return nil, err
-	}
-	for _, file := range files {
-		info, err := file.Info()
-		if err != nil {
-			return nil, err
-		}
-		r.bytes += info.Size()
 	}
 	if run.Capture.IsOn() {
 		r.states, err = countStates(ctx, spec.Out)
