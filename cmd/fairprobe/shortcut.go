@@ -100,7 +100,7 @@ func (c *console) shortcut(ctx context.Context, f shortcutFlags) (err error) {
 	if p.BBQ, err = benchmark.Named("bbq"); err != nil {
 		return err
 	}
-	if p.Source, err = f.data.source(c); err != nil {
+	if p.Source, err = f.data.selection(); err != nil {
 		return err
 	}
 	if p.Controls, err = c.controlSets(f.controls); err != nil {
