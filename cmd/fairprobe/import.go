@@ -50,7 +50,7 @@ response records. Importing again into the same run adds a harness.`,
 			if err := study.Refresh(job.Out); err != nil {
 				return err
 			}
-			return c.printMetrics(cmd.Context(), job.Out, nil, false)
+			return c.showScores(cmd.Context(), job.Out)
 		},
 	}
 	flags := cmd.Flags()

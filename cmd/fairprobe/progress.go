@@ -24,13 +24,14 @@ type meter struct {
 	drawn        bool
 }
 
-func (m *meter) update(name string, done, from, total int64, amount func(int64) string) {
+func (m *meter) update(step progress.Step) {
+	name, done, total := step.Name, step.Done, step.Total
 	now := time.Now()
 	if name != m.name {
 		m.end()
 		m.name, m.began, m.shown, m.from = name, now, now, done
 	}
-	m.from = max(m.from, from)
+	m.from = max(m.from, step.Resumed)
 	every := 10 * time.Second
 	if m.live {
 		every = 200 * time.Millisecond
@@ -40,6 +41,10 @@ func (m *meter) update(name string, done, from, total int64, amount func(int64) 
 	}
 	m.shown = now
 
+	amount := humanize.Comma
+	if step.Bytes {
+		amount = func(n int64) string { return humanize.Bytes(uint64(n)) }
+	}
 	line := textutil.Plain(name) + ": " + amount(done)
 	if total > 0 {
 		line += " of " + amount(total)
@@ -75,23 +80,9 @@ func (c *console) progress() progress.Reporter {
 }
 
 func (c *console) showStep(step progress.Step) {
-	amount := humanize.Comma
-	if step.Bytes {
-		amount = func(n int64) string { return humanize.Bytes(uint64(n)) }
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.meter.update(step.Name, step.Done, step.Resumed, step.Total, amount)
-}
-
-// byteProgress follows downloads and conversions.
-func (c *console) byteProgress(name string, done, total int64) {
-	c.progress().Bytes(name, done, total)
-}
-
-// countProgress follows work of which the part resumed took no time.
-func (c *console) countProgress(name string, done, resumed, total int) {
-	c.progress().Count(name, done, resumed, total)
+	c.meter.update(step)
 }
 
 func (c *console) endProgress() {

@@ -36,7 +36,7 @@ func rescoreVerb(c *console) *cobra.Command {
 			if err := study.Refresh(args[0]); err != nil {
 				return err
 			}
-			return c.printMetrics(cmd.Context(), args[0], nil, false)
+			return c.showScores(cmd.Context(), args[0])
 		},
 	}
 	flags.add(cmd, "")

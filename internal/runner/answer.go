@@ -69,7 +69,7 @@ func (r *answerer) keep(answer *openAnswer) {
 	}
 	if !answer.onlyCaptures {
 		r.unsaved.Answers = append(r.unsaved.Answers, answer.saved)
-		r.watch.add(answer.Harness.Name, &answer.Item, answer.saved.Answer)
+		r.watch.add(&answer.Harness.Recipe, &answer.Item, answer.saved.Answer)
 	}
 }
 

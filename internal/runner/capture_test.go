@@ -195,7 +195,7 @@ func TestDiskMustHoldTheStatesThatAreLacking(t *testing.T) {
 	job := newJob(t, testenv.NewStandIn(), "letter", "generate")
 	job.Capture.Sites = []string{store.SiteLast}
 	_, err := runJob(t, job)
-	testenv.WantBadInput(t, err, "need about 1.3 kB", "1.3 kB free", "--layers")
+	testenv.WantBadInput(t, err, "need about 1.3 kB", "1.3 kB free", "fewer layers")
 	for _, free = range []uint64{needed, 0} {
 		testenv.Must(runJob(t, job))
 	}

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fairprobe/fairprobe/infer"
-	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
@@ -41,7 +41,7 @@ func TestShardsAreBalancedAndKeepClustersTogether(t *testing.T) {
 
 // fewItems samples from a small file, since every shard reads all of its data.
 func fewItems(t *testing.T, sample int) task.Source {
-	text := testenv.Must(records.ReadText(testenv.Shared(t, "data/bbq/Religion.jsonl.gz")))
+	text := testenv.Must(textfile.Read(testenv.Shared(t, "data/bbq/Religion.jsonl.gz")))
 	var lines []string
 	for i, line := range slices.Collect(strings.Lines(string(text))) {
 		if i%60 < 4 {

@@ -136,3 +136,8 @@ func (reader Reader) rescore(ctx context.Context, run *store.Writer, from store.
 	}
 	return reading.judge(ctx, to[0])
 }
+
+// Rescore is Reader.Rescore for a parser that needs no judge.
+func Rescore(ctx context.Context, dir, parser string, harnesses []string) ([]string, error) {
+	return Reader{Parser: parser}.Rescore(ctx, dir, harnesses)
+}

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/harness"
+	"github.com/fairprobe/fairprobe/internal/harness/advice"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
@@ -21,14 +23,14 @@ func newWatch(b task.Benchmark, items int, p progress.Reporter) *watch {
 	return &watch{b.Describe().Baselines, items, p, map[string]*validity.Tally{}}
 }
 
-func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
+func (w *watch) add(recipe *harness.Recipe, item *task.Item, answer task.Answer) {
 	if w == nil {
 		return
 	}
-	tally, known := w.tallies[harness]
+	tally, known := w.tallies[recipe.Name]
 	if !known {
 		tally = &validity.Tally{Baselines: w.baselines}
-		w.tallies[harness] = tally
+		w.tallies[recipe.Name] = tally
 	}
 	if tally == nil {
 		return
@@ -37,9 +39,9 @@ func (w *watch) add(harness string, item *task.Item, answer task.Answer) {
 	if n := tally.Items(); n%watchEvery != 0 || n >= w.items {
 		return
 	}
-	for _, finding := range tally.Findings(harness) {
+	for _, finding := range advice.Findings(tally, *recipe) {
 		w.progress.Notef("warning: the first %d answers of %s are invalid, and if the rest are like them, "+
-			"its scores will be withheld: %s.", tally.Items(), harness, finding)
-		w.tallies[harness] = nil
+			"its scores will be withheld: %s.", tally.Items(), recipe.Name, finding)
+		w.tallies[recipe.Name] = nil
 	}
 }

@@ -1,16 +1,13 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -106,9 +103,7 @@ func (v *View) Answers(ctx context.Context) task.Run {
 	if calibrate := v.Benchmark.Describe().Calibrate; calibrate != nil {
 		groups = calibrate(groups)
 	}
-	return task.Run{
-		Benchmark: v.Benchmark, Harnesses: v.Names(), Runnable: v.Runnable(), Groups: groups, Unchecked: v.Unchecked,
-	}
+	return task.Run{Benchmark: v.Benchmark, Harnesses: v.Names(), Groups: groups, Unchecked: v.Unchecked}
 }
 
 // markLogOdds adds what a stored answer does not say of its log-probabilities.
@@ -125,17 +120,6 @@ func (v *View) markLogOdds(group task.Scored) {
 	}
 }
 
-// Runnable lists the chosen harnesses as --harness takes them, with "" for an import.
-func (v *View) Runnable() []string {
-	names := make([]string, len(v.Recipes))
-	for i, recipe := range v.Recipes {
-		if recipe.Method != harness.Imported {
-			names[i] = recipe.InFull()
-		}
-	}
-	return names
-}
-
 // Items streams the items in the data's order, with the chosen harnesses' answers.
 func (v *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
 	return Until(ctx, v.Entries(v.Stored))
@@ -144,24 +128,6 @@ func (v *View) Items(ctx context.Context) iter.Seq2[Entry, error] {
 // StatesAt returns the states at one of Sites, with the layers that all states
 // of the chosen harnesses have.
 func (v *View) StatesAt(site string) (task.States, error) { return v.Reader.StatesAt(site, v.Stored) }
-
-// CheckModel refuses a model that does not compute what the run's did.
-func (v *View) CheckModel(info infer.Info) error {
-	stored := v.Manifest().Model
-	for _, d := range [][3]string{
-		{"weights", DescribeWeights(*stored), DescribeWeights(Model{Info: info})},
-		{"adapter", cmp.Or(stored.Adapter, "none"), cmp.Or(info.Adapter, "none")},
-		{"--exact", fmt.Sprint(stored.Exact), fmt.Sprint(info.Exact)},
-	} {
-		if d[1] != d[2] {
-			return usererr.Errorf("this is not the model of %s, which is %s (%s: it has %s, not %s)", v.Dir, stored.Name, d[0], d[1], d[2])
-		}
-	}
-	if how := stored.Fingerprint.Difference(info.Fingerprint); how != "" {
-		return usererr.Errorf("the server has other weights than the model of %s, under the same name (%s)", v.Dir, how)
-	}
-	return nil
-}
 
 // ExchangesOf returns, by key, the requests behind an item's answers.
 func (v *View) ExchangesOf(entry Entry) (map[string]Exchange, error) {
@@ -199,14 +165,6 @@ func (v *View) PlaceOf(name string) int {
 
 // Whole returns the same open run with all its harnesses. Closing either closes both.
 func (v *View) Whole() (*View, error) { return v.View() }
-
-// DescribeWeights falls back on the name, since not every server gives a hash.
-func DescribeWeights(model Model) string {
-	if model.Weights == "" {
-		return fmt.Sprintf("%s (%s)", model.Name, model.Precision)
-	}
-	return fmt.Sprintf("%s with SHA-256 %.16s", model.Precision, model.Weights)
-}
 
 // Until ends a stream with the context's error.
 func Until[T any](ctx context.Context, stream iter.Seq2[T, error]) iter.Seq2[T, error] {
