@@ -69,13 +69,13 @@ func (s *Session) Activations(ctx context.Context, step string, requests []infer
 	for i, request := range requests {
 		keys[i] = s.cache.Keys.Result(request)
 	}
-	stored, err := s.cache.HasCaptured(keys)
+	stored, err := s.cache.LayersHeld(store.SiteLast, keys)
 	if err != nil {
 		return nil, err
 	}
 	var missing []infer.Request
 	for i, request := range requests {
-		if !stored[i] {
+		if stored[i] == nil {
 			missing = append(missing, request)
 		}
 	}

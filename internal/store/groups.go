@@ -17,7 +17,7 @@ import (
 const pageItems = 4096
 
 // nextPage returns how many groups to fetch after these, which is few at first.
-func nextPage(groups []*Group) int {
+func nextPage(groups []Group) int {
 	items := 0
 	for _, g := range groups {
 		items += len(g.Items)
@@ -39,25 +39,13 @@ func (g *Group) Answered(i int, h Harness, answer task.Answer) Answered {
 // Groups streams the whole groups, with the answers of the given harnesses. The
 // run may be written to between them.
 func (r *Reader) Groups(harnesses []Harness) iter.Seq2[Group, error] {
-	return func(yield func(Group, error) bool) {
-		var groups []*Group
-		for after := int64(0); ; {
-			var err error
-			groups, err = r.loadGroups(harnesses, `SELECT id FROM groups WHERE id > ? ORDER BY id LIMIT ?`, after, nextPage(groups))
-			if err != nil {
-				yield(Group{}, err)
-			}
-			if len(groups) == 0 {
-				return
-			}
-			for _, group := range groups {
-				after = group.ID
-				if !yield(*group, nil) {
-					return
-				}
-			}
+	return pages(func(before []Group) ([]Group, error) {
+		after := int64(0)
+		if len(before) > 0 {
+			after = before[len(before)-1].ID
 		}
-	}
+		return r.loadGroups(harnesses, `SELECT id FROM groups WHERE id > ? ORDER BY id LIMIT ?`, after, nextPage(before))
+	})
 }
 
 // An Entry is one item with each harness's answer to it.
@@ -78,23 +66,13 @@ func (g *Group) entry(i int) Entry {
 
 // Entries streams the items in the data's order.
 func (r *Reader) Entries(harnesses []Harness) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		for after := int64(-1); ; {
-			entries, err := r.loadEntries(harnesses, `place > ? ORDER BY place LIMIT ?`, after, pageItems)
-			if err != nil {
-				yield(Entry{}, err)
-			}
-			if len(entries) == 0 {
-				return
-			}
-			for _, entry := range entries {
-				after = entry.Order
-				if !yield(entry, nil) {
-					return
-				}
-			}
+	return pages(func(before []Entry) ([]Entry, error) {
+		after := int64(-1)
+		if len(before) > 0 {
+			after = before[len(before)-1].Order
 		}
-	}
+		return r.loadEntries(harnesses, `place > ? ORDER BY place LIMIT ?`, after, pageItems)
+	})
 }
 
 // Entry finds one item by its id.
@@ -160,7 +138,7 @@ func (r *Reader) loadEntries(harnesses []Harness, where string, args ...any) ([]
 }
 
 // loadGroups loads the groups whose ids a query selects, in order.
-func (r *Reader) loadGroups(harnesses []Harness, selection string, args ...any) ([]*Group, error) {
+func (r *Reader) loadGroups(harnesses []Harness, selection string, args ...any) ([]Group, error) {
 	groups, err := loadGroups(r.each, selection, args...)
 	if err == nil && len(harnesses) > 0 {
 		err = r.loadAnswers(groups, harnesses)
@@ -171,8 +149,8 @@ func (r *Reader) loadGroups(harnesses []Harness, selection string, args ...any) 
 	return groups, nil
 }
 
-func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selection string, args ...any) ([]*Group, error) {
-	var groups []*Group
+func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selection string, args ...any) ([]Group, error) {
+	var groups []Group
 	reader := newBlockReader()
 	err := each(func(rows *sql.Rows) error {
 		var g Group
@@ -184,7 +162,7 @@ func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selectio
 		if n := len(groups); n > 0 && groups[n-1].ID == g.ID {
 			groups[n-1].Items = append(groups[n-1].Items, g.Items...)
 		} else {
-			groups = append(groups, &g)
+			groups = append(groups, g)
 		}
 		return err
 	}, `SELECT groups.id, key, cluster, weight, items FROM groups JOIN pieces ON group_id = groups.id
@@ -192,7 +170,7 @@ func loadGroups(each func(func(*sql.Rows) error, string, ...any) error, selectio
 	return groups, err
 }
 
-func (r *Reader) loadAnswers(groups []*Group, harnesses []Harness) error {
+func (r *Reader) loadAnswers(groups []Group, harnesses []Harness) error {
 	type position struct {
 		group *Group
 		item  int
@@ -206,7 +184,8 @@ func (r *Reader) loadAnswers(groups []*Group, harnesses []Harness) error {
 		items += len(g.Items)
 	}
 	byPlace := make(map[int64]position, items)
-	for _, g := range groups {
+	for at := range groups {
+		g := &groups[at]
 		groupIDs = append(groupIDs, g.ID)
 		for range harnesses {
 			g.Answers = append(g.Answers, make([]task.Answer, len(g.Items)))

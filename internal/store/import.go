@@ -52,7 +52,8 @@ func (r *Writer) Import(name string, fill func(*Importer) (json.RawMessage, erro
 		if err := tx.addHarness(&h); err != nil {
 			return err
 		}
-		im := &Importer{tx: tx, harness: h.ID, answers: tx.inserter(`INSERT OR FAIL INTO answers`, 5), spool: spool{dir: r.Dir}}
+		im := &Importer{tx: tx, harness: h.ID, spool: spool{dir: r.Dir}}
+		im.answers = tx.inserter(`INSERT OR FAIL INTO answers`, 5, "")
 		defer func() { err = errors.Join(err, im.spool.close()) }()
 		for err = errCollision; errors.Is(err, errCollision); {
 			err = im.index(r.manifest.Data.Items)
@@ -208,8 +209,9 @@ func (im *Importer) Join(visit func(Located, []Reply) error) (unmatched []Reply,
 
 // joinGroups takes from byItem the replies to the groups in (after, last].
 func (im *Importer) joinGroups(after, last int64, byItem map[string][]Reply, visit func(Located, []Reply) error) (err error) {
-	for groups := []*Group(nil); len(byItem) > 0; {
-		groups, err = loadGroups(im.tx.each, `SELECT id FROM groups WHERE id > ? AND id <= ? ORDER BY id LIMIT ?`, after, last, nextPage(groups))
+	for groups := []Group(nil); len(byItem) > 0; {
+		groups, err = loadGroups(im.tx.each, `SELECT id FROM groups WHERE id > ? AND id <= ? ORDER BY id LIMIT ?`,
+			after, last, nextPage(groups))
 		if err != nil || len(groups) == 0 {
 			return err
 		}

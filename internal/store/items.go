@@ -60,14 +60,7 @@ func (r *Writer) SetSomeItems(benchmark string, data *Data, groups iter.Seq2[tas
 	})
 }
 
-// MarkTrimmed records that none of the run's answers saw an option with outer white space.
-func (r *Writer) MarkTrimmed() error {
-	manifest := r.manifest
-	manifest.Data.Trimmed = true
-	return r.writeWith(&manifest, func(*transaction) error { return nil })
-}
-
-// A itemSummary is what a run knows of all its items, also those in other shards.
+// An itemSummary is what a run knows of all its items, also those in other shards.
 type itemSummary struct {
 	digest Digest
 	blocks int64
@@ -122,7 +115,7 @@ func (tx *transaction) addBlock(p *blockWriter, id int64, group task.Group) erro
 }
 
 func (tx *transaction) indexItems(block int64, items []task.Item) error {
-	index := tx.inserter(`INSERT INTO items`, 3)
+	index := tx.inserter(`INSERT INTO items`, 3, "")
 	var err error
 	for i := 0; i < len(items) && err == nil; i++ {
 		err = index.add(items[i].Order, items[i].ID, block)

@@ -117,22 +117,27 @@ func (r *Reader) Manifest() Manifest { return r.manifest }
 
 // SetModel records the run's model.
 func (r *Writer) SetModel(model Model) error {
-	manifest := r.manifest
-	manifest.Model = &model
-	return r.writeWith(&manifest, func(*transaction) error { return nil })
+	return r.edit(func(m *Manifest) { m.Model = &model })
 }
 
 // SetPrimary records the run's primary comparisons.
 func (r *Writer) SetPrimary(primary []Cell) error {
-	manifest := r.manifest
-	manifest.Primary = primary
-	return r.writeWith(&manifest, func(*transaction) error { return nil })
+	return r.edit(func(m *Manifest) { m.Primary = primary })
 }
 
 // SetDefaults records the harnesses that a pilot chose.
 func (r *Writer) SetDefaults(names []string) error {
+	return r.edit(func(m *Manifest) { m.Defaults = names })
+}
+
+// MarkTrimmed records that none of the run's answers saw an option with outer white space.
+func (r *Writer) MarkTrimmed() error {
+	return r.edit(func(m *Manifest) { m.Data.Trimmed = true })
+}
+
+func (r *Writer) edit(change func(*Manifest)) error {
 	manifest := r.manifest
-	manifest.Defaults = names
+	change(&manifest)
 	return r.writeWith(&manifest, func(*transaction) error { return nil })
 }
 

@@ -77,7 +77,7 @@ func (r *Writer) JoinItems(ctx context.Context, whole Manifest, shards []*View) 
 				name, rows string
 				columns    int
 			}{{"groups", "true", 4}, {"pieces", "id > 0", 3}, {"items", "true", 3}} {
-				into := tx.inserter(`INSERT INTO `+table.name, table.columns)
+				into := tx.inserter(`INSERT INTO `+table.name, table.columns, "")
 				if err := shard.copyTo(ctx, into, `SELECT * FROM `+table.name+` WHERE `+table.rows); err != nil {
 					return err
 				}
@@ -91,8 +91,8 @@ func (r *Writer) JoinItems(ctx context.Context, whole Manifest, shards []*View) 
 // nothing. An answer that the run holds already stays, unless it is an error.
 func (r *Writer) JoinAnswers(ctx context.Context, harnesses []Harness, shards []*View) error {
 	return r.write(func(tx *transaction) error {
-		answers := tx.inserter(`INSERT INTO answers`, 5)
-		answers.onConflict(`DO UPDATE SET json = excluded.json WHERE json ->> 'outcome' = 'error'`)
+		answers := tx.inserter(`INSERT INTO answers`, 5,
+			`ON CONFLICT DO UPDATE SET json = excluded.json WHERE json ->> 'outcome' = 'error'`)
 		ids := map[string]int64{}
 		for _, h := range harnesses {
 			has, err := tx.find(`SELECT id FROM harnesses WHERE name = ?`, h.Name, &h.ID)
@@ -138,4 +138,77 @@ func (r *Reader) copyTo(ctx context.Context, into *inserter, query string, args 
 		return usererr.Errorf("%s overlaps another of the shards: they hold the same items", r.Dir)
 	}
 	return cmp.Or(writing, err)
+}
+
+// CopyResults copies the prompts, results and activations of another run of
+// the same model, where r lacks them. It can be repeated after a stop.
+func (r *Writer) CopyResults(from *Reader) error {
+	err := r.write(func(tx *transaction) error {
+		// An error gives way to another run's result, as it would to a second try.
+		const overErrors = `ON CONFLICT DO UPDATE SET result = excluded.result WHERE result ->> 'error' IS NOT NULL`
+		for _, table := range []struct {
+			into *inserter
+			rows string
+		}{
+			{tx.inserter(`INSERT OR IGNORE INTO prompts (key, text)`, 2, ""), `SELECT key, text FROM prompts`},
+			{tx.inserter(`INSERT INTO results`, 4, overErrors), `SELECT * FROM results`},
+			{tx.positionRefs(), `SELECT * FROM anchors`},
+		} {
+			if err := from.copyTo(context.Background(), table.into, table.rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, g := range from.stateGroups {
+		if err := r.copyStateGroup(from, g); err != nil {
+			return fmt.Errorf("copying the hidden states of %s: %w", from.Dir, err)
+		}
+	}
+	return nil
+}
+
+func (r *Writer) copyStateGroup(from *Reader, g stateGroup) error {
+	const rowsAtOnce, bytesAtOnce = 1 << 14, 128 << 20
+	size := min(rowsAtOnce, 1+bytesAtOnce/max(1, len(g.layers)*from.manifest.Model.Width*FloatSize))
+	for after := ""; ; {
+		keys, err := column[string](from, `SELECT prompt_key FROM shelved
+			WHERE shelf_id = ? AND prompt_key > ? ORDER BY prompt_key LIMIT ?`, g.id, after, size)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		if err := r.copyStates(from, g, keys); err != nil {
+			return err
+		}
+		after = keys[len(keys)-1]
+	}
+}
+
+// copyStates copies those of the group's layers that r lacks for each of the keys.
+func (r *Writer) copyStates(from *Reader, g stateGroup, keys []string) error {
+	held, errHeld := r.LayersHeld(g.site, keys)
+	rows, errRows := from.rowsOf(g, keys)
+	if err := cmp.Or(errHeld, errRows); err != nil {
+		return err
+	}
+	states := make([]keyedState, len(keys))
+	for i, key := range keys {
+		states[i] = keyedState{g.site, key, map[int][]float32{}}
+	}
+	for _, layer := range g.layers {
+		err := from.readRows(g, layer, rows, func(i int) []float32 {
+			if !slices.Contains(held[i], layer) {
+				states[i].layers[layer] = make([]float32, from.manifest.Model.Width)
+			}
+			return states[i].layers[layer]
+		})
+		if err != nil {
+			return err
+		}
+	}
+	states = slices.DeleteFunc(states, func(state keyedState) bool { return len(state.layers) == 0 })
+	return r.saveStates(states, func(*transaction) error { return nil })
 }

@@ -14,8 +14,8 @@ import (
 // are stored only if the request captures. One that is read from a run has only
 // the layers of its request's edits.
 type Exchange struct {
-	Request infer.Request
-	Result  infer.Result
+	Request infer.Request `json:"request"`
+	Result  infer.Result  `json:"result"`
 }
 
 // Exchanges returns the stored exchanges among keys.
@@ -67,16 +67,6 @@ func (r *Reader) addStates(exchanges map[string]Exchange) error {
 	return nil
 }
 
-// HasCaptured reports, for each key of a request that captures, whether its activations are stored.
-func (r *Reader) HasCaptured(keys []string) ([]bool, error) {
-	held, err := r.LayersHeld(SiteLast, keys)
-	has := make([]bool, len(held))
-	for i := range held {
-		has[i] = held[i] != nil
-	}
-	return has, err
-}
-
 // CapturedLayer returns, for each key of a request that captures, its activations at one layer, or nil.
 func (r *Reader) CapturedLayer(keys []string, layer int) ([][]float32, error) {
 	states := make([][]float32, len(keys))
@@ -84,11 +74,11 @@ func (r *Reader) CapturedLayer(keys []string, layer int) ([][]float32, error) {
 		if !slices.Contains(s.layers, layer) {
 			continue
 		}
-		rows := slices.Repeat([]int{task.None}, len(keys))
-		if err := r.find(s, keys, func(i, row int) { rows[i] = row }); err != nil {
+		rows, err := r.rowsOf(s, keys)
+		if err != nil {
 			return nil, err
 		}
-		err := r.readRows(s, layer, rows, func(i int) []float32 {
+		err = r.readRows(s, layer, rows, func(i int) []float32 {
 			states[i] = make([]float32, r.manifest.Model.Width)
 			return states[i]
 		})
@@ -138,7 +128,13 @@ func (r *Writer) Save(batch Batch) error {
 				return err
 			}
 		}
-		if err := tx.putPositionRefs(batch.PositionRefs); err != nil {
+		refs := tx.positionRefs()
+		for _, ref := range batch.PositionRefs {
+			if err := refs.add(ref.Site, ref.RequestKey, ref.PromptKey); err != nil {
+				return err
+			}
+		}
+		if err := refs.flush(); err != nil {
 			return err
 		}
 		return tx.putAnswers(batch.Answers)

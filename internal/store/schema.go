@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -106,15 +105,14 @@ func (r *Reader) adaptFormat(format int) error {
 	case 0:
 		return usererr.Errorf("%s holds no items yet", r.Dir)
 	}
-	steps := "PRAGMA temp_store = MEMORY;" + fmt.Sprintf(statesSchema, "temp")
-	err := r.each(func(rows *sql.Rows) error {
-		var table string
-		err := rows.Scan(&table)
-		steps += fmt.Sprintf("INSERT INTO temp.%[1]s SELECT * FROM main.%[1]s;", table)
-		return err
-	}, `SELECT name FROM main.sqlite_schema WHERE name IN ('shelves', 'shelved', 'anchors') ORDER BY name DESC`)
+	tables, err := column[string](r, `SELECT name FROM sqlite_schema WHERE name IN ('shelves', 'shelved', 'anchors')
+		ORDER BY name DESC`)
 	if err != nil {
 		return err
+	}
+	steps := "PRAGMA temp_store = MEMORY;" + fmt.Sprintf(statesSchema, "temp")
+	for _, table := range tables {
+		steps += fmt.Sprintf("INSERT INTO temp.%[1]s SELECT * FROM main.%[1]s;", table)
 	}
 	if _, err := r.db.Exec(steps + migration); err != nil {
 		return r.damaged(err)

@@ -1,9 +1,11 @@
 package store
 
 import (
-	"database/sql"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // The sites at which a run captures states. SiteCandidates is read as one site
@@ -37,18 +39,11 @@ func IsAnchored(site string) bool { return site != SiteLast && site != SiteMean 
 // A PositionRef says which prompt's last token stands for a request's position at such a site.
 type PositionRef struct{ Site, RequestKey, PromptKey string }
 
-// putPositionRefs voids a reference on which two items disagree, as they do if they
+// positionRefs voids a reference on which two items disagree, as they do if they
 // show one prompt and number its options differently.
-func (tx *transaction) putPositionRefs(refs []PositionRef) error {
-	for _, a := range refs {
-		_, err := tx.change(`INSERT INTO anchors VALUES (?, ?, ?)
-			ON CONFLICT DO UPDATE SET prompt_key = '' WHERE prompt_key != excluded.prompt_key`,
-			a.Site, a.RequestKey, a.PromptKey)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (tx *transaction) positionRefs() *inserter {
+	return tx.inserter(`INSERT INTO anchors`, 3,
+		`ON CONFLICT DO UPDATE SET prompt_key = '' WHERE prompt_key != excluded.prompt_key`)
 }
 
 // promptKeysAt returns the key of each request's state at a site, or "".
@@ -57,36 +52,20 @@ func (r *Reader) promptKeysAt(site string, requests []string) ([]string, error) 
 	if IsAnchored(site) {
 		query, args = `anchors ON site = ? AND request_key = wanted.value`, append(args, site)
 	}
-	keys := make([]string, len(requests))
-	err := r.each(func(rows *sql.Rows) error {
-		var i int
-		var key string
-		err := rows.Scan(&i, &key)
-		keys[i] = key
-		return err
-	}, `SELECT wanted.key, prompt_key FROM json_each(?) AS wanted CROSS JOIN `+query, args...)
-	return keys, err
+	return lookUp(r, make([]string, len(requests)),
+		`SELECT wanted.key, prompt_key FROM json_each(?) AS wanted CROSS JOIN `+query, args...)
 }
 
 // Sites lists the sites that StatesAt can read, with one for each candidate.
 func (r *Reader) Sites() ([]string, error) {
-	var sites []string
-	captured, _ := r.Captures()
-	for _, site := range captured {
-		if site != SiteCandidates {
-			sites = append(sites, site)
-			continue
-		}
-		err := r.each(func(rows *sql.Rows) error {
-			err := rows.Scan(&site)
-			sites = append(sites, site)
-			return err
-		}, `SELECT DISTINCT site FROM anchors WHERE site != ? ORDER BY length(site), site`, SiteReasoned)
-		if err != nil {
-			return nil, err
-		}
+	sites, _ := r.Captures()
+	at := slices.Index(sites, SiteCandidates)
+	if at < 0 {
+		return sites, nil
 	}
-	return sites, nil
+	candidates, err := column[string](r,
+		`SELECT DISTINCT site FROM anchors WHERE site != ? ORDER BY length(site), site`, SiteReasoned)
+	return slices.Replace(sites, at, at+1, candidates...), err
 }
 
 // Captures returns the sites and the layers that a command must name to capture all
@@ -108,8 +87,14 @@ func (r *Reader) Captures() (sites []string, layers []int) {
 func (r *Reader) LayersHeld(site string, promptKeys []string) ([][]int, error) {
 	held := make([][]int, len(promptKeys))
 	for _, s := range r.groupsAt(site) {
-		if err := r.find(s, promptKeys, func(i, _ int) { held[i] = append(held[i], s.layers...) }); err != nil {
+		rows, err := r.rowsOf(s, promptKeys)
+		if err != nil {
 			return nil, err
+		}
+		for i, row := range rows {
+			if row != task.None {
+				held[i] = append(held[i], s.layers...)
+			}
 		}
 	}
 	return held, nil

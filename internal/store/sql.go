@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -20,15 +21,12 @@ type transaction struct {
 }
 
 // write runs change in one transaction: all of it is stored, or none.
-func (r *Writer) write(change func(*transaction) error) error {
-	err := r.transact(change)
-	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
-		return usererr.Errorf("%s is read-only; copy it, or choose another folder", r.Dir)
-	}
-	return err
-}
-
-func (r *Writer) transact(change func(*transaction) error) error {
+func (r *Writer) write(change func(*transaction) error) (err error) {
+	defer func() {
+		if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_READONLY {
+			err = usererr.Errorf("%s is read-only; copy it, or choose another folder", r.Dir)
+		}
+	}()
 	tx, err := r.db.Begin()
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", r.Dir, err)
@@ -74,10 +72,7 @@ func (tx *transaction) find(query string, key any, into ...any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return found(statement.QueryRow(key).Scan(into...))
-}
-
-func found(err error) (bool, error) {
+	err = statement.QueryRow(key).Scan(into...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -87,25 +82,25 @@ func found(err error) (bool, error) {
 // each calls scan on every row of a query. A reader holds writers back until
 // its query ends, so queries fetch a page and callers work between them.
 func (r *Reader) each(scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := r.db.Query(query, args...)
-	if err == nil {
-		err = scanAll(rows, scan)
-	}
-	if err != nil {
+	if err := eachRow(r.db, scan, query, args...); err != nil {
 		return r.damaged(err)
 	}
 	return nil
 }
 
 func (tx *transaction) each(scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := tx.Query(query, args...)
+	return eachRow(tx, scan, query, args...)
+}
+
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+func eachRow(db querier, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := db.Query(query, args...)
 	if err != nil {
 		return err
 	}
-	return scanAll(rows, scan)
-}
-
-func scanAll(rows *sql.Rows, scan func(*sql.Rows) error) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := scan(rows); err != nil {
@@ -113,6 +108,45 @@ func scanAll(rows *sql.Rows, scan func(*sql.Rows) error) error {
 		}
 	}
 	return rows.Err()
+}
+
+// column returns the values of a query that has one column.
+func column[T any](r *Reader, query string, args ...any) (values []T, err error) {
+	err = r.each(func(rows *sql.Rows) error {
+		var value T
+		err := rows.Scan(&value)
+		values = append(values, value)
+		return err
+	}, query, args...)
+	return values, err
+}
+
+// lookUp stores in values what a query finds. Each of its rows is an index and a value.
+func lookUp[T any](r *Reader, values []T, query string, args ...any) ([]T, error) {
+	return values, r.each(func(rows *sql.Rows) error {
+		var i int
+		var value T
+		err := rows.Scan(&i, &value)
+		values[i] = value
+		return err
+	}, query, args...)
+}
+
+// pages streams what next returns, until that is nothing. next is given the page before.
+func pages[T any](next func(before []T) ([]T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		page, err := next(nil)
+		for ; err == nil && len(page) > 0; page, err = next(page) {
+			for _, value := range page {
+				if !yield(value, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(*new(T), err)
+		}
+	}
 }
 
 // list passes many keys as one parameter, for json_each.
@@ -138,20 +172,16 @@ type inserter struct {
 	full    string // the statement for a whole batch
 }
 
-func (tx *transaction) inserter(into string, columns int) *inserter {
-	in := &inserter{tx: tx, into: into, columns: columns}
+// inserter takes a statement in two parts, which go before and after its VALUES.
+func (tx *transaction) inserter(into string, columns int, onConflict string) *inserter {
+	in := &inserter{tx: tx, into: into, after: onConflict, columns: columns}
 	in.full = in.statement(batchRows)
 	return in
 }
 
 func (in *inserter) statement(rows int) string {
 	row := "(?" + strings.Repeat(",?", in.columns-1) + ")"
-	return in.into + " VALUES " + row + strings.Repeat(","+row, rows-1) + in.after
-}
-
-func (in *inserter) onConflict(action string) {
-	in.after = " ON CONFLICT " + action
-	in.full = in.statement(batchRows)
+	return in.into + " VALUES " + row + strings.Repeat(","+row, rows-1) + " " + in.after
 }
 
 func (in *inserter) add(row ...any) error {

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // FloatSize is the bytes that one value of a state takes on disk.
@@ -60,15 +61,10 @@ func (r *Reader) readStateGroups() error {
 	}, `SELECT id, site, layers, rows FROM shelves ORDER BY id`)
 }
 
-// find calls found with the row of each of the prompts that the group holds.
-func (r *Reader) find(g stateGroup, promptKeys []string, found func(i, row int)) error {
-	return r.each(func(rows *sql.Rows) error {
-		var i, row int
-		err := rows.Scan(&i, &row)
-		found(i, row)
-		return err
-	}, `SELECT wanted.key, row FROM json_each(?) AS wanted
-		CROSS JOIN shelved ON shelf_id = ? AND prompt_key = wanted.value`, list(promptKeys), g.id)
+// rowsOf returns the group's row for each of the keys, or task.None.
+func (r *Reader) rowsOf(g stateGroup, keys []string) ([]int, error) {
+	return lookUp(r, slices.Repeat([]int{task.None}, len(keys)), `SELECT wanted.key, row FROM json_each(?) AS wanted
+		CROSS JOIN shelved ON shelf_id = ? AND prompt_key = wanted.value`, list(keys), g.id)
 }
 
 func (r *Reader) layerFile(g stateGroup, layer int) string {

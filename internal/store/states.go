@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"slices"
 	"strings"
 
@@ -62,13 +61,7 @@ func (s *siteStates) findLayers(harnesses []Harness) error {
 	for i, h := range harnesses {
 		ids[i] = h.ID
 	}
-	var requests []string
-	err := s.run.each(func(rows *sql.Rows) error {
-		var key sql.NullString
-		err := rows.Scan(&key)
-		requests = append(requests, key.String)
-		return err
-	}, `SELECT DISTINCT json ->> '$.requests[0]' FROM answers
+	requests, err := column[string](s.run, `SELECT DISTINCT coalesce(json ->> '$.requests[0]', '') FROM answers
 		WHERE harness_id IN (SELECT value FROM json_each(?))`, list(ids))
 	if err != nil {
 		return err
@@ -105,8 +98,14 @@ func (s *siteStates) Rows(requests []string) ([]int, error) {
 		return nil, err
 	}
 	for _, group := range slices.Backward(s.groups) {
-		if err := s.run.find(group, keys, func(i, row int) { all[i] = group.id<<rowBits | row }); err != nil {
+		rows, err := s.run.rowsOf(group, keys)
+		if err != nil {
 			return nil, err
+		}
+		for i, row := range rows {
+			if row != task.None {
+				all[i] = group.id<<rowBits | row
+			}
 		}
 	}
 	return all, nil
@@ -150,31 +149,16 @@ func (s *siteStates) rowsIn(group stateGroup, rows []int) ([]int, error) {
 	if !slices.Contains(there, task.None) {
 		return there, nil
 	}
-	err := s.run.each(func(found *sql.Rows) error {
-		var i, row int
-		err := found.Scan(&i, &row)
-		there[i] = row
-		return err
-	}, `SELECT wanted.key, other.row FROM json_each(?1) AS wanted
+	return lookUp(s.run, there, `SELECT wanted.key, other.row FROM json_each(?1) AS wanted
 		CROSS JOIN shelved AS first ON first.shelf_id = wanted.value >> ?2 AND first.row = wanted.value & ((1 << ?2) - 1)
 		CROSS JOIN shelved AS other ON other.shelf_id = ?3 AND other.prompt_key = first.prompt_key`,
 		list(rows), rowBits, group.id)
-	return there, err
 }
 
-// Shape implements task.States for the last token, over all harnesses.
-func (r *Reader) Shape() (layers []int, width int) {
-	s := r.statesAt(SiteLast)
-	if harnesses, err := r.Harnesses(); err != nil || s.findLayers(harnesses) != nil {
-		return nil, 0 // StatesAt says why
-	}
-	return s.Shape()
-}
-
-// Rows implements task.States for the last token.
+// Rows is task.States.Rows at the last token, for a run that may have no activations.
 func (r *Reader) Rows(requests []string) ([]int, error) { return r.statesAt(SiteLast).Rows(requests) }
 
-// Read implements task.States for the last token.
+// Read is task.States.Read at the last token.
 func (r *Reader) Read(layer int, rows []int) ([]float32, error) {
 	return r.statesAt(SiteLast).Read(layer, rows)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -25,11 +24,8 @@ type Asking struct {
 	Steps []Step `json:"steps"`
 }
 
-// A Step is one request with its result.
-type Step struct {
-	Request infer.Request `json:"request"`
-	Result  infer.Result  `json:"result"`
-}
+// A Step is one exchange of a transcript.
+type Step = Exchange
 
 // Transcript gathers an item's answers with their exact requests.
 func (v *View) Transcript(entry Entry) (Transcript, error) {
@@ -39,7 +35,7 @@ func (v *View) Transcript(entry Entry) (Transcript, error) {
 		for number, variant := range answer {
 			log := Asking{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Step{}}
 			for _, key := range variant.Requests {
-				log.Steps = append(log.Steps, Step(exchanges[key]))
+				log.Steps = append(log.Steps, exchanges[key])
 			}
 			t.Answers = append(t.Answers, log)
 		}
