@@ -1,10 +1,15 @@
 package runner
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -85,4 +90,110 @@ func (c CaptureSpec) lacking(run *store.Writer, wanted []wantedState) (keys []st
 		}
 	}
 	return keys, layers, nil
+}
+
+// freeBytes is replaced in tests.
+var freeBytes = freeDiskSpace
+
+// checkCapture refuses a site that no harness has, and activations that the disk cannot hold.
+func (r *Running) checkCapture(ctx context.Context) error {
+	if len(r.session.capture.Sites) == 0 {
+		return nil
+	}
+	typical, err := r.statesOf(ctx, "", r.first)
+	if err != nil {
+		return err
+	}
+	for site, why := range map[string]string{
+		store.SiteCandidates: "no harness's prompt describes the candidates, as wording=lettered and FairStress's profiles do",
+		store.SiteReasoned:   "no harness reasons before it answers; use reason or reason-score",
+	} {
+		isThere := slices.ContainsFunc(typical, func(w wantedState) bool { return store.CapturedAs(w.site) == site })
+		if slices.Contains(r.session.capture.Sites, site) && !isThere {
+			return usererr.Errorf("site %s: %s", site, why)
+		}
+	}
+
+	manifest := r.run.Manifest()
+	free, known := freeBytes(r.run.Dir)
+	layerBytes := uint64(manifest.Model.Width * store.FloatSize)
+	const unevenItems = 4 // the first item may have fewer options than the rest
+	if !known || uint64(unevenItems*manifest.Data.Items*len(typical)*len(r.session.capture.Layers))*layerBytes <= free {
+		return nil
+	}
+	rows, err := r.countLackingRows(ctx, free/layerBytes)
+	if err != nil || rows*layerBytes <= free {
+		return err
+	}
+	return usererr.Errorf("the hidden states need about %s, and the disk of %s has %s free "+
+		"(%s items at %s, %d layers, %s a layer); capture fewer layers, sites or items, or choose another folder",
+		humanize.Bytes(rows*layerBytes), r.run.Dir, humanize.Bytes(free), humanize.Comma(int64(manifest.Data.Items)),
+		strings.Join(r.session.capture.Sites, " and "), len(r.session.capture.Layers), humanize.Bytes(layerBytes))
+}
+
+// countLackingRows counts the rows that the layer files will gain. Items and
+// harnesses share prompts, so it builds them all. Past limit it extrapolates.
+func (r *Running) countLackingRows(ctx context.Context, limit uint64) (rows uint64, err error) {
+	seen, items := map[string]bool{}, uint64(0)
+	for group, err := range store.Until(ctx, r.run.Groups(nil)) {
+		if err != nil {
+			return 0, err
+		}
+		var wanted []wantedState
+		for _, item := range group.Items {
+			states, err := r.statesOf(ctx, group.Cluster, item)
+			if err != nil {
+				return 0, err
+			}
+			wanted = append(wanted, states...)
+		}
+		keys, lacking, err := r.session.capture.lacking(r.run, wanted)
+		if err != nil {
+			return 0, err
+		}
+		for i, w := range wanted {
+			if key := store.CapturedAs(w.site) + keys[i]; !seen[key] {
+				seen[key] = true
+				rows += uint64(len(lacking[i]))
+			}
+		}
+		const enoughItems = 10_000
+		items += uint64(len(group.Items))
+		if rows > limit && items >= enoughItems {
+			return uint64(float64(rows) * float64(r.run.Manifest().Data.Items) / float64(items)), nil
+		}
+	}
+	return rows, nil
+}
+
+// statesOf lists the activations that an item needs, without the model.
+func (r *Running) statesOf(ctx context.Context, cluster string, item task.Item) ([]wantedState, error) {
+	var wanted []wantedState
+	for _, h := range r.harnesses {
+		variants, err := Question{h, cluster, item}.FirstRequests(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for variant, requests := range variants {
+			if len(requests) == 0 {
+				continue
+			}
+			first := requests[0]
+			wanted = append(wanted, r.session.capture.inPrompt(h, item, variant, first)...)
+			if r.session.capture.afterReply(h, first, "") == nil {
+				continue
+			}
+			key := r.run.Keys.Result(first)
+			stored, err := r.run.Exchanges([]string{key})
+			if err != nil {
+				return nil, err
+			}
+			reply, isStored := stored[key]
+			if !isStored {
+				reply.Result.Text = key // one of its own, as each sample's will be
+			}
+			wanted = append(wanted, r.session.capture.afterReply(h, first, reply.Result.Text)...)
+		}
+	}
+	return wanted, nil
 }
