@@ -14,6 +14,9 @@ import (
 // this many bits, and its row in that group below.
 const rowBits = 40
 
+// orInStudy ends the advice for a run that lacks activations.
+const orInStudy = ", or set capture in its study file"
+
 // siteStates implements task.States for one site.
 type siteStates struct {
 	run    *Reader
@@ -30,11 +33,11 @@ func (r *Reader) StatesAt(site string, harnesses []Harness) (task.States, error)
 	case err != nil:
 		return nil, err
 	case len(sites) == 0:
-		return nil, usererr.Errorf("%s has no hidden states; repeat its command, and capture them", r.Dir)
+		return nil, usererr.Errorf("%s has no hidden states; repeat its command with --capture"+orInStudy, r.Dir)
 	case !slices.Contains(sites, site):
 		advice := ""
 		if as := CapturedAs(site); slices.Contains(SiteNames(), as) && len(r.groupsAt(as)) == 0 {
-			advice = "; repeat its command, and capture the site " + as
+			advice = "; repeat its command with --site " + as + orInStudy
 		}
 		return nil, usererr.Errorf("%s has no hidden states at the site %q, only at %s%s",
 			r.Dir, site, strings.Join(sites, ", "), advice)
@@ -45,7 +48,7 @@ func (r *Reader) StatesAt(site string, harnesses []Harness) (task.States, error)
 	}
 	if len(s.layers) == 0 {
 		return nil, usererr.Errorf("the states of %s at the site %s have no layer in common; "+
-			"choose one harness, or finish the run", r.Dir, site)
+			"choose one --harness, or finish the run", r.Dir, site)
 	}
 	return s, nil
 }
@@ -134,8 +137,8 @@ func (s *siteStates) Read(layer int, rows []int) ([]float32, error) {
 	}
 	if slices.Contains(read, false) {
 		return nil, usererr.Errorf("%s lacks layer %d of some states at the site %s; "+
-			"repeat its command, and capture that layer at the site %s",
-			s.run.Dir, layer, s.site, CapturedAs(s.site))
+			"repeat its command with --site %s --layers %d"+orInStudy,
+			s.run.Dir, layer, s.site, CapturedAs(s.site), layer)
 	}
 	return values, nil
 }
@@ -226,12 +229,13 @@ func (s *ItemStates) findRows(ctx context.Context, v *View) error {
 		case s.ItemRows == nil:
 			s.Harness, s.ItemRows = h, rows
 		case !slices.Equal(s.ItemRows, rows):
-			return usererr.Errorf("several harnesses of %s captured states; choose one harness: %s",
+			return usererr.Errorf("several harnesses of %s captured states; choose one with --harness: %s",
 				v.Dir, strings.Join(v.Names(), "  "))
 		}
 	}
 	if s.ItemRows == nil {
-		return usererr.Errorf("%s captured no states at the site %s; repeat its command, and capture the site %s",
+		return usererr.Errorf("%s captured no states at the site %s; "+
+			"repeat its command with --capture and --site %s"+orInStudy,
 			strings.Join(v.Names(), ", "), s.Site, CapturedAs(s.Site))
 	}
 	return nil

@@ -62,7 +62,7 @@ type Disagreement struct {
 // every option has the same share of the picks, which holds if neither picked.
 func (v *View) Disagreements(ctx context.Context) (*Disagreements, error) {
 	if len(v.Stored) != 2 {
-		return nil, usererr.Errorf("disagreements are between two harnesses, not %d; choose two", len(v.Stored))
+		return nil, usererr.Errorf("disagreements are between two harnesses, not %d; name each with --harness", len(v.Stored))
 	}
 	if desc := v.Benchmark.Describe(); desc.OwnOnly {
 		return nil, usererr.Errorf("disagreements are between picks, and %s has only scores; "+
