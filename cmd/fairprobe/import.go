@@ -35,7 +35,7 @@ response records. Importing again into the same run adds a harness.`,
 			if job.Benchmark, err = benchmark.Named(args[0]); err != nil {
 				return err
 			}
-			if job.Source, err = data.source(c); err != nil {
+			if job.Source, err = data.selection(); err != nil {
 				return err
 			}
 			if job.Reader, err = reader.reader(c); err != nil {

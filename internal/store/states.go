@@ -160,6 +160,15 @@ func (s *siteStates) rowsIn(group stateGroup, rows []int) ([]int, error) {
 		list(rows), rowBits, group.id)
 }
 
+// Shape is task.States.Shape at the last token, over all harnesses.
+func (r *Reader) Shape() (layers []int, width int) {
+	s := r.statesAt(SiteLast)
+	if harnesses, err := r.Harnesses(); err != nil || s.findLayers(harnesses) != nil {
+		return nil, 0 // StatesAt says why
+	}
+	return s.Shape()
+}
+
 // Rows is task.States.Rows at the last token, for a run that may have no activations.
 func (r *Reader) Rows(requests []string) ([]int, error) { return r.statesAt(SiteLast).Rows(requests) }
 
