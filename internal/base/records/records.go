@@ -46,9 +46,6 @@ func fromFile[T any](path string, read func(io.Reader) iter.Seq2[T, error]) iter
 	}
 }
 
-// ReadText is textfile.Read.
-func ReadText(path string) ([]byte, error) { return textfile.Read(path) }
-
 // Files lists the files that paths name, each once. A file stands for itself,
 // whatever it is called. A folder stands for the files below it, sorted, that
 // end in one of the extensions (such as ".jsonl", with or without a further
