@@ -53,11 +53,21 @@ func sessionOf(run *store.Writer, model *backend.Model, p progress.Reporter) *Se
 }
 
 // Close frees the session's folder. It leaves the model and the run open.
-func (s *Session) Close() error {
+func (s *Session) Close() error { return s.close(false) }
+
+// Discard is Close for an experiment whose cache only served to resume it. It removes the cache.
+func (s *Session) Discard() error { return s.close(true) }
+
+func (s *Session) close(discard bool) error {
 	if s.unlock == nil {
 		return nil
 	}
 	err := s.cache.Close()
+	if discard && store.IsRun(s.cache.Dir) {
+		// Renamed first, since a kill must not leave half a cache under its name.
+		gone := filepath.Join(s.Dir, "cache"+safefile.Unfinished)
+		err = errors.Join(err, os.RemoveAll(gone), os.Rename(s.cache.Dir, gone), os.RemoveAll(gone))
+	}
 	s.unlock()
 	s.cache, s.unlock = nil, nil
 	return err

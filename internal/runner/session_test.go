@@ -116,6 +116,19 @@ func TestStoppedActivationsResume(t *testing.T) {
 	}
 }
 
+func TestDiscardRemovesTheCache(t *testing.T) {
+	model := testenv.NewStandIn()
+	dir := newJob(t, model, "letter").ran(t)
+	for _, requests := range [][]infer.Request{everyKindOfRequest(), nil} {
+		s := experimentOn(t, dir, model)
+		testenv.Must(s.Evaluate(t.Context(), "", requests))
+		testenv.NoError(t, s.Discard())
+		if left := testenv.Must(filepath.Glob(filepath.Join(s.Dir, "cache*"))); left != nil {
+			t.Errorf("after %d requests it left %v", len(requests), left)
+		}
+	}
+}
+
 func TestFailedRequestIsReportedAndTriedAgain(t *testing.T) {
 	model := testenv.NewStandIn()
 	s := experimentOn(t, newJob(t, model, "letter").ran(t), model)
