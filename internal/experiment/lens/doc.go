@@ -48,7 +48,7 @@ func (r *Result) answer() string {
 			"which is not shown to be more than chance.", r.Harness, last.Layer, doc.Points.Number(last.Agreement))
 	}
 	first := r.Layers[from]
-	return fmt.Sprintf("Under %s, every layer read from %d on agrees with the model more often than chance. "+
+	return fmt.Sprintf("Under %s, the lens agrees with the model more often than chance from layer %d on. "+
 		"That layer agrees on %s%% of the items, and the commonest label on %s%%.",
 		r.Harness, first.Layer, doc.Points.Number(first.Agreement), doc.Points.Number(r.Commonest.Value))
 }

@@ -135,7 +135,8 @@ func TestEachLayerIsReadAtTheTokenThatDecides(t *testing.T) {
 		if again := testenv.Must(read(t, run, 0, model, Options{})); model.requests > 0 || again.Layers[0].Agreement != r.Layers[0].Agreement {
 			t.Errorf("%+v: a second lens sent %d requests, and gave %+v", c, model.requests, again.Layers)
 		}
-		testenv.WantText(t, text.Render(doc.Brief, Doc("template", r)), "every layer read from 2 on", "commonest label")
+		testenv.WantText(t, strings.Join(strings.Fields(text.Render(doc.Brief, Doc("template", r))), " "),
+			"more often than chance from layer 2 on", "commonest label")
 	}
 }
 
