@@ -68,6 +68,8 @@ func (c *console) readLens(ctx context.Context, run *store.View, f reloadFlags, 
 	}
 	if err := result.Save(ctx, run); err != nil {
 		c.notef("The result is not kept in %s: %v", run.Dir, err)
+	} else if err := session.Discard(); err != nil { // the cache is large, and serves only to resume
+		c.notef("%s can be deleted: %v", session.Dir, err)
 	}
 	return c.showRun(run, result, lens.Doc(run.Benchmark.Describe().Cluster, result))
 }

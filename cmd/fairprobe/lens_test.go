@@ -20,6 +20,9 @@ func TestLensEndsInTheRealModelsOwnPick(t *testing.T) {
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Layers[0].Agreement != 1 || *got.LastLayerGap > 1e-3 || len(got.LeftOut) > 0 {
 		t.Errorf("got %s (%v)", stdout, err)
 	}
+	if caches, _ := filepath.Glob(filepath.Join(run, "lens", "cache*")); caches != nil {
+		t.Errorf("a finished lens left %q", caches)
+	}
 	fairprobe(t, 0, "report", run)
 	if page, err := os.ReadFile(filepath.Join(run, "report.html")); err != nil || !strings.Contains(string(page), "Logit lens under letter") {
 		t.Errorf("the report does not show the lens (%v)", err)
