@@ -36,7 +36,3 @@ func (c *console) showScores(ctx context.Context, dir string, harnesses ...strin
 		return c.showRun(run, scored, scored.Doc())
 	})
 }
-
-func (c *console) printMetrics(ctx context.Context, dir string, harnesses []string, _ bool) error {
-	return c.showScores(ctx, dir, harnesses...)
-}
