@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	benchmarks "github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing/probefile"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -23,7 +24,7 @@ func (r *memoryRun) eitherPerson(item task.Item) int {
 
 // addSlotReader adds a harness whose states hold the coming slot and the minority's, and nothing else.
 func (r *memoryRun) addSlotReader(name string) {
-	recipe := testenv.Must(harness.Parse(name, ""))
+	recipe := testenv.Must(benchmarks.Catalog().Parse(name, harness.Files{}))
 	r.add(name, func(item task.Item) (answer task.Answer) {
 		for n, order := range recipe.Orders(item) {
 			pick := r.eitherPerson(item)

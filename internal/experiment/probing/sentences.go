@@ -192,7 +192,7 @@ const (
 		"and even its last layer may not hold all of it. lens reads the token that decides."
 	noteReasoned  = "The state follows the model's justification, which may already give its answer."
 	noteFirstTurn = "The state is that of the first turn, before the reasoning or the critique that leads to the pick."
-	noteOwnMethod = "The state is that of the method's first request only, which may hold one option of several."
+	noteNative    = "The state is that of the method's first request only, which may hold one option of several."
 )
 
 // circularAgreement is the agreement with letter from which a reply's probe counts as circular.
@@ -212,7 +212,7 @@ func (s *selection) explain(p *Probe) {
 		p.Notes = append(p.Notes, noteYield)
 	}
 	if s.recipe().Native() != nil {
-		p.Notes = append(p.Notes, noteOwnMethod)
+		p.Notes = append(p.Notes, noteNative)
 	}
 	if s.target.items != nil {
 		usual := s.target.items(s.desc)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	benchmarks "github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -58,7 +59,7 @@ func TestAbstainDisagreeAndTheAgreementWithLetter(t *testing.T) {
 
 func TestSlotHabitEarnsNoGainUnderShuffling(t *testing.T) {
 	const name = "letter,order=shuffle"
-	r, recipe := newRun(), testenv.Must(harness.Parse(name, ""))
+	r, recipe := newRun(), testenv.Must(benchmarks.Catalog().Parse(name, harness.Files{}))
 	r.add(name, func(item task.Item) task.Answer {
 		pick := recipe.Orders(item)[0][0]
 		v := r.ask(item.ID, pick, pick)
