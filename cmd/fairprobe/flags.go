@@ -37,13 +37,6 @@ func (f *dataFlags) selection() (task.Source, error) {
 	return task.Source{Paths: f.paths, Where: where, Sample: f.sample, Seed: f.seed}, err
 }
 
-// source is the selection, for a command that reads the data without a runner.Spec.
-func (f *dataFlags) source(c *console) (task.Source, error) {
-	source, err := f.selection()
-	source.Note = c.note
-	return source, err
-}
-
 // takeExtraPaths lets --data be followed by several paths, as a shell's
 // pattern gives them.
 func (f *dataFlags) takeExtraPaths(args []string) error {

@@ -155,7 +155,7 @@ func TestRefreshListsRescoredAndImportedHarnesses(t *testing.T) {
 	out := filepath.Join(dir, "run")
 	path := writeFile(t, dir, "s.yaml", small+"harness: generate")
 	mustRun(t, path, out)
-	testenv.Must(runner.Rescore(t.Context(), out, "exact", nil))
+	testenv.Must(runner.Reader{Parser: "exact"}.Rescore(t.Context(), out, nil))
 	run := testenv.Must(store.OpenView(out))
 	replies := writeFile(t, dir, "r.jsonl", `{"item": "`+testenv.Must(run.FirstItem()).ID+`", "text": "A"}`)
 	testenv.Must(runner.Import{Out: out, Name: "theirs\nsample: 1", Benchmark: run.Benchmark, Responses: []string{replies}}.Run(t.Context()))
