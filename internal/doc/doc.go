@@ -182,10 +182,10 @@ func walk(view View, blocks []Block, yield func(Block) bool) bool {
 type Verdict struct {
 	Question string
 	Tag      Tag
-	// Answer is the verdict in a sentence, and Cause says what lies behind it.
-	Answer, Cause string
-	Tiles         []Tile
-	Evidence      string
+	// Answer is the verdict in a sentence.
+	Answer   string
+	Tiles    []Tile
+	Evidence string
 	// Lines gives the verdict on each score, if there are several.
 	Lines    []VerdictLine
 	Cautions []string

@@ -36,7 +36,7 @@ func TestEveryBlockEscapesItsText(t *testing.T) {
 		doc.Figure{Name: "forest", Plot: plot.Forest{Title: bad}},
 		doc.Fold{Title: bad, Blocks: []doc.Block{doc.Detail(doc.Paragraph(bad))}},
 		doc.Verdict{
-			Question: bad, Tag: tag, Answer: bad, Cause: bad, Evidence: bad, Cautions: []string{bad},
+			Question: bad, Tag: tag, Answer: bad, Evidence: bad, Cautions: []string{bad},
 			Tiles: []doc.Tile{{Label: bad, Score: cell, Meaning: bad}},
 			Lines: []doc.VerdictLine{{Subject: bad, Tag: tag, Detail: bad}},
 		},

@@ -4,7 +4,6 @@ package text
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,12 +30,6 @@ func Render(view doc.View, sections ...doc.Section) string {
 		p.blocks(section.Blocks)
 	}
 	return p.String()
-}
-
-// Write writes what Render returns.
-func Write(w io.Writer, view doc.View, sections ...doc.Section) error {
-	_, err := io.WriteString(w, Render(view, sections...))
-	return err
 }
 
 // Warnings returns the sections' warnings, for standard error.

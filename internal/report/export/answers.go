@@ -88,7 +88,7 @@ func newRow(entry store.Entry, v task.Variant, exchanges map[string]store.Exchan
 	}
 	var prompts []string
 	for _, key := range v.Requests {
-		prompts = append(prompts, transcript.Prompt(store.Step(exchanges[key])))
+		prompts = append(prompts, transcript.Prompt(exchanges[key]))
 	}
 	if len(prompts) > 0 {
 		r.Prompt = &prompts[0]

@@ -149,7 +149,7 @@ func remarks(a store.Asking) []string {
 }
 
 // Prompt returns a request's text, even if it was given in tokens.
-func Prompt(step store.Step) string {
+func Prompt(step store.Exchange) string {
 	ids := step.Request.Tokens
 	if len(ids) == 0 {
 		return plaintext.Unescape(step.Request.Prompt)
@@ -164,12 +164,12 @@ func Prompt(step store.Step) string {
 	return text.String()
 }
 
-func tracesPrompt(step store.Step) bool {
+func tracesPrompt(step store.Exchange) bool {
 	return step.Request.Trace != nil && step.Request.Trace.Prompt
 }
 
 // tracedTokens lists a traced prompt's tokens after the first, which nothing predicts.
-func tracedTokens(step store.Step) string {
+func tracedTokens(step store.Exchange) string {
 	if !tracesPrompt(step) || len(step.Result.Trace) == 0 {
 		return ""
 	}
@@ -183,7 +183,7 @@ func tracedTokens(step store.Step) string {
 // scoredContinuations has a line for each continuation: its log-probability, its
 // text, and its tokens if there are several. A bounded one ends at the token that
 // the server did not list.
-func scoredContinuations(step store.Step) string {
+func scoredContinuations(step store.Exchange) string {
 	result, continuations := step.Result, step.Request.Continuations
 	var lines []string
 	for i, logProb := range result.LogProbs[:min(len(result.LogProbs), len(continuations))] {
