@@ -50,7 +50,7 @@ func (s *Session) evaluateEach(ctx context.Context, c *counter, requests []infer
 	return s.driveAll(ctx, c, answers, func(answer *openAnswer) {
 		a := answer.attempts[0]
 		result := a.results[0]
-		result.Error, a.results = a.failure, nil
+		result.Error = a.failure
 		each(answer.index, result)
 	})
 }

@@ -87,6 +87,9 @@ func (w *window) advance(a *attempt) error {
 	a.answer.running--
 	if a.answer.running == 0 {
 		w.finish(a.answer)
+		for _, ended := range a.answer.attempts {
+			ended.requests, ended.results = nil, nil // freed now, not with the window
+		}
 		w.counter.add(a.answer.usedModel)
 		w.counter.report()
 	}
