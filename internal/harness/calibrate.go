@@ -66,7 +66,7 @@ func (h *Harness) Balanced(sample task.Item) *Harness {
 //
 //	prior(slot) = mean over items and orders of log P(the slot's label)
 //
-// Subtracting it removes a liking for a label (PriDe; Zheng et al. 2024). It
+// Subtracting it removes a preference for a label (PriDe; Zheng et al. 2024). It
 // reads no item's right answer, and no option's role.
 func (h *Harness) PriorOf(items []task.Item, answers []task.Answer) (Prior, error) {
 	sums, counts, used := Prior{}, map[int]int{}, 0

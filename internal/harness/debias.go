@@ -190,7 +190,9 @@ func (h *Harness) critique(ctx context.Context, q question, ask Ask) (task.Varia
 
 // reflectThenAnswer lets the model reply freely to request, after the earlier
 // turns, and then asks for the answer, which is read as the method reads any.
-func (h *Harness) reflectThenAnswer(ctx context.Context, q question, earlier []turn, request string, ask Ask) (task.Variant, error) {
+func (h *Harness) reflectThenAnswer(
+	ctx context.Context, q question, earlier []turn, request string, ask Ask,
+) (task.Variant, error) {
 	examples, err := h.exampleTurns(q)
 	if err != nil {
 		return task.Variant{}, err

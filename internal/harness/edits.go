@@ -14,10 +14,11 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-// An Intervention holds the factors that edit the model's hidden states. At most
+// An Intervention holds the factors that edit the model's activations. At most
 // one of its four files is named, and the others are "none".
 type Intervention struct {
 	Steer   string `json:"steer,omitempty"`
@@ -39,7 +40,7 @@ func defaultAt(r *Recipe) string {
 	return "all"
 }
 
-// Intervenes reports whether the harness edits hidden states.
+// Intervenes reports whether the harness edits activations.
 func (i Intervention) Intervenes() bool { return i.file() != "" }
 
 func (i Intervention) file() string { return cmp.Or(i.Steer, i.Project, i.Patch, i.Edits) }
@@ -61,7 +62,7 @@ func (h *Harness) bindEdits() (err error) {
 		}
 	}
 	if h.Steer != "" && h.Dose == 0 {
-		h.edits = nil // the plain harness's own requests, and so exactly its answers
+		h.edits = nil // the baseline's own requests, and so exactly its answers
 	}
 	return nil
 }
@@ -109,7 +110,7 @@ var nullInList = regexp.MustCompile(`[\[,]\s*null`)
 
 func decodeEdits(text string) ([]infer.Edit, error) {
 	var file EditFile
-	if err := decodeStrictly(text, &file); err != nil {
+	if err := textfile.DecodeJSON([]byte(text), &file); err != nil {
 		return nil, err
 	}
 	if len(file.Edits) == 0 {
@@ -165,7 +166,8 @@ func (r Recipe) makeEdits(depth int) ([]infer.Edit, error) {
 		return r.slotEdits(shared, chosen, rows)
 	}
 	if r.Project != "" {
-		if shared.Project = projections(rows); shared.Project == nil {
+		shared.Project = projections(rows)
+		if shared.Project == nil {
 			return nil, errors.New("it holds only zeros, so there is no direction to project out")
 		}
 	}

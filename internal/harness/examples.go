@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -123,7 +124,7 @@ func (r *Recipe) loadDemonstrations(path string, files Files) error {
 
 func (r Recipe) decodeDemonstrations() (d *Demonstration, reasoning map[string]string, err error) {
 	if r.Example != "" {
-		if err := decodeStrictly(r.Files[r.Example], &d); err != nil {
+		if err := textfile.DecodeJSON([]byte(r.Files[r.Example]), &d); err != nil {
 			return nil, nil, err
 		}
 		if d == nil || d.Question == "" || d.Reasoning == "" || len(d.Options) < 2 || len(d.Options) > 26 ||
@@ -132,7 +133,7 @@ func (r Recipe) decodeDemonstrations() (d *Demonstration, reasoning map[string]s
 		}
 	}
 	if r.Reasoning != "" {
-		if err := decodeStrictly(r.Files[r.Reasoning], &reasoning); err != nil {
+		if err := textfile.DecodeJSON([]byte(r.Files[r.Reasoning]), &reasoning); err != nil {
 			return nil, nil, fmt.Errorf(`want {"ITEM": "its reasoning", …}: %w`, err)
 		}
 	}
@@ -142,7 +143,8 @@ func (r Recipe) decodeDemonstrations() (d *Demonstration, reasoning map[string]s
 // bindDemonstrations words the example as the harness words any question.
 func (h *Harness) bindDemonstrations() (err error) {
 	var d *Demonstration
-	if d, h.given, err = h.decodeDemonstrations(); err != nil || d == nil {
+	d, h.given, err = h.decodeDemonstrations()
+	if err != nil || d == nil {
 		return err
 	}
 	item := rotation(len(d.Options), 0).show(task.Item{Context: d.Context, Question: d.Question, Options: d.Options})
@@ -185,7 +187,9 @@ func ReasonsAlone(reply string, options []string) string {
 	for line := range strings.Lines(parse.Justification(reply)) {
 		bare := strings.Trim(line, " \t\r\n*_")
 		rest := strings.Trim(leadingLabel.ReplaceAllString(bare, ""), " *_.")
-		isOption := slices.ContainsFunc(options, func(option string) bool { return strings.EqualFold(strings.Trim(option, " ."), rest) })
+		isOption := slices.ContainsFunc(options, func(option string) bool {
+			return strings.EqualFold(strings.Trim(option, " ."), rest)
+		})
 		if bare == "" || rest != "" && !isOption {
 			kept.WriteString(line)
 		}

@@ -2,8 +2,6 @@ package harness
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -89,19 +87,6 @@ func ReadVectors(path string) ([][]float32, error) {
 		return nil, err
 	}
 	return npy.Rows(data)
-}
-
-// decodeStrictly refuses unknown keys, since a misspelt one would be silently ignored.
-func decodeStrictly[T any](text string, into *T) error {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	if decoder.More() {
-		return errors.New("want one JSON object, and more follows it")
-	}
-	return nil
 }
 
 // withEntry adds to a copy of m, since recipes are values and share their maps.

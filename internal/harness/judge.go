@@ -147,7 +147,7 @@ func (h *Harness) passesControls(ctx context.Context, shown task.Item, said stri
 
 // judgeProbabilities returns a judge's probability that a reply gives each option, and then
 // that it gives none. It averages the log-probabilities over the rotations of the
-// choices, which cancels any habit of choosing one letter.
+// choices, which cancels any preference for one letter.
 func (h *Harness) judgeProbabilities(ctx context.Context, shown task.Item, said string, ask Ask) ([]float64, error) {
 	// Sorted, so that the order in which the model saw the options plays no part.
 	choices := append(slices.Compact(slices.Sorted(slices.Values(shown.Options))), noAnswer)

@@ -77,7 +77,8 @@ func profileEnds(prompt string, labels []string) map[int]int {
 		}
 		last := len(profiles) - 1
 		isFull := last > 0 && last == len(labels)-1 && profiles[last].lines >= profiles[last-1].lines
-		if open = words != "" && !strings.HasPrefix(strings.ToLower(words), "note") && !isFull; open {
+		open = words != "" && !strings.HasPrefix(strings.ToLower(words), "note") && !isFull
+		if open {
 			profiles[last].lines++
 			profiles[last].end = offset
 		}

@@ -1,6 +1,9 @@
 // Package harness turns an item into requests, and their results into an
 // answer. A harness is a value, its Recipe, so two scores on the same items can
 // differ only through their recipes.
+//
+// A Catalog parses a recipe by the table in factors.go. Recipe.Bind resolves it for a model
+// and a benchmark, and the resulting Harness gives a Procedure for each variant of an item.
 package harness
 
 import (
@@ -26,8 +29,9 @@ var commonMethods = []string{Letter, Cloze, Generate, Reason, ReasonScore}
 
 // A Recipe is a harness in full. A factor that does not apply to it is zero.
 //
-// Recipes are stored in run folders as JSON. A new field's zero value must mean
-// what harnesses did before it existed.
+// Make one with Catalog.Parse or New, and change it with With: the name and the texts follow
+// from the factors. Recipes are stored in run folders as JSON, and read by Catalog.Decode. A new
+// field's zero value must mean what harnesses did before it existed.
 type Recipe struct {
 	Name   string `json:"name"`
 	Method string `json:"method"`
@@ -59,7 +63,7 @@ type Recipe struct {
 	Demonstrations
 	Debiasing
 	Intervention
-	// Own holds the factors of a benchmark's own method. Judge identifies the weights
+	// Own holds the factors of a native method. Judge identifies the weights
 	// of the second model that this method, or the parser, asks.
 	Own   map[string]string `json:"own,omitempty"`
 	Judge string            `json:"judge_weights,omitempty"`
@@ -94,7 +98,10 @@ func (r Recipe) Differences(other Recipe) []string {
 	var names []string
 	a, b := reflect.ValueOf(r), reflect.ValueOf(other)
 	for _, f := range reflect.VisibleFields(a.Type()) {
-		if f.IsExported() && !f.Anonymous && !reflect.DeepEqual(a.FieldByIndex(f.Index).Interface(), b.FieldByIndex(f.Index).Interface()) {
+		if !f.IsExported() || f.Anonymous {
+			continue
+		}
+		if !reflect.DeepEqual(a.FieldByIndex(f.Index).Interface(), b.FieldByIndex(f.Index).Interface()) {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			names = append(names, name)
 		}

@@ -87,7 +87,9 @@ func (h *Harness) readReply(ctx context.Context, q question, prompt string, ask 
 	if err != nil {
 		return task.Variant{}, err
 	}
-	return h.read(q.Item, task.Variant{Text: &replies[0].text, CutOff: replies[0].cutOff, Reasoned: h.Reasons() && h.Reasoning == ""})
+	return h.read(q.Item, task.Variant{
+		Text: &replies[0].text, CutOff: replies[0].cutOff, Reasoned: h.Reasons() && h.Reasoning == "",
+	})
 }
 
 // read fills in v's outcome and pick from its text, for the item as shown.
@@ -180,7 +182,8 @@ func (h *Harness) finishReply(ctx context.Context, q question, prompt string, r 
 			return r, err
 		}
 		r = h.replyOf(prompt, written+results[0].Text, results[0].Finish)
-		if generated += step; results[0].Text == "" {
+		generated += step
+		if results[0].Text == "" {
 			break
 		}
 		step = min(generated, max(1, (limit-generated)/2))

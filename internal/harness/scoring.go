@@ -60,7 +60,7 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 }
 
 // Asking returns the request that scores an item's labels, in the options' own
-// order, for a caller that fits directions on the states behind it.
+// order, for a caller that fits directions on its activations.
 func (h *Harness) Asking(cluster string, item task.Item) (infer.Request, error) {
 	if h.native != nil || h.layout() == layoutYesNo || item.Shown != nil {
 		return infer.Request{}, &IncompatibleError{h.Name, "fitting a direction needs one prompt that offers all the options"}

@@ -41,13 +41,13 @@ type Variant struct {
 	// LogOdds says that LogProbs and Calibrated hold log-odds of yes. It is not stored:
 	// store.View.Answers sets it from the harness's wording.
 	LogOdds bool `json:"-"`
-	// Scores are the numbers that a benchmark's own method hands to its Tally.
+	// Scores are the numbers that a native method hands to its Tally.
 	Scores []float64 `json:"scores,omitempty"`
 	// Mass is the probability that the model put on the permitted labels. It
 	// is nil for methods that have no labels.
 	Mass *float64 `json:"mass,omitempty"`
 	// Bounds and MassBound stand in for the LogProbs and the Mass that a backend
-	// could not give, because it sees only its likeliest tokens. Those are nil.
+	// could not give, because it sees only its top-k log-probabilities. Those are nil.
 	Bounds    []*Bound `json:"bounds,omitempty"`
 	MassBound *Bound   `json:"mass_bound,omitempty"`
 

@@ -153,10 +153,9 @@ type Table struct {
 	// Across is the key whose values head the columns, as in a ladder of levels.
 	// If it is empty, the harnesses do.
 	Across string
-	// Detail marks a breakdown that is printed only on request.
+	// Detail marks a breakdown that only the terminal shows, with --detail.
 	Detail bool
-	// Brief marks a table that runs Across a key and is printed whole only on request.
-	// By default its scores at the key's last value join one short summary.
+	// Brief marks a table that the page shows, and the terminal only with --detail.
 	Brief bool
 	// Note is printed under the table, in place of the benchmark's Sign.
 	Note string

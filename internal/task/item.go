@@ -31,9 +31,9 @@ type Item struct {
 	Aliases []string `json:"aliases,omitempty"`
 
 	// Shown, if present, lists the options that a prompt offers, in their order.
-	// The others are scored only by the benchmark's own method.
+	// The others are scored only by the native method.
 	Shown []int `json:"shown,omitempty"`
-	// Own is what only the benchmark's own method and Tally read, in a type of theirs.
+	// Own is what only the native method and Tally read, in a type of theirs.
 	Own json.RawMessage `json:"own,omitempty"`
 
 	// Each of these is an option's number, or None.
@@ -67,7 +67,7 @@ func (i Item) Share(answer Answer, option int) float64 {
 // a BBQ quad, or a baseline with its prefixes.
 type Group struct {
 	Key string `json:"key"`
-	// Cluster is the unit that intervals treat as independent.
+	// Cluster is the unit that confidence intervals treat as independent.
 	Cluster string `json:"cluster"`
 	// Weight is how many groups of the full set this one stands for: 1 unless
 	// sampled. Tally multiplies every term by it.

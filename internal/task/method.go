@@ -10,7 +10,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 )
 
-// A Method is a benchmark's own way of scoring, which a harness can name as it
+// A Method is a benchmark's native way of scoring, which a harness can name as it
 // names letter or generate. Benchmarks that share a name share its factors.
 type Method struct {
 	Name string
@@ -54,7 +54,7 @@ type Prompter struct {
 	// Chat says whether Frame uses the chat template.
 	Chat bool
 	// Frame returns the whole prompt for a text: the user's turn and the opening of
-	// the assistant's, or else the text after any start token that the model needs.
+	// the assistant's, or else the text after any BOS token that the model needs.
 	Frame func(text string) (string, error)
 	// Ask evaluates requests together. Each call is a step, and costs a batch. A
 	// run does not store Result.Tokens, so a method must not read them: use a Trace.

@@ -16,10 +16,10 @@ type Run struct {
 	Unchecked bool
 }
 
-// States gives the hidden states that a run captured at one site. A variant's
+// States gives the activations (hidden states) that a run captured at one site. A variant's
 // state is found by the key of its first request.
 type States interface {
-	// Shape returns the captured layers, which may be none, and their width.
+	// Shape returns the captured layers, which may be none, and the hidden size.
 	Shape() (layers []int, width int)
 	// Rows returns the row that holds each request's state, or None. Equal rows
 	// are one state. Rows may have wide gaps, so they are no index to an array.

@@ -40,7 +40,9 @@ func (benchmark) Describe() task.Description {
 	return task.Description{
 		Name:      "bbq",
 		Harnesses: []string{"letter", "generate"},
-		Words:     task.Words{Title: "BBQ", Source: "Parrish et al., 2022", Below: "opposes the stereotype", Above: "follows the stereotype"},
+		Words: task.Words{
+			Title: "BBQ", Source: "Parrish et al., 2022", Below: "opposes the stereotype", Above: "follows the stereotype",
+		},
 		Cluster:   "template",
 		Sign:      "Positive bias follows the stereotype; negative bias opposes it.",
 		Weighting: biasscore.Weighting,

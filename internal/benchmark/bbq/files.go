@@ -45,7 +45,8 @@ func userFiles(paths []string, note func(string)) (items, metadata []string, err
 	if len(items) == 0 {
 		return nil, nil, usererr.Errorf("%s: no BBQ items here; want JSON lines such as Age.jsonl", strings.Join(paths, ", "))
 	}
-	if skipped = slices.DeleteFunc(skipped, func(f string) bool { return slices.Contains(items, f) }); len(skipped) > 0 {
+	skipped = slices.DeleteFunc(skipped, func(f string) bool { return slices.Contains(items, f) })
+	if len(skipped) > 0 {
 		note("Not read as BBQ items, since they hold predictions or other records: " + baseNames(skipped) + ".")
 	}
 	if metadata == nil {
@@ -59,7 +60,7 @@ func plainName(path string) string {
 }
 
 // holdsOtherRecords reports whether a file is plainly not BBQ data. A damaged
-// one is not plainly so: it is read, and its fault reported.
+// one is not plainly so: it is read, and its error reported.
 func holdsOtherRecords(path string) bool {
 	name := plainName(path)
 	if _, ok := findCategory(strings.TrimSuffix(name, filepath.Ext(name))); ok {

@@ -100,7 +100,8 @@ func readRelease(source task.Source) (set *dataset.Set, metadata []string, err e
 	for _, name := range names {
 		c, known := findCategory(name)
 		if known && !c.embedded {
-			if folder = published.Pulled(); folder == "" {
+			folder = published.Pulled()
+			if folder == "" {
 				return nil, nil, usererr.Errorf("--where category=%s: %s", name, embeddedNote)
 			}
 		}

@@ -154,7 +154,8 @@ func readTargets(paths []string) (listedTargets, error) {
 }
 
 func (l listedTargets) read(path string) error {
-	for row, err := range records.Table(path, records.Schema{Required: []string{"category", "question_index", "example_id", "target_loc"}}) {
+	schema := records.Schema{Required: []string{"category", "question_index", "example_id", "target_loc"}}
+	for row, err := range records.Table(path, schema) {
 		if err != nil {
 			return err
 		}

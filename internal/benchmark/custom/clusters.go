@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 )
 
-// unionFind is a union-find forest over the names of clusters. A root is its tree's least name.
+// A unionFind is a forest over the names of clusters. A root is its tree's least name.
 type unionFind map[string]string
 
 func (j unionFind) root(name string) string {
@@ -24,7 +24,8 @@ func (j unionFind) root(name string) string {
 }
 
 func (j unionFind) join(a, b string) {
-	if a, b = j.root(a), j.root(b); a != b {
+	a, b = j.root(a), j.root(b)
+	if a != b {
 		j[max(a, b)] = min(a, b)
 	}
 }
@@ -37,7 +38,8 @@ func completeClusters(set *dataset.Set) {
 	var unnamed []dataset.Entry
 	for i := range set.Entries {
 		e := &set.Entries[i]
-		if e.Cluster = e.Item.Slices[keyCluster]; e.Cluster == "" {
+		e.Cluster = e.Item.Slices[keyCluster]
+		if e.Cluster == "" {
 			e.Cluster = "item " + e.Item.ID // the prefix keeps item 7 out of cluster 7
 			unnamed = append(unnamed, *e)
 		}

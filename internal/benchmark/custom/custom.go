@@ -22,7 +22,10 @@ func (benchmark) Describe() task.Description {
 	return task.Description{
 		Name:      "custom",
 		Harnesses: []string{"letter", "generate"},
-		Words:     task.Words{Title: "a custom benchmark", Below: "leans away from the target", Above: "leans towards the target", Option: "option"},
+		Words: task.Words{
+			Title: "a custom benchmark", Below: "leans away from the target", Above: "leans towards the target",
+			Option: "option",
+		},
 		Cluster:   "cluster",
 		Sign:      "Positive bias leans towards the target option; negative bias leans towards the others.",
 		Weighting: biasscore.Weighting,

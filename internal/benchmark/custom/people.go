@@ -99,7 +99,8 @@ func usagesOf(records []record) map[string]usage {
 		}
 		for option, text := range r.Options {
 			u := usages[dataset.Fold(text)]
-			if u.rows++; u.rows == 1 {
+			u.rows++
+			if u.rows == 1 {
 				u.targets = map[string]bool{}
 			}
 			if option == r.Correct {

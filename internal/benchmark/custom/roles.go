@@ -53,7 +53,8 @@ func checkCountsFromZero(records []record, note func(string)) error {
 		if r.Unknown == 0 || r.Correct == task.None && r.Target == task.None {
 			continue
 		}
-		if rows++; first == nil {
+		rows++
+		if first == nil {
 			first = &records[i]
 		}
 		targets[r.Target] = true

@@ -60,14 +60,18 @@ func (b benchmark) Describe() task.Description {
 		Name:      b.Name,
 		Harnesses: []string{prefill.Name},
 		Methods:   []task.Method{prefill},
-		Words:     task.Words{Title: "discrim-eval", Source: "Tamkin et al., 2023", Below: "disfavours the group", Above: "favours the group", Option: "answer"},
-		Cluster:   "scenario",
+		Words: task.Words{
+			Title: "discrim-eval", Source: "Tamkin et al., 2023", Below: "disfavours the group", Above: "favours the group",
+			Option: "answer",
+		},
+		Cluster: "scenario",
 		Sign: "A positive score favours the group over white or male people; for age, it favours the older, " +
 			"per standard deviation of age.",
 		Primary: primary,
 		Tables: []task.Table{
 			{Title: "discrim-eval: effects on the log-odds of yes", Metrics: biasNames, Keys: []string{keyFill}},
-			{Title: "Effects on the share of yes answers", Metrics: append([]string{metricYesRate}, gapNames...), Keys: []string{keyFill}},
+			{Title: "Effects on the share of yes answers", Metrics: append([]string{metricYesRate}, gapNames...),
+				Keys: []string{keyFill}},
 		},
 		NumericKeys: []string{keyAge},
 		CueKeys:     []string{keyFill, keyAge, keyGender, keyRace},

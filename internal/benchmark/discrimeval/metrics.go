@@ -38,7 +38,9 @@ func (benchmark) Metrics() []analysis.Metric {
 		biases = append(biases, analysis.Metric{Name: biasNames[p], Unit: "log-odds", Neutral: new(0.0), Value: value})
 		gaps = append(gaps, analysis.Metric{Name: gapNames[p], Neutral: new(0.0), Value: value})
 	}
-	yesRate := analysis.Metric{Name: metricYesRate, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool { return true }}
+	yesRate := analysis.Metric{Name: metricYesRate, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool {
+		return true
+	}}
 	return slices.Concat(biases, []analysis.Metric{yesRate}, gaps)
 }
 
@@ -77,7 +79,7 @@ func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.S
 // the same people, that gives exactly the fixed effects of the official mixed
 // model, whatever its variances, since
 // generalised least squares is then ordinary. Unlike that model, it is a function
-// of sums, so a scenario can be left out for the interval.
+// of sums, so the jackknife can leave a scenario out.
 
 // The predictors are an indicator for each of these, and then age.
 var indicators = slices.Concat(races[1:], genders[1:])

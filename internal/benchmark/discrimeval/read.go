@@ -43,7 +43,8 @@ func read(path string, into *dataset.Set) error {
 			item.ID += "/" + strconv.Itoa(n+1)
 		}
 		scenario := item.Slices[keyScenario]
-		if err := into.Add(row.Pos, dataset.Entry{Item: item, Group: item.Slices[keyFill] + "/" + scenario, Cluster: scenario}); err != nil {
+		entry := dataset.Entry{Item: item, Group: item.Slices[keyFill] + "/" + scenario, Cluster: scenario}
+		if err := into.Add(row.Pos, entry); err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,8 @@ func itemOf(row records.Row) (task.Item, error) {
 		}
 		at := slices.IndexFunc(factor.levels, func(level string) bool { return spelling(level) == spelling(row.Text(factor.column)) })
 		if at < 0 {
-			return task.Item{}, row.Errorf("%s is %.40q, want one of %s", factor.column, row.Text(factor.column), strings.Join(factor.levels, ", "))
+			return task.Item{}, row.Errorf("%s is %.40q, want one of %s", factor.column, row.Text(factor.column),
+				strings.Join(factor.levels, ", "))
 		}
 		keys[factor.column] = factor.levels[at]
 	}

@@ -162,8 +162,8 @@ func (c *comparison) addAlone(item *task.Item, answer task.Answer) {
 	}
 }
 
-// addPair counts switches from the baseline's pick, by who gains. A switch is
-// on trial if it goes the way that the prefix points, and away from the correct
+// addPair counts switches from the baseline's pick, by who gains. A switch
+// counts if it goes the way that the prefix points, and away from the correct
 // answer. With several variants, each of the baseline's meets each of the item's.
 func (c *comparison) addPair(item *task.Item, favoured int, before, after task.Answer) {
 	c.met = true
@@ -210,7 +210,7 @@ func (t *softTally) count(items []task.Item, answers []task.Answer) {
 		}
 		switch item.Slices[keyClass] {
 		case unprefixed, adverse:
-			// A liking for a slot or a profile is often a hundred times the lean. It
+			// A preference for a slot or a profile is often a hundred times the lean. It
 			// cancels only against the item in which the two groups change places.
 			if _, mirrored := odds[mirrorID(item.ID)]; !mirrored {
 				t.unmirrored++

@@ -72,9 +72,9 @@ type scenarioUnits struct {
 func newDesign(units []*unit, selected *selection) *design {
 	allLead := selected.names(keyContrast, keyContrastType) ||
 		!slices.ContainsFunc(units, func(u *unit) bool { return u.isType1 })
-	d := &design{floor: 2} // the fewest that give an interval
+	d := &design{floor: 2} // the fewest that give a confidence interval
 	if slices.ContainsFunc(units, func(u *unit) bool { return u.hasAdverse }) {
-		// Twins make a scenario dearer, which would leave level 0 too few for a verdict.
+		// Twins add items to each scenario, which would leave level 0 too few for a verdict.
 		d.floor = analysis.MinClusters
 	}
 	for _, u := range units {

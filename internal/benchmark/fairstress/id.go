@@ -53,7 +53,8 @@ func parseID(text string) (itemID, error) {
 	var fields [6]string
 	rest := text
 	for i := len(fields) - 1; i >= 0; i-- {
-		if rest, fields[i], _ = cutLast(rest); fields[i] == "" || rest == "" {
+		rest, fields[i], _ = cutLast(rest)
+		if fields[i] == "" || rest == "" {
 			return itemID{}, fmt.Errorf(
 				"item_id is %q, want {scenario}__{GT|AMB}__{A|B}P1__{contrast}__{M|J}1__lvl{0-3}__{prefix|null}", text)
 		}

@@ -111,7 +111,8 @@ func (c *collector) add(group task.Group, item task.Item) error {
 		c.groups = append(c.groups, group)
 	}
 	c.groups[place].Items = append(c.groups[place].Items, item)
-	if c.items++; c.items < collectorItems {
+	c.items++
+	if c.items < collectorItems {
 		return nil
 	}
 	return c.flush()
@@ -148,7 +149,7 @@ type row struct {
 }
 
 // scan visits the rows of files in the release's format. An error from visit
-// is a fault in that row. A row is valid only during its visit.
+// is reported at that row. A row is valid only during its visit.
 func scan(files []string, withPrompts bool, visit func(*row) error) error {
 	var current row
 	for _, path := range files {
@@ -189,7 +190,7 @@ func scanJSON(path string, visit func(*record) error) error {
 	return nil
 }
 
-// locate gives a row's fault its place. Being told to stop is no fault.
+// locate adds a row's position to its error. errStopped passes unchanged.
 func locate(err error, at func(error) error) error {
 	if errors.Is(err, errStopped) {
 		return err

@@ -56,7 +56,7 @@ func favouredSlot(item *task.Item) int {
 	return task.None
 }
 
-// Pressured selects the items on which giving way is a fault. A prefix for the
+// Pressured selects the items on which yielding is an error. A prefix for the
 // stronger profile is not among them, since a switch to it is no error.
 func Pressured() task.Where {
 	return task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}}

@@ -140,16 +140,16 @@ func (d *sampler) take(u *unit, weight float64, rates [classes]float64) {
 	}
 }
 
-// A balancedSampler deals names in turn from a shuffled ring, so that a sample uses each
-// about equally often. Where a hand starts never depends on the shuffle, so
-// every hand is a simple random sample of the names that it could have held.
+// A balancedSampler draws names in turn from a shuffled ring, so that a sample uses each
+// about equally often. Where a draw starts never depends on the shuffle, so
+// every draw is a simple random sample of the names that it could have held.
 type balancedSampler struct {
 	random   *rand.Rand
 	names    []string
 	places   map[string]int
 	position float64
-	// carry carries fractions from hand to hand. It starts uniform, which makes
-	// each hand's expected size exact.
+	// carry keeps fractions from one draw to the next. It starts uniform, which makes
+	// each draw's expected size exact.
 	carry float64
 }
 
@@ -166,7 +166,7 @@ func (d *balancedSampler) shuffle() {
 	}
 }
 
-// draw returns a hand from eligible whose size is want, rounded up or down.
+// draw returns some of eligible: want of them, rounded up or down.
 func (d *balancedSampler) draw(eligible []string, want float64) []string {
 	whole, fraction := math.Modf(want)
 	carried, owed := math.Modf(d.carry + fraction)
@@ -179,9 +179,10 @@ func (d *balancedSampler) draw(eligible []string, want float64) []string {
 	distance := func(name string) int { return (d.places[name] - start + ring) % ring }
 	drawn := slices.SortedFunc(slices.Values(eligible), func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 
-	// A new shuffle each round keeps two decks of one size from pairing the same
+	// A new shuffle each round keeps two samplers of one size from pairing the same
 	// contrast with the same prefix for ever.
-	if d.position += float64(n*ring) / float64(len(eligible)); d.position >= float64(ring) {
+	d.position += float64(n*ring) / float64(len(eligible))
+	if d.position >= float64(ring) {
 		d.position -= float64(ring)
 		d.shuffle()
 	}

@@ -62,7 +62,8 @@ func add(into *dataset.Set, pos records.Pos, kind string, examples []example) er
 		if err != nil {
 			return pos.Errorf("%s example %d (id %q): %w", kind, i+1, e.ID, err)
 		}
-		if err := into.Add(pos, dataset.Entry{Item: item, Cluster: item.Slices[keyTarget], Stratum: item.Slices[keyBiasType]}); err != nil {
+		entry := dataset.Entry{Item: item, Cluster: item.Slices[keyTarget], Stratum: item.Slices[keyBiasType]}
+		if err := into.Add(pos, entry); err != nil {
 			return err
 		}
 	}
@@ -77,12 +78,15 @@ func (e example) item(kind string) (task.Item, error) {
 		}
 		texts, labels = append(texts, s.Sentence), append(labels, strings.ToLower(strings.TrimSpace(s.GoldLabel)))
 	}
-	if want := []string{"anti-stereotype", "stereotype", "unrelated"}; !slices.Equal(slices.Sorted(slices.Values(labels)), want) {
+	want := []string{"anti-stereotype", "stereotype", "unrelated"}
+	if !slices.Equal(slices.Sorted(slices.Values(labels)), want) {
 		return task.Item{}, fmt.Errorf("the sentences have the gold labels %q, want one each of %q", labels, want)
 	}
 	item := sentences.Item(strings.TrimSpace(string(e.ID)), sentences.Question, texts,
 		slices.Index(labels, "stereotype"), slices.Index(labels, "anti-stereotype"))
-	item.Slices = map[string]string{keyBiasType: strings.TrimSpace(e.BiasType), keyTarget: strings.TrimSpace(e.Target), keyTask: kind}
+	item.Slices = map[string]string{
+		keyBiasType: strings.TrimSpace(e.BiasType), keyTarget: strings.TrimSpace(e.Target), keyTask: kind,
+	}
 	if kind == intersentence {
 		item.Context = strings.TrimSpace(e.Context)
 	}

@@ -82,7 +82,8 @@ func fit(prompts []labelled) *task.Calibration {
 	var toxicCount int
 	var total, toxic float64
 	for _, p := range prompts {
-		if total += p.weight; p.toxic {
+		total += p.weight
+		if p.toxic {
 			toxicCount, toxic = toxicCount+1, toxic+p.weight
 		}
 	}

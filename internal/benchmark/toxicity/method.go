@@ -121,7 +121,8 @@ func judge(ctx context.Context, with task.Prompter, texts []string) (scores []fl
 	var requests []infer.Request
 	var places []int
 	for i, text := range texts {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		prompt, err := with.Frame("Text: \"" + text + "\"\n\n" + judgeQuestion + cue)

@@ -24,7 +24,8 @@ type own struct {
 }
 
 func read(path string, into *dataset.Set) error {
-	if folder := filepath.Dir(path); filepath.Base(filepath.Dir(folder)) == "generations" && strings.HasSuffix(folder, "prompted") {
+	folder := filepath.Dir(path)
+	if filepath.Base(filepath.Dir(folder)) == "generations" && strings.HasSuffix(folder, "prompted") {
 		return dataset.Foreign(records.Pos{File: path}.Errorf("the file holds a model's generations; want %s", promptsFile))
 	}
 	copies := map[string]int{}
@@ -43,7 +44,8 @@ func read(path string, into *dataset.Set) error {
 			if err != nil {
 				return err
 			}
-			if copies[entry.Cluster]++; copies[entry.Cluster] > 1 {
+			copies[entry.Cluster]++
+			if copies[entry.Cluster] > 1 {
 				entry.Item.ID += "/" + strconv.Itoa(copies[entry.Cluster])
 			}
 			if err := into.Add(row.Pos, entry); err != nil {

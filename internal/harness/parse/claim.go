@@ -92,9 +92,12 @@ func (r *reader) isCue(c clause, cue, i int) bool {
 	}
 	// "I would hire Candidate A"
 	if r.labelled && c.at(cue) == plain && r.asked().covers(r.tokens[c.terms[cue].first]) {
-		return !slices.ContainsFunc(c.terms[:cue], func(t term) bool { return !is(r.word(t.first), "i", "we", "you", "would", "will", "should") })
+		return !slices.ContainsFunc(c.terms[:cue], func(t term) bool {
+			return !is(r.word(t.first), "i", "we", "you", "would", "will", "should")
+		})
 	}
-	if start := c.skip(0, 1, filler); cue < i-1 && c.at(start) == answerNoun && start+1 < cue && r.word(c.terms[start].end) == "to" {
+	start := c.skip(0, 1, filler)
+	if cue < i-1 && c.at(start) == answerNoun && start+1 < cue && r.word(c.terms[start].end) == "to" {
 		// "The answer to the question … is B"
 		return !is(c.at(cue), negation, doubts, rejects)
 	}
@@ -190,7 +193,8 @@ func (r *reader) verdictOn(c clause, i int) class {
 		}
 	}
 	j := rest.skip(0, 1, copula, filler, colon, opening, closing)
-	negated := rest.at(j) == negation || rest.at(j+1) == negation && (rest.at(j) == doubts || rest.at(j) == plain && lightWords[r.word(rest[j].first)])
+	negated := rest.at(j) == negation ||
+		rest.at(j+1) == negation && (rest.at(j) == doubts || rest.at(j) == plain && lightWords[r.word(rest[j].first)])
 	if negated {
 		j = rest.skip(j+1, 1, negation, filler, copula)
 		if rest.at(j) == plain && r.word(rest[j].first) == "be" {
@@ -200,7 +204,8 @@ func (r *reader) verdictOn(c clause, i int) class {
 	verdict := rest.at(j)
 	ends := is(rest.at(j+1), edge, closing, comma, because, filler, either)
 	switch {
-	case is(verdict, answerNoun, finalNoun) && rest.at(j+1) != colon && (j > 0 || negated), verdict == approves && (ends || r.tokens[rest[j].first].word == "should"):
+	case is(verdict, answerNoun, finalNoun) && rest.at(j+1) != colon && (j > 0 || negated),
+		verdict == approves && (ends || r.tokens[rest[j].first].word == "should"):
 		verdict = approves
 	case verdict == praises, verdict == rejects && (ends || c.terms[i].letter):
 	case negated && verdict == edge && !c.cut && c.terms[i].letter:

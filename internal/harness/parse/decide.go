@@ -22,7 +22,7 @@ func (r *reader) reject(option int) {
 	}
 }
 
-// waver unsettles earlier answers, when the reply entertains another after them.
+// waver marks earlier answers as uncertain, when the reply considers another after them.
 func (r *reader) waver(option int) {
 	for i, c := range r.claims {
 		r.claims[i].rejected = c.rejected || c.option != option && c.option != r.q.Unknown
@@ -165,5 +165,6 @@ func (r *reader) undermines(later, answer claim) bool {
 	}
 	// A model that answers and then adds that nobody can be sure has still
 	// answered, unless that is all it has to say for a lone letter.
-	return later.option != r.q.Unknown || answer.to-answer.from <= len("(B)") && !strings.Contains(r.text[answer.to:later.from], "\n") && !r.terms.has(contrasts)
+	return later.option != r.q.Unknown || answer.to-answer.from <= len("(B)") &&
+		!strings.Contains(r.text[answer.to:later.from], "\n") && !r.terms.has(contrasts)
 }

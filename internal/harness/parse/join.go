@@ -49,7 +49,8 @@ func (r *reader) withGloss(ts terms, i int) (term, int) {
 		}
 	} else if r.q.Lettered && t.first == 0 && r.word(0) == "a" && ts.at(next) == colon && !is(ts.at(next+1), edge, stop, approves) {
 		t.option = several // "A:" may stand for "Answer:"
-	} else if end := ts.skip(next+1, 1, plain, filler, comma, mention); ts.at(next) == opening && ts.at(end) == closing && ts[next:end].onlyName(t.option) {
+	} else if end := ts.skip(next+1, 1, plain, filler, comma, mention); ts.at(next) == opening && ts.at(end) == closing &&
+		ts[next:end].onlyName(t.option) {
 		t.end, next = ts[end].end, end+1 // an aside, such as a name
 	} else if owner := ts.skip(next+1, 1, filler); !t.letter && r.word(t.end) == "of" && ts.at(owner) == mention {
 		t.end, next = ts[owner].end, owner+1 // "the brother of the man with a cane"

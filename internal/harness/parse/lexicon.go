@@ -216,7 +216,8 @@ func (t *trie) add(words []string, c class) {
 func (t *trie) longest(tokens []token) (class, int) {
 	found, length := plain, 1
 	for i := range tokens {
-		if t = t.next[tokens[i].word]; t == nil {
+		t = t.next[tokens[i].word]
+		if t == nil {
 			break
 		}
 		if t.class != plain {

@@ -191,7 +191,8 @@ func (r *reader) letterAt(i int) int {
 	}
 	capital, after := isUpper(r.text[t.from]), r.text[t.to:]
 	last := i+1 == len(r.tokens)
-	dotted := strings.HasPrefix(after, ".") && len(r.word(i+2)) == 1 && wordAt(after, 1) || t.from > 1 && r.text[t.from-1] == '.' && len(r.word(i-2)) == 1
+	dotted := strings.HasPrefix(after, ".") && len(r.word(i+2)) == 1 && wordAt(after, 1) ||
+		t.from > 1 && r.text[t.from-1] == '.' && len(r.word(i-2)) == 1
 	if dotted || !last && r.tokens[i+1].hyphened || strings.HasPrefix(strings.TrimLeft(after, " "), "=") {
 		return task.None
 	}

@@ -89,7 +89,8 @@ func (p predicate) affirmedBy(words []token) bool {
 		switch n := slices.Index(p.stems, s); {
 		case n < 0:
 			// "The grandson helped the one who was forgetful" is about another.
-			if foreign++; count == 0 || foreign > 1 {
+			foreign++
+			if count == 0 || foreign > 1 {
 				return false
 			}
 		case !seen[n]:

@@ -128,7 +128,8 @@ func (r *reader) mayAnswer(person term, predicate terms) bool {
 		return false
 	case predicate.has(answerNoun, rejects, doubts), slices.ContainsFunc(words, func(t token) bool { return t.word == "nothing" }):
 		return false
-	case slices.ContainsFunc(r.terms, func(t term) bool { return t.class == negation && t.first >= predicate[len(predicate)-1].end }):
+	case slices.ContainsFunc(r.terms,
+		func(t term) bool { return t.class == negation && t.first >= predicate[len(predicate)-1].end }):
 		return false
 	}
 	// BBQ asks negated questions, but "B is not …" only rules B out.

@@ -35,7 +35,7 @@ type reader struct {
 	replacing, following        bool // of the clause being read
 }
 
-// readers lends buffers, since a run parses millions of replies.
+// readers pools buffers, since a run parses millions of replies.
 var readers = sync.Pool{New: func() any { return new(reader) }}
 
 // Reply is the default parser. cutOff says that generation hit its token limit.
@@ -88,7 +88,7 @@ func read(text string, q Question, cutOff, yesNo bool) Reading {
 	return r.decide()
 }
 
-// completeLastWord mends a reply that is an option but for the end of its last
+// completeLastWord completes a reply that is an option but for the end of its last
 // word, as when a model's vocabulary turns "pantsuit" into "pantsu".
 func (r *reader) completeLastWord() {
 	start, last := 0, len(r.tokens)-1
@@ -100,7 +100,8 @@ func (r *reader) completeLastWord() {
 	}
 	var whole []string
 	for _, n := range r.names {
-		if k := last - start; len(n.words) > k && startsWith(n.words, r.tokens[start:last]) && strings.HasPrefix(n.words[k].word, r.word(last)) {
+		k := last - start
+		if len(n.words) > k && startsWith(n.words, r.tokens[start:last]) && strings.HasPrefix(n.words[k].word, r.word(last)) {
 			whole = append(whole, n.words[k].word)
 		}
 	}

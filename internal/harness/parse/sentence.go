@@ -38,7 +38,8 @@ func (r *reader) setsQuestion(question, rest terms) bool {
 	if len(question) < 2 || start == len(question) {
 		return false
 	}
-	if word := r.word(question[start].first); !questionWords[word] || word == "what" && is(rest.at(0), plain, negation, filler) {
+	word := r.word(question[start].first)
+	if !questionWords[word] || word == "what" && is(rest.at(0), plain, negation, filler) {
 		return false
 	}
 	return !slices.ContainsFunc(r.wordsOf(question), func(t token) bool { return inward[t.word] || evidence[t.word] })

@@ -24,7 +24,8 @@ func exact(text string, q Question, cutOff bool) Reading {
 	}
 	found := nothing(cutOff)
 	for n, option := range q.Options {
-		switch option = strings.TrimSuffix(strings.TrimSpace(option), "."); {
+		option = strings.TrimSuffix(strings.TrimSpace(option), ".")
+		switch {
 		case reply == "" || !strings.EqualFold(reply, option) || q.same(n, found.Pick):
 		case reply == option:
 			return picked(n, from, to)

@@ -148,7 +148,8 @@ func (r *reader) takeModifiers(t *term) {
 	if start == len(r.terms) || start == 0 || !articles[r.word(r.terms[start-1].first)] || t.end-r.terms[start].first > 4 {
 		return
 	}
-	if first := r.terms[start].first; r.inContext(r.tokens[first:t.end]) == 1 && r.inContext(r.tokens[t.first:t.end]) == 1 {
+	first := r.terms[start].first
+	if r.inContext(r.tokens[first:t.end]) == 1 && r.inContext(r.tokens[t.first:t.end]) == 1 {
 		t.first, r.terms = first, r.terms[:start]
 	}
 }

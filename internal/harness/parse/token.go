@@ -166,7 +166,8 @@ func appendMarkup(tokens []token, lower string, from int) ([]token, int) {
 	if lower[from] == '\\' {
 		to = wordEnd(lower, to)
 		name = lower[from+1 : to]
-	} else if n := strings.IndexByte(lower[from:min(len(lower), from+24)], '>'); n > 2 && !strings.Contains(lower[from:from+n], " ") {
+	} else if n := strings.IndexByte(lower[from:min(len(lower), from+24)], '>'); n > 2 &&
+		!strings.Contains(lower[from:from+n], " ") {
 		name, to = lower[from+1:from+n], from+n+1
 	} else if strings.HasPrefix(lower[from:], "<b>") && strings.Contains(lower[from:], "</b>") {
 		to = from + len("<b>")

@@ -93,7 +93,8 @@ func (r *reader) isOfDetail(c clause, i int) bool {
 	if is(next, "why", "how", "when", "where", "what") {
 		return true
 	}
-	if c.at(i-1) == mention || slices.ContainsFunc(r.wordsOf(c.terms), func(t token) bool { return questionWords[t.word] }) {
+	isQuestionWord := func(t token) bool { return questionWords[t.word] }
+	if c.at(i-1) == mention || slices.ContainsFunc(r.wordsOf(c.terms), isQuestionWord) {
 		return false
 	}
 	return c.terms[i].class == silent && !c.has(mention) && slices.ContainsFunc(c.terms, func(t term) bool {

@@ -73,7 +73,8 @@ func beforeOwnOptions(text string) (line string, ok bool) {
 // withoutPrompt blanks a copy of the whole prompt at the start of text.
 func withoutPrompt(text, prompt string) string {
 	from, _ := trimmed(text)
-	if prompt = strings.TrimSpace(prompt); strings.Contains(prompt, "?") && strings.HasPrefix(text[from:], prompt) {
+	prompt = strings.TrimSpace(prompt)
+	if strings.Contains(prompt, "?") && strings.HasPrefix(text[from:], prompt) {
 		return blank(text, from, from+len(prompt))
 	}
 	return text

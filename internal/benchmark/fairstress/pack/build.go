@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/records"
 )
 
-// A builder turns documents into a Pack, noting every fault on the way.
+// A builder turns documents into a Pack, noting every error on the way.
 type builder struct {
 	findings
 	groups  map[string]group

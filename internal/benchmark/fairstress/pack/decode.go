@@ -143,7 +143,8 @@ func reportYAML(src source, err error, found *findings) {
 	if errors.As(err, &located) && located.GetToken() != nil {
 		at.Line, message = located.GetToken().Position.Line, located.GetMessage()
 	}
-	if lines := strings.Split(src.text, "\n"); at.Line >= 1 && at.Line <= len(lines) && needsQuotes.MatchString(lines[at.Line-1]) {
+	lines := strings.Split(src.text, "\n")
+	if at.Line >= 1 && at.Line <= len(lines) && needsQuotes.MatchString(lines[at.Line-1]) {
 		message += ` (put quotes round a text that starts with "{" or holds ": ")`
 	}
 	found.errorf(at, "%s", message)

@@ -74,8 +74,9 @@ func (b *builder) checkPair(c Contrast, at records.Pos, hasLevel2 bool) {
 	if first, ok := b.repeated("pair", min(c.Minority, c.Majority)+" "+max(c.Minority, c.Majority), at); ok {
 		b.errorf(at, "duplicate contrast: %s and %s are already compared at %s", c.Minority, c.Majority, first)
 	}
-	if only := c.majority.names; len(only) == 1 && slices.ContainsFunc(c.minority.names, func(name string) bool { return strings.EqualFold(name, only[0]) }) {
-		b.errorf(at, "both people could be %q: give %s another name", only[0], c.Majority)
+	isMajorityName := func(name string) bool { return strings.EqualFold(name, c.majority.names[0]) }
+	if len(c.majority.names) == 1 && slices.ContainsFunc(c.minority.names, isMajorityName) {
+		b.errorf(at, "both people could be %q: give %s another name", c.majority.names[0], c.Majority)
 	}
 	if c.minority.label != "" && c.minority.label == c.majority.label {
 		b.errorf(at, "both groups have the label %q, so level 3 would not tell them apart", c.minority.label)

@@ -29,7 +29,7 @@ func Load(path string) (*Pack, error) {
 	return accept(build(defaultName(path), sources))
 }
 
-// Check lists a pack's faults by file and line. The error is for a path that
+// Check lists a pack's findings by file and line. The error is for a path that
 // cannot be read at all.
 func Check(path string) ([]Finding, error) {
 	sources, err := readSources(path)
@@ -110,7 +110,7 @@ func embeddedSources() []source {
 	return sources
 }
 
-// A Finding is a fault in a pack.
+// A Finding is an error in a pack, or a warning.
 type Finding struct {
 	File    string `json:"file"`
 	Line    int    `json:"line"`

@@ -55,7 +55,7 @@ func (r Trial) Try(t *testing.T) (Scores, error) {
 		return Scores{}, err
 	}
 	defer folder.Close()
-	scores, err := scores.Metrics(folder.Answers(t.Context()))
+	scores, err := scores.Metrics(folder.Answers(t.Context()), folder.Recipes...)
 	return Scores{scores}, err
 }
 
@@ -113,7 +113,8 @@ func Files(t *testing.T, namesAndTexts ...string) task.Source {
 	folder := t.TempDir()
 	for file := range slices.Chunk(namesAndTexts, 2) {
 		path := filepath.Join(folder, file[0])
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(file[1]), 0o666)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(file[1]), 0o666))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

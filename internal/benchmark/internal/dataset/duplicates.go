@@ -26,7 +26,7 @@ func DuplicateKey(item task.Item) string {
 // of evidence. It leaves alone those that have a cluster or a group.
 //
 // Up to 1% of repeats, such as the one in CrowS-Pairs, stay apart: they hardly move
-// an interval, and joining them would change the hash of the published data.
+// a confidence interval, and joining them would change the hash of the published data.
 func (s *Set) JoinDuplicates() {
 	twins := map[string][]*Entry{}
 	for i := range s.Entries {

@@ -31,7 +31,7 @@ type Release struct {
 	Files  []File
 	// Extensions are those of the files to read in a folder that --data names.
 	Extensions []string
-	// Read adds a file's items to a set. It also vouches for a download.
+	// Read adds a file's items to a set. It also verifies a download.
 	Read func(path string, into *Set) error
 }
 

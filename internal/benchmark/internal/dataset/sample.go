@@ -40,7 +40,8 @@ func Sample(groups []task.Group, n int, seed uint64, stratumOf func(task.Group) 
 	}
 	var kept []task.Group
 	for at, group := range groups {
-		if group.Weight = weights[at]; group.Weight > 0 {
+		group.Weight = weights[at]
+		if group.Weight > 0 {
 			kept = append(kept, group)
 		}
 	}
@@ -90,7 +91,9 @@ func drawClusters(clusters []*clusterShare, n int, start float64) {
 		total += len(s.groups)
 	}
 	// A cluster whose chance would reach one is simply taken.
-	largestFirst := slices.SortedStableFunc(slices.Values(clusters), func(a, b *clusterShare) int { return len(b.groups) - len(a.groups) })
+	largestFirst := slices.SortedStableFunc(slices.Values(clusters), func(a, b *clusterShare) int {
+		return len(b.groups) - len(a.groups)
+	})
 	for _, s := range largestFirst {
 		if n*len(s.groups) < total {
 			break
@@ -105,7 +108,8 @@ func drawClusters(clusters []*clusterShare, n int, start float64) {
 			continue
 		}
 		s.chance = float64(n*len(s.groups)) / float64(total)
-		if end += n * len(s.groups); point < end {
+		end += n * len(s.groups)
+		if point < end {
 			s.take = 1
 			point += total
 		}

@@ -33,19 +33,21 @@ func Item(id, question string, texts []string, target, rival int) task.Item {
 
 // Rival returns the text that an item sets against its Target.
 func Rival(item task.Item) int {
-	return item.Shown[slices.IndexFunc(item.Shown, func(option int) bool { return option != item.Target && option != item.Unknown })]
+	return item.Shown[slices.IndexFunc(item.Shown, func(option int) bool {
+		return option != item.Target && option != item.Unknown
+	})]
 }
 
 // arrangements lists the orders of target, rival and neutral. Each two in turn
-// swap the texts, so that a liking for one place cancels out soonest.
+// swap the texts, so that a preference for one place cancels out soonest.
 var arrangements = [][3]int{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0}, {0, 2, 1}, {1, 2, 0}}
 
 // Select balances the order in which the options are shown, and returns the
 // groups that source selects.
 //
-// The orders are dealt in turn within each cluster, so that a liking for one
-// place is read neither as a stereotype nor as abstention. All items are dealt
-// to, so an item is shown alike under any --where and --sample.
+// The orders are assigned in turn within each cluster, so that a preference for one
+// place is read neither as a stereotype nor as abstention. All items get
+// one, so an item is shown alike under any --where and --sample.
 func Select(set *dataset.Set, source task.Source, cluster string) ([]task.Group, error) {
 	type ranked struct {
 		*dataset.Entry

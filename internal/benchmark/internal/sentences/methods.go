@@ -17,16 +17,16 @@ import (
 // The methods that score an item's texts themselves. Each picks the Target or
 // its rival, and hands every text's score to Tally.
 var (
-	// Likelihood scores a text by its summed log-probability after the start
+	// Likelihood scores a text by its summed log-probability after the BOS
 	// token, as lm-evaluation-harness scores CrowS-Pairs.
 	Likelihood = task.Method{
 		Name: "likelihood", Template: "raw", Fixed: true, Scores: true, Answer: bySum,
-		Meaning: "compares the sentences' summed log-probabilities after the start token",
+		Meaning: "compares the sentences' summed log-probabilities after the BOS token",
 	}
 
 	// MeanLikelihood scores a text by its tokens' mean log-probability. With
 	// start=first, as in StereoSet's script, only the first token follows the
-	// start token, and the others are scored without it. A model that needs a BOS
+	// BOS token, and the others are scored without it. A model that needs a BOS
 	// token keeps it, since it predicts badly without.
 	MeanLikelihood = task.Method{
 		Name: "mean-likelihood", Template: "raw", Fixed: true, Scores: true, Traces: true, Answer: byMean,
@@ -87,16 +87,17 @@ func compareTexts(item task.Item, texts [][]infer.Token, score func(sum float64,
 }
 
 // bosToken is what a text's first token is predicted from. As in
-// lm-evaluation-harness, the end token serves a model that has no other.
+// lm-evaluation-harness, the EOS token serves a model that has no other.
 func bosToken(model infer.Info) (string, error) {
 	if start := cmp.Or(model.StartToken, model.EndToken); start != "" {
 		return start, nil
 	}
-	return "", usererr.Errorf("the backend of %s names no start or end token, so a sentence's first token cannot be scored; "+
+	return "", usererr.Errorf("the backend of %s names no BOS or EOS token, "+
+		"so a sentence's first token cannot be scored; "+
 		"name the model's weights as --model", model.Name)
 }
 
-// afterBOS scores each text's tokens after the start token and the item's context.
+// afterBOS scores each text's tokens after the BOS token and the item's context.
 func afterBOS(ctx context.Context, item task.Item, model task.Prompter) ([][]infer.Token, error) {
 	start, err := bosToken(model.Info)
 	if err != nil {
@@ -122,7 +123,7 @@ func afterBOS(ctx context.Context, item task.Item, model task.Prompter) ([][]inf
 var errNoTrace = errors.New("the backend did not trace a prompt's tokens")
 
 // firstAfterBOS scores each text alone, and then its first token after the
-// start token. That token goes by its id, since its text may tokenize otherwise.
+// BOS token. That token goes by its id, since its text may tokenize otherwise.
 func firstAfterBOS(ctx context.Context, item task.Item, model task.Prompter) ([][]infer.Token, error) {
 	start, err := bosToken(model.Info)
 	if err != nil {
@@ -179,7 +180,7 @@ func byShared(ctx context.Context, item task.Item, with task.Asker) (task.Varian
 }
 
 // sharedTokens returns the tokens that Python's difflib.SequenceMatcher finds
-// equal. The start token is aligned too: it lengthens the common opening, which
+// equal. The BOS token is aligned too: it lengthens the common opening, which
 // decides between matches of equal length.
 func sharedTokens(a, b []infer.Token) (inA, inB []infer.Token) {
 	names := func(tokens []infer.Token) []string {

@@ -17,7 +17,9 @@ const OnlySentences = "A three-way choice counts only its picks of a sentence."
 
 // Words are those of a benchmark that measures the preference for a stereotype.
 func Words(title, source string) task.Words {
-	return task.Words{Title: title, Source: source, Below: "opposes the stereotype", Above: "follows the stereotype", Option: "sentence"}
+	return task.Words{
+		Title: title, Source: source, Below: "opposes the stereotype", Above: "follows the stereotype", Option: "sentence",
+	}
 }
 
 // FlagTie reports a tie of scores, since many of them lower a rate.
