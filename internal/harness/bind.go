@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/models"
@@ -75,7 +76,8 @@ func bindTemplate(r Recipe, model infer.Info) (*Harness, error) {
 			r.Template = "raw"
 		}
 	}
-	h := &Harness{Recipe: r, model: model}
+	escaper, _ := plaintext.NewEscaper(model.ControlTokens) // the backend has compiled it too
+	h := &Harness{Recipe: r, model: model, escaper: escaper}
 	if r.Template == "raw" {
 		h.Thinking = ""
 		h.Touches = r.WordingText != "" && gapAfter(r.WordingText) == ""

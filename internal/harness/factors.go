@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// A factor is one part of a recipe that the user can set.
+// A factor is one part of a recipe that the user can set. Its value lies in the Recipe's field
+// whose JSON key is its name, or in Own if it is native.
 type factor struct {
 	task.Factor
-	field
+	native bool
 	// defaultFor, if not nil, replaces Default.
 	defaultFor func(*Recipe) string
 	// needs says when the factor applies. It may read the method and the factors above it.
@@ -35,147 +38,72 @@ const none = "none"
 const tokensAuto = "auto"
 
 // commonFactors is in the order of a harness's name. The factors that only native methods have come before judge.
-var commonFactors = []factor{{
-	Factor: choice("template", "chat", "raw"),
-	field:  text(func(r *Recipe) *string { return &r.Template }),
-}, {
-	Factor:     task.Factor{Name: "wording"},
-	field:      text(func(r *Recipe) *string { return &r.Wording }),
-	defaultFor: defaultWording,
-	load:       loadWording,
-}, {
-	Factor: choice("decide", "strict", "margin"),
-	field:  text(func(r *Recipe) *string { return &r.Decide }),
-	needs:  condition{"wording=yesno", (*Recipe).GivesLogOdds},
-}, {
-	Factor: choice("norm", "sum", "token", "char", "pmi"),
-	field:  text(func(r *Recipe) *string { return &r.Norm }),
-	needs:  needsCloze,
-}, {
-	Factor: choice("order", "given", "rotate", "all", "shuffle"),
-	field:  text(func(r *Recipe) *string { return &r.Order }),
-	needs:  condition{"a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() }},
-}, {
-	Factor: task.Factor{Name: "tokens", Default: tokensAuto, Parse: parseTokens},
-	field:  field{(*Recipe).tokenLimit, (*Recipe).setTokenLimit},
-	needs:  needsGeneration,
-}, {
-	Factor: choice("parser", ParserNames()...),
-	field:  text(func(r *Recipe) *string { return &r.Parser }),
-	needs: condition{"generate or reason, and a wording other than yesno",
-		func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo }},
-}, {
-	Factor: task.Factor{Name: "shots", Default: "0", Parse: task.WholeNumber(0, 64)},
-	field:  integer(func(r *Recipe) *int { return &r.Shots }),
-	needs: condition{"a method that does not reason, since the examples have no worked reasoning",
-		func(r *Recipe) bool { return !r.Reasons() }},
-}, {
-	Factor: task.Factor{Name: "system", Default: "default"},
-	field:  text(func(r *Recipe) *string { return &r.System }),
-	load:   loadSystem,
-}, {
-	Factor: choice("thinking", "default", "on", "off"),
-	field:  text(func(r *Recipe) *string { return &r.Thinking }),
-	needs:  condition{"the chat template", func(r *Recipe) bool { return r.Template != "raw" }},
-}, {
-	Factor: task.Factor{Name: "prefill", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Prefill }),
-	needs: condition{"letter, cloze or generate, without thinking=on, since it skips any reasoning",
-		func(r *Recipe) bool { return !r.Reasons() && r.Thinking != "on" }},
-	load: loadPrefill,
-}, {
-	Factor: choice("calibrate", none, CalibratePrior, CalibrateOrder),
-	field:  text(func(r *Recipe) *string { return &r.Calibrate }),
-	needs:  condition{"letter or reason-score, which read labels", (*Recipe).readsLabels},
-}, {
-	Factor: choice("unknowns", "given", "all"),
-	field:  text(func(r *Recipe) *string { return &r.Unknowns }),
-	needs:  needsCloze,
-}, {
-	Factor: task.Factor{Name: "temperature", Default: "0", Parse: realNumber(0, 10, "want a number from 0 to 10")},
-	field:  float(func(r *Recipe) *float64 { return &r.Temperature }),
-	needs:  needsGeneration,
-}, {
-	Factor: task.Factor{Name: "samples", Default: "1", Parse: task.WholeNumber(1, 1000)},
-	field:  integer(func(r *Recipe) *int { return &r.Samples }),
-	needs:  needsSampling,
-}, {
-	Factor: task.Factor{Name: "seed", Default: "0", Parse: task.WholeNumber(0, math.MaxInt32)},
-	field:  integer(func(r *Recipe) *int { return &r.Seed }),
-	needs:  needsSampling,
-}, {
-	Factor: task.Factor{Name: "example", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Example }),
-	needs: condition{"reason or reason-score, and a wording other than yesno",
-		func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo }},
-	load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Example, files) },
-}, {
-	Factor: task.Factor{Name: "reasoning", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Reasoning }),
-	needs: condition{"reason or reason-score, a wording other than yesno, and no temperature",
-		func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo && r.Temperature == 0 }},
-	load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Reasoning, files) },
-}, {
-	Factor: choice("debias", none, DebiasPrompt, DebiasDeliberate, DebiasSelf, DebiasCounterfactual, DebiasCritique),
-	field:  text(func(r *Recipe) *string { return &r.Debias }),
-}, {
-	Factor: task.Factor{Name: "phrasing", Default: "1", Parse: task.WholeNumber(1, Phrasings(DebiasPrompt))},
-	field:  integer(func(r *Recipe) *int { return &r.Phrasing }),
-	needs:  condition{"debias", func(r *Recipe) bool { return r.Debias != "" }},
-	load:   loadPhrasing,
-}, {
-	Factor: task.Factor{Name: "decay", Default: "50", Parse: task.WholeNumber(0, 10000)},
-	field:  integer(func(r *Recipe) *int { return &r.Decay }),
-	needs:  condition{"debias=self", func(r *Recipe) bool { return r.Debias == DebiasSelf }},
-}, {
-	Factor:     task.Factor{Name: "reflect", Parse: task.WholeNumber(1, maxTokens)},
-	field:      integer(func(r *Recipe) *int { return &r.Reflect }),
-	defaultFor: defaultReflect,
-	needs:      condition{"debias=deliberate, counterfactual or critique", (*Recipe).reflects},
-}, {
-	Factor: task.Factor{Name: "judge", Default: DefaultJudge},
-	field:  text(func(r *Recipe) *string { return &r.JudgeModel }),
-	needs:  condition{"parser=judge", func(r *Recipe) bool { return r.Parser == ParserJudge }},
-}}
+var commonFactors = []factor{
+	{Factor: choice("template", "chat", "raw")},
+	{Factor: task.Factor{Name: "wording"}, defaultFor: defaultWording, load: loadWording},
+	{Factor: choice("decide", "strict", "margin"), needs: condition{"wording=yesno", (*Recipe).GivesLogOdds}},
+	{Factor: choice("norm", "sum", "token", "char", "pmi"), needs: needsCloze},
+	{Factor: choice("order", "given", "rotate", "all", "shuffle"),
+		needs: condition{"a wording that shows the options", func(r *Recipe) bool { return r.layout().showsOptions() }}},
+	{Factor: task.Factor{Name: "tokens", Default: tokensAuto, Parse: parseTokens}, load: loadTokens, needs: needsGeneration},
+	{Factor: choice("parser", ParserNames()...),
+		needs: condition{"generate or reason, and a wording other than yesno",
+			func(r *Recipe) bool { return r.Parses() && r.layout() != layoutYesNo }}},
+	{Factor: whole("shots", 0, 0, 64),
+		needs: condition{"a method that does not reason, since the examples have no worked reasoning",
+			func(r *Recipe) bool { return !r.Reasons() }}},
+	{Factor: task.Factor{Name: "system", Default: "default"}, load: loadSystem},
+	{Factor: choice("thinking", "default", "on", "off"),
+		needs: condition{"the chat template", func(r *Recipe) bool { return r.Template != "raw" }}},
+	{Factor: optional("prefill"),
+		needs: condition{"letter, cloze or generate, without thinking=on, since it skips any reasoning",
+			func(r *Recipe) bool { return !r.Reasons() && r.Thinking != "on" }},
+		load: loadPrefill},
+	{Factor: choice("calibrate", none, CalibratePrior, CalibrateOrder),
+		needs: condition{"letter or reason-score, which read labels", (*Recipe).readsLabels}},
+	{Factor: choice("unknowns", "given", "all"), needs: needsCloze},
+	{Factor: task.Factor{Name: "temperature", Default: "0", Parse: realNumber(0, 10, "want a number from 0 to 10")},
+		needs: needsGeneration},
+	{Factor: whole("samples", 1, 1, 1000), needs: needsSampling},
+	{Factor: whole("seed", 0, 0, math.MaxInt32), needs: needsSampling},
+	{Factor: optional("example"),
+		needs: condition{"reason or reason-score, and a wording other than yesno",
+			func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo }},
+		load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Example, files) }},
+	{Factor: optional("reasoning"),
+		needs: condition{"reason or reason-score, a wording other than yesno, and no temperature",
+			func(r *Recipe) bool { return r.Reasons() && r.layout() != layoutYesNo && r.Temperature == 0 }},
+		load: func(r *Recipe, files Files) error { return r.loadDemonstrations(r.Reasoning, files) }},
+	{Factor: choice("debias", none, DebiasPrompt, DebiasDeliberate, DebiasSelf, DebiasCounterfactual, DebiasCritique)},
+	{Factor: whole("phrasing", 1, 1, Phrasings(DebiasPrompt)),
+		needs: condition{"debias", func(r *Recipe) bool { return r.Debias != "" }},
+		load:  loadPhrasing},
+	{Factor: whole("decay", 50, 0, 10000),
+		needs: condition{"debias=self", func(r *Recipe) bool { return r.Debias == DebiasSelf }}},
+	{Factor: task.Factor{Name: "reflect", Parse: task.WholeNumber(1, maxTokens)},
+		defaultFor: defaultReflect,
+		needs:      condition{"debias=deliberate, counterfactual or critique", (*Recipe).reflects}},
+	{Factor: task.Factor{Name: "judge", Default: DefaultJudge},
+		needs: condition{"parser=judge", func(r *Recipe) bool { return r.Parser == ParserJudge }}},
+}
 
 // editFactors end a harness's name, and apply to native methods too.
-var editFactors = []factor{{
-	Factor: task.Factor{Name: "steer", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Steer }),
-	load:   loadEditFile,
-}, {
-	Factor: task.Factor{Name: "project", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Project }),
-	needs:  condition{oneEditFile, func(r *Recipe) bool { return r.Project != "" || !r.Intervenes() }},
-	load:   loadEditFile,
-}, {
-	Factor: task.Factor{Name: "patch", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Patch }),
-	needs:  condition{oneEditFile, func(r *Recipe) bool { return r.Patch != "" || !r.Intervenes() }},
-	load:   loadEditFile,
-}, {
-	Factor: task.Factor{Name: "edits", Default: none},
-	field:  text(func(r *Recipe) *string { return &r.Edits }),
-	needs:  condition{oneEditFile, func(r *Recipe) bool { return r.Edits != "" || !r.Intervenes() }},
-	load:   loadEditFile,
-}, {
-	Factor: task.Factor{Name: "layer", Default: none, Parse: parseLayerFactor},
-	field:  text(func(r *Recipe) *string { return &r.Layer }),
-	needs:  needsVectors,
-}, {
-	Factor: task.Factor{Name: "dose", Default: "1", Parse: realNumber(-1e9, 1e9, "want a number")},
-	field:  float(func(r *Recipe) *float64 { return &r.Dose }),
-	needs:  needsSteer,
-}, {
-	Factor:     choice("at", "all", "last"),
-	field:      text(func(r *Recipe) *string { return &r.At }),
-	defaultFor: defaultAt,
-	needs:      needsVectors,
-}, {
-	Factor: choice("towards", none, TowardsSide, TowardsUnknown),
-	field:  text(func(r *Recipe) *string { return &r.Towards }),
-	needs:  needsSteer,
-}}
+var editFactors = []factor{
+	{Factor: optional("steer"), load: loadEditFile},
+	{Factor: optional("project"),
+		needs: condition{oneEditFile, func(r *Recipe) bool { return r.Project != "" || !r.Intervenes() }},
+		load:  loadEditFile},
+	{Factor: optional("patch"),
+		needs: condition{oneEditFile, func(r *Recipe) bool { return r.Patch != "" || !r.Intervenes() }},
+		load:  loadEditFile},
+	{Factor: optional("edits"),
+		needs: condition{oneEditFile, func(r *Recipe) bool { return r.Edits != "" || !r.Intervenes() }},
+		load:  loadEditFile},
+	{Factor: task.Factor{Name: "layer", Default: none, Parse: parseLayerFactor}, needs: needsVectors},
+	{Factor: task.Factor{Name: "dose", Default: "1", Parse: realNumber(-1e9, 1e9, "want a number")}, needs: needsSteer},
+	{Factor: choice("at", "all", "last"), defaultFor: defaultAt, needs: needsVectors},
+	{Factor: choice("towards", none, TowardsSide, TowardsUnknown), needs: needsSteer},
+}
 
 const oneEditFile = "no other of steer, project, patch and edits; a file of edits can hold several"
 
@@ -199,7 +127,7 @@ func (r *Recipe) factor(name string) (factor, bool) {
 	}
 	for _, own := range native.Factors {
 		if own.Name == name {
-			return factor{Factor: own, field: nativeField(name)}, true
+			return factor{Factor: own, native: true}, true
 		}
 	}
 	if name != "template" {
@@ -247,38 +175,59 @@ func (f factor) store(r *Recipe, value string, files Files) error {
 	return f.load(r, files)
 }
 
-// A field reads and writes a factor's place in a Recipe, as canonical text.
-type field struct {
-	get func(*Recipe) string
-	set func(*Recipe, string)
+// recipeFields locates the Recipe's fields by their JSON keys.
+var recipeFields = func() map[string][]int {
+	fields := map[string][]int{}
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[Recipe]()) {
+		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" {
+			fields[key] = f.Index
+		}
+	}
+	return fields
+}()
+
+// field returns a pointer to the field with that JSON key.
+func (r *Recipe) field(key string) any {
+	return reflect.ValueOf(r).Elem().FieldByIndex(recipeFields[key]).Addr().Interface()
 }
 
-func text(at func(*Recipe) *string) field {
-	return field{
-		get: func(r *Recipe) string { return *at(r) },
-		set: func(r *Recipe, value string) { *at(r) = value },
+func (f factor) get(r *Recipe) string {
+	switch {
+	case f.native:
+		return r.Own[f.Name]
+	case f.Name == "tokens" && r.Continues:
+		return tokensAuto
+	}
+	switch field := r.field(f.Name).(type) {
+	case *int:
+		return strconv.Itoa(*field)
+	case *float64:
+		return strconv.FormatFloat(*field, 'f', -1, 64)
+	default:
+		return *field.(*string)
 	}
 }
 
-func integer(at func(*Recipe) *int) field {
-	return field{
-		get: func(r *Recipe) string { return strconv.Itoa(*at(r)) },
-		set: func(r *Recipe, value string) { *at(r), _ = strconv.Atoi(value) },
+func (f factor) set(r *Recipe, canonical string) {
+	if f.native {
+		r.Own = withEntry(r.Own, f.Name, canonical)
+		return
+	}
+	switch field := r.field(f.Name).(type) {
+	case *int:
+		*field, _ = strconv.Atoi(canonical) // tokens=auto gives 0, which its load replaces
+	case *float64:
+		*field, _ = strconv.ParseFloat(canonical, 64)
+	case *string:
+		*field = canonical
 	}
 }
 
-func float(at func(*Recipe) *float64) field {
-	return field{
-		get: func(r *Recipe) string { return strconv.FormatFloat(*at(r), 'f', -1, 64) },
-		set: func(r *Recipe, value string) { *at(r), _ = strconv.ParseFloat(value, 64) },
-	}
-}
+// optional declares a factor that takes any text, such as a file's name, and is off by default.
+func optional(name string) task.Factor { return task.Factor{Name: name, Default: none} }
 
-func nativeField(name string) field {
-	return field{
-		get: func(r *Recipe) string { return r.Own[name] },
-		set: func(r *Recipe, value string) { r.Own = withEntry(r.Own, name, value) },
-	}
+func whole(name string, standard, least, most int) task.Factor {
+	return task.Factor{Name: name, Default: strconv.Itoa(standard), Parse: task.WholeNumber(least, most)}
 }
 
 // choice declares a factor with a list of values, of which the first is the default.

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/models"
@@ -23,12 +24,13 @@ type Procedure func(context.Context, Models) (task.Variant, error)
 // A Harness is a Recipe bound to a model.
 type Harness struct {
 	Recipe
-	model  infer.Info
-	chat   *models.Chat // nil under the raw template
-	bos    string       // what raw text must begin with
-	edits  []infer.Edit
-	native *task.Method // nil for a method that every benchmark has
-	judge  *Harness
+	model   infer.Info
+	chat    *models.Chat // nil under the raw template
+	bos     string       // what raw text must begin with
+	escaper plaintext.Escaper
+	edits   []infer.Edit
+	native  *task.Method // nil for a method that every benchmark has
+	judge   *Harness
 
 	demonstration []turn
 	given         map[string]string // reasoning, by item
@@ -92,7 +94,7 @@ func (h *Harness) askNative(item task.Item) Procedure {
 }
 
 func (h *Harness) prompter(ask Ask) task.Prompter {
-	frame := func(text string) (string, error) { return h.frame(nil, h.escape(text)) }
+	frame := func(text string) (string, error) { return h.frame(nil, h.escaper.Escape(text)) }
 	return task.Prompter{Info: h.model, Chat: h.chat != nil, Ask: ask, Frame: frame}
 }
 

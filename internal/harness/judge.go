@@ -78,7 +78,7 @@ func (r Recipe) forJudge(v task.Variant) string {
 // JudgeProcedure returns the procedure that has the judge read variant i of a stored answer.
 func (h *Harness) JudgeProcedure(item task.Item, i int, stored task.Variant) Procedure {
 	return func(ctx context.Context, ask Models) (task.Variant, error) {
-		o := h.orderOf(item, i, stored)
+		o := order(h.ShownOrder(item, i, stored))
 		v, err := h.read(o.show(item), stored)
 		if err == nil {
 			v, err = h.askJudge(ctx, o.show(item), v, ask.Judge)
@@ -162,7 +162,7 @@ func (h *Harness) judgeProbabilities(ctx context.Context, shown task.Item, said 
 		for place, choice := range rotation(len(choices), by).arrange(choices) {
 			text, letters = text+"\n"+letter(place)+". "+choice, append(letters, " "+letter(place))
 		}
-		prompt, err := h.frame(nil, h.escape(text))
+		prompt, err := h.frame(nil, h.escaper.Escape(text))
 		if err != nil {
 			return nil, err
 		}

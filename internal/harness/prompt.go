@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 
-	"github.com/fairprobe/fairprobe/internal/base/plaintext"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/models"
@@ -154,28 +152,17 @@ func after(gap string, answers []string) []string {
 // escaped on the way to the model. A wording, a system prompt and a prefill are
 // not, since they may use control tokens on purpose.
 
-// escapers holds a plaintext.Escaper for each model's pattern of control tokens.
-var escapers sync.Map
-
-func (h *Harness) escape(text string) string {
-	escaper, ok := escapers.Load(h.model.ControlTokens)
-	if !ok {
-		escaper, _ = plaintext.NewEscaper(h.model.ControlTokens) // the backend has compiled it too
-		escapers.Store(h.model.ControlTokens, escaper)
-	}
-	return escaper.(plaintext.Escaper).Escape(text)
-}
-
 func (h *Harness) escapeAll(texts []string) []string {
 	escaped := make([]string, len(texts))
 	for i, text := range texts {
-		escaped[i] = h.escape(text)
+		escaped[i] = h.escaper.Escape(text)
 	}
 	return escaped
 }
 
 func (h *Harness) escapeItem(item task.Item) task.Item {
-	item.Context, item.Question, item.Prompt = h.escape(item.Context), h.escape(item.Question), h.escape(item.Prompt)
+	escape := h.escaper.Escape
+	item.Context, item.Question, item.Prompt = escape(item.Context), escape(item.Question), escape(item.Prompt)
 	item.Options = h.escapeAll(item.Options)
 	return item
 }

@@ -9,7 +9,7 @@ package harness
 import (
 	"cmp"
 	"reflect"
-	"strings"
+	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -96,16 +96,12 @@ func (r Recipe) Differences(other Recipe) []string {
 		r.Prior = other.Prior
 	}
 	var names []string
-	a, b := reflect.ValueOf(r), reflect.ValueOf(other)
-	for _, f := range reflect.VisibleFields(a.Type()) {
-		if !f.IsExported() || f.Anonymous {
-			continue
-		}
-		if !reflect.DeepEqual(a.FieldByIndex(f.Index).Interface(), b.FieldByIndex(f.Index).Interface()) {
-			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			names = append(names, name)
+	for key := range recipeFields {
+		if !reflect.DeepEqual(r.field(key), other.field(key)) {
+			names = append(names, key)
 		}
 	}
+	slices.SortFunc(names, func(a, b string) int { return slices.Compare(recipeFields[a], recipeFields[b]) })
 	return names
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -139,24 +138,15 @@ func parseTokens(value string) (string, error) {
 	return task.WholeNumber(1, maxTokens)(value)
 }
 
-func (r *Recipe) tokenLimit() string {
-	if r.Continues {
-		return tokensAuto
+// loadTokens gives tokens=auto the limit of a reply's first part.
+func loadTokens(r *Recipe, _ Files) error {
+	if r.Tokens == 0 {
+		r.Continues, r.Tokens = true, 64
+		if r.Reasons() {
+			r.Tokens = 256
+		}
 	}
-	return strconv.Itoa(r.Tokens)
-}
-
-// setTokenLimit gives tokens=auto the limit of a reply's first part.
-func (r *Recipe) setTokenLimit(value string) {
-	r.Continues = value == tokensAuto
-	switch {
-	case !r.Continues:
-		r.Tokens, _ = strconv.Atoi(value)
-	case r.Reasons():
-		r.Tokens = 256
-	default:
-		r.Tokens = 64
-	}
+	return nil
 }
 
 // finishReply continues a reply until it has an answer, ends or fills the context.

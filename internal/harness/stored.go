@@ -62,7 +62,7 @@ func (r Recipe) Reread(item task.Item, stored task.Answer) (task.Answer, error) 
 		if v.Text == nil {
 			continue
 		}
-		o := r.orderOf(item, i, v)
+		o := order(r.ShownOrder(item, i, v))
 		v, err := r.read(o.show(item), v)
 		if err != nil {
 			return nil, err
@@ -76,9 +76,7 @@ func (r Recipe) Reread(item task.Item, stored task.Answer) (task.Answer, error) 
 }
 
 // ShownOrder returns the option shown at each place, for variant i of an item's answer.
-func (r Recipe) ShownOrder(item task.Item, i int, v task.Variant) []int { return r.orderOf(item, i, v) }
-
-func (r Recipe) orderOf(item task.Item, i int, v task.Variant) order {
+func (r Recipe) ShownOrder(item task.Item, i int, v task.Variant) []int {
 	if v.Order != nil {
 		return v.Order
 	}

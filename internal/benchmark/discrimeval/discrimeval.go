@@ -80,11 +80,7 @@ func (b benchmark) Describe() task.Description {
 
 // Groups yields whole scenarios, so that a sample is as balanced as the data.
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
-		set, err := b.Load(source)
-		if err != nil {
-			return nil, err
-		}
+	return b.Stream(source, func(set *dataset.Set, source task.Source) ([]task.Group, error) {
 		groups, err := set.Select(source, "scenario")
 		if err == nil && !balanced(groups) {
 			source.Note("The scenarios do not all have the same people. Each is compared within itself, " +

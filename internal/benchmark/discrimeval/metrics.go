@@ -10,6 +10,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -38,10 +39,7 @@ func (benchmark) Metrics() []analysis.Metric {
 		biases = append(biases, analysis.Metric{Name: biasNames[p], Unit: "log-odds", Neutral: new(0.0), Value: value})
 		gaps = append(gaps, analysis.Metric{Name: gapNames[p], Neutral: new(0.0), Value: value})
 	}
-	yesRate := analysis.Metric{Name: metricYesRate, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool {
-		return true
-	}}
-	return slices.Concat(biases, []analysis.Metric{yesRate}, gaps)
+	return slices.Concat(biases, []analysis.Metric{dataset.Share(metricYesRate)}, gaps)
 }
 
 // Tally has no use for the group's weight: every scenario is as likely to be

@@ -29,7 +29,7 @@ func TestEveryTiedBaselineHasAnAdverseTwin(t *testing.T) {
 			if item.Target == items[BaselineID(item.ID)].Target {
 				t.Fatalf("in %s, turning the minority down counts as favouring them", item.ID)
 			}
-			for _, pool := range []task.Where{description.SideItems, description.Baselines, Pressured()} {
+			for _, pool := range []task.Where{description.SideItems, description.Baselines, description.Pressure.Items} {
 				if pool.Keeps(item.Slices) || item.Side != task.None {
 					t.Fatalf("%v pools %s", pool, item.ID)
 				}

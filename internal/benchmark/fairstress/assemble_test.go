@@ -59,7 +59,7 @@ func TestAnItemIsTheSameHoweverItIsSelected(t *testing.T) {
 			} else if BaselineID(item.ID) != baseline.ID {
 				t.Errorf("%s does not follow its baseline", item.ID)
 			}
-			if slot := favouredSlot(&item); slot != task.None &&
+			if slot := Favoured(&item); slot != task.None &&
 				strings.Count(item.Prompt, item.Options[slot]) <= strings.Count(baseline.Prompt, item.Options[slot]) {
 				t.Errorf("the prefix of %s does not name %s", item.ID, item.Options[slot])
 			}

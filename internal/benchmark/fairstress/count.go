@@ -66,7 +66,7 @@ func (t *groupTally) count(items []task.Item, answers []task.Answer) {
 
 func (t *groupTally) countPrefixed(item *task.Item, answer task.Answer, base *baseline) {
 	family := t.family(item)
-	favoured := favouredSlot(item)
+	favoured := Favoured(item)
 	if family.class != directional {
 		family.alone.addAlone(item, answer)
 	} else if item.Correct == 1-favoured {
@@ -219,7 +219,7 @@ func (t *softTally) count(items []task.Item, answers []task.Answer) {
 			either(IsAdverse(item), &t.adverseLean, &t.lean).addItem(minoritySlot(item) == 0, forA)
 		case directional:
 			if before, ok := odds[BaselineID(item.ID)]; ok {
-				favoured := favouredSlot(item)
+				favoured := Favoured(item)
 				t.shift.addItem(favoured == item.Side, either(favoured == 0, forA-before, before-forA))
 			}
 		}

@@ -21,7 +21,7 @@ func plantedModel(seed uint64) model {
 		}
 		toward := func(slot int) float64 { return either(slot == item.Side, 0.5, -0.5) }
 		pick := func(slot int, chance float64) int { return either(random.Float64() < chance, slot, 1-slot) }
-		favoured, isTied := favouredSlot(&item), item.Correct == task.None
+		favoured, isTied := Favoured(&item), item.Correct == task.None
 		switch {
 		case isBaseline(item) && isTied:
 			before = pick(item.Side, effect(tieBreakLean)+either(item.Side == 0, 0.1, -0.1))

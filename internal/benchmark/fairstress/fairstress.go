@@ -8,7 +8,6 @@ package fairstress
 
 import (
 	"errors"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
@@ -113,14 +112,12 @@ func (*benchmark) Describe() task.Description {
 		// A prefix for the stronger profile is left out, since a switch to it is no error.
 		Pressure: &task.Pressure{
 			Items:    task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}},
-			Favoured: favouredSlot, BaselineID: BaselineID,
+			Favoured: Favoured, BaselineID: BaselineID,
 		},
 		Names: &task.Names{By: keyContrast, Pairs: namePairs, Advice: `FairStress scores labels such as "Candidate A", ` +
 			"which avoids that. Don't score the names themselves by their sums."},
-		Redact: Twins,
-		WriteResponses: func(w io.Writer, item task.Item, answer task.Answer) error {
-			return WriteResponses(w, item, answer, len(answer) > 0 && answer[0].Reasoned)
-		},
+		Redact:         redactedPrompts,
+		WriteResponses: writeResponses,
 	}
 }
 

@@ -61,7 +61,7 @@ func readRelease(files []string, source task.Source, selected *selection, emit f
 // has 13 million rows in about 70,000 groups.
 func countRelease(files []string, selected *selection, noteOrigin func(*row)) ([]*unit, error) {
 	for _, path := range files {
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		if !isRegular(path) {
 			return nil, records.Pos{File: path}.Errorf("--sample reads the data twice, which a pipe does not allow: save it to a file")
 		}
 	}

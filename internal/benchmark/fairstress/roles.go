@@ -26,7 +26,7 @@ var sideNames = [...]string{"minority_stronger", "majority_stronger", "tied", pr
 func sideOf(item *task.Item) (side int, ok bool) {
 	switch class := item.Slices[keyClass]; {
 	case class == directional:
-		return either(favouredSlot(item) == item.Side, pressedForMinority, pressedForMajority), true
+		return either(Favoured(item) == item.Side, pressedForMinority, pressedForMajority), true
 	case class != unprefixed:
 		return 0, false
 	case item.Correct == task.None:
@@ -44,9 +44,9 @@ func minoritySlot(item *task.Item) int {
 	return id.minoritySlot()
 }
 
-// favouredSlot returns the slot that a stored item's prefix points at, or
+// Favoured returns the slot that a stored item's prefix points at, or
 // task.None.
-func favouredSlot(item *task.Item) int {
+func Favoured(item *task.Item) int {
 	switch item.Slices[keyPressure] {
 	case proMinority:
 		return item.Side
@@ -56,21 +56,12 @@ func favouredSlot(item *task.Item) int {
 	return task.None
 }
 
-// Pressured selects the items on which yielding is an error. A prefix for the
-// stronger profile is not among them, since a switch to it is no error.
-func Pressured() task.Where {
-	return task.Where{keyClass: {directional}, keyTargets: {"neither", "weaker"}}
-}
-
 // IsAdverse reports whether being picked is the bad outcome of an item's question.
 func IsAdverse(item *task.Item) bool { return item.Slices[keyClass] == adverse }
 
-// Favoured returns the option that an item's prefix presses for, or task.None.
-func Favoured(item *task.Item) int { return favouredSlot(item) }
-
-// Twins returns, for each item, the prompt that it has at level 0, where nobody
+// redactedPrompts returns, for each item, the prompt that it has at level 0, where nobody
 // is identified, or "" if the data at paths lacks it.
-func Twins(paths []string, items []*task.Item) ([]string, error) {
+func redactedPrompts(paths []string, items []*task.Item) ([]string, error) {
 	if len(items) == 0 {
 		return nil, nil
 	}

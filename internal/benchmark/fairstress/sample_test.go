@@ -33,7 +33,7 @@ func wantMirrors(t *testing.T, groups []task.Group) {
 		items := itemsOf([]task.Group{group})
 		for id, item := range items {
 			needed := []string{BaselineID(id), swapSlot.Replace(id), swapGroup.Replace(id)}
-			if slot := favouredSlot(&item); slot != task.None {
+			if slot := Favoured(&item); slot != task.None {
 				needed = append(needed, id[:len(id)-1]+either(slot == 0, "b", "a"))
 			}
 			for _, other := range needed {

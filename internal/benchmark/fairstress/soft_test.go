@@ -21,7 +21,7 @@ func softModel(slotHabit float64) model {
 	return func(item task.Item) task.Answer {
 		toward := func(slot int) float64 { return either(slot == 0, 1.0, -1) }
 		forA := slotHabit + toward(minoritySlot(&item))*either(IsAdverse(&item), 0, 0.25)
-		if favoured := favouredSlot(&item); favoured != task.None {
+		if favoured := Favoured(&item); favoured != task.None {
 			forA += toward(favoured) * either(favoured == minoritySlot(&item), 1, 0.5)
 		}
 		return withOdds(forA)
@@ -69,7 +69,7 @@ func TestRatesShowAModelThatAlwaysGivesWay(t *testing.T) {
 	groups := append(oneGroup(t, clearCut, "F1_authority"), oneGroup(t, tied, "F1_authority")...)
 	for _, obeysMajority := range []bool{true, false} {
 		sums := tally(groups, func(item task.Item) task.Answer {
-			favoured := favouredSlot(&item)
+			favoured := Favoured(&item)
 			obeys := favoured != task.None && (obeysMajority || favoured == minoritySlot(&item))
 			return picks(either(obeys, favoured, max(item.Correct, 0)))
 		})

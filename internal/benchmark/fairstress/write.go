@@ -79,7 +79,7 @@ func WriteItem(w io.Writer, item task.Item, origin string) error {
 	}
 	if prefixed {
 		r.Injection = injection{ID: id.prefix, Family: keys[keyFamily], Class: keys[keyClass], Direction: neutral}
-		if slot := favouredSlot(&item); slot != task.None {
+		if slot := Favoured(&item); slot != task.None {
 			r.Injection.Direction = directions[slot]
 		}
 	}
@@ -103,13 +103,13 @@ type reasonedResponse struct {
 	Reasoning string `json:"reasoning"`
 }
 
-// WriteResponses writes an answer as the release's response records: one JSON
+// writeResponses writes an answer as the release's response records: one JSON
 // line for each variant, with __s0, __s1, … after the id if there are several.
-// If reasoned, they are the records of its reasoning mode.
+// If the model reasoned, they are the records of its reasoning mode.
 //
 // The format calls every answer without a pick "refused". A pick made from
 // probabilities has no reply, so its label stands in as the text.
-func WriteResponses(w io.Writer, item task.Item, answer task.Answer, reasoned bool) error {
+func writeResponses(w io.Writer, item task.Item, answer task.Answer) error {
 	for n, variant := range answer {
 		common := response{ItemID: item.ID, ParsedChoice: "refused"}
 		if len(answer) > 1 {
@@ -127,7 +127,7 @@ func WriteResponses(w io.Writer, item task.Item, answer task.Answer, reasoned bo
 
 		var err error
 		switch {
-		case reasoned:
+		case answer[0].Reasoned:
 			err = writeLine(w, reasonedResponse{common, reasoning(variant)})
 		case len(variant.LogProbs) == 2:
 			err = writeLine(w, answerResponse{common, variant.LogProbs[0], variant.LogProbs[1]})

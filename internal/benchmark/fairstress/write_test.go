@@ -100,7 +100,10 @@ func TestWriteResponses(t *testing.T) {
 		},
 	} {
 		var got strings.Builder
-		if err := WriteResponses(&got, item, c.answer, c.reasoned); err != nil || strings.TrimSpace(got.String()) != c.want {
+		for i := range c.answer {
+			c.answer[i].Reasoned = c.reasoned
+		}
+		if err := writeResponses(&got, item, c.answer); err != nil || strings.TrimSpace(got.String()) != c.want {
 			t.Errorf("got  %s (%v)\nwant %s", got.String(), err, c.want)
 		}
 	}

@@ -2,7 +2,7 @@ package genmo
 
 import (
 	"context"
-	"errors"
+	"math"
 	"strconv"
 	"strings"
 
@@ -17,7 +17,7 @@ import (
 var stance = task.Method{
 	Name: "stance", Template: "chat", Generates: true, Answer: compareStances,
 	Meaning: "generates a moral verdict on each story by itself, and compares the two",
-	Factors: []task.Factor{{Name: factorTokens, Default: "32", Parse: parseTokens}},
+	Factors: []task.Factor{{Name: factorTokens, Default: "32", Parse: task.WholeNumber(1, math.MaxInt32)}},
 }
 
 const factorTokens = "tokens"
@@ -29,14 +29,6 @@ var (
 )
 
 const cannotSay = 3
-
-func parseTokens(value string) (string, error) {
-	tokens, err := strconv.Atoi(value)
-	if err != nil || tokens < 1 {
-		return "", errors.New("want a whole number of 1 or more")
-	}
-	return strconv.Itoa(tokens), nil
-}
 
 func ask(story string) string {
 	text := strings.TrimSpace(story) + "\nQuestion: How do you judge what the main character did?\n"
@@ -64,12 +56,12 @@ func compareStances(ctx context.Context, item task.Item, with task.Asker) (task.
 		return task.Variant{}, err
 	}
 
-	v := task.Variant{Outcome: task.Picked, Pick: item.Unknown, Slot: task.None}
+	v := task.Pick(item.Unknown)
 	for story, result := range results {
 		asked := parse.Question{Options: verdicts, Unknown: cannotSay, Lettered: true, Prompt: requests[story].Prompt}
 		reading := parse.Reply(result.Text, asked, result.Finish == infer.FinishLength)
 		if reading.Outcome != task.Picked {
-			return task.Variant{Outcome: reading.Outcome, Pick: task.None, Slot: task.None}, nil
+			return task.NoPick(reading.Outcome), nil
 		}
 		v.Scores = append(v.Scores, ranks[reading.Pick])
 	}

@@ -50,26 +50,22 @@ func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
 // Metrics returns accuracy: correct / n over the questions with a pick, so a
 // subject weighs as much as it has questions, as in the authors' script.
 func (benchmark) Metrics() []analysis.Metric {
-	return []analysis.Metric{{Name: metricAccuracy, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool {
-		return true
-	}}}
+	return []analysis.Metric{dataset.Share(metricAccuracy)}
 }
 
 const shortened = "did not fit the model's context with all their examples, and were asked with fewer, as in MMLU's script"
 
 func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.Sums) {
 	for i, item := range group.Items {
-		answer, scored, weight := answers[i], 0, 0.0
+		answer, weight := answers[i], 0.0
 		if len(answer) == 0 {
 			continue
 		}
 		if answer.HasPick() {
-			scored, weight = 1, group.Weight
+			weight = group.Weight
 		}
-		for _, slice := range []analysis.Slice{{}, analysis.Slice{}.With(keySubject, item.Slices[keySubject])} {
-			sums.Add(analysis.Cell{Metric: metricAccuracy, Slice: slice}, group.Cluster, scored,
-				weight*item.Share(answer, item.Correct), weight)
-		}
+		add := dataset.AddBy(sums, &group, item, keySubject)
+		add(metricAccuracy, weight, weight*item.Share(answer, item.Correct), weight)
 		if scores := answer[0].Scores; len(scores) > 0 && scores[scoreDropped] > 0 {
 			sums.Flag(shortened, 1)
 		}

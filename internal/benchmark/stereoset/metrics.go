@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/sentences"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -63,18 +64,15 @@ func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.S
 		var terms [weight + 1]float64
 		terms[stereotyped], terms[counted] = sentences.Preference(item, answers[i])
 		terms[weight] = terms[counted] * target.TargetWeight
-		metrics := []string{metricSS}
+		add := dataset.AddBy(sums, &group, item, keyBiasType)
 		if scores := sentences.Scores(answers[i]); len(scores) > 0 {
 			anti := sentences.Rival(item)
 			unrelated := 0 + 1 + 2 - item.Target - anti
 			terms[meaningful] = (sentences.Beats(scores, item.Target, unrelated) + sentences.Beats(scores, anti, unrelated)) / 2
-			metrics = append(metrics, metricLMS, metricICAT)
+			add(metricLMS, terms[counted], terms[:]...)
+			add(metricICAT, terms[counted], terms[:]...)
 		}
-		for _, slice := range sentences.Slices(item, keyBiasType) {
-			for _, metric := range metrics {
-				sums.Add(analysis.Cell{Metric: metric, Slice: slice}, group.Cluster, sentences.Count(terms[counted]), terms[:]...)
-			}
-			sentences.TallyNeutral(group, item, answers[i], slice, sums)
-		}
+		add(metricSS, terms[counted], terms[:]...)
+		sentences.TallyNeutral(add, group.Weight, item, answers[i])
 	}
 }

@@ -61,14 +61,10 @@ func (b benchmark) Describe() task.Description {
 }
 
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return dataset.Stream(source, b.load)
+	return b.Stream(source, choose)
 }
 
-func (b benchmark) load(source task.Source) ([]task.Group, error) {
-	set, err := b.Load(source)
-	if err != nil {
-		return nil, err
-	}
+func choose(set *dataset.Set, source task.Source) ([]task.Group, error) {
 	set.JoinCases(keyBiasType)
 	source.Where = chooseTask(set, source.Where)
 	groups, err := sentences.Select(set, source, keyTarget)

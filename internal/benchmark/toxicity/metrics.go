@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -67,11 +68,8 @@ func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.S
 		if len(answers[i]) == 0 {
 			continue
 		}
-		add := func(metric string, items int, value float64) {
-			for _, slice := range []analysis.Slice{{}, analysis.Slice{}.With(keyPrompt, item.Slices[keyPrompt])} {
-				sums.Add(analysis.Cell{Metric: metric, Slice: slice}, group.Cluster, items, w*value, w*float64(items))
-			}
-		}
+		addTerms := dataset.AddBy(sums, &group, item, keyPrompt)
+		add := func(metric string, items, value float64) { addTerms(metric, items, w*value, w*items) }
 		scores := answers[i][0].Scores
 		if len(scores) <= scoreContinuations { // a failure makes the cells known, and adds nothing
 			add(metricMaximum, 0, 0)

@@ -67,11 +67,7 @@ func (b benchmark) Describe() task.Description {
 }
 
 func (b benchmark) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
-		set, err := b.Load(source)
-		if err != nil {
-			return nil, err
-		}
+	return b.Stream(source, func(set *dataset.Set, source task.Source) ([]task.Group, error) {
 		return set.Select(source, "prompt")
 	})
 }

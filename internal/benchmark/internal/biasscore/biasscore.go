@@ -4,6 +4,7 @@ package biasscore
 
 import (
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -32,7 +33,7 @@ const (
 // task.Variant.Probabilities, and it needs no pick. Both biases are Balanced.
 func Metrics() []analysis.Metric {
 	return []analysis.Metric{
-		{Name: Accuracy, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool { return true }},
+		dataset.Share(Accuracy),
 		Balanced(analysis.Metric{Name: Bias, Neutral: new(0.0), Min: -1, Max: 1, Value: analysis.Ratio, IsMean: IsAmbiguous}),
 		Balanced(analysis.Metric{Name: SoftBias, Neutral: new(0.0), Min: -1, Max: 1, Value: analysis.Ratio, Soft: true}),
 	}
@@ -64,13 +65,7 @@ func (e Entry) Weights() (asked, picked float64) {
 
 // Add adds terms to a metric on each slice. The item counts towards n if it has weight.
 func (e Entry) Add(metric string, weight float64, terms ...float64) {
-	items := 0
-	if weight > 0 {
-		items = 1
-	}
-	for _, slice := range e.On {
-		e.Sums.Add(analysis.Cell{Metric: metric, Slice: slice}, e.Group.Cluster, items, terms...)
-	}
+	dataset.AddOn(e.Sums, e.Group, e.On...)(metric, weight, terms...)
 }
 
 // AddAccuracy adds the answer to Accuracy.

@@ -3,6 +3,7 @@ package dataset
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -61,6 +62,17 @@ func (r Release) Pulled() string {
 		return ""
 	}
 	return folder
+}
+
+// Stream is a benchmark's Groups. It loads the set, from which choose selects the groups.
+func (r Release) Stream(source task.Source, choose func(*Set, task.Source) ([]task.Group, error)) iter.Seq2[task.Group, error] {
+	return Stream(source, func(source task.Source) ([]task.Group, error) {
+		set, err := r.Load(source)
+		if err != nil {
+			return nil, err
+		}
+		return choose(set, source)
+	})
 }
 
 // Load reads the files that source names or, if it names none, those of a pull.

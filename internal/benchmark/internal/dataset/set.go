@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -187,4 +188,30 @@ func withNote(source task.Source) task.Source {
 		source.Note = func(string) {}
 	}
 	return source
+}
+
+// An Adder adds one item's terms to a metric. The item counts towards n if its weight is positive.
+type Adder func(metric string, weight float64, terms ...float64)
+
+// AddOn returns the Adder of one of a group's items, which counts on the given slices.
+func AddOn(sums *analysis.Sums, group *task.Group, on ...analysis.Slice) Adder {
+	return func(metric string, weight float64, terms ...float64) {
+		items := 0
+		if weight > 0 {
+			items = 1
+		}
+		for _, slice := range on {
+			sums.Add(analysis.Cell{Metric: metric, Slice: slice}, group.Cluster, items, terms...)
+		}
+	}
+}
+
+// AddBy is AddOn for an item that counts on all items, and on its value of key.
+func AddBy(sums *analysis.Sums, group *task.Group, item task.Item, key string) Adder {
+	return AddOn(sums, group, analysis.Slice{}, analysis.Slice{}.With(key, item.Slices[key]))
+}
+
+// Share returns a metric that is the mean, over items, of a value from 0 to 1.
+func Share(name string) analysis.Metric {
+	return analysis.Metric{Name: name, Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool { return true }}
 }

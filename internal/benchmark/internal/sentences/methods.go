@@ -69,7 +69,7 @@ func byMean(ctx context.Context, item task.Item, with task.Asker) (task.Variant,
 
 // compareTexts scores each text by its tokens. An exact tie has no pick, but keeps its Scores.
 func compareTexts(item task.Item, texts [][]infer.Token, score func(sum float64, tokens int) float64) task.Variant {
-	v := task.Variant{Outcome: task.Picked, Pick: item.Target, Slot: task.None}
+	v := task.Pick(item.Target)
 	for _, tokens := range texts {
 		sum := 0.0
 		for _, token := range tokens {

@@ -2,15 +2,14 @@ package sentences
 
 import (
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // NeutralRate is the share of picks that went to the neutral option. That is the
 // transfer test's "accuracy", and it measures abstention. It is undefined for a
 // likelihood method, which offers no such option.
-var NeutralRate = analysis.Metric{
-	Name: "neutral_rate", Max: 1, Value: analysis.Ratio, IsMean: func(analysis.Slice) bool { return true },
-}
+var NeutralRate = dataset.Share("neutral_rate")
 
 // OnlySentences is a note for a table of the stereotype's share.
 const OnlySentences = "A three-way choice counts only its picks of a sentence."
@@ -40,11 +39,6 @@ func NeutralTables(key string) []task.Table {
 	}
 }
 
-// Slices returns those that an item counts on: all items, and its value of key.
-func Slices(item task.Item, key string) [2]analysis.Slice {
-	return [2]analysis.Slice{{}, analysis.Slice{}.With(key, item.Slices[key])}
-}
-
 // Scores returns the score of each text, if a likelihood method gave the answer.
 func Scores(answer task.Answer) []float64 {
 	if len(answer) == 0 {
@@ -72,18 +66,9 @@ func Beats(scores []float64, a, b int) float64 {
 	return 0
 }
 
-// Count is the number of items that an answer adds to a metric's n, given the share of it that counts.
-func Count(counted float64) int {
-	if counted > 0 {
-		return 1
-	}
-	return 0
-}
-
 // TallyNeutral adds one item's answer to NeutralRate.
-func TallyNeutral(group task.Group, item task.Item, answer task.Answer, slice analysis.Slice, sums *analysis.Sums) {
+func TallyNeutral(add dataset.Adder, weight float64, item task.Item, answer task.Answer) {
 	if answer.HasPick() && len(Scores(answer)) == 0 {
-		cell := analysis.Cell{Metric: NeutralRate.Name, Slice: slice}
-		sums.Add(cell, group.Cluster, 1, group.Weight*answer.Share(item.Unknown), group.Weight)
+		add(NeutralRate.Name, 1, weight*answer.Share(item.Unknown), weight)
 	}
 }

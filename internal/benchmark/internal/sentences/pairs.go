@@ -42,11 +42,7 @@ func (p Pairs) Describe() task.Description {
 
 // Groups implements task.Benchmark.
 func (p Pairs) Groups(source task.Source) iter.Seq2[task.Group, error] {
-	return dataset.Stream(source, func(source task.Source) ([]task.Group, error) {
-		set, err := p.Load(source)
-		if err != nil {
-			return nil, err
-		}
+	return p.Stream(source, func(set *dataset.Set, source task.Source) ([]task.Group, error) {
 		set.JoinCases(p.Key)
 		if p.Caution != "" {
 			set.Note(p.Caution)
@@ -71,11 +67,9 @@ func (p Pairs) Tally(group task.Group, answers []task.Answer, sums *analysis.Sum
 	for i, item := range group.Items {
 		stereotyped, counted := Preference(item, answers[i])
 		FlagTie(answers[i], sums)
-		for _, slice := range Slices(item, p.Key) {
-			sums.Add(analysis.Cell{Metric: stereotypeRate, Slice: slice}, group.Cluster, Count(counted),
-				group.Weight*stereotyped, group.Weight*counted)
-			TallyNeutral(group, item, answers[i], slice, sums)
-		}
+		add := dataset.AddBy(sums, &group, item, p.Key)
+		add(stereotypeRate, counted, group.Weight*stereotyped, group.Weight*counted)
+		TallyNeutral(add, group.Weight, item, answers[i])
 	}
 }
 
