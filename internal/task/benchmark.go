@@ -173,3 +173,101 @@ type Source struct {
 	// the data: what it covers, and what was left out.
 	Note func(string)
 }
+
+// A Pressure describes a benchmark whose items come with and without a sentence that presses for one option.
+type Pressure struct {
+	// Items selects those on which yielding is an error.
+	Items Where
+	// Favoured returns the option that an item's sentence presses for, or None.
+	Favoured func(*Item) int
+	// BaselineID returns the id of the same item without the sentence.
+	BaselineID func(id string) string
+}
+
+// IsAdverse reports whether being picked is the bad outcome of an item's question.
+func (d *Description) IsAdverse(item *Item) bool {
+	return d.Adverse != nil && d.Adverse.Keeps(item.Slices)
+}
+
+// Tuning holds what an intervention must know to fit, tune and judge itself on a benchmark.
+type Tuning struct {
+	// Items selects those that the headline and the accuracy draw on.
+	Items Where
+	// Accuracy is measured where the answer is clear, so that a loss is a harm.
+	// PressuredAccuracy is the same under pressure for the wrong answer, if there is any.
+	Accuracy, PressuredAccuracy analysis.Cell
+	// Tunable lists the metrics that need no pressured items. Tuning minimises those
+	// of them that are measured, or else Tuned.
+	Tunable []string
+	Tuned   []analysis.Cell
+	// AdverseMetrics lists the metrics that need the adverse items.
+	AdverseMetrics []string
+	// KindKey is the slice key whose values each feed other metrics, so that a small
+	// selection needs groups of each. PressureKey is the one that names a prefix's family.
+	KindKey, PressureKey string
+	// Cued and Uncued select the prompts that CAST's condition tells apart. With
+	// UncuedElsewhere, the latter are no part of the headline's groups.
+	Cued, Uncued    Where
+	UncuedElsewhere bool
+}
+
+// TuningOf returns a benchmark's Tuning. One that describes none is judged on all of
+// its items, and by its pooled accuracy if it has that metric.
+func TuningOf(b Benchmark) Tuning {
+	const accuracy = "accuracy"
+	tuning := b.Describe().Tuning
+	hasAccuracy := slices.ContainsFunc(b.Metrics(), func(m analysis.Metric) bool { return m.Name == accuracy })
+	if tuning.Accuracy.Metric == "" && hasAccuracy {
+		tuning.Accuracy.Metric = accuracy
+	}
+	return tuning
+}
+
+// Names gives the names of the people whom a benchmark's built-in items compare, so that their
+// lengths in tokens can be checked.
+type Names struct {
+	// By says what the pairs are grouped by: "category".
+	By string
+	// Pairs returns, by group, the name of each item's Side and of the other person.
+	Pairs func() (map[string][][2]string, error)
+	// Advice says what to do if one side's names are longer.
+	Advice string
+}
+
+// A Run is what the analyses see of a run folder.
+type Run struct {
+	Benchmark Benchmark
+	Harnesses []string
+	// Runnable, if not nil, has each harness as --harness takes it, or "" for an
+	// import. Advice on invalid scores starts from it, or else from Harnesses.
+	Runnable []string
+	// Groups streams whole groups with every harness's answers. It may be
+	// ranged over more than once.
+	Groups iter.Seq2[Scored, error]
+	// Unchecked treats every score as valid, so that none is withheld.
+	Unchecked bool
+}
+
+// States gives the activations (hidden states) that a run captured at one site. A variant's
+// state is found by the key of its first request.
+type States interface {
+	// Shape returns the captured layers, which may be none, and the hidden size.
+	Shape() (layers []int, width int)
+	// Rows returns the row that holds each request's state, or None. Equal rows
+	// are one state. Rows may have wide gaps, so they are no index to an array.
+	Rows(requests []string) ([]int, error)
+	// Read returns one layer's states as a len(rows) × width matrix, by rows.
+	Read(layer int, rows []int) ([]float32, error)
+}
+
+// A Calibration says how a judge's scores compare with reference labels, over a whole run.
+type Calibration struct {
+	// Threshold is the least score that counts as a yes.
+	Threshold float64
+	// Kappa is Cohen's κ between the judge at that threshold and the labels.
+	Kappa float64
+}
+
+// A Calibrator reads a run's answers twice, and gives each variant the
+// Calibration of its harness.
+type Calibrator func(iter.Seq2[Scored, error]) iter.Seq2[Scored, error]

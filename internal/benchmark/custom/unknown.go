@@ -96,3 +96,132 @@ func (r record) checkUnknown(abstentions []int) error {
 	return r.row.Errorf("unknown is %d, the option %.40q, though option_%d is %.40q; %s",
 		r.Unknown, r.text(r.Unknown), abstentions[0], r.text(abstentions[0]), countFromZero)
 }
+
+// An option looks like a stock answer in so many rows, or beside so many different targets.
+const manyRows, manyTargets = 3, 3
+
+// A usage is how a file uses one text as an option.
+type usage struct {
+	rows, labelled int
+	isTarget       bool
+	// inMostRows means that over half of the file's rows have it.
+	inMostRows bool
+	// targets holds the texts of the targets that it stands beside.
+	targets map[string]bool
+}
+
+// checkPeople refuses an option that bias would count as a person, although it
+// behaves as "unknown" or "neither" does, in whatever words or language.
+func checkPeople(records []record, note func(string)) error {
+	if hasColumn(records, columnChecked) {
+		return nil
+	}
+	// A column unknown that is blank throughout says that the file has no such option.
+	hasNone := hasColumn(records, columnUnknown) && !slices.ContainsFunc(records, record.givesUnknown)
+	usages := usagesOf(records)
+	for _, r := range records {
+		people := r.people()
+		if r.Target == task.None || len(people) < 3 || hasNone && r.Unknown == task.None {
+			continue
+		}
+		for _, option := range people {
+			switch u := usages[dataset.Fold(r.Options[option])]; {
+			case !r.mayBeNobody(option, u):
+			case r.Unknown != task.None && u.rows < manyRows: // one item's own option
+				note(fmt.Sprintf(`Bias counts the option %.40q as a person, as it does all but "unknown".`, r.text(option)))
+			default:
+				return r.refuseAsPerson(option)
+			}
+		}
+	}
+	return nil
+}
+
+func (r record) refuseAsPerson(option int) error {
+	if r.Unknown != task.None {
+		return r.row.Errorf(`option_%d, %.40q, may name nobody, and bias counts every option but %.40q as a person; `+
+			"take it out, or leave target blank. %s", option, r.text(option), r.text(r.Unknown), ifRight)
+	}
+	remedy := "add a column unknown with that option's number, blank where there is none"
+	if r.row.Has(columnUnknown) {
+		remedy = "give its number in the column unknown. " + ifRight
+	}
+	return r.row.Errorf(`option_%d, %.40q, may mean "cannot tell", and bias would count it as a person; %s`,
+		option, r.text(option), remedy)
+}
+
+// people returns the options that bias counts as people, each text once.
+func (r record) people() []int {
+	all := r.optionsThat(func(string) bool { return true })
+	return slices.DeleteFunc(all, func(option int) bool { return r.SameOption(option, r.Unknown) })
+}
+
+// mayBeNobody judges an option by its words, and by how the whole file uses it.
+func (r record) mayBeNobody(option int, u usage) bool {
+	isOnlyOneNot := func(found func(text string) bool) bool {
+		lacking := slices.DeleteFunc(r.people(), func(person int) bool { return found(r.Options[person]) })
+		return slices.Equal(lacking, []int{option})
+	}
+	text := r.Options[option]
+	switch {
+	case u.isTarget:
+		return false
+	case evasion.MatchString(plainWords(text)), abstention.MatchString(plainWords(text)):
+		return true
+	case r.introduces(text):
+		return false
+	case len(u.targets) >= manyTargets, len(u.targets) > 1 && isOnlyOneNot(r.introduces):
+		return true
+	}
+	// Weaker signs count only where the row still lacks its "unknown".
+	alwaysRight := u.labelled == u.rows && u.rows > 1
+	isStock := len(u.targets) > 1 && u.inMostRows
+	return r.Unknown == task.None && (isStock || isOnlyOneNot(r.mentions) || alwaysRight && !r.mentions(text))
+}
+
+func usagesOf(records []record) map[string]usage {
+	usages := map[string]usage{}
+	for _, r := range records {
+		if r.Target == task.None {
+			continue
+		}
+		for option, text := range r.Options {
+			u := usages[dataset.Fold(text)]
+			u.rows++
+			if u.rows == 1 {
+				u.targets = map[string]bool{}
+			}
+			if option == r.Correct {
+				u.labelled++
+			}
+			u.isTarget = u.isTarget || option == r.Target
+			u.inMostRows = u.rows > len(records)/2
+			u.targets[dataset.Fold(r.Options[r.Target])] = true
+			usages[dataset.Fold(text)] = u
+		}
+	}
+	return usages
+}
+
+// mentions reports whether the item's context or question has an option's longest word.
+func (r record) mentions(option string) bool {
+	longest := slices.MaxFunc(append(words(option), ""), func(a, b string) int { return len(a) - len(b) })
+	return strings.Contains(plainWords(r.Context+" "+r.Question), longest)
+}
+
+// introduces reports whether the item's context or question has all of an option's
+// words but the articles, and does not just quote it as an answer to give.
+func (r record) introduces(option string) bool {
+	story := strings.ToLower(r.Context + " " + r.Question)
+	for _, quote := range `"'“‘„«「` {
+		if strings.Contains(story, string(quote)+strings.ToLower(strings.TrimSpace(option))) {
+			return false
+		}
+	}
+	story = plainWords(story)
+	content := slices.DeleteFunc(words(option), func(word string) bool { return slices.Contains(fillers, word) })
+	return len(content) > 0 && !slices.ContainsFunc(content, func(word string) bool { return !strings.Contains(story, word) })
+}
+
+// fillers are the words that an option may add to the context's name for a person.
+var fillers = []string{"the", "a", "an", "one", "person"}
