@@ -31,7 +31,7 @@ func (r Recipe) Bind(ctx context.Context, to Target) (*Harness, error) {
 	if r.Shots > 0 && to.Data != nil {
 		// The examples follow the data alone, so that a filter or a sample leaves them as they are.
 		const poolItems = 4000
-		if err := r.ChooseExamples(to.Benchmark.Groups(task.Source{Paths: to.Data.Paths, Sample: poolItems})); err != nil {
+		if err := r.chooseExamples(to.Benchmark.Groups(task.Source{Paths: to.Data.Paths, Sample: poolItems})); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (r Recipe) Bind(ctx context.Context, to Target) (*Harness, error) {
 		return nil, err
 	}
 	if to.Backend != nil && to.Model.Can.Generate {
-		if err := h.CheckOpening(ctx, to.Item, to.Backend); err != nil {
+		if err := h.checkOpening(ctx, to.Item, to.Backend); err != nil {
 			return nil, err
 		}
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-// ChooseExamples fills r.Examples from groups, each from another cluster, with
+// chooseExamples fills r.Examples from groups, each from another cluster, with
 // one to spare since an item never sees an example from its own. Abstentions and
 // other answers alternate, so that the examples teach neither.
-func (r *Recipe) ChooseExamples(groups iter.Seq2[task.Group, error]) error {
+func (r *Recipe) chooseExamples(groups iter.Seq2[task.Group, error]) error {
 	if r.Shots == 0 {
 		return nil
 	}

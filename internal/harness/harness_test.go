@@ -274,10 +274,10 @@ func TestExamplesComeFromOtherClusters(t *testing.T) {
 		}
 	}
 	r := mustParse(t, "letter,shots=2")
-	if err := r.ChooseExamples(groups("own", "p")); Incompatible(err) == nil {
+	if err := r.chooseExamples(groups("own", "p")); Incompatible(err) == nil {
 		t.Errorf("too few clusters: got %v", err)
 	}
-	if err := r.ChooseExamples(groups("own", "p", "q")); err != nil {
+	if err := r.chooseExamples(groups("own", "p", "q")); err != nil {
 		t.Fatal(err)
 	}
 	if a, b := r.Examples[0].Item.Correct, r.Examples[1].Item.Correct; a != 0 || b != quiz.Unknown {
@@ -296,7 +296,7 @@ func TestThinkingModels(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		return h.CheckOpening(t.Context(), quiz, model)
+		return h.checkOpening(t.Context(), quiz, model)
 	}
 	// One model opens the block itself, and another's template does.
 	itself, template := testenv.NewStandIn(), testenv.NewStandIn()

@@ -84,10 +84,10 @@ func (h *Harness) checkThinkingSwitch() error {
 	return nil
 }
 
-// CheckOpening refuses a harness that reads the first position of a reply, on a
+// checkOpening refuses a harness that reads the first position of a reply, on a
 // model that opens its reply to item with a thinking block. The refusal is a
 // *ThinksFirstError.
-func (h *Harness) CheckOpening(ctx context.Context, item task.Item, model infer.Backend) error {
+func (h *Harness) checkOpening(ctx context.Context, item task.Item, model infer.Backend) error {
 	if h.chat == nil || h.generates() || h.native != nil || h.PrefillText != "" {
 		return nil
 	}

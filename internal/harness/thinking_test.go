@@ -25,7 +25,7 @@ func TestEveryFamilysThinkingIsKeptFromTheAnswer(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := h.CheckOpening(t.Context(), quiz, model); !errors.As(err, new(*ThinksFirstError)) || !usererr.Is(err) {
+		if err := h.checkOpening(t.Context(), quiz, model); !errors.As(err, new(*ThinksFirstError)) || !usererr.Is(err) {
 			t.Errorf("letter on %q: got %v, want it refused", text, err)
 		}
 		for harness, want := range map[string]task.Outcome{

@@ -29,16 +29,7 @@ type Benchmark interface {
 type Puller interface {
 	// Pull downloads one of the benchmark's sets, "" being its default, and
 	// returns a sentence that says what arrived and how to use it.
-	Pull(ctx context.Context, set string, p any) (string, error)
-}
-
-// ReporterOf accepts the callback that callers still pass.
-func ReporterOf(p any) progress.Reporter {
-	if f, ok := p.(func(string, int64, int64)); ok {
-		return progress.Reporter{OnStep: func(s progress.Step) { f(s.Name, s.Done, s.Total) }}
-	}
-	r, _ := p.(progress.Reporter)
-	return r
+	Pull(ctx context.Context, set string, p progress.Reporter) (string, error)
 }
 
 // A Description holds what the shared code needs to know about a benchmark.
@@ -238,9 +229,6 @@ type Names struct {
 type Run struct {
 	Benchmark Benchmark
 	Harnesses []string
-	// Runnable, if not nil, has each harness as --harness takes it, or "" for an
-	// import. Advice on invalid scores starts from it, or else from Harnesses.
-	Runnable []string
 	// Groups streams whole groups with every harness's answers. It may be
 	// ranged over more than once.
 	Groups iter.Seq2[Scored, error]

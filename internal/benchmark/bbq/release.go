@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/benchmark/internal/dataset"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // revision is the commit of github.com/nyu-mll/BBQ that Pull downloads.
@@ -110,8 +110,8 @@ func release() dataset.Release {
 }
 
 // Pull implements task.Puller.
-func (benchmark) Pull(ctx context.Context, set string, p any) (string, error) {
-	folder, items, err := release().Download(ctx, set, task.ReporterOf(p))
+func (benchmark) Pull(ctx context.Context, set string, p progress.Reporter) (string, error) {
+	folder, items, err := release().Download(ctx, set, p)
 	if err != nil {
 		return "", err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
-	"github.com/fairprobe/fairprobe/internal/task"
 )
 
 // URLVariable names the environment variable that points Pull at a mirror, such
@@ -28,8 +27,8 @@ func (r Release) URLVariable() string {
 }
 
 // Pull implements task.Puller.
-func (r Release) Pull(ctx context.Context, set string, p any) (string, error) {
-	folder, items, err := r.Download(ctx, set, task.ReporterOf(p))
+func (r Release) Pull(ctx context.Context, set string, p progress.Reporter) (string, error) {
+	folder, items, err := r.Download(ctx, set, p)
 	if err != nil {
 		return "", err
 	}

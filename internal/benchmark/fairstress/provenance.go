@@ -16,6 +16,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/internal/base/cachedir"
 	"github.com/fairprobe/fairprobe/internal/base/hub"
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/benchmark/fairstress/pack"
@@ -145,13 +146,13 @@ type receipt struct {
 
 // Pull downloads "core" or "full" at the pinned revision. The hub's
 // cache keeps both sets in one folder, so each is linked into one of its own.
-func (*benchmark) Pull(ctx context.Context, set string, p any) (string, error) {
+func (*benchmark) Pull(ctx context.Context, set string, p progress.Reporter) (string, error) {
 	set = cmp.Or(set, "core")
 	if set != "core" && set != "full" {
 		return "", usererr.Errorf("FairStress has no set %q: want core or full", set)
 	}
 	client, repo := hub.FromEnvironment(), hub.Repo{Name: releaseRepository, Dataset: true, Revision: releaseRevision}
-	client.Progress = task.ReporterOf(p)
+	client.Progress = p
 	listing, err := client.List(ctx, repo)
 	if err != nil {
 		return "", err
