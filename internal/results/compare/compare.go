@@ -152,7 +152,7 @@ func compare(ctx context.Context, a, b *store.View, opts Options) (*Result, erro
 	scores.JudgeTogether(lists, r.Margin)
 	r.Weighting = j.weighting
 	r.noteOverlap()
-	if j.reordered && slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.OwnMethod() == nil }) {
+	if j.reordered && slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.A.Native() == nil }) {
 		r.notef("The runs read different files, so some items showed their options in another order, " +
 			"which may change picks.")
 	}

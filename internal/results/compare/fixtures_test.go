@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -46,7 +47,9 @@ func span(from, to int) (all []int) {
 	return all
 }
 
-func recipe(name string) harness.Recipe { return must(harness.Parse(name, "")) }
+func recipe(name string) harness.Recipe {
+	return must(benchmark.Catalog().Parse(name, harness.Files{}))
+}
 
 // groupOf holds one ambiguous item. Ten make a template, and templates alternate
 // between two categories.

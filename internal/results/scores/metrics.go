@@ -78,9 +78,6 @@ type Harness struct {
 	Flagged map[string]int `json:"flagged,omitempty"`
 }
 
-// Unit is doc.Unit.
-type Unit = doc.Unit
-
 // A Subject says what was measured.
 type Subject struct {
 	Metric string `json:"metric"`

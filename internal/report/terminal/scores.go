@@ -1,3 +1,0 @@
-package terminal
-
-const nameInRow = 22
