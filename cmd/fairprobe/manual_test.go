@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/base/npy"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -88,7 +90,12 @@ func checkCall(args []string) error {
 		if name == strings.ToUpper(name) {
 			continue // a placeholder
 		}
-		if _, err := harness.ParseWith(name, func(string) (string, error) { return harness.ArrayText(npy.Encode([]float32{1}, 1)), nil }); err != nil {
+		files := harness.Files{Inline: map[string]string{}}
+		for term := range strings.SplitSeq(name, ",") {
+			_, path, _ := strings.Cut(term, "=")
+			files.Inline[path] = base64.StdEncoding.EncodeToString(npy.Encode([]float32{1}, 1))
+		}
+		if _, err := benchmark.Catalog().Parse(name, files); err != nil {
 			return err
 		}
 	}
