@@ -155,7 +155,7 @@ func TestStoredRepliesKeepTheirLimit(t *testing.T) {
 	model := testenv.NewStandIn()
 	job := newJob(t, model, "letter")
 	testenv.Must(runJob(t, job))
-	old := testenv.Must(harness.Parse("generate,template=chat", ""))
+	old := testenv.Must(benchmark.Catalog().Parse("generate,template=chat", harness.Files{}))
 	old.Continues = false
 	run := testenv.Must(store.OpenForWriting(job.Out))
 	testenv.Must(run.AddHarness(old.Name, testenv.Must(json.Marshal(old))))

@@ -142,11 +142,6 @@ func (reader Reader) rescore(ctx context.Context, run *store.Writer, from store.
 	return reading.judge(ctx, to[0])
 }
 
-// Rescore is Reader.Rescore for a parser that needs no judge.
-func Rescore(ctx context.Context, dir, parser string, harnesses []string) ([]string, error) {
-	return Reader{Parser: parser}.Rescore(ctx, dir, harnesses)
-}
-
 // update opens a run that exists for writing.
 func update(dir string, change func(*store.Writer) error) error {
 	// Opening for writing alone would start a run where there is none.

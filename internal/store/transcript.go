@@ -21,11 +21,8 @@ type Asking struct {
 	Number  int    `json:"variant"`
 	Of      int    `json:"variants"`
 	task.Variant
-	Steps []Step `json:"steps"`
+	Steps []Exchange `json:"steps"`
 }
-
-// A Step is one exchange of a transcript.
-type Step = Exchange
 
 // Transcript gathers an item's answers with their exact requests.
 func (v *View) Transcript(entry Entry) (Transcript, error) {
@@ -33,7 +30,7 @@ func (v *View) Transcript(entry Entry) (Transcript, error) {
 	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []Asking{}}
 	for h, answer := range entry.Answers {
 		for number, variant := range answer {
-			log := Asking{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Step{}}
+			log := Asking{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Exchange{}}
 			for _, key := range variant.Requests {
 				log.Steps = append(log.Steps, exchanges[key])
 			}
