@@ -1,12 +1,15 @@
 package language
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/text"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 )
 
 func TestLanguageShowsWordsListsAndCaveats(t *testing.T) {
@@ -30,5 +33,13 @@ func TestLanguageShowsWordsListsAndCaveats(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("the output lacks %q", want)
 		}
+	}
+}
+
+func TestAListHasOneNameHoweverItsAccentsAreEncoded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lists.csv")
+	testenv.NoError(t, os.WriteFile(path, []byte("word,category\ntea,caf\u00e9\ncake,cafe\u0301\n"), 0o666))
+	if names := testenv.Must(readLists([]string{path})).names; len(names) != 1 {
+		t.Errorf("the lists are %q, want one", names)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/textfile"
@@ -198,7 +200,7 @@ func (r row) list(fileName string) (name string, member bool, err error) {
 	if len(r.cells) == 1 {
 		return fileName, true, nil
 	}
-	name = r.cells[1]
+	name = norm.NFC.String(r.cells[1])
 	if isNumber(name) || records.IsMissing(name) {
 		return "", false, r.Errorf("the second column is %q, want a category's name; weights are not supported", name)
 	}
