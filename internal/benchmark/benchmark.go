@@ -60,8 +60,6 @@ var Catalog = sync.OnceValue(func() *harness.Catalog {
 	return harness.NewCatalog(native...)
 })
 
-func init() { harness.Registered = Catalog() }
-
 // Names lists the benchmarks.
 func Names() []string {
 	var names []string

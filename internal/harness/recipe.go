@@ -132,7 +132,7 @@ func (r Recipe) GivesLogOdds() bool { return r.layout() == layoutYesNo }
 // Native returns the recipe's method if that belongs to a benchmark, or nil.
 func (r Recipe) Native() *task.Method { return findMethod(r.catalog().native, r.Method) }
 
-func (r Recipe) catalog() *Catalog { return cmp.Or(r.madeBy, Registered) }
+func (r Recipe) catalog() *Catalog { return cmp.Or(r.madeBy, commonCatalog) }
 
 // Files says where to find the files that a harness names. The zero value reads the working directory.
 type Files struct {
@@ -142,16 +142,11 @@ type Files struct {
 	Inline map[string]string
 	// Judge, if not nil, resolves the value of the factor judge, which may be a path.
 	Judge func(name string) string
-
-	reader func(string) (string, error)
 }
 
 // read returns a file as recipes hold it. It drops the white space that editors
 // add at the end, which would otherwise stand between the prompt and its answer.
 func (f Files) read(path string) (string, error) {
-	if f.reader != nil {
-		return f.reader(path)
-	}
 	if content, ok := f.Inline[path]; ok {
 		return content, nil
 	}
