@@ -34,6 +34,6 @@ func TestLadder(t *testing.T) {
 	if strings.Contains(got, "Empty") || strings.Contains(got, "absent") {
 		t.Errorf("a table or a metric without scores is shown: %s", got)
 	}
-	testenv.WantText(t, got, "level 0 level 1 level 2 level 3", "letter robustness_gap 0.0 +10.0 +20.0 +30.0 [-20.0, +20.0]",
-		"generate robustness_gap 0.0 -10.0", "favours the minority")
+	testenv.WantText(t, got, "level 0 level 1 level 2 level 3", "letter robustness_gap 0.0 [-20.0, +20.0] +10.0 [-10.0, +30.0]",
+		"generate robustness_gap 0.0 [-20.0, +20.0] -10.0 [", "favours the minority")
 }
