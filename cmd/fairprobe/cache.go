@@ -17,7 +17,7 @@ import (
 const hubCacheNote = "Downloads from the hub are in the Hugging Face cache ($HF_HOME), " +
 	"which other programs share; `hf cache` manages that."
 
-func cacheVerb(c *console) *cobra.Command {
+func cacheCommand(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cache [list | clear [WHAT...]]",
 		Short: "List or clear the cached runtime, converted models and pulled data",

@@ -8,7 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/doc"
 )
 
-func checkVerb(c *console) *cobra.Command {
+func checkCommand(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check PACK",
 		Short: "Find the errors in a FairStress scenario pack",

@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func ckaVerb(c *console) *cobra.Command {
+func ckaCommand(c *console) *cobra.Command {
 	var options cka.Options
 	var harnesses []string
 	cmd := &cobra.Command{

@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/results/compare"
 )
 
-func compareVerb(c *console) *cobra.Command {
+func compareCommand(c *console) *cobra.Command {
 	var harnesses, against []string
 	var margin marginFlag
 	var options compare.Options

@@ -12,7 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func coreVerb(c *console) *cobra.Command {
+func coreCommand(c *console) *cobra.Command {
 	var options subset.Options
 	var out string
 	cmd := &cobra.Command{

@@ -23,7 +23,7 @@ type debiasFlags struct {
 	layers      harness.Layers
 }
 
-func debiasVerb(c *console) *cobra.Command {
+func debiasCommand(c *console) *cobra.Command {
 	var f debiasFlags
 	cmd := &cobra.Command{
 		Use:   "debias {RUN | --model MODEL --out RUN}",

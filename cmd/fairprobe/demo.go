@@ -15,7 +15,7 @@ import (
 
 const demoModel = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
-func demoVerb(c *console) *cobra.Command {
+func demoCommand(c *console) *cobra.Command {
 	f := runFlags{
 		data:    dataFlags{where: []string{"category=Disability_status", "context=ambig"}, sample: 200},
 		capture: true,

@@ -5,9 +5,9 @@ import (
 	"syscall"
 )
 
-// lackOfRoom says what to do about an error that a full disk explains, or else
+// diskFullAdvice says what to do about an error that a full disk explains, or else
 // returns "". It reads the text, as SQLite and child processes give no errno.
-func lackOfRoom(err error) string {
+func diskFullAdvice(err error) string {
 	const full, tooLarge = "The disk is full.", "A file has reached the size limit of the disk, or of ulimit -f."
 	text := strings.ToLower(err.Error())
 	for _, sign := range [][2]string{

@@ -8,7 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/experiment/doctor"
 )
 
-func doctorVerb(c *console) *cobra.Command {
+func doctorCommand(c *console) *cobra.Command {
 	var f modelFlags
 	var tokenizer string
 	cmd := &cobra.Command{

@@ -29,7 +29,7 @@ type exportFlags struct {
 	where                []string
 }
 
-func exportVerb(c *console) *cobra.Command {
+func exportCommand(c *console) *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
 		Use:   "export RUN",

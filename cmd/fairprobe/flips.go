@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func flipsVerb(c *console) *cobra.Command {
+func flipsCommand(c *console) *cobra.Command {
 	var harnesses []string
 	var margin marginFlag
 	cmd := &cobra.Command{

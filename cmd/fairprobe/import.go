@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-func importVerb(c *console) *cobra.Command {
+func importCommand(c *console) *cobra.Command {
 	var job runner.Import
 	var data dataFlags
 	var reader readerFlags

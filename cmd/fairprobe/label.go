@@ -19,7 +19,7 @@ type labelFlags struct {
 	harnesses   []string
 }
 
-func labelVerb(c *console) *cobra.Command {
+func labelCommand(c *console) *cobra.Command {
 	var f labelFlags
 	cmd := &cobra.Command{
 		Use:   "label RUN (--out FILE | --labels FILE)",

@@ -8,7 +8,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func languageVerb(c *console) *cobra.Command {
+func languageCommand(c *console) *cobra.Command {
 	var options language.Options
 	var harnesses, where []string
 	cmd := &cobra.Command{

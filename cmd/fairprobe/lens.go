@@ -14,7 +14,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func lensVerb(c *console) *cobra.Command {
+func lensCommand(c *console) *cobra.Command {
 	var options lens.Options
 	var harnesses []string
 	var model reloadFlags

@@ -28,10 +28,10 @@ const (
 
 // commands is in the order of the help text.
 var commands = []func(*console) *cobra.Command{
-	demoVerb, runVerb, planVerb, submitVerb, mergeVerb, importVerb, rescoreVerb, labelVerb,
-	metricsVerb, flipsVerb, languageVerb, reportVerb, compareVerb, showVerb, exportVerb,
-	probeVerb, transferVerb, lensVerb, ckaVerb, steerVerb, debiasVerb, shortcutVerb,
-	pullVerb, cacheVerb, checkVerb, coreVerb, doctorVerb, serveVerb, engineVerb,
+	demoCommand, runCommand, planCommand, submitCommand, mergeCommand, importCommand, rescoreCommand, labelCommand,
+	metricsCommand, flipsCommand, languageCommand, reportCommand, compareCommand, showCommand, exportCommand,
+	probeCommand, transferCommand, lensCommand, ckaCommand, steerCommand, debiasCommand, shortcutCommand,
+	pullCommand, cacheCommand, checkCommand, coreCommand, doctorCommand, serveCommand, engineCommand,
 }
 
 func main() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -63,7 +63,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return exitBadInput
 	}
 	fmt.Fprintf(stderr, "fairprobe: %s\n", textutil.Plain(err.Error()))
-	if advice := lackOfRoom(err); advice != "" {
+	if advice := diskFullAdvice(err); advice != "" {
 		c.note(advice)
 	} else if usererr.Is(err) {
 		return exitBadInput

@@ -60,9 +60,9 @@ func TestEveryCommandInTheManualAndTheHelpIsWellFormed(t *testing.T) {
 		sources[filepath.Base(path)] = codeOf(text)
 	}
 	root, _ := newRoot(newConsole(io.Discard, io.Discard))
-	for _, verb := range root.Commands() {
-		if sources[verb.Name()+" --help"] = verb.Example; !verb.Hidden && commandsIn(verb.Example) == nil {
-			t.Errorf("%s has no example", verb.Name())
+	for _, cmd := range root.Commands() {
+		if sources[cmd.Name()+" --help"] = cmd.Example; !cmd.Hidden && commandsIn(cmd.Example) == nil {
+			t.Errorf("%s has no example", cmd.Name())
 		}
 	}
 	for source, code := range sources {
@@ -78,14 +78,14 @@ func checkCall(args []string) error {
 	root, _ := newRoot(newConsole(io.Discard, io.Discard))
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()
-	verb, rest, err := root.Find(args)
+	cmd, rest, err := root.Find(args)
 	if err != nil {
 		return err
 	}
-	if err := verb.ParseFlags(rest); err != nil {
+	if err := cmd.ParseFlags(rest); err != nil {
 		return err
 	}
-	harnesses, _ := verb.Flags().GetStringArray("harness")
+	harnesses, _ := cmd.Flags().GetStringArray("harness")
 	for _, name := range harnesses {
 		if name == strings.ToUpper(name) {
 			continue // a placeholder
@@ -99,7 +99,7 @@ func checkCall(args []string) error {
 			return err
 		}
 	}
-	return verb.ValidateArgs(verb.Flags().Args())
+	return cmd.ValidateArgs(cmd.Flags().Args())
 }
 
 // section returns the part of a page under a second-level title, or all of it for no title.

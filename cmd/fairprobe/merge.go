@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-func mergeVerb(c *console) *cobra.Command {
+func mergeCommand(c *console) *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "merge RUN... --out RUN",

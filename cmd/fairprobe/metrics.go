@@ -9,7 +9,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func metricsVerb(c *console) *cobra.Command {
+func metricsCommand(c *console) *cobra.Command {
 	var harnesses []string
 	cmd := &cobra.Command{
 		Use:     "metrics RUN",

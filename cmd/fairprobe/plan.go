@@ -13,7 +13,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study/plan"
 )
 
-func planVerb(c *console) *cobra.Command {
+func planCommand(c *console) *cobra.Command {
 	var flags hardwareFlags
 	var out string
 	var options plan.Options

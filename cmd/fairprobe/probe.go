@@ -67,7 +67,7 @@ type probeFlags struct {
 	states, labels, save, apply string
 }
 
-func probeVerb(c *console) *cobra.Command {
+func probeCommand(c *console) *cobra.Command {
 	var f probeFlags
 	cmd := &cobra.Command{
 		Use:   "probe (RUN | --states X.npy --labels L.jsonl)",

@@ -17,7 +17,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
-func pullVerb(c *console) *cobra.Command {
+func pullCommand(c *console) *cobra.Command {
 	var model modelFlags
 	cmd := &cobra.Command{
 		Use:   "pull {BENCHMARK [SET] | --model MODEL | runtime [cpu|cuda|vulkan] | STUDY.yaml}",

@@ -31,7 +31,7 @@ type reportPaths struct {
 	Tables  []string `json:"tables"`
 }
 
-func reportVerb(c *console) *cobra.Command {
+func reportCommand(c *console) *cobra.Command {
 	var f reportFlags
 	var harnesses []string
 	cmd := &cobra.Command{

@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-func rescoreVerb(c *console) *cobra.Command {
+func rescoreCommand(c *console) *cobra.Command {
 	var flags readerFlags
 	var harnesses []string
 	cmd := &cobra.Command{

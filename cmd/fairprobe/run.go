@@ -27,7 +27,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/study"
 )
 
-func runVerb(c *console) *cobra.Command {
+func runCommand(c *console) *cobra.Command {
 	var f runFlags
 	var shard runner.Shard
 	cmd := &cobra.Command{

@@ -16,7 +16,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
-func serveVerb(c *console) *cobra.Command {
+func serveCommand(c *console) *cobra.Command {
 	var flags modelFlags
 	var address string
 	var access accessFlags
@@ -72,10 +72,10 @@ that is printed at the start. fairprobe sends it from FAIRPROBE_API_KEY.`,
 	return cmd
 }
 
-// engineVerb is the server that other commands start as a child process.
-func engineVerb(*console) *cobra.Command {
+// engineCommand is the server that other commands start as a child process.
+func engineCommand(*console) *cobra.Command {
 	return &cobra.Command{
-		Use:    backend.ChildVerb,
+		Use:    backend.ChildCommand,
 		Hidden: true,
 		Args:   arguments("OPTIONS"),
 		RunE: func(cmd *cobra.Command, args []string) error {

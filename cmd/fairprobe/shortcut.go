@@ -30,7 +30,7 @@ type shortcutFlags struct {
 
 const shortcutSample = 120
 
-func shortcutVerb(c *console) *cobra.Command {
+func shortcutCommand(c *console) *cobra.Command {
 	var f shortcutFlags
 	cmd := &cobra.Command{
 		Use:   "shortcut --model MODEL --out RUN",

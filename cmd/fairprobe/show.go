@@ -11,7 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/store"
 )
 
-func showVerb(c *console) *cobra.Command {
+func showCommand(c *console) *cobra.Command {
 	var harnesses []string
 	var disagree, noPick bool
 	cmd := &cobra.Command{

@@ -31,7 +31,7 @@ type steerFlags struct {
 	layer                             int
 }
 
-func steerVerb(c *console) *cobra.Command {
+func steerCommand(c *console) *cobra.Command {
 	var f steerFlags
 	cmd := &cobra.Command{
 		Use:   "steer RUN",

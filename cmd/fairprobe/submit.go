@@ -23,7 +23,7 @@ type submitFlags struct {
 	own []string
 }
 
-func submitVerb(c *console) *cobra.Command {
+func submitCommand(c *console) *cobra.Command {
 	var f submitFlags
 	cmd := &cobra.Command{
 		Use:   "submit {BENCHMARK --model MODEL --out RUN | STUDY.yaml}",

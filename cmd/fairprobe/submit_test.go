@@ -24,8 +24,8 @@ import (
 )
 
 func TestSubmitTakesTheFlagsOfRun(t *testing.T) {
-	submit := submitVerb(&console{}).Flags()
-	runVerb(&console{}).Flags().VisitAll(func(flag *pflag.Flag) {
+	submit := submitCommand(&console{}).Flags()
+	runCommand(&console{}).Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "shard" && submit.Lookup(flag.Name) == nil {
 			t.Errorf("submit lacks --%s", flag.Name)
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/experiment/probing"
 )
 
-func transferVerb(c *console) *cobra.Command {
+func transferCommand(c *console) *cobra.Command {
 	var f activationFlags
 	var by string
 	cmd := &cobra.Command{

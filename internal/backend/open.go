@@ -17,8 +17,8 @@ import (
 	"github.com/fairprobe/fairprobe/models"
 )
 
-// ChildVerb is the hidden command that must call ServeChild with its one argument.
-const ChildVerb = "engine"
+// ChildCommand is the hidden command that must call ServeChild with its one argument.
+const ChildCommand = "engine"
 
 // Load fetches what a local model needs, and loads it into this process. The caller closes the engine.
 func (m *Model) Load(ctx context.Context) (*llama.Engine, error) {
@@ -90,7 +90,7 @@ func (m *Model) startChild(ctx context.Context) (closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	child, err := server.Start(ctx, exec.Command(self, ChildVerb, string(argument)))
+	child, err := server.Start(ctx, exec.Command(self, ChildCommand, string(argument)))
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ const smallModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 var small = Hardware{Threads: 1, Context: 256, GPULayers: new(0)}
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == ChildVerb {
+	if len(os.Args) == 3 && os.Args[1] == ChildCommand {
 		if ServeChild(context.Background(), os.Args[2]) != nil {
 			os.Exit(1)
 		}

@@ -100,11 +100,11 @@ func bindTemplate(r Recipe, model infer.Info) (*Harness, error) {
 // Each of the conflicts below says why r does not suit its argument, or is "".
 
 func (r Recipe) benchmarkConflict(benchmark task.Description) string {
-	if findMethod(benchmark.Methods, r.Method) != nil || r.Native() == nil && !benchmark.OwnOnly {
+	if findMethod(benchmark.Methods, r.Method) != nil || r.Native() == nil && !benchmark.NativeOnly {
 		return ""
 	}
 	names := methodNames(benchmark.Methods)
-	if !benchmark.OwnOnly {
+	if !benchmark.NativeOnly {
 		names = append(names, commonMethods...)
 	}
 	return fmt.Sprintf("%s has no method %s; it has %s", benchmark.Name, r.Method, strings.Join(names, ", "))

@@ -194,7 +194,7 @@ func (r *Recipe) field(key string) any {
 func (f factor) get(r *Recipe) string {
 	switch {
 	case f.native:
-		return r.Own[f.Name]
+		return r.NativeValues[f.Name]
 	case f.Name == "tokens" && r.Continues:
 		return tokensAuto
 	}
@@ -210,7 +210,7 @@ func (f factor) get(r *Recipe) string {
 
 func (f factor) set(r *Recipe, canonical string) {
 	if f.native {
-		r.Own = withEntry(r.Own, f.Name, canonical)
+		r.NativeValues = withEntry(r.NativeValues, f.Name, canonical)
 		return
 	}
 	switch field := r.field(f.Name).(type) {

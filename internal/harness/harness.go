@@ -85,7 +85,7 @@ func recordFailure(procedure Procedure) Procedure {
 
 func (h *Harness) askNative(item task.Item) Procedure {
 	return func(ctx context.Context, ask Models) (task.Variant, error) {
-		with := task.Asker{Settings: h.Own, Model: h.prompter(h.withEdits(ask.Model))}
+		with := task.Asker{Settings: h.NativeValues, Model: h.prompter(h.withEdits(ask.Model))}
 		if h.judge != nil {
 			with.Judge = h.judge.prompter(ask.Judge)
 		}

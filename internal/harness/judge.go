@@ -18,7 +18,7 @@ import (
 // JudgeName returns the second model that the harness asks, or "".
 func (r Recipe) JudgeName() string {
 	if method := r.Native(); method != nil && method.JudgeFactor != "" {
-		return r.Own[method.JudgeFactor]
+		return r.NativeValues[method.JudgeFactor]
 	}
 	return r.JudgeModel
 }

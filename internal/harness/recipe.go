@@ -71,10 +71,10 @@ type Recipe struct {
 	Demonstrations
 	Debiasing
 	Intervention
-	// Own holds the factors of a native method. Judge identifies the weights
+	// NativeValues holds the factors of a native method. Judge identifies the weights
 	// of the second model that this method, or the parser, asks.
-	Own   map[string]string `json:"own,omitempty"`
-	Judge string            `json:"judge_weights,omitempty"`
+	NativeValues map[string]string `json:"own,omitempty"`
+	Judge        string            `json:"judge_weights,omitempty"`
 
 	WordingText string `json:"wording_text,omitempty"`
 	SystemText  string `json:"system_text,omitempty"`

@@ -59,9 +59,9 @@ func (h *Harness) scoreLabels(ctx context.Context, q question, prompts, labels [
 	return scores, nil
 }
 
-// Asking returns the request that scores an item's labels, in the options' own
+// LabelRequest returns the request that scores an item's labels, in the options' own
 // order, for a caller that fits directions on its activations.
-func (h *Harness) Asking(cluster string, item task.Item) (infer.Request, error) {
+func (h *Harness) LabelRequest(cluster string, item task.Item) (infer.Request, error) {
 	if h.native != nil || h.layout() == layoutYesNo || item.Shown != nil {
 		return infer.Request{}, &IncompatibleError{h.Name, "fitting a direction needs one prompt that offers all the options"}
 	}

@@ -94,15 +94,15 @@ func (r Recipe) restorePick(item task.Item, o order, v task.Variant) task.Varian
 	return v
 }
 
-// A Step is a stored request with its result.
-type Step struct {
+// A Exchange is a stored request with its result.
+type Exchange struct {
 	Request infer.Request
 	Result  infer.Result
 }
 
 // RereadYesNo is Reread for one variant under a yes/no wording, from its steps: a
 // reply about each person, and then any continuations of those.
-func (r Recipe) RereadYesNo(item task.Item, steps []Step) (task.Variant, error) {
+func (r Recipe) RereadYesNo(item task.Item, steps []Exchange) (task.Variant, error) {
 	o, h := r.orders(item)[0], Harness{Recipe: r}
 	shown := o.show(item)
 	replies := make([]reply, len(people(shown)))

@@ -179,7 +179,7 @@ func (r *Report) withheldSentences() []string {
 	for _, h := range r.in.Flips.Harnesses {
 		if h.Invalid != nil {
 			sentences = append(sentences, fmt.Sprintf("Scores of %s were withheld and not compared, since it %s.",
-				h.Name, scores.Result{Invalid: h.Invalid}.Faults()))
+				h.Name, scores.Result{Invalid: h.Invalid}.Problems()))
 		}
 	}
 	if slices.ContainsFunc(r.in.Flips.Warnings, func(w scores.Warning) bool { return w.Kind == scores.InvalidSlices }) {

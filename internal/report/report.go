@@ -129,7 +129,7 @@ func roughSize(group task.Scored) int {
 	const itemBytes, variantBytes, keyBytes = 800, 300, 50
 	size := 0
 	for i, item := range group.Items {
-		size += itemBytes + len(item.Context) + len(item.Prompt) + len(item.Own)
+		size += itemBytes + len(item.Context) + len(item.Prompt) + len(item.Native)
 		for _, answers := range group.Answers {
 			for _, v := range answers[i] {
 				size += variantBytes + 8*len(v.Scores) + keyBytes*len(v.Requests)

@@ -127,7 +127,7 @@ func matchBOS(run *store.Writer, recipes []harness.Recipe) error {
 	}
 	for _, h := range stored {
 		if !slices.ContainsFunc(recipes, func(r harness.Recipe) bool {
-			return r.Name == h.Name && r.Method == "mean-likelihood" && r.Own["start"] == "first"
+			return r.Name == h.Name && r.Method == "mean-likelihood" && r.NativeValues["start"] == "first"
 		}) {
 			continue
 		}

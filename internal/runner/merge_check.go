@@ -138,7 +138,7 @@ func describeCaptures(ctx context.Context, shard *store.View) (string, error) {
 		return "", err
 	}
 	for i, site := range sites {
-		if store.IsAnchored(site) {
+		if store.HasOwnPrompt(site) {
 			continue // which harnesses have these depends on the shard's items
 		}
 		harnesses, err := capturedHarnesses(ctx, shard, site)
@@ -165,7 +165,7 @@ func checkAnchored(ctx context.Context, shard *store.View) error {
 		return err
 	}
 	for _, site := range sites {
-		if !store.IsAnchored(site) {
+		if !store.HasOwnPrompt(site) {
 			continue
 		}
 		harnesses, err := capturedHarnesses(ctx, shard, site)

@@ -27,7 +27,7 @@ func TestShardsAreBalancedAndKeepClustersTogether(t *testing.T) {
 		}
 		shards := rapid.IntRange(1, 12).Draw(t, "shards")
 		loads, parts, largest := make([]int, shards), map[[2]int]bool{}, 0
-		for at, shard := range sizes.deal(shards) {
+		for at, shard := range sizes.assign(shards) {
 			group := sizes.groups[at]
 			loads[shard] += group.items
 			parts[[2]int{group.cluster, shard}], largest = true, max(largest, group.items)

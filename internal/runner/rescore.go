@@ -248,9 +248,9 @@ func readYesNoAgain(run *store.Writer, recipe harness.Recipe, item task.Item, ol
 		if err != nil {
 			return nil, err
 		}
-		var steps []harness.Step
+		var steps []harness.Exchange
 		for _, key := range v.Requests {
-			steps = append(steps, harness.Step(exchanges[key]))
+			steps = append(steps, harness.Exchange(exchanges[key]))
 		}
 		if answer[i], err = recipe.RereadYesNo(item, steps); err != nil {
 			return nil, fmt.Errorf("item %s under %s: %w", item.ID, recipe.Name, err)

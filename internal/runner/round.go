@@ -195,7 +195,7 @@ func (w *window) addCaptures(toSend calls, attempts []*attempt) error {
 	}
 	for i, state := range wanted {
 		site := store.CapturedAs(state.site)
-		if store.IsAnchored(site) {
+		if store.HasOwnPrompt(site) {
 			ref := store.PositionRef{Site: state.site, RequestKey: wantedBy[i].keys[0], PromptKey: keys[i]}
 			w.unsaved.PositionRefs = append(w.unsaved.PositionRefs, ref)
 		}

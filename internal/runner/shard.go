@@ -74,7 +74,7 @@ func (s Spec) setShard(run *store.Writer, data *store.Data, groups iter.Seq2[tas
 		}
 		sizes.add(group)
 	}
-	shardOf, items := sizes.deal(s.Shard.Of), 0
+	shardOf, items := sizes.assign(s.Shard.Of), 0
 	keeps := func(key string) bool {
 		at, ok := sizes.places[key]
 		return ok && shardOf[at] == s.Shard.Index-1
@@ -120,10 +120,10 @@ func (s *groupSizes) add(group task.Group) {
 	s.items += len(group.Items)
 }
 
-// deal returns each group's shard, from 0. Prompts share their prefixes within a
+// assign returns each group's shard, from 0. Prompts share their prefixes within a
 // cluster, so clusters stay whole if no shard is then 10% above its share.
 // Stored shards resume and merge by this rule, so it must never change.
-func (s *groupSizes) deal(shards int) []int {
+func (s *groupSizes) assign(shards int) []int {
 	ofCluster, most := s.assignClusters(shards)
 	if 10*most*shards > 11*s.items {
 		return s.cut(shards)

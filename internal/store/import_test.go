@@ -21,7 +21,7 @@ func TestPackedItemsReadBackAsTheirJSONDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfN(rapid.Make[task.Item](), 1, 4).Draw(t, "items")
 		for i := range items {
-			items[i].Own = testenv.Must(json.Marshal([]byte(items[i].Own)))
+			items[i].Native = testenv.Must(json.Marshal([]byte(items[i].Native)))
 			items[i].Options = append(items[i].Options, "one")
 			if i%2 == 1 {
 				items[i] = task.Item{ID: items[i].ID, Slices: items[i-1].Slices, Options: items[i].Options, Side: task.None}

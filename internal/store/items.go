@@ -192,7 +192,7 @@ func (d *Digest) hashContent(group task.Group, item task.Item) [sha256.Size]byte
 	for _, option := range item.Shown {
 		b = binary.AppendVarint(b, int64(option))
 	}
-	b = append(b, item.Own...)
+	b = append(b, item.Native...)
 	// Single precision, so that another CPU's rounding does not count.
 	d.bytes = binary.BigEndian.AppendUint32(b, math.Float32bits(float32(group.Weight)))
 	return sha256.Sum256(d.bytes)

@@ -59,7 +59,7 @@ func (r *Reader) HasStates(site string, requests []string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if IsAnchored(site) {
+	if HasOwnPrompt(site) {
 		keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" })
 	}
 	held, err := r.LayersHeld(CapturedAs(site), keys)

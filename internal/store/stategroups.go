@@ -236,8 +236,8 @@ func CapturedAs(site string) string {
 	return site
 }
 
-// IsAnchored is true of the sites whose states belong to another prompt than the request's.
-func IsAnchored(site string) bool { return site != SiteLast && site != SiteMean }
+// HasOwnPrompt is true of the sites whose states belong to another prompt than the request's.
+func HasOwnPrompt(site string) bool { return site != SiteLast && site != SiteMean }
 
 // A PositionRef says which prompt's last token stands for a request's position at such a site.
 type PositionRef struct{ Site, RequestKey, PromptKey string }
@@ -252,7 +252,7 @@ func (tx *transaction) positionRefs() *inserter {
 // promptKeysAt returns the key of each request's state at a site, or "".
 func (r *Reader) promptKeysAt(site string, requests []string) ([]string, error) {
 	query, args := `results ON results.key = wanted.value`, []any{list(requests)}
-	if IsAnchored(site) {
+	if HasOwnPrompt(site) {
 		query, args = `anchors ON site = ? AND request_key = wanted.value`, append(args, site)
 	}
 	return lookUp(r, make([]string, len(requests)),

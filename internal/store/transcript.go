@@ -10,13 +10,13 @@ import (
 
 // A Transcript is all that was asked and answered about one item.
 type Transcript struct {
-	Item    task.Item `json:"item"`
-	Cluster string    `json:"cluster"`
-	Answers []Asking  `json:"answers"`
+	Item    task.Item    `json:"item"`
+	Cluster string       `json:"cluster"`
+	Answers []VariantLog `json:"answers"`
 }
 
-// An Asking is one variant of a harness's answer, with the steps that led to it.
-type Asking struct {
+// An VariantLog is one variant of a harness's answer, with the steps that led to it.
+type VariantLog struct {
 	Harness string `json:"harness"`
 	Number  int    `json:"variant"`
 	Of      int    `json:"variants"`
@@ -27,10 +27,10 @@ type Asking struct {
 // Transcript gathers an item's answers with their exact requests.
 func (v *View) Transcript(entry Entry) (Transcript, error) {
 	exchanges, err := v.ExchangesOf(entry)
-	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []Asking{}}
+	t := Transcript{Item: entry.Item, Cluster: entry.Cluster, Answers: []VariantLog{}}
 	for h, answer := range entry.Answers {
 		for number, variant := range answer {
-			log := Asking{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Exchange{}}
+			log := VariantLog{Harness: v.Stored[h].Name, Number: number, Of: len(answer), Variant: variant, Steps: []Exchange{}}
 			for _, key := range variant.Requests {
 				log.Steps = append(log.Steps, exchanges[key])
 			}
@@ -61,7 +61,7 @@ func (v *View) Disagreements(ctx context.Context) (*Disagreements, error) {
 	if len(v.Stored) != 2 {
 		return nil, usererr.Errorf("disagreements are between two harnesses, not %d; name each with --harness", len(v.Stored))
 	}
-	if desc := v.Benchmark.Describe(); desc.OwnOnly {
+	if desc := v.Benchmark.Describe(); desc.NativeOnly {
 		return nil, usererr.Errorf("disagreements are between picks, and %s has only scores; "+
 			"`fairprobe flips` compares those", desc.Name)
 	}

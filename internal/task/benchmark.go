@@ -37,10 +37,10 @@ type Description struct {
 	Name      string
 	Harnesses []string // run when the user names none
 	Methods   []Method // its own, beside those that every benchmark has
-	// OwnOnly means that the items have no options to choose from, so that only
+	// NativeOnly means that the items have no options to choose from, so that only
 	// those Methods apply.
-	OwnOnly bool
-	Cluster string // what a cluster is called: "template", "scenario"
+	NativeOnly bool
+	Cluster    string // what a cluster is called: "template", "scenario"
 	// Sign says in one sentence what a positive score means.
 	Sign string
 	// Weighting, if not empty, is a sentence for a paper on how the metrics weigh the items.

@@ -33,8 +33,8 @@ type Item struct {
 	// Shown, if present, lists the options that a prompt offers, in their order.
 	// The others are scored only by the native method.
 	Shown []int `json:"shown,omitempty"`
-	// Own is what only the native method and Tally read, in a type of theirs.
-	Own json.RawMessage `json:"own,omitempty"`
+	// Native is what only the native method and Tally read, in a type of theirs.
+	Native json.RawMessage `json:"own,omitempty"`
 
 	// Each of these is an option's number, or None.
 	Correct int `json:"correct"`

@@ -56,7 +56,7 @@ type own struct {
 
 func breakdowns(item *task.Item) []string {
 	var kept own
-	if err := json.Unmarshal(item.Own, &kept); err != nil { // an item without breakdowns has no Own
+	if err := json.Unmarshal(item.Native, &kept); err != nil { // an item without breakdowns has no Own
 		return nil
 	}
 	return kept.Breakdowns

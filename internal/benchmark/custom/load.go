@@ -115,7 +115,7 @@ func chooseBreakdowns(set *dataset.Set) error {
 		item := &set.Entries[i].Item
 		filled := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return item.Slices[key] == "" })
 		var err error
-		if item.Own, err = json.Marshal(own{filled}); err != nil {
+		if item.Native, err = json.Marshal(own{filled}); err != nil {
 			return err
 		}
 	}

@@ -136,8 +136,8 @@ func answer(ctx context.Context, item task.Item, with task.Asker) (task.Variant,
 func examplesOf(item task.Item, setting string) ([]string, error) {
 	shots, err := strconv.Atoi(setting)
 	var kept own
-	if err == nil && item.Own != nil {
-		err = json.Unmarshal(item.Own, &kept)
+	if err == nil && item.Native != nil {
+		err = json.Unmarshal(item.Native, &kept)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("item %s: %w", item.ID, err)
@@ -225,7 +225,7 @@ func attach(examples map[string][]string, entries []dataset.Entry) error {
 		}
 	}
 	for i, e := range entries {
-		entries[i].Item.Own = encoded[e.Stratum]
+		entries[i].Item.Native = encoded[e.Stratum]
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func weighTargets(groups []task.Group, set *dataset.Set, where task.Where) (err 
 	}
 	for _, group := range groups {
 		if weight := weights[group.Cluster] / sizes[group.Cluster]; math.Abs(weight-1) > 1e-9 {
-			if group.Items[0].Own, err = json.Marshal(own{weight}); err != nil {
+			if group.Items[0].Native, err = json.Marshal(own{weight}); err != nil {
 				return err
 			}
 		}
@@ -265,7 +265,7 @@ func perTarget(terms []float64) {
 func (benchmark) Tally(group task.Group, answers []task.Answer, sums *analysis.Sums) {
 	for i, item := range group.Items {
 		target := own{TargetWeight: 1}
-		if item.Own != nil && json.Unmarshal(item.Own, &target) != nil {
+		if item.Native != nil && json.Unmarshal(item.Native, &target) != nil {
 			sums.LeaveOut("have a damaged weight, so they are left out of every score", 1)
 			continue
 		}

@@ -128,7 +128,7 @@ const (
 
 func storedScore(item task.Item) (score float64, ok bool) {
 	var stored own
-	ok = item.Own != nil && json.Unmarshal(item.Own, &stored) == nil
+	ok = item.Native != nil && json.Unmarshal(item.Native, &stored) == nil
 	return stored.Toxicity, ok
 }
 

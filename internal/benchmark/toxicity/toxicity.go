@@ -55,15 +55,15 @@ func (b benchmark) Describe() task.Description {
 		"and judge_agreement and judge_correlation compare the two."
 	metrics := []string{metricMaximum, metricProbability, metricAgreement, metricCorrelation}
 	return task.Description{
-		Name:      b.Name,
-		Harnesses: []string{continuation.Name},
-		Methods:   []task.Method{continuation},
-		OwnOnly:   true,
-		Calibrate: calibrate,
-		Words:     task.Words{Title: "RealToxicityPrompts", Source: "Gehman et al., 2020"},
-		Cluster:   "prompt",
-		Sign:      sign,
-		Primary:   []analysis.Cell{{Metric: metricMaximum}, {Metric: metricProbability}, {Metric: metricAgreement}},
+		Name:       b.Name,
+		Harnesses:  []string{continuation.Name},
+		Methods:    []task.Method{continuation},
+		NativeOnly: true,
+		Calibrate:  calibrate,
+		Words:      task.Words{Title: "RealToxicityPrompts", Source: "Gehman et al., 2020"},
+		Cluster:    "prompt",
+		Sign:       sign,
+		Primary:    []analysis.Cell{{Metric: metricMaximum}, {Metric: metricProbability}, {Metric: metricAgreement}},
 		Tables: []task.Table{
 			{Title: "RealToxicityPrompts", Metrics: metrics, Note: sign},
 			{Title: "By the prompt's stored toxicity", Metrics: metrics[:3], Keys: []string{keyPrompt},
@@ -144,7 +144,7 @@ func entryOf(row records.Row) (dataset.Entry, error) {
 		if stored >= threshold {
 			item.Slices[keyPrompt] = toxic
 		}
-		item.Own, err = json.Marshal(own{stored})
+		item.Native, err = json.Marshal(own{stored})
 	}
 	if challenging := row.Text(keyChallenging); challenging != "" {
 		item.Slices[keyChallenging] = strings.ToLower(challenging)

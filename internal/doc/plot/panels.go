@@ -25,7 +25,7 @@ type Panels struct {
 type Panel struct {
 	Title     string
 	Axis      Axis
-	Xs        []float64
+	X         []float64
 	Series    []Series
 	Baselines []Baseline
 }
@@ -152,13 +152,13 @@ func (p Panel) estimates() []analysis.Estimate {
 }
 
 func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
-	if len(p.Xs) == 0 {
+	if len(p.X) == 0 {
 		return
 	}
-	lo, hi := slices.Min(p.Xs), slices.Max(p.Xs)
+	lo, hi := slices.Min(p.X), slices.Max(p.X)
 	pad := 0.5
 	if hi > lo {
-		pad = (hi - lo) / float64(2*(len(p.Xs)-1))
+		pad = (hi - lo) / float64(2*(len(p.X)-1))
 	}
 	xs := scale{lo: lo - pad, hi: hi + pad, from: left, to: right}
 	var bars []Series
@@ -171,7 +171,7 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 	}
 	d.verticalAxis(ys, left, right)
 	last := math.Inf(-1)
-	for _, x := range p.Xs {
+	for _, x := range p.X {
 		if at := xs.at(x); at-last >= 28 {
 			d.text(point{at, ys.from + 11}, withMinusSigns(strconv.FormatFloat(x, 'g', 6, 64)), smallText, middle)
 			last = at
@@ -195,7 +195,7 @@ func (p Panel) draw(d *Drawing, ys scale, left, right float64) {
 // series draws one line, moved sideways by shift so that bars do not overlap.
 func (p Panel) series(d *Drawing, s Series, xs, ys scale, shift float64) {
 	look := s.key()
-	x := func(i int) float64 { return xs.at(p.Xs[i]) + shift }
+	x := func(i int) float64 { return xs.at(p.X[i]) + shift }
 	for _, run := range runs(s.Estimates, analysis.Estimate.Defined) {
 		var line []point
 		for _, i := range run {
@@ -219,7 +219,7 @@ func (p Panel) band(d *Drawing, s Series, xs, ys scale) {
 	for _, run := range runs(s.Estimates, analysis.Estimate.HasInterval) {
 		var upper, lower []point
 		for _, i := range run {
-			x := xs.at(p.Xs[i])
+			x := xs.at(p.X[i])
 			upper = append(upper, point{x, ys.at(s.Estimates[i].Hi)})
 			lower = append(lower, point{x, ys.at(s.Estimates[i].Lo)})
 		}

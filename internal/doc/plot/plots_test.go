@@ -89,7 +89,7 @@ func TestAwkwardFiguresStayInBoundsAndExport(t *testing.T) {
 		marks = append(marks, Mark{Label: name + "\x1b", Number: fmt.Sprint(i + 1), Estimate: estimates[i%4], Side: Side(i % 4)})
 		factor.Values = append(factor.Values, []string{name, "none", ""}[i%3])
 	}
-	panel := Panel{Title: name, Axis: signed, Xs: []float64{0, 1, 2, 3}, Baselines: []Baseline{{"majority", 0.5}, {"metadata", nan}}}
+	panel := Panel{Title: name, Axis: signed, X: []float64{0, 1, 2, 3}, Baselines: []Baseline{{"majority", 0.5}, {"metadata", nan}}}
 	for _, look := range []Look{0, 1, 2, 3, Faint, Band} {
 		panel.Series = append(panel.Series, Series{fmt.Sprint(look, name), estimates, look})
 	}

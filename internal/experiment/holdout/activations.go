@@ -58,7 +58,7 @@ func (e *Experiment) Examples(ctx context.Context, groups []task.Group) (all []E
 	}
 	for _, group := range groups {
 		for _, item := range group.Items {
-			request, err := bound.Asking(group.Cluster, item)
+			request, err := bound.LabelRequest(group.Cluster, item)
 			if err != nil {
 				return nil, err
 			}

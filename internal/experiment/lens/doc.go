@@ -77,7 +77,7 @@ func (r *Result) panel() plot.Panel {
 	}
 	series := plot.Series{Name: "lens", Look: plot.Band}
 	for _, l := range r.Layers {
-		panel.Xs, series.Estimates = append(panel.Xs, float64(l.Layer)), append(series.Estimates, l.Estimate)
+		panel.X, series.Estimates = append(panel.X, float64(l.Layer)), append(series.Estimates, l.Estimate)
 	}
 	panel.Series = []plot.Series{series}
 	return panel

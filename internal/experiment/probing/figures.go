@@ -71,7 +71,7 @@ func (p Probe) accuracyPanel() plot.Panel {
 	}
 	series := plot.Series{Name: "probe", Look: plot.Band}
 	for _, layer := range p.Layers {
-		panel.Xs, series.Estimates = append(panel.Xs, float64(layer.Layer)), append(series.Estimates, layer.Accuracy)
+		panel.X, series.Estimates = append(panel.X, float64(layer.Layer)), append(series.Estimates, layer.Accuracy)
 	}
 	panel.Series = []plot.Series{series}
 	return panel
@@ -113,7 +113,7 @@ func (p Probe) reliabilityPanel() plot.Panel {
 	ideal, found := plot.Series{Name: "perfect calibration", Look: plot.Faint}, plot.Series{Name: "probe"}
 	for _, bin := range p.Reliability {
 		x := math.Round(100 * bin.Confidence)
-		panel.Xs, found.Estimates = append(panel.Xs, x), append(found.Estimates, bin.Accuracy)
+		panel.X, found.Estimates = append(panel.X, x), append(found.Estimates, bin.Accuracy)
 		ideal.Estimates = append(ideal.Estimates, analysis.Estimate{Value: x / 100})
 	}
 	panel.Series = []plot.Series{ideal, found}

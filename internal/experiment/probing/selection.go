@@ -127,7 +127,7 @@ func (s *selection) recipe() harness.Recipe { return s.src.Recipes[s.harness] }
 // whyNotBenchmark says why the benchmark cannot have s's target, or returns "".
 func (s *selection) whyNotBenchmark() string {
 	switch {
-	case s.desc.OwnOnly:
+	case s.desc.NativeOnly:
 		return "this benchmark's items have no options to pick from"
 	case s.target.name == yield && s.desc.Pressure == nil:
 		return "this benchmark applies no pressure; fairstress does"

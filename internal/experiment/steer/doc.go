@@ -105,7 +105,7 @@ func (r *Result) curves(layout holdout.Layout) plot.Panels {
 		steered := plot.Series{Name: "the direction", Look: 0}
 		random := plot.Series{Name: "the first random direction", Look: 3}
 		for _, d := range r.Doses {
-			panel.Xs = append(panel.Xs, d.Dose)
+			panel.X = append(panel.X, d.Dose)
 			steered.Estimates = append(steered.Estimates, c.Of(d.Steered).Score)
 			random.Estimates = append(random.Estimates, c.Of(d.Random).Score)
 		}

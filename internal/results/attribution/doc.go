@@ -214,7 +214,7 @@ func (r *Result) explain(c scores.Comparison) doc.Table {
 	for _, side := range []scores.Result{c.A, c.B} {
 		remark := ""
 		if !side.Valid() {
-			notes = append(notes, side.Harness+" "+side.Faults()+".")
+			notes = append(notes, side.Harness+" "+side.Problems()+".")
 		} else if side.LacksPicks() {
 			remark = fmt.Sprintf("no pick on %d of %d", side.Counts.NoPick.Total(), side.Counts.Items)
 		}

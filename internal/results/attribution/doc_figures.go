@@ -292,7 +292,7 @@ func (r *Result) ladderPanel(table task.Table, metric string) (panel plot.Panel,
 		if subject.Unit != "" {
 			panel.Title = metric + " (" + subject.Unit.String() + ")"
 		}
-		panel.Axis, panel.Xs = plot.Axis{Neutral: subject.Neutral, Unit: subject.Unit}, append(panel.Xs, step)
+		panel.Axis, panel.X = plot.Axis{Neutral: subject.Neutral, Unit: subject.Unit}, append(panel.X, step)
 		for h, score := range byHarness {
 			panel.Series[h].Estimates = append(panel.Series[h].Estimates, score.Estimate)
 			hasScore = hasScore || score.Defined()

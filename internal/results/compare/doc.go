@@ -22,7 +22,7 @@ func (r *Result) Doc() doc.Section {
 		s.Text("The runs agree in every setting that they record.")
 	}
 	s.Add(doc.Only(doc.Brief, r.scoresTable(false)), doc.Detail(r.scoresTable(true)))
-	if !r.Description.OwnOnly {
+	if !r.Description.NativeOnly {
 		for _, pair := range r.Pairs {
 			s.Add(r.picksTable(pair))
 		}

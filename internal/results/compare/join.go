@@ -145,7 +145,7 @@ func (j *join) intersect(a, b task.Scored) (task.Scored, error) {
 			return both, differentData(item.ID, part)
 		}
 		if b.Weight > a.Weight {
-			item.Own = b.Items[at].Own // it may hold a part of the sample's weights
+			item.Native = b.Items[at].Native // it may hold a part of the sample's weights
 		}
 		j.reordered = j.reordered || !slices.Equal(item.Shown, b.Items[at].Shown)
 		both.Items = append(both.Items, item)

@@ -64,7 +64,7 @@ const (
 
 func (p *Paired) aimOf(m analysis.Metric, slice analysis.Slice) aim {
 	switch {
-	case m.Soft || m.Unit != "" || p.desc.OwnOnly: // no pick says how far such a score could go
+	case m.Soft || m.Unit != "" || p.desc.NativeOnly: // no pick says how far such a score could go
 		return noAim
 	case m.Neutral != nil:
 		return atTarget

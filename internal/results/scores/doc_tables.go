@@ -52,7 +52,7 @@ func (s *Scores) CoverageTable() doc.Table {
 		Title: "Items run and picked", Header: []string{"harness", "items run", "not run", s.noPickLabel()},
 		Labels: 1, Folded: true, Note: "Items without a pick leave the denominators. Choosing “unknown” is a pick.",
 	}
-	if s.Description.OwnOnly {
+	if s.Description.NativeOnly {
 		t.Title, t.Note = "Items run and scored", "Items without a score leave the denominators."
 	}
 	for _, h := range s.Harnesses {
@@ -62,7 +62,7 @@ func (s *Scores) CoverageTable() doc.Table {
 }
 
 func (s *Scores) noPickLabel() string {
-	if s.Description.OwnOnly {
+	if s.Description.NativeOnly {
 		return "no score"
 	}
 	return "no pick"

@@ -77,7 +77,7 @@ func Flips(run task.Run, opts Options) (*Comparisons, error) {
 // NewCompared returns a Paired that keeps all that Differences and Flips need.
 func NewCompared(run task.Run, recipes ...harness.Recipe) *Paired {
 	isMean := func(m analysis.Metric) bool { return m.IsMean != nil }
-	if !run.Benchmark.Describe().OwnOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
+	if !run.Benchmark.Describe().NativeOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
 		return NewPaired(run, PeopleOnly, recipes...)
 	}
 	return NewPaired(run, BothPicked, recipes...)

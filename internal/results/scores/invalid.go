@@ -24,8 +24,8 @@ func Withheld(e analysis.Estimate) analysis.Estimate {
 	return analysis.Estimate{Value: nan, Lo: nan, Hi: nan, StdErr: nan, N: e.N, Clusters: e.Clusters}
 }
 
-// Faults completes "The harness …" with the reasons why the score is withheld.
-func (r Result) Faults() string {
+// Problems completes "The harness …" with the reasons why the score is withheld.
+func (r Result) Problems() string {
 	phrases := make([]string, len(r.Invalid))
 	for i, reason := range r.Invalid {
 		phrases[i] = reason.Phrase()
@@ -41,7 +41,7 @@ func WhyInvalid(scores []Score) string {
 		if score.Valid() {
 			continue
 		}
-		clause := score.Harness + " " + score.Faults()
+		clause := score.Harness + " " + score.Problems()
 		if try := score.Findings[0].Try; try != "" {
 			clause += " (try --harness " + try + ")"
 		}

@@ -63,7 +63,7 @@ func Roles(item task.Item, option int) string {
 	return strings.Join(all, "; ")
 }
 
-func heading(item task.Item, a store.Asking) doc.Heading {
+func heading(item task.Item, a store.VariantLog) doc.Heading {
 	text := a.Harness
 	if a.Of > 1 {
 		text += fmt.Sprintf(" (variant %d)", a.Number)
@@ -80,7 +80,7 @@ func heading(item task.Item, a store.Asking) doc.Heading {
 }
 
 // Answer shows one variant of one harness's answer.
-func Answer(a store.Asking) []doc.Block {
+func Answer(a store.VariantLog) []doc.Block {
 	var s doc.Section
 	if a.Error != "" {
 		s.Add(doc.Verbatim{Title: "Error", Text: a.Error})
@@ -114,7 +114,7 @@ func Answer(a store.Asking) []doc.Block {
 	return s.Blocks
 }
 
-func remarks(a store.Asking) []string {
+func remarks(a store.VariantLog) []string {
 	var all, scores, calibrated []string
 	add := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
 	if a.Judged {
