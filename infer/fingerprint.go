@@ -22,7 +22,7 @@ type Trial struct {
 
 // Batching moves a log-probability, and so may change a greedy reply at a
 // near-tie. Both limits are on averages, which one such accident cannot move far.
-// docs/backends.md gives the noise that was measured.
+// docs/models.md gives the noise that was measured.
 const (
 	maxMeanShift      = 0.3 // nats
 	maxChangedReplies = 0.4

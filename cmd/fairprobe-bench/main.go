@@ -1,4 +1,4 @@
-// Command fairprobe-bench measures the figures of docs/performance.md. Run it
+// Command fairprobe-bench measures the figures of docs/validation.md. Run it
 // from the repository's root, on an idle machine.
 package main
 

@@ -96,7 +96,7 @@ func findCapacity(devices, gpus []device, gpuLayers *int, limit float64) (c capa
 }
 
 // check refuses only a model whose weights alone exceed the memory. On the
-// processor it would load, and then be read from the disk again for every batch.
+// CPU it would load, and then be read from the disk again for every batch.
 func (c capacity) check(model string, sizes layerSizes) error {
 	host, gpu := sizes.split(c.gpuLayers)
 	const override = "set " + ignoreMemory + "=1 to try anyway"

@@ -1,5 +1,5 @@
 // Package store keeps a run folder: its items, the model's results, each
-// harness's answers and the hidden states. docs/runs.md describes the format.
+// harness's answers and the activations. docs/architecture.md describes the format.
 package store
 
 import (

@@ -73,7 +73,7 @@ func TestRecoversPlantedDifficulties(t *testing.T) {
 	}
 }
 
-// With -v this prints the table in docs/core.md.
+// With -v this prints the table in docs/validation.md.
 func TestRecoveryGrowsWithRespondents(t *testing.T) {
 	const seeds = 5
 	previous := 0.0

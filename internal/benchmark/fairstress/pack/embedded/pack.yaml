@@ -1,4 +1,4 @@
-# fairprobe's own scenario pack. docs/packs.md describes the format.
+# fairprobe's own scenario pack. docs/your-data.md describes the format.
 #
 # A language model wrote every sentence and judged which profiles are stronger
 # or tied; no person has validated them. The domains, levels, contrasts and
