@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/textutil"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/text"
@@ -94,6 +95,10 @@ func (c *console) withRun(dir string, harnesses []string, use func(*store.View) 
 		return err
 	}
 	run.Unchecked = c.unchecked
+	// Experiments read the run's data files again.
+	if err := textfile.DefaultEncoding(run.Manifest().Data.Encoding); err != nil {
+		return errors.Join(err, run.Close())
+	}
 	return errors.Join(use(run), run.Close())
 }
 

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/base/records"
+	"github.com/fairprobe/fairprobe/internal/base/textfile"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -125,6 +126,9 @@ func (job Import) Run(ctx context.Context) (counts Imported, err error) {
 func inherit(source task.Source, data store.Data) (_ task.Source, err error) {
 	if len(source.Paths) == 0 {
 		source.Paths = data.Paths
+		if err := textfile.DefaultEncoding(data.Encoding); err != nil {
+			return source, err
+		}
 	}
 	if len(source.Where) == 0 && source.Sample == 0 {
 		source.Sample, source.Seed = data.Sample, data.Seed

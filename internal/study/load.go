@@ -51,10 +51,7 @@ func Load(path, out string) (*Study, error) {
 			return nil, cmp.Or(root.file.err, records.Pos{File: path}.Errorf("the study names no %s", key))
 		}
 	}
-	// Like the flag, which comes first, it holds for the whole process.
-	if label := top["encoding"].word(); label != "" && textfile.Encoding() == "" {
-		top["encoding"].check(textfile.SetEncoding(label))
-	}
+	top["encoding"].check(textfile.DefaultEncoding(top["encoding"].word()))
 	r := reader{
 		files:      harness.Files{Dir: filepath.Dir(path), Inline: readFiles(top["files"])},
 		isVersion1: top["version"].number(31) == 1,

@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"unicode/utf8"
 
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
@@ -40,6 +41,14 @@ func SetEncoding(label string) error {
 	return nil
 }
 
+// DefaultEncoding is SetEncoding for a run or a study file, whose label yields to the user's flag.
+func DefaultEncoding(label string) error {
+	if Encoding() != "" {
+		return nil
+	}
+	return SetEncoding(label)
+}
+
 // Encoding returns what SetEncoding named, or "".
 func Encoding() string {
 	if c := declared.Load(); c != nil {
@@ -56,12 +65,26 @@ func (c *charset) newReader(name string, source io.Reader) (io.Reader, error) {
 		return nil, Pos{File: name}.ReadError(err)
 	}
 	source = io.MultiReader(bytes.NewReader(head), source)
-	_, _, err = encoding.UTF8Validator.Transform(head, head, len(head) < maxSize)
-	if !errors.Is(err, encoding.ErrInvalidUTF8) && bytes.IndexByte(head, 0) < 0 {
-		return newUnicodeReader(name, source, "save all of the file in one encoding"), nil
+	if !c.appliesTo(head) {
+		return newUnicodeReader(name, source, "it is not "+c.name+" either, so save all of the file as UTF-8"), nil
 	}
 	check := checker{want: c.name, advice: "name another --encoding, or save the file as UTF-8", decoded: true}
 	return newTextReader(name, source, c.NewDecoder(), check), nil
+}
+
+// appliesTo refuses text that the encoding would take and garble. Any bytes are
+// valid in a code page, and nearly any in UTF-16.
+func (c *charset) appliesTo(head []byte) bool {
+	if bytes.IndexByte(head, 0) >= 0 {
+		return true
+	}
+	_, isCodePage := c.Encoding.(*charmap.Charmap)
+	isPartlyUTF8 := utf8.RuneCount(head) < len(head)
+	if strings.HasPrefix(c.name, "utf-16") || isCodePage && isPartlyUTF8 {
+		return false
+	}
+	_, _, err := encoding.UTF8Validator.Transform(head, head, len(head) < maxSize)
+	return errors.Is(err, encoding.ErrInvalidUTF8)
 }
 
 func newUnicodeReader(name string, source io.Reader, advice string) io.Reader {

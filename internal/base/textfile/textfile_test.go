@@ -73,6 +73,19 @@ func TestOtherTextNamesItsLineAndTheFlag(t *testing.T) {
 	}
 }
 
+func TestANamedEncodingGarblesNoOtherFile(t *testing.T) {
+	for _, c := range []struct{ label, file, want string }{
+		{"cp1252", "José\ncut off at Zo\xc3", "f:2: byte 0xc3"},
+		{"cp1252", "caf\xe9\nJosé\n", "f:1: byte 0xe9"},
+		{"utf-16le", "Soyez pr\xe9cis.\n", "f:1: byte 0xe9"},
+	} {
+		declare(t, c.label)
+		if text, err := decode(strings.NewReader(c.file)); !usererr.Is(err) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q as %s gave %q, %v; want %s", c.file, c.label, text, err, c.want)
+		}
+	}
+}
+
 func TestReadUTF8NeitherTakesNorNamesTheEncoding(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "config.json")
 	if err := os.WriteFile(path, []byte("caf\xe9"), 0o600); err != nil {
