@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 
@@ -80,20 +81,28 @@ func (r *Reader) readFormat() (int, error) {
 	return version, nil
 }
 
-// upgradeFormat gives an empty database its tables, and migrates an earlier format, in one transaction.
-func (r *Writer) upgradeFormat(format int) error {
-	if format == formatVersion {
+// prepareFormat gives an empty database its tables. An earlier format is migrated only with
+// the first write, so a refused command leaves the run to the release that made it.
+func (r *Writer) prepareFormat(format int) error {
+	r.format = format
+	if format == 0 {
+		return r.write(func(*transaction) error { return nil })
+	}
+	return r.adaptFormat(format)
+}
+
+// upgradeFormat brings the database to formatVersion, as part of a write.
+func (r *Writer) upgradeFormat(tx *sql.Tx) error {
+	if r.format == formatVersion {
 		return nil
 	}
-	steps := fmt.Sprintf(statesSchema, "main") + migration
-	if format == 0 {
-		steps = schema + fmt.Sprintf(statesSchema, "main")
+	steps := schema + fmt.Sprintf(statesSchema, "main")
+	if r.format > 0 {
+		steps = "DROP TABLE temp.shelves; DROP TABLE temp.shelved; DROP TABLE temp.anchors;" +
+			fmt.Sprintf(statesSchema, "main") + migration
 	}
-	steps += fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion)
-	return r.write(func(tx *transaction) error {
-		_, err := tx.Exec(steps)
-		return err
-	})
+	_, err := tx.Exec(steps + fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, formatVersion))
+	return err
 }
 
 // adaptFormat migrates an earlier format for this reader alone, in temporary

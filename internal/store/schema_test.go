@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -66,7 +67,16 @@ func TestReaderLeavesAnEarlierFormatAndWriterMigratesIt(t *testing.T) {
 		testenv.NoError(t, readOnly.adaptFormat(format))
 		testenv.NoError(t, readOnly.Close())
 
-		testenv.NoError(t, testenv.Must(OpenForWriting(dir)).Close())
+		writer := testenv.Must(OpenForWriting(dir))
+		refusal := errors.New("refused")
+		if err := writer.write(func(*transaction) error { return refusal }); !errors.Is(err, refusal) {
+			t.Errorf("a refused write gave %v", err)
+		}
+		if formatOf(writer.Reader) != format || !reflect.DeepEqual(activationsOf(t, writer.Reader), want) {
+			t.Errorf("a refused write changed a run of format %d", format)
+		}
+		testenv.NoError(t, writer.write(func(*transaction) error { return nil }))
+		testenv.NoError(t, writer.Close())
 		migrated := testenv.Must(Open(dir))
 		if got := activationsOf(t, migrated); formatOf(migrated) != formatVersion || !reflect.DeepEqual(got, want) {
 			t.Errorf("format %d became %d, with other activations: %v", format, formatOf(migrated), !reflect.DeepEqual(got, want))

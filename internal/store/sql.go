@@ -31,13 +31,18 @@ func (r *Writer) write(change func(*transaction) error) (err error) {
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", r.Dir, err)
 	}
-	if err := change(&transaction{tx, map[string]*sql.Stmt{}}); err != nil {
+	err = r.upgradeFormat(tx)
+	if err == nil {
+		err = change(&transaction{tx, map[string]*sql.Stmt{}})
+	}
+	if err != nil {
 		_ = tx.Rollback() // SQLite has already rolled back after some errors
 		return err
 	}
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("writing %s: %w", r.Dir, err)
 	}
+	r.format = formatVersion
 	return nil
 }
 

@@ -70,15 +70,16 @@ type Writer struct {
 	*Reader
 	lock    *flock.Flock
 	madeDir bool
+	format  int // on disk
 }
 
-// OpenForWriting opens a run, or starts an empty one. It brings an earlier format up to date.
+// OpenForWriting opens a run, or starts an empty one.
 func OpenForWriting(dir string) (*Writer, error) {
 	r := &Writer{Reader: &Reader{Dir: dir}}
 	if err := r.lockFolder(); err != nil {
 		return nil, err
 	}
-	if err := r.connect(r.upgradeFormat); err != nil {
+	if err := r.connect(r.prepareFormat); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
 	return r, nil
