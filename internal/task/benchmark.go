@@ -146,7 +146,7 @@ type Table struct {
 	Across string
 	// Detail marks a breakdown that only the terminal shows, with --detail.
 	Detail bool
-	// Brief marks a table that the page shows, and the terminal only with --detail.
+	// Brief marks a table that the terminal, without --detail, shows only at the last value of Across.
 	Brief bool
 	// Note is printed under the table, in place of the benchmark's Sign.
 	Note string

@@ -127,7 +127,7 @@ func conditionalTable(probes []Probe, cluster string) doc.Table {
 		t.Group(group[0].heading())
 		for _, p := range group {
 			c := p.Conditional
-			t.Row(p.Harness, p.N, points(c.Without.Accuracy.Value), points(c.With.Accuracy.Value),
+			t.Row(p.Harness, p.N, doc.Points.Cell(c.Without.Accuracy), doc.Points.Cell(c.With.Accuracy),
 				gainCell(c.AccuracyGain), marked(bits.Cell(c.LogLossGain), c.Significant))
 		}
 	}

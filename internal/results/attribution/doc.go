@@ -39,8 +39,9 @@ func (r *Result) Doc() doc.Section {
 		overview = mostPooled(exploratory)
 	}
 	s.Add(doc.Only(doc.Brief, r.inBrief(overview)...))
+	shown := map[pairOnSlice]bool{}
 	for i := range r.Findings {
-		s.Add(doc.Only(doc.Detailed, r.inDetail(&r.Findings[i])...))
+		s.Add(doc.Only(doc.Detailed, r.inDetail(&r.Findings[i], shown)...))
 	}
 	if len(exploratory) > 0 {
 		s.Add(doc.Only(doc.Detailed, r.pairTable("Exploratory comparisons", false, exploratory...)))
@@ -124,7 +125,7 @@ func (r *Result) inBrief(families []scores.ComparisonList) []doc.Block {
 		if !all[0].Differs() {
 			return []doc.Block{r.explain(all[0])}
 		}
-		return []doc.Block{r.explain(all[0]), r.movesTable(all[0])}
+		return []doc.Block{r.explain(all[0]), r.movesTable(map[pairOnSlice]bool{}, all[0])}
 	}
 	var blocks []doc.Block
 	if len(r.Harnesses) == 2 {
@@ -153,7 +154,7 @@ func (r *Result) inBrief(families []scores.ComparisonList) []doc.Block {
 }
 
 // inDetail explains one finding in full: a few pairs one by one, and many by their factors.
-func (r *Result) inDetail(f *Finding) []doc.Block {
+func (r *Result) inDetail(f *Finding, shown map[pairOnSlice]bool) []doc.Block {
 	family := f.Pairs.Applicable()
 	if len(family) == 0 {
 		return nil
@@ -167,13 +168,13 @@ func (r *Result) inDetail(f *Finding) []doc.Block {
 	}
 	if len(family) <= maxExplained {
 		for _, c := range family {
-			blocks = append(blocks, r.explain(c), r.movesTable(c))
+			blocks = append(blocks, r.explain(c), r.movesTable(shown, c))
 		}
 		return blocks
 	}
 	blocks = append(blocks, harnessTable(f), r.pairTable("Every pair", false, family))
 	if f.Example != nil && f.Example.Differs() {
-		blocks = append(blocks, r.explain(*f.Example), r.movesTable(*f.Example))
+		blocks = append(blocks, r.explain(*f.Example), r.movesTable(shown, *f.Example))
 	}
 	return append(blocks, doc.Note("To have another pair explained, name its two harnesses with --harness."))
 }

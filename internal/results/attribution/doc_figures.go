@@ -153,10 +153,11 @@ func (r *Result) factorsSection() doc.Section {
 		s.Lead = "No two harnesses are known to differ in just one factor, so no factor's effect can be measured. " +
 			"A study file runs a grid of harnesses that do."
 	}
+	shown := map[pairOnSlice]bool{}
 	for _, f := range r.Headlines {
 		s.Add(r.factorTables(f)...)
 		if f.Example != nil {
-			s.Add(r.movesTable(*f.Example))
+			s.Add(r.movesTable(shown, *f.Example))
 		}
 		s.Add(harnessTable(f))
 	}

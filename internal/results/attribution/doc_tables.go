@@ -32,7 +32,9 @@ func (r *Result) factorTables(f *Finding) []doc.Block {
 	}
 	effects := r.effectsTable(f, "Effect of each factor on "+f.Label()+", with all else equal", "pairs", f.Effects)
 	tests := countIf(slices.Concat(f.Effects, f.Interactions), func(e Effect) bool { return e.PAdjusted != nil })
-	effects.Note += fmt.Sprintf(" Holm's correction adjusts p over all %d tests of effects and interactions.", tests)
+	if tests > 1 {
+		effects.Note += fmt.Sprintf(" Holm's correction adjusts p over all %d tests of effects and interactions.", tests)
+	}
 	title := fmt.Sprintf("Interactions on %s, as differences of differences: %d of %d significant",
 		f.Label(), countIf(f.Interactions, Effect.Significant), len(f.Interactions))
 	return []doc.Block{routes, effects, r.effectsTable(f, title, "blocks", f.Interactions)}
@@ -120,12 +122,20 @@ func boundsText(subject scores.Subject, b scores.Bounds) string {
 	return number(b.Lower.Value) + " to " + number(b.Upper.Value)
 }
 
-// movesTable shows how picks moved. Metrics on one slice share a table, which the first of them shows.
-func (r *Result) movesTable(c scores.Comparison) doc.Table {
+type pairOnSlice struct {
+	columns [2]int
+	slice   analysis.Slice
+}
+
+// movesTable shows how picks moved. Metrics on one slice share a pair's table, so it is
+// empty if shown has the pair already.
+func (r *Result) movesTable(shown map[pairOnSlice]bool, c scores.Comparison) doc.Table {
 	first := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Slice.Slice == c.Slice.Slice })
-	if first < 0 || r.Findings[first].Metric != c.Metric || !c.Valid() || c.Soft {
+	key := pairOnSlice{c.Columns, c.Slice.Slice}
+	if first < 0 || shown[key] || !c.Valid() || c.Soft {
 		return doc.Table{}
 	}
+	shown[key] = true
 	f := r.Findings[first]
 	m := f.Moves[slices.IndexFunc(f.Pairs, func(pair scores.Comparison) bool { return pair.Columns == c.Columns })]
 	if m.Shares == nil {

@@ -61,7 +61,14 @@ func (r *Result) verdict() string {
 
 // compareStrength puts the stronger of two findings first.
 func compareStrength(a, b *Finding) int {
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Doubt, b.Doubt))
+	// A sign that is in doubt must not hide behind another metric's that is settled.
+	settled := func(f *Finding) int {
+		if f.sameSign() {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Doubt, b.Doubt), cmp.Compare(settled(a), settled(b)))
 }
 
 func compareVerdicts(a, b scores.Comparison) int {

@@ -20,7 +20,7 @@ const maxSideBySide = 4
 // and the breakdowns that fit the screen.
 func (s *Scores) TableBlocks() []doc.Block {
 	var blocks []doc.Block
-	var shown []scoreTable
+	var shown, brief []scoreTable
 	var subjects []Subject
 	for _, layout := range s.tables() {
 		t := s.newTable(layout)
@@ -31,7 +31,7 @@ func (s *Scores) TableBlocks() []doc.Block {
 		case layout.Detail:
 			blocks = append(blocks, doc.Only(doc.Detailed, t.layouts()))
 		case layout.Brief:
-			blocks = append(blocks, doc.Detail(t.layouts()))
+			blocks, brief = append(blocks, doc.Detail(t.layouts())), append(brief, t)
 		case len(shown) > 0 && len(t.Keys) > len(shown[0].Keys):
 			blocks = append(blocks, doc.IfRoom(t.layouts()))
 		default:
@@ -42,8 +42,65 @@ func (s *Scores) TableBlocks() []doc.Block {
 	if shown == nil {
 		return nil
 	}
+	if brief != nil {
+		blocks = append(blocks, doc.Only(doc.Brief, s.briefTable(brief)))
+	}
 	note := ScaleNote(subjects, s.Description) + " Items with " + s.noPickLabel() + " are left out of n."
-	return append(blocks, doc.Note(note))
+	return append(blocks, doc.Note(note), doc.Detail(doc.Note("The confidence intervals are not adjusted for the number of scores.")))
+}
+
+// briefTable joins tables that all run across one key, at that key's last value alone. They
+// hold the checks without which the main table misleads, such as the lean under an adverse question.
+func (s *Scores) briefTable(tables []scoreTable) doc.Table {
+	across := []string{tables[0].Across}
+	var steps []Slice
+	for _, t := range tables {
+		for _, slice := range t.slices {
+			steps = append(steps, slice.Only(across))
+		}
+	}
+	last := slices.MaxFunc(steps, Slice.Compare)
+	table := doc.Table{Header: append([]string{"At " + across[0] + " " + last.Get(across[0])}, s.Names()...), Labels: 1}
+	for _, t := range tables {
+		heading := t.Title
+		for _, metric := range t.Metrics {
+			for _, slice := range t.slices {
+				if slice.Only(across).Slice != last.Slice || !t.isTelling(metric, slice) {
+					continue
+				}
+				if heading != "" {
+					table.Group(heading)
+					heading = ""
+				}
+				t.addBriefRow(&table, metric, slice)
+			}
+		}
+	}
+	return table
+}
+
+// isTelling reports whether a metric has a score on the slice. One that counts
+// missing picks is telling only if some are missing.
+func (t scoreTable) isTelling(metric string, slice Slice) bool {
+	return slices.ContainsFunc(t.run.Names(), func(harness string) bool {
+		score, ok := t.scores[scoreKey{position{harness, slice.Slice}, metric}]
+		lacksPicks := score.Counts != nil && score.Counts.NoPick.Total() > 0
+		return ok && (lacksPicks || !slices.Contains(t.run.Description.Diagnostics, metric))
+	})
+}
+
+func (t scoreTable) addBriefRow(table *doc.Table, metric string, slice Slice) {
+	label := metric
+	for key, value := range slice.All() {
+		if key != t.Across {
+			label += ", " + value
+		}
+	}
+	var cells []doc.Cell
+	for _, harness := range t.run.Names() {
+		cells = append(cells, t.cell(position{harness, slice.Slice}, metric))
+	}
+	table.Row(label, cells)
 }
 
 // CoverageTable counts each harness's items, and those without a pick.
