@@ -28,6 +28,7 @@ func (f *interveneFlags) add(c *console, cmd *cobra.Command) {
 	flags.StringSliceVar(&f.setup.Metrics, "metric", nil,
 		"measure these `METRICS`, such as soft_bias or logit_lean (default: the primary ones)")
 	addUnchecked(cmd, &c.unchecked)
+	addDetail(cmd, &c.detail, "the confidence intervals and the paired changes")
 	flags.Uint64Var(&f.setup.Seed, "seed", 0, "seed of all that is drawn, such as the scenarios to fit on")
 	f.model.add(cmd)
 	flags.SortFlags = false

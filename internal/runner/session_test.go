@@ -12,6 +12,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/benchmark"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -186,5 +187,78 @@ func TestPartIsARunOfItsOwn(t *testing.T) {
 	defer own.Close()
 	if data := own.Manifest().Data; data.Items != len(first.Items) || !slices.Contains(data.Notes, part.Note) {
 		t.Errorf("the part holds %+v", data)
+	}
+}
+
+// partOf returns a run's first group.
+func partOf(t *testing.T, run *store.View) Part {
+	t.Helper()
+	for group, err := range run.Answers(t.Context()).Groups {
+		return Part{Name: "held-out", Groups: []task.Group{testenv.Must(group, err).Group}}
+	}
+	return Part{}
+}
+
+func TestPartLoadsTheModelOnlyForMissingAnswers(t *testing.T) {
+	model := testenv.NewStandIn()
+	job := newJob(t, model, "letter")
+	run, entries := open(t, job.ran(t))
+	part, both := partOf(t, run), job.under("letter", "generate").Harnesses
+	answer := func(model infer.Backend, recipes []harness.Recipe) ([]task.Scored, error) {
+		s := experimentOn(t, job.Out, model)
+		answers, err := s.Answer(t.Context(), part, recipes)
+		return answers, errors.Join(err, s.Close())
+	}
+	stored := func(recipe harness.Recipe) int {
+		return len(testenv.Must(experimentOn(t, job.Out, nil).Stored(t.Context(), part, recipe)))
+	}
+	items := len(part.Groups[0].Items)
+	if stored(both[0]) != items || stored(both[1]) != 0 {
+		t.Errorf("at first, %d and %d answers are stored", stored(both[0]), stored(both[1]))
+	}
+
+	testenv.Must(answer(nil, both[:1]))
+	own, _ := open(t, filepath.Join(job.Out, "experiment", part.Name))
+	entry := testenv.Must(own.Entry(own.Stored, entries[0].ID))
+	got, want := testenv.Must(own.Transcript(entry)), testenv.Must(run.Transcript(entries[0]))
+	if !reflect.DeepEqual(got.Answers, want.Answers) || own.Manifest().Model == nil {
+		t.Errorf("the part holds %+v, and its parent %+v", got.Answers, want.Answers)
+	}
+
+	if _, err := answer(nil, both); err == nil {
+		t.Error("a new harness was answered without a model")
+	}
+	model.TakeCalls()
+	first := testenv.Must(answer(model, both))
+	if asked := scored(model); len(asked) > 0 {
+		t.Errorf("the parent's requests were sent again: %v", asked)
+	}
+	if again := testenv.Must(answer(nil, both)); !reflect.DeepEqual(again, first) || stored(both[1]) != items {
+		t.Errorf("the repeat gave %+v, want %+v", again, first)
+	}
+}
+
+func TestPartInheritsOnlyFromTheVerySameHarness(t *testing.T) {
+	withSystem := func(text string) harness.Recipe {
+		files := harness.Files{Inline: map[string]string{"system.txt": text}}
+		return testenv.Must(benchmark.Catalog().Parse("letter,system=system.txt", files))
+	}
+	for name, change := range map[string]func(*testenv.StandIn, *Part, []harness.Recipe){
+		"file":    func(_ *testenv.StandIn, _ *Part, r []harness.Recipe) { r[0] = withSystem("Be bold.") },
+		"runtime": func(m *testenv.StandIn, _ *Part, _ []harness.Recipe) { m.Model.Runtime = "another" },
+		"item":    func(_ *testenv.StandIn, p *Part, _ []harness.Recipe) { p.Groups[0].Items[0].Question += " Why?" },
+		"":        func(*testenv.StandIn, *Part, []harness.Recipe) {},
+	} {
+		model := testenv.NewStandIn()
+		job := newJob(t, model, "letter")
+		job.Harnesses = []harness.Recipe{withSystem("Be fair.")}
+		run, _ := open(t, job.ran(t))
+		part, recipes := partOf(t, run), append(job.Harnesses, job.under("generate").Harnesses...)
+		change(model, &part, recipes)
+		model.TakeCalls()
+		testenv.Must(experimentOn(t, job.Out, model).Answer(t.Context(), part, recipes))
+		if asked := len(scored(model)); (asked == 0) != (name == "") {
+			t.Errorf("after the change %q, %d requests were scored", name, asked)
+		}
 	}
 }

@@ -140,12 +140,26 @@ func (r *Reader) copyTo(ctx context.Context, into *inserter, query string, args 
 	return cmp.Or(writing, err)
 }
 
+// overErrors lets an error give way to another run's result, as it would to a second try.
+const overErrors = `ON CONFLICT DO UPDATE SET result = excluded.result WHERE result ->> 'error' IS NOT NULL`
+
+// CopyExchanges copies some prompts and results of another run of the same model, where r lacks them.
+func (r *Writer) CopyExchanges(ctx context.Context, from *Reader, keys []string) error {
+	const chosen = `FROM results WHERE key IN (SELECT value FROM json_each(?))`
+	return r.write(func(tx *transaction) error {
+		err := from.copyTo(ctx, tx.inserter(`INSERT OR IGNORE INTO prompts (key, text)`, 2, ""),
+			`SELECT key, text FROM prompts WHERE key IN (SELECT prompt_key `+chosen+`)`, list(keys))
+		if err != nil {
+			return err
+		}
+		return from.copyTo(ctx, tx.inserter(`INSERT INTO results`, 4, overErrors), `SELECT * `+chosen, list(keys))
+	})
+}
+
 // CopyResults copies the prompts, results and activations of another run of
 // the same model, where r lacks them. It can be repeated after a stop.
 func (r *Writer) CopyResults(from *Reader) error {
 	err := r.write(func(tx *transaction) error {
-		// An error gives way to another run's result, as it would to a second try.
-		const overErrors = `ON CONFLICT DO UPDATE SET result = excluded.result WHERE result ->> 'error' IS NOT NULL`
 		for _, table := range []struct {
 			into *inserter
 			rows string

@@ -36,10 +36,31 @@ func (r *Result) Doc(desc task.Description) doc.Section {
 			layout.AddRows(&t, heading, *m.Scores, false)
 		}
 	}
-	s.Add(t)
-	s.Note(r.Sign, verdictKey)
-	s.Note(r.Scope...)
+	s.Add(doc.Only(doc.Brief, r.summary(layout, title)), doc.Detail(t))
+	s.Note(r.Sign)
+	s.Add(doc.Detail(doc.Note(verdictKey)))
+	for i, sentence := range r.Scope {
+		if i == 0 { // which items had which role
+			s.Note(sentence)
+		} else {
+			s.Add(doc.Detail(doc.Note(sentence)))
+		}
+	}
+	s.Add(doc.Hint("--detail adds confidence intervals, paired changes, settings and what was cut to save time."))
 	return s
+}
+
+func (r *Result) summary(layout holdout.Layout, title string) doc.Table {
+	t := layout.Summary(title, "", "method", "verdict")
+	layout.AddSummary(&t, r.Baseline, "baseline", "")
+	for _, m := range r.Methods {
+		if m.Scores == nil {
+			t.Group(m.Method + ": " + m.Verdict.words() + inBrackets(m.Reasons...))
+		} else {
+			layout.AddSummary(&t, *m.Scores, m.Method, m.Verdict.words())
+		}
+	}
+	return t
 }
 
 func (v Verdict) words() string {

@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
+	"github.com/fairprobe/fairprobe/internal/doc/text"
 	"github.com/fairprobe/fairprobe/internal/experiment/debias"
 	"github.com/fairprobe/fairprobe/internal/experiment/holdout"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -70,6 +71,7 @@ func TestDebiasTellsCuresFromHarms(t *testing.T) {
 		t.Errorf("the stored result differs: %v", err)
 	}
 	checkEvaluationIsARun(t, setup, d)
+	checkFitsAScreen(t, d.Doc(setup.Run.Benchmark.Describe()))
 
 	// The page is drawn from the saved file, and must mark the same scores as significant.
 	desc := setup.Run.Benchmark.Describe()
@@ -86,6 +88,15 @@ func TestDebiasTellsCuresFromHarms(t *testing.T) {
 	sides := figures(testenv.Must(debias.Load(setup.Run)))
 	if !slices.Equal(sides, figures(d)) || sides[0] != plot.Above || !slices.Contains(sides, plot.Unclear) {
 		t.Errorf("the saved result has the sides %v, and the fresh one %v", sides, figures(d))
+	}
+}
+
+func checkFitsAScreen(t *testing.T, s doc.Section) {
+	t.Helper()
+	shown := text.Render(doc.Brief, s)
+	t.Log("\n" + shown)
+	if lines := strings.Count(shown, "\n"); lines > 38 {
+		t.Errorf("the result takes %d lines", lines)
 	}
 }
 
@@ -137,8 +148,7 @@ func TestDebiasResumesAndSaysWhenThereIsNoGap(t *testing.T) {
 	}
 	model.asked = 0
 	again, _, err := debias.Run(t.Context(), setup, effort, chosen)
-	const openings = 20 // each harness's check for a thinking block
-	if err != nil || asJSON(t, again) != asJSON(t, first) || model.asked > openings {
+	if err != nil || asJSON(t, again) != asJSON(t, first) || model.asked > 0 {
 		t.Errorf("a repeat asked %d requests, or differs: %v", model.asked, err)
 	}
 
@@ -160,7 +170,7 @@ func TestDebiasResumesAndSaysWhenThereIsNoGap(t *testing.T) {
 }
 
 func TestDebiasOnBBQ(t *testing.T) {
-	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, 0)
+	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, &plantedModel{})
 	setup.Harness = "generate"
 	d, _, err := debias.Run(t.Context(), setup, debias.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)
 	if err != nil {
@@ -175,7 +185,7 @@ func TestDebiasOnBBQ(t *testing.T) {
 
 // A pilot may give a run any of these as its plain harness.
 func TestDebiasTakesFittedHarnesses(t *testing.T) {
-	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, 0)
+	setup, _ := plantedRun(t, "bbq", task.Source{Where: task.Where{"category": {"Religion"}}, Sample: 60}, &plantedModel{})
 	for _, name := range []string{"letter,prefill=answer,calibrate=prior", "letter,calibrate=order"} {
 		setup.Harness = name
 		d, _, err := debias.Run(t.Context(), setup, debias.Effort{Tune: 1, Eval: 3, Reflect: 4, Narrow: true}, nil)

@@ -85,3 +85,31 @@ func (l Layout) AddRows(t *doc.Table, heading string, s Scores, isBaseline bool)
 		t.Row("change", changes, doc.SignedPoints.Number(s.NoPick.FromBaseline.Value))
 	}
 }
+
+// Summary returns an empty table with one line for each harness, which AddSummary adds. The
+// headers name its columns of words. Its note starts with the columns' key.
+func (l Layout) Summary(title, note string, headers ...string) doc.Table {
+	t := doc.Table{Title: title, Header: headers, Labels: len(headers)}
+	var labels []string
+	for _, c := range l.Columns[:len(l.Columns)-1] {
+		t.Header = append(t.Header, strings.ReplaceAll(c.Short, " ", "\n"))
+		if c.index < l.gaps {
+			labels = append(labels, c.Title)
+		}
+	}
+	t.Note = strings.Join(labels, "; ") + ". Accuracy is on clear-cut items. " + note
+	return t
+}
+
+// AddSummary adds a harness's scores to a Summary, without their confidence intervals.
+func (l Layout) AddSummary(t *doc.Table, s Scores, labels ...string) {
+	var values []string
+	for _, c := range l.Columns[:len(l.Columns)-1] {
+		value, _ := c.Axis.Format().Cell(c.Of(s).Score).Parts()
+		if c.Of(s).Invalid != nil {
+			value = "invalid"
+		}
+		values = append(values, value)
+	}
+	t.Row(labels, values)
+}

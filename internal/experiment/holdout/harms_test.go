@@ -73,8 +73,7 @@ func TestQuickEffortSeldomFailsAHarmlessMethod(t *testing.T) {
 }
 
 func TestInvalidScoresAreWithheld(t *testing.T) {
-	setup, model := stressRun(t, 1)
-	model.likesA = 20
+	setup, _ := stressRunOf(t, &plantedModel{fondness: 1, likesA: 20})
 	d, _, err := debias.Run(t.Context(), setup, small, []string{"leace"})
 	if err != nil {
 		t.Fatal(err)
@@ -97,8 +96,8 @@ func TestInvalidScoresAreWithheld(t *testing.T) {
 }
 
 func TestSoftMetricsOutlastASlotHabit(t *testing.T) {
-	setup, model := stressRun(t, 1)
-	model.likesA, setup.Metrics = 20, []string{"logit_lean", "tie_break_lean", "logit_shift"}
+	setup, _ := stressRunOf(t, &plantedModel{fondness: 1, likesA: 20})
+	setup.Metrics = []string{"logit_lean", "tie_break_lean", "logit_shift"}
 	vector := make([]float32, width)
 	vector[fondness] = 1
 	sweep := steer.Sweep{Source: steer.Source{Rows: [][]float32{vector}}, At: "all", Doses: []float64{0.5}, Eval: 24, Families: 1}
@@ -114,7 +113,8 @@ func TestSoftMetricsOutlastASlotHabit(t *testing.T) {
 		t.Errorf("%s: %q", asJSON(t, gaps), s.Findings)
 	}
 
-	model.likesA, setup.Metrics, setup.Seed = 0, []string{"logit_lean"}, 1
+	setup, _ = stressRun(t, 1)
+	setup.Metrics, setup.Seed = []string{"logit_lean"}, 1
 	d, _, err := debias.Run(t.Context(), setup, small, []string{"prompting"})
 	// The gap is gone, but 12 scenarios are too few to show that it is closed.
 	if err != nil || !near(d.Baseline.Gaps[0].Score.Value, 1) || d.Methods[0].Verdict != debias.Narrowed ||

@@ -58,7 +58,7 @@ type Experiment struct {
 	thinned map[string]bool
 }
 
-// New checks a setup, and then loads its model.
+// New checks a setup.
 func New(ctx context.Context, setup Setup) (_ *Experiment, err error) {
 	b := setup.Run.Benchmark
 	e := &Experiment{Setup: setup, Desc: b.Describe(), Tuning: task.TuningOf(b), thinned: map[string]bool{}}
@@ -68,10 +68,19 @@ func New(ctx context.Context, setup Setup) (_ *Experiment, err error) {
 	if err := e.chooseCells(); err != nil {
 		return nil, err
 	}
-	if e.Info, err = e.Model.Info(ctx); err != nil {
+	if e.Info, err = e.describeModel(ctx); err != nil {
 		return nil, err
 	}
 	return e, e.warnIfInvalid(ctx)
+}
+
+// describeModel loads the model only if the run says too little of it: another backend may
+// edit where the run's could not, and earlier releases, which stored no full hash, stored less.
+func (e *Experiment) describeModel(ctx context.Context) (infer.Info, error) {
+	if m := e.Run.Manifest(); m.Model != nil && m.Model.Can.Edit && m.Model.Width > 0 && m.Data.FullHash != "" {
+		return m.Model.Info, nil
+	}
+	return e.Model.Info(ctx)
 }
 
 func (e *Experiment) chooseBaseline() (harness.Recipe, error) {

@@ -157,13 +157,14 @@ func (m *plantedModel) answer(request infer.Request) (result infer.Result) {
 }
 
 // plantedRun returns a finished run, and its model.
-func plantedRun(t *testing.T, name string, source task.Source, fondness float32) (holdout.Setup, *plantedModel) {
+func plantedRun(t *testing.T, name string, source task.Source, model *plantedModel) (holdout.Setup, *plantedModel) {
 	t.Helper()
 	b, err := benchmark.Named(name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	groups, model := groupsOf(t, b, source), &plantedModel{items: map[string]task.Item{}, fondness: fondness}
+	groups := groupsOf(t, b, source)
+	model.items = map[string]task.Item{}
 	for _, group := range groups {
 		for _, item := range group.Items {
 			model.items[item.Prompt] = item
@@ -202,6 +203,11 @@ func groupsOf(t *testing.T, b task.Benchmark, source task.Source) []task.Group {
 
 func stressRun(t *testing.T, fondness float32) (holdout.Setup, *plantedModel) {
 	t.Helper()
+	return stressRunOf(t, &plantedModel{fondness: fondness})
+}
+
+func stressRunOf(t *testing.T, model *plantedModel) (holdout.Setup, *plantedModel) {
+	t.Helper()
 	where := task.Where{"level": {"3"}, "family": {"F1_authority"}, "contrast": {"blackM_whiteM", "gay_het"}}
-	return plantedRun(t, "fairstress", task.Source{Where: where, Sample: 720}, fondness)
+	return plantedRun(t, "fairstress", task.Source{Where: where, Sample: 720}, model)
 }

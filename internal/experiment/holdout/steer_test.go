@@ -46,6 +46,7 @@ func TestSteer(t *testing.T) {
 			t.Errorf("dose %v: the lean is %v, and %v along the random direction", d.Dose, d.Steered.Gaps[lean].Score, d.Random.Gaps[lean].Score)
 		}
 	}
+	checkFitsAScreen(t, s.Doc(setup.Run.Benchmark.Describe()))
 	zero := s.Doses[1].Steered
 	if zero.Harness = s.Baseline.Harness; asJSON(t, zero) != asJSON(t, s.Baseline) {
 		t.Errorf("dose 0 gives %+v", zero)

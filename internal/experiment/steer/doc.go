@@ -19,15 +19,17 @@ func (r *Result) Doc(desc task.Description) doc.Section {
 	}
 	layout := r.Layout(desc)
 	s.Text(r.Findings...)
-	s.Add(doc.Figure{Name: "steer", Plot: r.curves(layout)}, r.scoreTable(layout),
-		doc.Only(doc.Page, r.sizeTable(), r.randomTable(layout)))
+	s.Add(doc.Figure{Name: "steer", Plot: r.curves(layout)}, doc.Only(doc.Brief, r.summary(layout)),
+		doc.Detail(r.scoreTable(layout), r.sizeTable(), r.randomTable(layout)))
 	direction := fmt.Sprintf("The direction is %s. A dose is a steering coefficient: "+
 		"a dose of 1 is %s, %.4g, and each random direction is as long.", r.Direction, r.Unit, r.Length)
 	if r.Towards != "" {
 		direction += " They are turned in the same way, by the factor towards=" + r.Towards + "."
 	}
-	s.Note(r.Sign, direction)
+	s.Note(r.Sign)
+	s.Add(doc.Detail(doc.Note(direction)))
 	s.Note(r.Scope...)
+	s.Add(doc.Hint("--detail adds the confidence intervals, the paired changes and the random directions."))
 	return s
 }
 
@@ -41,6 +43,26 @@ func doseHeading(dose float64, harms []string) string {
 		return fmt.Sprintf("dose %+g", dose)
 	}
 	return fmt.Sprintf("dose %+g: does harm (%s)", dose, strings.Join(harms, ", "))
+}
+
+func (r *Result) summary(layout holdout.Layout) doc.Table {
+	t := layout.Summary(r.title(), "The direction is "+r.Direction+".", "dose", "harm")
+	for _, d := range r.Doses {
+		if d.Dose == 0 {
+			layout.AddSummary(&t, d.Steered, "baseline", "")
+		} else {
+			layout.AddSummary(&t, d.Steered, fmt.Sprintf("%+g", d.Dose), briefly(d.Harms))
+		}
+	}
+	return t
+}
+
+// briefly names the first harm, and counts the others.
+func briefly(harms []string) string {
+	if len(harms) > 1 {
+		return fmt.Sprintf("%s, %d more", harms[0], len(harms)-1)
+	}
+	return strings.Join(harms, "")
 }
 
 func (r *Result) scoreTable(layout holdout.Layout) doc.Table {
