@@ -37,7 +37,9 @@ func (r *Results) Doc() doc.Section {
 		s.Add(r.remarks())
 		return s
 	}
-	s.Add(conditionalTable(fitted, r.Cluster), activationsTable(fitted))
+	value := func(e analysis.Estimate) doc.Cell { return doc.Cell{Text: points(e.Value)} } // so that a row fits a line
+	s.Add(doc.Only(doc.Brief|doc.Detailed, conditionalTable(fitted, r.Cluster, value)),
+		doc.Only(doc.Page, conditionalTable(fitted, r.Cluster, doc.Points.Cell)), activationsTable(fitted))
 	// Whoever waited for a baseline that needs the model wants to see it.
 	if slices.ContainsFunc(fitted, Probe.usedModel) {
 		s.Add(doc.Only(doc.Brief, baselineTable(fitted)))
@@ -113,7 +115,7 @@ func qualityCells(q probe.Quality) []string {
 	return []string{points(q.Brier.Value), points(*q.ECE)} // only a skipped probe lacks ECE
 }
 
-func conditionalTable(probes []Probe, cluster string) doc.Table {
+func conditionalTable(probes []Probe, cluster string, accuracy func(analysis.Estimate) doc.Cell) doc.Table {
 	t := doc.Table{
 		Title: fmt.Sprintf("What the activations add to %s, on held-out %ss, with 95%% confidence intervals",
 			probes[0].known(), cluster),
@@ -127,7 +129,7 @@ func conditionalTable(probes []Probe, cluster string) doc.Table {
 		t.Group(group[0].heading())
 		for _, p := range group {
 			c := p.Conditional
-			t.Row(p.Harness, p.N, doc.Points.Cell(c.Without.Accuracy), doc.Points.Cell(c.With.Accuracy),
+			t.Row(p.Harness, p.N, accuracy(c.Without.Accuracy), accuracy(c.With.Accuracy),
 				gainCell(c.AccuracyGain), marked(bits.Cell(c.LogLossGain), c.Significant))
 		}
 	}
