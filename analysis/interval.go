@@ -30,8 +30,9 @@ func (j jackknife) estimate() Estimate {
 		return e
 	}
 	e.StdErr = stdErr
+	effective := EffectiveClusters(j.shares)
 	e.Evidence = Evidence{
-		EffectiveClusters: min(EffectiveClusters(j.shares), float64(e.Clusters)),
+		EffectiveClusters: min(effective, 1+effective*(1-j.spentOnStrata), float64(e.Clusters)),
 		Skewness:          skewness,
 		Scale:             j.scale,
 	}
@@ -68,29 +69,37 @@ func (j jackknife) moments() (stdErr, skewness float64) {
 }
 
 // signFlipP flips the signs of the clusters' contributions to value − null.
-//
-// A cluster whose own value is null still contributes a little if missing picks
-// change its weight between the parts. That is no evidence of a sign, unless
-// such changes make up most of the effect.
 func (j jackknife) signFlipP(null float64) float64 {
-	effect := j.value - null
-	if math.Abs(effect) <= roundoff {
+	if math.Abs(j.value-null) <= roundoff {
 		return 1
 	}
-	all, untied := make([]float64, len(j.shares)), make([]float64, 0, len(j.shares))
-	tied := 0.0
+	return SignFlipP(j.signedContributions(null))
+}
+
+// signedContributions splits value − null among the clusters.
+//
+// A cluster whose own value is null still contributes a little if missing picks
+// change its weight between the parts. That is no evidence of a sign, and so is
+// set to zero, unless such changes make up most of the effect.
+func (j jackknife) signedContributions(null float64) []float64 {
+	effect, tied := j.value-null, 0.0
+	all := make([]float64, len(j.shares))
+	isTied := func(g int) bool { return math.Abs(j.alone[g]-null) <= roundoff }
 	for g, share := range j.shares {
 		all[g] = j.residuals[g] + share*effect
-		if math.Abs(j.alone[g]-null) <= roundoff {
+		if isTied(g) {
 			tied += all[g]
-		} else {
-			untied = append(untied, all[g])
 		}
 	}
 	if tied/effect > 0.5 {
-		return SignFlipP(all)
+		return all
 	}
-	return SignFlipP(untied)
+	for g := range all {
+		if isTied(g) {
+			all[g] = 0
+		}
+	}
+	return all
 }
 
 // minMargin is the floor under the interval's width below (side −1) or above

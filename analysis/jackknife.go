@@ -72,7 +72,11 @@ type jackknife struct {
 	structural      bool     // see Metric.Structural
 	continuous      bool     // computed from probabilities, and not from picks
 
+	// spentOnStrata is the share of the degrees of freedom that the strata's means take.
+	spentOnStrata float64
+
 	// For each cluster that any part has:
+	names     []string
 	without   []float64 // the value without it
 	alone     []float64 // the value on it alone, or NaN
 	shares    []float64 // its share of the data
@@ -80,25 +84,31 @@ type jackknife struct {
 }
 
 func newJackknife(parts []Weighted, m Metric, slice Slice) jackknife {
+	own, weights := make([]contributions, len(parts)), make([]float64, len(parts))
+	for i, part := range parts {
+		own[i], weights[i] = part.Sums.contributions(m, slice), part.Weight
+	}
+	return jackknifeOf(own, weights, m, slice)
+}
+
+func jackknifeOf(parts []contributions, weights []float64, m Metric, slice Slice) jackknife {
 	j := jackknife{
 		items: math.MaxInt, clusters: math.MaxInt,
 		scale:      cmp.Or(m.Scale, 1),
 		structural: m.Structural != nil && m.Structural(slice),
 		continuous: m.Soft || m.Unit != "",
 	}
-	own := make([]contributions, len(parts))
-	var names []string
-	for i, part := range parts {
-		own[i] = part.Sums.contributions(m, slice)
-		names = own[i].addNames(names)
+	for _, part := range parts {
+		j.names = part.addNames(j.names)
 	}
-	j.without, j.alone = make([]float64, len(names)), make([]float64, len(names))
-	j.shares, j.residuals = make([]float64, len(names)), make([]float64, len(names))
+	n := len(j.names)
+	j.without, j.alone = make([]float64, n), make([]float64, n)
+	j.shares, j.residuals = make([]float64, n), make([]float64, n)
 	for i, part := range parts {
-		j.add(part.Weight, own[i].alignedWith(names), m)
-		j.items, j.clusters = min(j.items, own[i].items), min(j.clusters, own[i].counted)
-		j.lowest += min(part.Weight*m.Min, part.Weight*m.Max)
-		j.highest += max(part.Weight*m.Min, part.Weight*m.Max)
+		j.add(weights[i], part.alignedWith(j.names), m)
+		j.items, j.clusters = min(j.items, part.items), min(j.clusters, part.counted)
+		j.lowest += min(weights[i]*m.Min, weights[i]*m.Max)
+		j.highest += max(weights[i]*m.Min, weights[i]*m.Max)
 	}
 	floats.Scale(1/float64(len(parts)), j.shares)
 	return j

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -16,6 +17,7 @@ type Cell struct {
 // and ready to use.
 type Sums struct {
 	cells   map[Cell]*cellSums
+	ordered []*cellSums // as they came
 	latest  *cellSums
 	leftOut map[string]int
 	flagged map[string]int
@@ -56,6 +58,17 @@ func (c *cellSums) add(cluster string, items int, terms []float64) {
 	}
 }
 
+func (c *cellSums) merge(from *cellSums) {
+	if len(c.clusters) == 0 {
+		c.clusters, c.places = slices.Clone(from.clusters), maps.Clone(from.places)
+		c.items, c.terms = slices.Clone(from.items), slices.Clone(from.terms)
+		return
+	}
+	for place, cluster := range from.clusters {
+		c.add(cluster, from.items[place], from.termsAt(place))
+	}
+}
+
 func (s *Sums) visit(cell Cell, width int) *cellSums {
 	if s.latest != nil && s.latest.next != nil && s.latest.next.cell == cell {
 		s.latest = s.latest.next
@@ -67,7 +80,7 @@ func (s *Sums) visit(cell Cell, width int) *cellSums {
 			s.cells = map[Cell]*cellSums{}
 		}
 		c = &cellSums{cell: cell, places: map[string]int{}, width: width}
-		s.cells[cell] = c
+		s.cells[cell], s.ordered = c, append(s.ordered, c)
 	}
 	if s.latest != nil {
 		s.latest.next = c
@@ -117,16 +130,8 @@ func (s *Sums) Cells() []Cell {
 
 // Merge adds everything in other to s.
 func (s *Sums) Merge(other *Sums) {
-	for cell, from := range other.cells {
-		into := s.visit(cell, from.width)
-		if len(into.clusters) == 0 {
-			into.clusters, into.places = slices.Clone(from.clusters), maps.Clone(from.places)
-			into.items, into.terms = slices.Clone(from.items), slices.Clone(from.terms)
-			continue
-		}
-		for place, cluster := range from.clusters {
-			into.add(cluster, from.items[place], from.termsAt(place))
-		}
+	for _, from := range other.ordered {
+		s.visit(from.cell, from.width).merge(from)
 	}
 	for reason, items := range other.leftOut {
 		s.LeaveOut(reason, items)
@@ -134,4 +139,61 @@ func (s *Sums) Merge(other *Sums) {
 	for reason, items := range other.flagged {
 		s.Flag(reason, items)
 	}
+}
+
+// Regroup returns s with its clusters renamed. Those that get one name are added up.
+func (s *Sums) Regroup(rename func(cluster string) string) *Sums {
+	regrouped := &Sums{leftOut: maps.Clone(s.leftOut), flagged: maps.Clone(s.flagged)}
+	for _, from := range s.ordered {
+		into := regrouped.visit(from.cell, from.width)
+		for place, cluster := range from.clusters {
+			into.add(rename(cluster), from.items[place], from.termsAt(place))
+		}
+	}
+	return regrouped
+}
+
+// Sort puts the clusters in the order in which an estimate reads them. It changes no
+// result, and saves time where many estimates follow.
+func (s *Sums) Sort() {
+	for _, c := range s.ordered {
+		items, terms := make([]int, 0, len(c.items)), make([]float64, 0, len(c.terms))
+		slices.Sort(c.clusters)
+		for place, cluster := range c.clusters {
+			from := c.places[cluster]
+			items, terms = append(items, c.items[from]), append(terms, c.termsAt(from)...)
+			c.places[cluster] = place
+		}
+		c.items, c.terms = items, terms
+	}
+}
+
+// Combine returns one cell of some sums added up, and of others taken away. What is
+// taken away must be part of what is added.
+func Combine(cell Cell, plus []*Sums, minus ...*Sums) *Sums {
+	var combined Sums
+	for _, s := range plus {
+		if from := s.cells[cell]; from != nil {
+			combined.visit(cell, from.width).merge(from)
+		}
+	}
+	for _, s := range minus {
+		from := s.cells[cell]
+		if from == nil {
+			continue
+		}
+		into := combined.cells[cell]
+		for place, cluster := range from.clusters {
+			at := into.places[cluster]
+			into.items[at] -= from.items[place]
+			rest := into.termsAt(at)
+			for i, term := range from.termsAt(place) {
+				rest[i] -= term
+				if math.Abs(rest[i]) <= tieTolerance*math.Abs(term) { // a denominator must be exactly zero
+					rest[i] = 0
+				}
+			}
+		}
+	}
+	return &combined
 }

@@ -26,6 +26,7 @@ func flipsCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			options.Progress = c.progress()
 			return c.withRun(args[0], harnesses, func(run *store.View) error {
 				flips, err := attribution.Of(run.Answers(cmd.Context()), run.Recipes, options)
 				if err != nil {

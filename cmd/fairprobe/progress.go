@@ -35,6 +35,8 @@ func (m *meter) update(step progress.Step) {
 	every := 10 * time.Second
 	if m.live {
 		every = 200 * time.Millisecond
+	} else if m.shown.Equal(m.began) {
+		every = 2 * time.Second // the first line of a log
 	}
 	if now.Sub(m.shown) < every && (done != total || m.shown.Equal(m.began)) {
 		return

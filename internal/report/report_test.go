@@ -130,7 +130,8 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 			})
 			grid := crossed([]string{"letter", "generate"}, []string{"", "template=raw"}, []string{"", "wording=yesno"})
 			report, page := build(t, ran(t, "bbq", source, model, false, grid...), Options{Items: 20})
-			if want := "The sign of bias (context=ambig) " + c.want; report.Verdict() != want {
+			const opening = "The harness matters for bias (context=ambig) (omnibus p < 0.001). The sign of bias "
+			if want := opening + c.want; report.Verdict() != want {
 				t.Errorf("the verdict is %q, want %q", report.Verdict(), want)
 			}
 			wantText(t, page, "factors", "chat → raw, under letter", "lettered → yesno, under generate")

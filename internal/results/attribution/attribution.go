@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -55,12 +57,16 @@ type Finding struct {
 	// Result's scores and comparisons.
 	Scores []scores.Score        `json:"-"`
 	Pairs  scores.ComparisonList `json:"-"`
+	// P is the omnibus test's, or nil if there is none.
+	P *float64 `json:"-"`
 	// Sides places each of Scores against neutral, as scores.Sides does.
 	Sides []int `json:"-"`
 	// Example is the pair that shows the outcome best, or nil if no pair has a
 	// difference. If it is a flip, Doubt says what weakens it, and so every other.
 	Example *scores.Comparison `json:"-"`
 	Doubt   Doubt              `json:"-"`
+
+	explainable func(scores.Comparison) bool // the pair differs in several known factors
 }
 
 // Of compares a run's harnesses and attributes their differences to factors.
@@ -74,11 +80,12 @@ func Of(run task.Run, recipes []harness.Recipe, opts scores.Options) (*Result, e
 		return nil, err
 	}
 	p := newPass(run, recipes)
+	p.progress = opts.Progress
 	if err := scores.Read(run, p, p.sums); err != nil {
 		return nil, err
 	}
 	p.layOut(false)
-	all, err := p.sums.Flips(margin)
+	all, err := p.sums.Flips(margin, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +121,8 @@ type pass struct {
 	grid       *grid
 	designs    []design
 	ownPrompts bool
+	progress   progress.Reporter
+	items      int
 }
 
 func newPass(run task.Run, recipes []harness.Recipe) *pass {
@@ -133,6 +142,8 @@ func (p *pass) Add(group task.Scored) {
 	if len(group.Items) > 0 {
 		p.layOut(group.Items[0].Prompt != "")
 	}
+	p.items += len(group.Items)
+	p.progress.Count("Items read", p.items, 0, 0)
 	for _, counter := range p.moves {
 		counter.Add(group)
 	}
@@ -172,6 +183,15 @@ func (p *pass) finding(own []scores.Score, comparisons scores.ComparisonList, al
 	f.Bounds, f.Flips = q.bounds(), q.survivals()
 	if counter := p.moves[q.slice]; counter != nil {
 		f.Moves = counter.tables(p.names)
+	}
+	for _, test := range all.Omnibus {
+		if test.Metric == f.Metric && test.Slice.Slice == q.slice {
+			f.P = test.P
+		}
+	}
+	f.explainable = func(c scores.Comparison) bool {
+		factors, _ := p.grid.differences(c.Columns[0], c.Columns[1])
+		return len(factors) > 1 && p.grid.importOf(c.Columns[0]) == ""
 	}
 	f.judge(all.Summary, margin)
 	return f

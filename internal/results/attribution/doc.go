@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -45,11 +47,11 @@ func (r *Result) Doc() doc.Section {
 	}
 	if len(exploratory) > 0 {
 		s.Add(doc.Only(doc.Detailed, r.pairTable("Exploratory comparisons", false, exploratory...)))
-		s.Text(slices.Concat(exploratory...).Tally("exploratory comparison") +
+		s.Text(r.Tally(slices.Concat(exploratory...), "exploratory comparison") +
 			" No correction runs across metrics or slices.")
 	}
 	s.Note(strings.Join([]string{
-		r.Sign, r.PoolingNote(), scores.ScaleNote(r.Scores.Subjects(), r.Scores.Description),
+		r.Sign, r.PoolingNote(), scores.ScaleNote(r.Scores.Subjects(), r.Scores.Description), r.VerdictsNote(),
 		"Pairs are compared on the items that both ran. Holm's correction adjusts p within one metric and slice.",
 	}, " "))
 	s.Add(doc.Hint("--detail lists every comparison, and explains every primary pair."))
@@ -129,16 +131,16 @@ func (r *Result) inBrief(families []scores.ComparisonList) []doc.Block {
 	}
 	var blocks []doc.Block
 	if len(r.Harnesses) == 2 {
-		t := scores.NewComparisonTable("a is "+all[0].A.Harness+", and b is "+all[0].B.Harness, "")
+		t := r.NewComparisonTable("a is "+all[0].A.Harness+", and b is "+all[0].B.Harness, "")
 		for _, c := range all {
 			value := func(side scores.Result) string { text, _ := c.ScoreCell(side).Parts(); return text }
-			t.Row(c.Label(), c.Verdict, value(c.A), value(c.B), c.DifferenceCell(), doc.P(c.PAdjusted))
+			t.Row(c.Label(), c.Verdicts(&t), value(c.A), value(c.B), c.DifferenceCell(), doc.P(c.PAdjusted))
 		}
 		blocks = append(blocks, t)
 	} else {
 		var tallies doc.Bullets
 		for _, family := range families {
-			tallies = append(tallies, family[0].Label()+". "+family.Tally("pair"))
+			tallies = append(tallies, family[0].Label()+". "+r.Tally(family, "pair"))
 		}
 		blocks = append(blocks, tallies)
 		if len(r.Harnesses) > maxInMatrix && lead != nil && len(lead.Effects) > 0 {
@@ -147,7 +149,7 @@ func (r *Result) inBrief(families []scores.ComparisonList) []doc.Block {
 			blocks = append(blocks, r.matrix(families[0]))
 		}
 	}
-	if lead != nil && lead.Example != nil && lead.Example.Differs() {
+	if lead != nil && lead.Example != nil && lead.showsDifference() {
 		blocks = append(blocks, r.explain(*lead.Example))
 	}
 	return blocks
@@ -159,7 +161,7 @@ func (r *Result) inDetail(f *Finding, shown map[pairOnSlice]bool) []doc.Block {
 	if len(family) == 0 {
 		return nil
 	}
-	blocks := []doc.Block{doc.Heading("Does the harness change " + f.Label() + "? " + family.Tally("pair"))}
+	blocks := []doc.Block{doc.Heading("Does the harness change " + f.Label() + "? " + r.Tally(family, "pair"))}
 	if f.Verdict != r.Verdict {
 		blocks = append(blocks, doc.Paragraph(f.Verdict))
 	}
@@ -173,7 +175,7 @@ func (r *Result) inDetail(f *Finding, shown map[pairOnSlice]bool) []doc.Block {
 		return blocks
 	}
 	blocks = append(blocks, harnessTable(f), r.pairTable("Every pair", false, family))
-	if f.Example != nil && f.Example.Differs() {
+	if f.Example != nil && f.showsDifference() {
 		blocks = append(blocks, r.explain(*f.Example), r.movesTable(shown, *f.Example))
 	}
 	return append(blocks, doc.Note("To have another pair explained, name its two harnesses with --harness."))
@@ -190,6 +192,9 @@ func (r *Result) matrix(family scores.ComparisonList) doc.Table {
 		Header: []string{"", "harness", "on all its items"}, Labels: 2,
 		Note: "= is equivalent, ? unresolved and - invalid, against the harness with that number.",
 	}
+	if r.Clusters != "" {
+		t.Note += " “here” is a shift on these " + r.Clusters + " only."
+	}
 	first := len(t.Header)
 	for number := 1; number < len(r.Harnesses); number++ {
 		t.Header = append(t.Header, strconv.Itoa(number))
@@ -200,7 +205,11 @@ func (r *Result) matrix(family scores.ComparisonList) doc.Table {
 		}
 	}
 	for _, c := range family {
-		t.Rows[c.Columns[1]].Cells[first+c.Columns[0]].Text = verdictMarks[c.Verdict]
+		mark := verdictMarks[c.Verdict]
+		if r.Clusters != "" && c.Verdict == analysis.Unresolved && c.SameTemplates.Verdict == analysis.Shift {
+			mark = "here"
+		}
+		t.Rows[c.Columns[1]].Cells[first+c.Columns[0]].Text = mark
 	}
 	return t
 }
@@ -208,7 +217,7 @@ func (r *Result) matrix(family scores.ComparisonList) doc.Table {
 // explain spells out one comparison: its verdict, its numbers, and the cause.
 func (r *Result) explain(c scores.Comparison) doc.Table {
 	t := doc.Table{
-		Title:  strings.ToUpper(string(c.Verdict)) + ": " + r.meaning(c),
+		Title:  strings.ToUpper(string(c.Verdict)) + ": " + r.meaning(c) + r.moreData(c),
 		Header: []string{"harness", c.Label(), ""}, Labels: 1,
 	}
 	var notes []string
@@ -221,8 +230,14 @@ func (r *Result) explain(c scores.Comparison) doc.Table {
 		}
 		t.Row(side.Harness, c.ScoreCell(side), remark)
 	}
-	if c.Difference.Defined() {
+	switch same := c.OnSameTemplates(); {
+	case !c.Difference.Defined():
+	case r.Clusters == "":
 		t.Row("difference", c.DifferenceCell(), adjustedP(c))
+	default:
+		verdict := func(c scores.Comparison) string { return string(c.Verdict) + ", adj. " + doc.PIs(c.PAdjusted) }
+		t.Row("difference on new "+r.Clusters, c.DifferenceCell(), verdict(c))
+		t.Row("difference on these "+r.Clusters, same.DifferenceCell(), verdict(same))
 	}
 	if why := c.Why(r.Scores.Description.Words); why != "" {
 		notes = append(notes, "Why: "+why)
@@ -268,9 +283,31 @@ func (r *Result) meaning(c scores.Comparison) string {
 		return fmt.Sprintf("no difference is shown, but %d %s are too few to rule out one of %s; that takes %d.",
 			c.Difference.Clusters, clusters, c.Unit.Amount(margin), needed)
 	case c.Neutral != nil && (c.A.Estimate.Value-*c.Neutral)*(c.B.Estimate.Value-*c.Neutral) < 0:
-		return "the estimates point opposite ways, but that could be chance. More " + clusters + " may settle it."
+		return "the estimates point opposite ways, but that could be chance."
 	}
-	return "the data show neither a difference nor agreement. More " + clusters + " may settle it."
+	return "the data show neither a difference nor agreement."
+}
+
+// moreData says that the data's other items may settle an unresolved pair, if there are
+// any, and if the difference seen so far would then be significant or within the margin.
+func (r *Result) moreData(c scores.Comparison) string {
+	d := c.SameTemplates.Difference
+	growth := float64(r.AllItems) / float64(min(r.Harnesses[c.Columns[0]].Items, r.Harnesses[c.Columns[1]].Items))
+	const leastGrowth = 1.2
+	if c.Verdict != analysis.Unresolved || c.SameTemplates.Verdict != analysis.Unresolved || growth < leastGrowth {
+		return ""
+	}
+	pairs := float64(len(r.Harnesses) * (len(r.Harnesses) - 1) / 2)
+	halfWidth := func(level float64) float64 {
+		return distuv.UnitNormal.Quantile(1-level/2) * d.StdErr / math.Sqrt(growth)
+	}
+	differs := math.Abs(d.Value) > halfWidth(analysis.Alpha/pairs)
+	agrees := math.Abs(d.Value)+halfWidth(analysis.Alpha) < c.MarginIn(r.Margin) &&
+		growth*float64(d.Clusters) >= float64(analysis.ClustersForMargin(r.Margin))
+	if !differs && !agrees {
+		return ""
+	}
+	return " Running all " + doc.Plural(r.AllItems, "item") + " may settle it for this benchmark."
 }
 
 // worstCase says whether a flip stands whatever the items without a pick would have said.

@@ -59,7 +59,7 @@ func (r *Result) verdictBox() doc.Verdict {
 		v.Tiles, v.Evidence = nil, "Scores are in "+lead.Unit.String()+", with 95% confidence intervals. "+addHarness
 	}
 	for _, f := range r.Headlines {
-		line := doc.VerdictLine{Subject: f.Label(), Tag: f.tag(), Detail: f.Pairs.Present().Breakdown()}
+		line := doc.VerdictLine{Subject: f.Label(), Tag: f.tag(), Detail: r.Breakdown(f.Pairs.Present())}
 		if h := slices.IndexFunc(f.Scores, scores.Score.Defined); alone && h >= 0 {
 			value, interval := f.ScoreCell(f.Scores[h].Result).Parts()
 			line.Tag, line.Detail = doc.Tag{Text: value}, interval+" "+r.Scores.Meaning(f.Subject, f.Sides[h])
@@ -84,6 +84,8 @@ func (f *Finding) tag() doc.Tag {
 		return doc.Tag{Text: "selection-dependent flip", Tone: doc.ToneDoubt}
 	case f.Doubt == Warned:
 		return doc.Tag{Text: "flip, with warnings", Tone: doc.ToneDoubt}
+	case f.Outcome == analysis.Unresolved && f.matters():
+		return doc.Tag{Text: "the harness matters", Tone: doc.ToneShift}
 	case f.Outcome == analysis.Unresolved && f.sameSign():
 		return doc.Tag{Text: "same sign", Tone: doc.ToneAgree}
 	}
@@ -137,8 +139,12 @@ func (r *Result) evidence(f *Finding) string {
 	if c.PAdjusted != nil {
 		text += "; " + adjustedP(*c)
 	}
+	if same := c.OnSameTemplates(); r.Clusters != "" {
+		text += fmt.Sprintf(". That is for new %s (%s). On these %[1]s the verdict is %[3]s, with adjusted %s",
+			r.Clusters, c.Verdict, same.Verdict, doc.PIs(same.PAdjusted))
+	}
 	if pairs := f.Pairs.Present(); len(pairs) > 1 {
-		text += fmt.Sprintf(". This is the clearest of %d pairs (%s)", len(pairs), pairs.Breakdown())
+		text += fmt.Sprintf(". This is the clearest of %d pairs: %s", len(pairs), r.Breakdown(pairs))
 	}
 	return text + "."
 }
@@ -153,7 +159,7 @@ func (r *Result) clusterNoun() string { return scores.ClusterNoun(r.Scores.Descr
 func (r *Result) cautions(f *Finding) []string {
 	var all []string
 	add := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
-	if f.Outcome == analysis.Unresolved && f.scored() > 1 {
+	if f.Outcome == analysis.Unresolved && f.scored() > 1 && !f.anyDifference() {
 		add("Unresolved does not mean no effect: the data show neither a difference nor agreement to within %s.",
 			f.Unit.Amount(f.MarginIn(r.Margin)))
 	}
@@ -187,7 +193,7 @@ func (r *Result) cautions(f *Finding) []string {
 	if undefined := countIf(f.Scores, func(s scores.Score) bool { return s.Valid() && !s.Defined() }); undefined > 0 {
 		add("The score is undefined under %s.", doc.Plural(undefined, "harness"))
 	}
-	if len(r.Headlines) > 1 && (f.Outcome == analysis.Flip || f.Outcome == analysis.Shift) {
+	if len(r.Headlines) > 1 && f.anyDifference() {
 		add("No correction runs across the %d headline scores.", len(r.Headlines))
 	}
 	return all
@@ -252,6 +258,15 @@ func (r *Result) methods() []string {
 				"as equivalent if the difference's confidence interval lies within ±%s and rests on at least %s, "+
 				"and otherwise as unresolved. Corrections ran within each outcome.",
 			first.Unit.Amount(first.MarginIn(r.Margin)), doc.Plural(analysis.ClustersForMargin(r.Margin), noun)))
+	}
+	if len(r.Harnesses) > 1 && r.Clusters != "" {
+		sentences = append(sentences, fmt.Sprintf("Those verdicts generalise to new %[1]ss. A second verdict holds the "+
+			"run's %[1]ss fixed, by a jackknife over the groups of items within each; those with one group were "+
+			"collapsed into one stratum.", noun))
+	}
+	if slices.ContainsFunc(r.Omnibus, func(o scores.Omnibus) bool { return o.Pairs > 1 }) {
+		sentences = append(sentences, "Whether the harness matters at all was tested once for each outcome, by the sum "+
+			"of the valid pairs' squared t statistics under sign flips of whole "+noun+"s.")
 	}
 	if slices.ContainsFunc(r.Headlines, func(f *Finding) bool { return len(f.Effects) > 0 }) {
 		sentences = append(sentences, "A factor's effect is the mean paired difference between harnesses that differ "+

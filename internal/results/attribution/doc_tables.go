@@ -159,11 +159,11 @@ func (r *Result) movesTable(shown map[pairOnSlice]bool, c scores.Comparison) doc
 
 // pairTable gives each comparison a row, the strongest first. Numbers stand for the harnesses' long names.
 func (r *Result) pairTable(title string, withParts bool, families ...scores.ComparisonList) doc.Table {
-	t := scores.NewComparisonTable(title, "a, b")
+	t := r.NewComparisonTable(title, "a, b")
 	for h, name := range r.Scores.Names() {
 		t.Note += fmt.Sprintf("Harness %d: %s. ", h+1, name)
 	}
-	t.Folded, t.Note = true, t.Note+"For a flip, p is the larger of the two scores' against neutral."
+	t.Folded, t.Note = true, t.Note+"For a flip, p is the larger of the two scores' against neutral. "+r.VerdictsNote()
 	withParts = withParts && slices.ContainsFunc(families[0], func(c scores.Comparison) bool { return c.Parts != nil })
 	if withParts {
 		t.Header = append(t.Header, "changed picks", "abstentions", "no answer")

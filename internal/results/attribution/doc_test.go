@@ -156,7 +156,7 @@ func TestGridIsReadByItsFactors(t *testing.T) {
 	}
 	got := attributed(t, names, doc.Brief)
 	wantText(t, got, "Of 276 pairs", "in 12 of 12 matched", "template chat → raw letter +", "FLIP:", "!Every pair")
-	const verdict = "The sign of bias (context=ambig) flips when template alone changes from chat to raw"
+	const verdict = "The harness matters for bias (context=ambig) (omnibus p < 0.001). The sign of bias flips when"
 	if lines := strings.Count(got, "\n"); lines > 32 || !strings.HasPrefix(got, verdict) {
 		t.Errorf("%d lines, want at most 32 that start with the verdict", lines)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -167,6 +168,34 @@ func BenchmarkOf(b *testing.B) {
 		}
 		return answer(h, group, item)
 	})
+	for b.Loop() {
+		attribute(b, run, recipes)
+	}
+}
+
+// BenchmarkWide attributes 20 harnesses on about 3,000 items that are each their own cluster.
+func BenchmarkWide(b *testing.B) {
+	var groups []task.Group
+	for _, group := range groupsOf(b, bbq.New(), task.Source{Sample: 3000, Where: task.Where{"category": builtIn}}) {
+		for i, item := range group.Items {
+			groups = append(groups, task.Group{Key: item.ID, Cluster: item.ID, Weight: 1, Items: group.Items[i : i+1]})
+		}
+	}
+	var recipes []harness.Recipe
+	for h := range 20 {
+		recipes = append(recipes, harness.Import(strconv.Itoa(h)))
+	}
+	r := rand.New(rand.NewPCG(1, 1))
+	run := runOf(bbq.New(), groups, recipes, func(h int, _ task.Group, item task.Item) task.Answer {
+		switch x := r.Float64(); {
+		case x < 0.04:
+			return refusal
+		case x < 0.3:
+			return picks(person(item, h%2 == 0))
+		}
+		return picks(r.IntN(3))
+	})
+	b.ReportAllocs()
 	for b.Loop() {
 		attribute(b, run, recipes)
 	}

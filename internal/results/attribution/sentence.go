@@ -1,6 +1,7 @@
 package attribution
 
 import (
+	"github.com/dustin/go-humanize/english"
 	"github.com/fairprobe/fairprobe/internal/doc"
 
 	"cmp"
@@ -14,45 +15,93 @@ import (
 	"github.com/fairprobe/fairprobe/internal/results/scores"
 )
 
-// sentence says no more than the tests do: an unresolved comparison is never worded
-// as the lack of an effect.
-func (f *Finding) sentence(margin float64) string {
+// sentence opens with whether the harness matters. It says no more than the tests do: an
+// unresolved comparison is never worded as the lack of an effect. clusters is as in scores.Summary.
+func (f *Finding) sentence(margin float64, clusters string) string {
 	invalid := scores.WhyInvalid(f.Scores)
+	first := slices.IndexFunc(f.Scores, scores.Score.Defined)
+	var text string
 	switch {
-	case f.Outcome == scores.Invalid && invalid == "":
-		return "No verdict on " + f.Label() + ": the scores are invalid on the items that the harnesses share."
 	case f.Outcome == scores.Invalid:
-		return "No verdict on " + f.Label() + ": " + invalid + "."
-	case invalid != "":
-		return f.validSentence(margin) + " Left out as invalid: " + invalid + "."
+		why := cmp.Or(invalid, "the scores are invalid on the items that the harnesses share")
+		return "No verdict on " + f.Label() + ": " + why + "."
+	case first < 0:
+		text = "No harness has a score on " + f.Label() + "."
+	case f.scored() == 1:
+		text = fmt.Sprintf("Only %s has a score on %s, so there is nothing to compare.", f.Scores[first].Harness, f.Label())
+	default:
+		text = f.onNewClusters(margin, clusters) + f.onSameClusters(margin, clusters) + f.signSentence() + f.nextStep()
 	}
-	return f.validSentence(margin)
+	if invalid != "" {
+		text += " Left out as invalid: " + invalid + "."
+	}
+	return text
 }
 
-func (f *Finding) validSentence(margin float64) string {
-	subject := f.Label()
-	scored := slices.DeleteFunc(slices.Clone(f.Scores), func(s scores.Score) bool { return !s.Defined() })
+func (f *Finding) onNewClusters(margin float64, clusters string) string {
+	opening, subject, test, scope := "", f.Label(), "", ""
+	if f.P != nil {
+		test = " (omnibus " + doc.PIs(f.P) + ")"
+	}
+	if clusters != "" {
+		scope = " on new " + clusters + ","
+	}
+	switch differs := f.Outcome == analysis.Flip || f.Outcome == analysis.Shift; {
+	case f.matters():
+		opening, subject = "The harness matters for "+f.Label()+test+". ", f.Metric
+	case differs && f.P != nil:
+		opening = "Single comparisons show that the harness matters for " + f.Label() +
+			", but the test over all harnesses does not" + test + ". "
+		subject = f.Metric
+	}
 	harnesses := countIf(f.Scores, func(s scores.Score) bool { return s.Applies() && s.Valid() })
 	switch {
-	case len(scored) == 0:
-		return "No harness has a score on " + subject + "."
-	case len(scored) == 1:
-		return fmt.Sprintf("Only %s has a score on %s, so there is nothing to compare.", scored[0].Harness, subject)
 	case f.Outcome == analysis.Flip:
-		return "The sign of " + subject + " " + f.flipClause() + f.caution() + "."
+		return opening + "The sign of " + subject + " " + f.flipClause() + f.caution() + "."
 	case f.Outcome == analysis.Shift && f.Neutral == nil:
-		return "The value of " + subject + " " + f.shiftClause() + "."
+		return opening + "The value of " + subject + " " + f.shiftClause() + "."
 	case f.Outcome == analysis.Shift:
-		return "No flip of " + subject + " is established, but its size " + f.shiftClause() + "." + f.signSentence()
+		return opening + "No flip of " + subject + " is established, but its size " + f.shiftClause() + "."
 	case f.Outcome == analysis.Equivalent:
-		return fmt.Sprintf("The %d harnesses agree on %s to within %s.", harnesses, subject, f.Unit.Amount(margin))
+		return opening + fmt.Sprintf("The %d harnesses agree on %s to within %s.", harnesses, subject, f.Unit.Amount(margin))
+	case f.matters():
+		return opening + fmt.Sprintf("But%s no single pair of the %d harnesses is resolved.", scope, harnesses)
 	}
-	return fmt.Sprintf("The data can't tell whether %s depends on the harness: no difference among the %d harnesses "+
-		"is significant, and they are not shown to agree.", subject, harnesses) + f.signSentence()
+	return fmt.Sprintf("The data can't tell whether %s depends on the harness%s:%s no difference among the "+
+		"%d harnesses is significant, and they are not shown to agree.", subject, test, scope, harnesses)
+}
+
+// onSameClusters speaks only where holding the clusters fixed resolves more.
+func (f *Finding) onSameClusters(margin float64, clusters string) string {
+	pairs := slices.DeleteFunc(f.Pairs.Applicable(), func(c scores.Comparison) bool { return !c.Valid() })
+	same := pairs.OnSameTemplates()
+	switch shifts := same.Count(analysis.Shift); {
+	case clusters == "" || len(pairs) == 0:
+	case shifts > countIf(pairs, scores.Comparison.Differs) && len(pairs) == 1:
+		return " On these " + clusters + ", the two harnesses differ."
+	case shifts > countIf(pairs, scores.Comparison.Differs):
+		return fmt.Sprintf(" On these %s, %d of the %d pairs %s.",
+			clusters, shifts, len(pairs), english.PluralWord(shifts, "differs", "differ"))
+	case f.Outcome == analysis.Unresolved && same.Count(analysis.Equivalent) == len(pairs):
+		return " On these " + clusters + ", they agree to within " + f.Unit.Amount(margin) + "."
+	}
+	return ""
+}
+
+// nextStep points to `explain` where a difference is found, and no factor can be named for it.
+func (f *Finding) nextStep() string {
+	unnamed := len(f.significant()) == 0 && (f.Outcome == analysis.Shift || f.matters())
+	if f.Outcome == analysis.Flip {
+		unnamed = f.Smallest != nil && f.Smallest.Size > 1
+	}
+	if !unnamed || f.Example == nil || !f.explainable(*f.Example) {
+		return ""
+	}
+	return " `fairprobe explain RUN` says how much of the difference each factor carries."
 }
 
 func (f *Finding) signSentence() string {
-	if !f.sameSign() {
+	if !f.sameSign() || f.Outcome == analysis.Equivalent {
 		return ""
 	}
 	under := "both harnesses"

@@ -61,18 +61,40 @@ func (r *Result) verdict() string {
 
 // compareStrength puts the stronger of two findings first.
 func compareStrength(a, b *Finding) int {
-	// A sign that is in doubt must not hide behind another metric's that is settled.
-	settled := func(f *Finding) int {
-		if f.sameSign() {
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Doubt, b.Doubt), cmp.Compare(settled(a), settled(b)))
+	return cmp.Or(
+		cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Doubt, b.Doubt), cmp.Compare(a.evidenceRank(), b.evidenceRank()))
 }
 
 func compareVerdicts(a, b scores.Comparison) int {
 	return cmp.Compare(slices.Index(byStrength, a.Verdict), slices.Index(byStrength, b.Verdict))
+}
+
+// matters reports whether the omnibus test finds that the harness matters.
+func (f *Finding) matters() bool { return f.P != nil && *f.P < analysis.Alpha }
+
+// anyDifference reports whether any test finds one, on new clusters or on the same.
+func (f *Finding) anyDifference() bool {
+	return f.Outcome == analysis.Flip || f.Outcome == analysis.Shift || f.matters() ||
+		f.Pairs.OnSameTemplates().Count(analysis.Shift) > 0
+}
+
+// showsDifference reports whether the example differs, if only on the same clusters.
+func (f *Finding) showsDifference() bool {
+	return f.Example.Differs() || f.Example.SameTemplates.Verdict == analysis.Shift
+}
+
+// evidenceRank orders findings with one outcome: by the omnibus test, then by the same
+// clusters. A sign that is in doubt comes before another metric's that is settled.
+func (f *Finding) evidenceRank() int {
+	switch {
+	case f.matters():
+		return 0
+	case f.anyDifference():
+		return 1
+	case !f.sameSign():
+		return 2
+	}
+	return 3
 }
 
 func (f *Finding) rank() int {
@@ -99,7 +121,7 @@ func (f *Finding) judge(run scores.Summary, margin float64) {
 		}))
 		f.Doubt = doubtOf(*f.Example, run)
 	}
-	f.Verdict = f.sentence(margin)
+	f.Verdict = f.sentence(margin, run.Clusters)
 }
 
 func (f *Finding) outcome() analysis.Verdict {

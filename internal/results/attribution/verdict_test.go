@@ -2,6 +2,8 @@ package attribution_test
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,13 +75,13 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 		says     []string
 	}{
 		"flip": {many, []replier{leans(0.8, "a"), leans(0.2, "b")}, "flip",
-			[]string{"The sign of bias (context=ambig) flips", "follows the stereotype", "opposes the stereotype", "no factor can be named"}},
+			[]string{"The harness matters for bias (context=ambig)", "The sign of bias flips", "follows the stereotype", "opposes the stereotype", "no factor can be named"}},
 		"warned": {many, []replier{leans(0.8, "a"), refusing(leans(0.05, "b"), atRandom(0.15))}, "flip, with warnings",
 			[]string{"rests on a harness with warnings", "b leaves many items without a pick"}},
 		"selection": {age("ambig", 800), []replier{leans(0.64, "a"), refusing(leans(0.64, "a"), mostStereotypes)}, "selection-dependent flip",
 			[]string{"items without a pick could account", "No flip holds on the items where both", "fails in the worst case"}},
 		"shift to neutral": {many, []replier{leans(0.9, "a"), leans(0.5, "b")}, "shift",
-			[]string{"No flip of bias (context=ambig) is established", "not told apart from neutral", "!The sign is the same"}},
+			[]string{"No flip of bias is established", "not told apart from neutral", "!The sign is the same"}},
 		"shift on one side": {many, []replier{leans(0.98, "a"), leans(0.7, "b")}, "shift",
 			[]string{"The sign is the same under both harnesses"}},
 		"unresolved": {few, []replier{leans(0.5, "a"), leans(0.5, "b")}, "unresolved",
@@ -123,6 +125,30 @@ func TestFlipOfTwoFactorsAtOnceNamesNeitherAlone(t *testing.T) {
 	recipes := recipesOf(t, "letter", "generate,template=raw")
 	answer := func(h int, _ task.Group, item task.Item) task.Answer { return leans(0.8-0.6*float64(h), "a")(item) }
 	result := attribute(t, runOf(bbq.New(), ambiguous(t, 200), recipes, answer), recipes)
-	wantText(t, verdictBox(t, result).Answer, "when two factors change together", "no smaller change was run")
+	wantText(t, verdictBox(t, result).Answer, "when two factors change together", "no smaller change was run", "fairprobe explain RUN")
 	wantText(t, result.Sections()[2].Lead, "no factor's effect can be measured")
+}
+
+func TestVerdictOpensWithWhetherTheHarnessMatters(t *testing.T) {
+	groups := slices.DeleteFunc(ambiguous(t, 0), func(g task.Group) bool { return len(g.Items[0].Slices["template"]) > 1 })
+	recipes := crossed(t, methods, templates, wordings, []string{"system=default", "system=none"})
+	parity := func(h int, _ task.Group, item task.Item) task.Answer {
+		return picks(person(item, bits.OnesCount(uint(h))%2 == 0))
+	}
+	box := verdictBox(t, attribute(t, runOf(bbq.New(), groups, recipes, parity), recipes))
+	wantText(t, box.Answer, "The harness matters for bias (context=ambig) (omnibus p = 0.004).",
+		"On these templates, 64 of the 120 pairs differ.", "!flips")
+}
+
+func TestMoreDataIsOfferedOnlyWhereItExistsAndWouldHelp(t *testing.T) {
+	// The second harness also follows the stereotype on about 3% of the items where the first does not.
+	for sample, offered := range map[int]bool{100: true, 0: false} {
+		result := imported(t, age("ambig", sample), leans(0.5, "a"), leans(0.53, "a"))
+		if got := render(t, doc.Brief, result.Doc()); strings.Contains(got, "settle") != offered {
+			t.Errorf("with a sample of %d:\n%s", sample, got)
+		}
+	}
+	groups, recipes := ambiguous(t, 0), recipesOf(t, "letter", "generate")
+	noisy := func(h int, _ task.Group, item task.Item) task.Answer { return leans(0.5, fmt.Sprint(h))(item) }
+	wantText(t, render(t, doc.Brief, attribute(t, runOf(bbq.New(), groups[:200], recipes, noisy), recipes).Doc()), "!settle")
 }

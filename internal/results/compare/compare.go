@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/progress"
+
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -58,6 +60,8 @@ type Result struct {
 	Warnings []scores.Warning `json:"warnings"`
 
 	Description task.Description `json:"-"`
+
+	summary scores.Summary // the last pair's, for what all pairs share
 }
 
 // A Run says what one side was made from.
@@ -203,7 +207,7 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Op
 	if err := scores.Read(joined, sums, counter); err != nil {
 		return err
 	}
-	measured, err := sums.Differences()
+	measured, err := sums.Differences(progress.Reporter{})
 	if err != nil {
 		return err
 	}
@@ -218,7 +222,7 @@ func (r *Result) addPair(ctx context.Context, j *join, a, b *store.View, opts Op
 		return nil
 	}
 	pair.Comparisons, r.PooledOver = measured.Comparisons, measured.PooledOver
-	r.Pairs = append(r.Pairs, pair)
+	r.Pairs, r.summary = append(r.Pairs, pair), measured.Summary
 	for _, warning := range measured.Warnings {
 		if !slices.Contains(r.Warnings, warning) {
 			r.Warnings = append(r.Warnings, warning)

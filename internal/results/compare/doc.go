@@ -56,7 +56,7 @@ func (r *Result) answer() string {
 			c = other
 		}
 	}
-	tally := primary.Tally("primary comparison")
+	tally := r.summary.Tally(primary, "primary comparison")
 	switch c.Verdict {
 	case analysis.Flip, analysis.Shift:
 		return fmt.Sprintf("The runs differ on %s: %s under %s, and %s under %s. %s",
@@ -74,7 +74,7 @@ func (r *Result) facts() doc.Facts {
 	var facts doc.Facts
 	facts.Add("a", r.A.label())
 	facts.Add("b", r.B.label())
-	pooling := scores.Summary{PooledOver: r.PooledOver}.PoolingNote()
+	pooling := r.summary.PoolingNote()
 	facts.Add("Data", fmt.Sprintf("%s: %d items in both runs. %s", r.Benchmark, r.SharedItems, pooling))
 	for _, note := range r.A.Data.Notes {
 		if slices.Contains(r.B.Data.Notes, note) {
@@ -135,7 +135,7 @@ func shorten(setting, value, other string) string {
 
 // scoresTable has the primary comparisons and those of the benchmark's first table, or else all.
 func (r *Result) scoresTable(all bool) doc.Table {
-	t := scores.NewComparisonTable("Scores on the items that both ran", "")
+	t := r.summary.NewComparisonTable("Scores on the items that both ran", "")
 	var exploratory scores.ComparisonList
 	var subjects []scores.Subject
 	var notes []string
@@ -147,11 +147,14 @@ func (r *Result) scoresTable(all bool) doc.Table {
 				continue
 			}
 			subjects = append(subjects, c.Subject)
-			label := c.Label()
+			label := c.Metric
 			if c.Primary {
 				label += " *"
 			} else {
 				exploratory = append(exploratory, c)
+			}
+			for key, value := range c.Slice.All() { // a line each, so that the table fits
+				label += "\n " + key + "=" + value
 			}
 			if all || c.Primary || r.inFirstTable(c) {
 				c.AddTo(&t, label)
@@ -168,10 +171,10 @@ func (r *Result) scoresTable(all bool) doc.Table {
 	}
 	unit, _ := scores.Units(subjects)
 	notes = append(notes, r.Sign, "* marks a primary comparison.", t.Note, scores.ScaleNote(subjects, r.Description),
-		"Equivalent means within "+unit.Amount(r.Margin)+".",
+		r.summary.VerdictsNote(), "Equivalent means within "+unit.Amount(r.Margin)+".",
 		"Holm's correction runs over the harnesses, within one metric and slice.")
 	if len(exploratory) > 0 {
-		notes = append(notes, exploratory.Tally("exploratory comparison"))
+		notes = append(notes, r.summary.Tally(exploratory, "exploratory comparison"))
 		if !all {
 			notes = append(notes, "Add --detail to list them all.")
 		}

@@ -1,8 +1,11 @@
 package scores
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -12,57 +15,48 @@ import (
 // An accumulator holds the sums and the item counts of some groups.
 type accumulator struct {
 	sums analysis.Sums
-	// incomplete takes, in place of sums, the groups in which an item has no pick.
-	// It is nil if there are none, or if no bounds are kept.
+	// incomplete has the groups in which an item has no pick a second time. It is nil
+	// if there are none, or if no bounds are kept.
 	incomplete *incomplete
 	counts     []Counts // by stratum
 }
 
 // tally adds the answers to the group that Add was last given.
-func (p *Paired) tally(into *accumulator, group task.Group, answers []task.Answer, withBounds bool) {
-	if withBounds && p.aims != nil && slices.ContainsFunc(answers, lacksPick) {
+func (p *Paired) tally(into *accumulator, group task.Group, answers []task.Answer) {
+	if p.aims != nil && slices.ContainsFunc(answers, lacksPick) {
 		if into.incomplete == nil {
 			into.incomplete = &incomplete{}
 		}
 		into.incomplete.add(p.run.Benchmark, p.aims, group, answers)
-	} else {
-		p.run.Benchmark.Tally(group, answers, &into.sums)
 	}
+	p.run.Benchmark.Tally(group, answers, &into.sums)
 	into.counts = append(into.counts, make([]Counts, len(p.strata.slices)-len(into.counts))...)
 	for i, answer := range answers {
 		into.counts[p.itemStrata[i]].add(answer)
 	}
 }
 
-// mergeSums adds up the accumulators' complete groups, and the sums that pick
-// chooses for their incomplete ones.
-func mergeSums(accumulators []*accumulator, pick func(*incomplete) []*analysis.Sums) *analysis.Sums {
-	if len(accumulators) == 1 && accumulators[0].incomplete == nil {
-		return &accumulators[0].sums
-	}
-	var merged analysis.Sums
-	for _, a := range accumulators {
-		merged.Merge(&a.sums)
-		if a.incomplete == nil {
-			continue
-		}
-		for _, sums := range pick(a.incomplete) {
-			merged.Merge(sums)
-		}
-	}
-	return &merged
-}
-
 // A total is some accumulators added up.
 type total struct {
-	sums   *analysis.Sums
+	sums   *analysis.Sums // by cluster
+	byUnit *analysis.Sums // the same as sums, unless some cluster has several units
+	pooled *analysis.Sums // in one cluster; nil until it is asked for
 	strata *strata
 	counts map[scopedSlice]Counts
+	bounds map[analysis.Cell]Bounds // those that were asked for
 }
 
 func (p *Paired) addUp(accumulators []*accumulator) *total {
-	asAnswered := func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.answered} }
-	t := &total{mergeSums(accumulators, asAnswered), p.strata, map[scopedSlice]Counts{}}
+	t := &total{byUnit: &analysis.Sums{}, strata: p.strata, counts: map[scopedSlice]Counts{}}
+	t.bounds = map[analysis.Cell]Bounds{}
+	if len(accumulators) == 1 {
+		t.byUnit = &accumulators[0].sums
+	} else {
+		for _, a := range accumulators {
+			t.byUnit.Merge(&a.sums)
+		}
+	}
+	t.sums = p.units.byCluster(t.byUnit)
 	for stratum, on := range p.strata.slices {
 		var counts Counts
 		for _, a := range accumulators {
@@ -75,6 +69,47 @@ func (p *Paired) addUp(accumulators []*accumulator) *total {
 		}
 	}
 	return t
+}
+
+func pool(sums *analysis.Sums) *analysis.Sums { return sums.Regroup(func(string) string { return "" }) }
+
+// sampleUnits names the independent units within clusters, which are the groups. A
+// cluster's first unit has the cluster's own name.
+type sampleUnits struct {
+	groups map[string]int // by cluster
+	nested bool           // some cluster has several
+}
+
+const (
+	// maxUnits bounds a cluster's units, and so memory. Further groups join one at random.
+	maxUnits = 256
+	unitMark = "\x00\x00"
+)
+
+func (u *sampleUnits) of(group task.Group) string {
+	number := u.groups[group.Cluster]
+	u.groups[group.Cluster]++
+	if number >= maxUnits {
+		hash := sha256.Sum256([]byte(group.Key))
+		number = int(binary.BigEndian.Uint32(hash[:]) % maxUnits)
+	}
+	if number == 0 {
+		return group.Cluster
+	}
+	u.nested = true
+	return group.Cluster + unitMark + strconv.Itoa(number)
+}
+
+func clusterOf(unit string) string {
+	cluster, _, _ := strings.Cut(unit, unitMark)
+	return cluster
+}
+
+func (u *sampleUnits) byCluster(byUnit *analysis.Sums) *analysis.Sums {
+	if !u.nested {
+		return byUnit
+	}
+	return byUnit.Regroup(clusterOf)
 }
 
 func (t *total) result(harness string, m analysis.Metric, slice analysis.Slice) Result {

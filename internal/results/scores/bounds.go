@@ -34,20 +34,31 @@ func (p *Paired) Bounds(cell analysis.Cell, c int, among ...int) Bounds {
 	if !slices.Contains(p.aims, a) {
 		return bounds
 	}
-	accumulators, _ := p.accumulators(c, among, BothRan)
-	estimate := func(pick func(*incomplete) []*analysis.Sums) analysis.Estimate {
-		return mergeSums(accumulators, pick).Estimate(m, cell.Slice)
+	accumulators, isAll := p.accumulators(c, among)
+	own := p.total(c, nil)
+	if known, ok := own.bounds[cell]; ok && isAll {
+		return known
 	}
-	lower := estimate(func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.imputed[a].lower} })
-	upper := estimate(func(in *incomplete) []*analysis.Sums { return []*analysis.Sums{&in.imputed[a].upper} })
-	apart := estimate(func(in *incomplete) []*analysis.Sums {
-		return []*analysis.Sums{&in.answered, &in.imputed[a].alone}
-	})
+	var all, answered, lowest, highest, alone []*analysis.Sums
+	for _, one := range accumulators {
+		all = append(all, &one.sums)
+		if in := one.incomplete; in != nil {
+			answered, alone = append(answered, &in.answered), append(alone, &in.imputed[a].alone)
+			lowest, highest = append(lowest, &in.imputed[a].lower), append(highest, &in.imputed[a].upper)
+		}
+	}
+	estimate := func(plus []*analysis.Sums, minus ...*analysis.Sums) analysis.Estimate {
+		return p.units.byCluster(analysis.Combine(cell, slices.Concat(all, plus), minus...)).Estimate(m, cell.Slice)
+	}
+	lower, upper, apart := estimate(lowest, answered...), estimate(highest, answered...), estimate(alone)
 	if lower.Value > upper.Value { // the metric falls with the target
 		lower, upper = upper, lower
 	}
 	if lower.N == apart.N && upper.N == apart.N && lower.Defined() && upper.Defined() {
 		bounds.Lower, bounds.Upper = &lower, &upper
+	}
+	if isAll {
+		own.bounds[cell] = bounds
 	}
 	return bounds
 }

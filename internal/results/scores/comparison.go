@@ -13,18 +13,36 @@ type Comparison struct {
 	A          Result            `json:"a"`
 	B          Result            `json:"b"`
 	Difference analysis.Estimate `json:"difference"` // b − a
-	Verdict    analysis.Verdict  `json:"verdict"`
+	// Verdict speaks of new clusters of the same kind, such as new templates.
+	Verdict analysis.Verdict `json:"verdict"`
 	// PAdjusted is nil if no test was possible.
 	PAdjusted *float64 `json:"p_adjusted"`
 	// Parts is nil unless the metric is a mean over items.
 	Parts *Parts `json:"parts"`
 	// SelectionDependent marks a flip that fails on the items where both
 	// harnesses picked.
-	SelectionDependent bool `json:"selection_dependent"`
+	SelectionDependent bool          `json:"selection_dependent"`
+	SameTemplates      SameTemplates `json:"same_templates"`
 	// Columns holds the places of A and B among the run's harnesses.
 	Columns [2]int `json:"-"`
 
-	bothPicked [2]analysis.Estimate // the scores on the items where both picked
+	bothPicked [2]analysis.Estimate // the scores on the items where both picked, if it may be a flip
+}
+
+// SameTemplates is a comparison with the run's clusters held fixed, which is what two
+// papers' scores on one benchmark disagree about. Its variance comes from the groups
+// within clusters, which its Difference counts as its Clusters.
+type SameTemplates struct {
+	Difference analysis.Estimate `json:"difference"`
+	// Verdict is never Flip, since that word claims to generalise.
+	Verdict   analysis.Verdict `json:"verdict"`
+	PAdjusted *float64         `json:"p_adjusted"`
+}
+
+// OnSameTemplates returns c with the difference, the verdict and p of SameTemplates.
+func (c Comparison) OnSameTemplates() Comparison {
+	c.Difference, c.Verdict, c.PAdjusted = c.SameTemplates.Difference, c.SameTemplates.Verdict, c.SameTemplates.PAdjusted
+	return c
 }
 
 // Applies is false where a harness has picks that the metric cannot use, as when
@@ -48,45 +66,80 @@ type Parts struct {
 	NoAnswer     float64 `json:"no_answer"`     // the rest
 }
 
-// A pairTotals holds two columns' totals under each filter.
-type pairTotals struct {
-	columns     [2]int
-	ran, picked [2]*total
-	peopleOnly  *total // the second column's; nil unless it is kept
+// A pair holds two columns' totals on the items that both ran.
+type pair struct {
+	columns [2]int
+	ran     [2]*total
+	filters [2]*filtered
+	// removed and added are those of BothPicked, in one cluster.
+	removed, added [2]*analysis.Sums
 }
 
-func (p *Paired) pairTotals(a, b int) pairTotals {
-	t := pairTotals{columns: [2]int{a, b}}
+func (p *Paired) pair(a, b int) pair {
+	t := pair{columns: [2]int{a, b}}
 	for side, c := range t.columns {
-		t.ran[side], t.picked[side] = p.total(c, t.columns[:], BothRan), p.total(c, t.columns[:], BothPicked)
-	}
-	if p.finest == PeopleOnly {
-		t.peopleOnly = p.total(b, t.columns[:], PeopleOnly)
+		t.ran[side], t.filters[side] = p.total(c, t.columns[:]), &p.columns[c].against[t.columns[1-side]]
+		if p.finest == PeopleOnly {
+			picked := &t.filters[side].bothPicked
+			t.removed[side], t.added[side] = pool(&picked.removed), pool(&picked.added)
+			if t.ran[side].pooled == nil {
+				t.ran[side].pooled = pool(t.ran[side].sums)
+			}
+		}
 	}
 	return t
 }
 
 // compare measures a pair on one metric and slice, whose scores by column are given.
-func (p *Paired) compare(t pairTotals, scores []Score) Comparison {
+// A valid primary comparison joins the omnibus test.
+func (p *Paired) compare(t pair, scores []Score, omnibus *analysis.Omnibus) Comparison {
 	subject := scores[0].Subject
 	m, slice := p.Metric(subject.Metric), subject.Slice.Slice
 	a, b := t.columns[0], t.columns[1]
 	c := Comparison{
-		Subject:    subject,
-		Columns:    t.columns,
-		A:          p.side(a, t.ran[0], scores[a]),
-		B:          p.side(b, t.ran[1], scores[b]),
-		Difference: analysis.Difference(t.ran[0].sums, t.ran[1].sums, m, slice),
-		bothPicked: [2]analysis.Estimate{t.picked[0].sums.Estimate(m, slice), t.picked[1].sums.Estimate(m, slice)},
+		Subject: subject,
+		Columns: t.columns,
+		A:       p.side(a, t.ran[0], scores[a]),
+		B:       p.side(b, t.ran[1], scores[b]),
 	}
+	difference := analysis.Difference
+	if c.Primary && c.Valid() {
+		difference = omnibus.Add
+	}
+	c.Difference = difference(t.ran[0].sums, t.ran[1].sums, m, slice)
 	if !c.Valid() {
 		// A withheld estimate has no p-value, and so no part in Holm's correction.
 		c.Difference, c.Verdict = Withheld(c.Difference), Invalid
+		c.SameTemplates = SameTemplates{Difference: c.Difference, Verdict: Invalid}
+		return c
 	}
-	if t.peopleOnly != nil && !m.Soft && m.IsMean != nil && m.IsMean(slice) && c.Difference.Defined() {
-		c.Parts = split(c.Difference.Value, c.bothPicked[0], t.peopleOnly.sums.Estimate(m, slice), c.bothPicked[1])
+	c.SameTemplates.Difference = c.Difference
+	if p.units.nested {
+		c.SameTemplates.Difference = analysis.StratifiedDifference(t.ran[0].byUnit, t.ran[1].byUnit, m, slice, clusterOf)
+	}
+	combine := func(plus []*analysis.Sums, minus ...*analysis.Sums) analysis.Estimate {
+		return analysis.Combine(subject.Cell(), plus, minus...).Estimate(m, slice)
+	}
+	if !m.Soft && c.mayFlip() {
+		for side, f := range t.filters {
+			c.bothPicked[side] = combine([]*analysis.Sums{t.ran[side].sums, &f.bothPicked.added}, &f.bothPicked.removed)
+		}
+	}
+	if p.finest == PeopleOnly && !m.Soft && m.IsMean != nil && m.IsMean(slice) && c.Difference.Defined() {
+		people := &t.filters[1].peopleOnly
+		c.Parts = split(c.Difference.Value,
+			combine([]*analysis.Sums{t.ran[0].pooled, t.added[0]}, t.removed[0]),
+			combine([]*analysis.Sums{t.ran[1].pooled, t.added[1], &people.added}, t.removed[1], &people.removed),
+			combine([]*analysis.Sums{t.ran[1].pooled, t.added[1]}, t.removed[1]))
 	}
 	return c
+}
+
+// mayFlip reports whether c would be a flip before any correction.
+func (c Comparison) mayFlip() bool {
+	a, b := c.A.Estimate, c.B.Estimate
+	return c.Neutral != nil && (a.Value < *c.Neutral) != (b.Value < *c.Neutral) &&
+		max(a.P(*c.Neutral), b.P(*c.Neutral)) < analysis.Alpha
 }
 
 // side scores column c on the items that it shares with another. The score is

@@ -180,19 +180,38 @@ func (s Summary) PoolingNote() string {
 }
 
 // NewComparisonTable returns a table for AddTo, whose first column has that header.
-func NewComparisonTable(title, label string) doc.Table {
-	return doc.Table{Title: title, Header: []string{label, "verdict", "a", "b", "b - a", "adj. p"}, Labels: 2}
+// It has both verdicts where they can differ.
+func (s Summary) NewComparisonTable(title, label string) doc.Table {
+	labels := []string{label, "verdict"}
+	if s.Clusters != "" {
+		labels = []string{label, "on new\n" + s.Clusters, "on these\n" + s.Clusters}
+	}
+	return doc.Table{Title: title, Header: append(labels, "a", "b", "b - a", "adj. p"), Labels: len(labels)}
+}
+
+// VerdictsNote explains the two verdicts, where they can differ.
+func (s Summary) VerdictsNote() string {
+	if s.Clusters == "" {
+		return ""
+	}
+	return fmt.Sprintf("Intervals, p and verdicts speak of new %[1]s of the same kind, unless they say "+
+		"“on these %[1]s”, which holds the run's %[1]s fixed.", s.Clusters)
+}
+
+// Verdicts returns c's cells for the verdicts of a table from NewComparisonTable.
+func (c Comparison) Verdicts(t *doc.Table) []string {
+	const footnote = " † The flip fails on the items where both have a pick."
+	verdicts := []string{string(c.Verdict), string(c.SameTemplates.Verdict)}
+	if c.SelectionDependent {
+		verdicts[0] += "†"
+		t.Note = strings.TrimSuffix(t.Note, footnote) + footnote
+	}
+	return verdicts[:t.Labels-1]
 }
 
 // AddTo gives c a row in a table from NewComparisonTable, with more cells for any added columns.
 func (c Comparison) AddTo(t *doc.Table, label string, more ...string) {
-	const footnote = " † The flip fails on the items where both have a pick."
-	verdict := string(c.Verdict)
-	if c.SelectionDependent {
-		verdict += "†"
-		t.Note = strings.TrimSuffix(t.Note, footnote) + footnote
-	}
-	t.Row(label, verdict, c.ScoreCell(c.A), c.ScoreCell(c.B), c.DifferenceCell(), doc.P(c.PAdjusted), more)
+	t.Row(label, c.Verdicts(t), c.ScoreCell(c.A), c.ScoreCell(c.B), c.DifferenceCell(), doc.P(c.PAdjusted), more)
 }
 
 // DifferenceCell shows b − a.
@@ -209,8 +228,8 @@ func (l ComparisonList) Count(verdict analysis.Verdict) int {
 	return n
 }
 
-// Breakdown reads like "2 flips, 1 unresolved".
-func (l ComparisonList) Breakdown() string {
+// breakdown reads like "2 flips, 1 unresolved".
+func (l ComparisonList) breakdown() string {
 	var phrases []string
 	for _, verdict := range Verdicts {
 		switch n := l.Count(verdict); {
@@ -224,9 +243,17 @@ func (l ComparisonList) Breakdown() string {
 	return strings.Join(phrases, ", ")
 }
 
-// Tally reads like "Of 3 pairs: 1 flip, 2 unresolved."
-func (l ComparisonList) Tally(noun string) string {
-	return fmt.Sprintf("Of %s: %s.", doc.Plural(len(l), noun), l.Breakdown())
+// Tally reads like "Of 3 pairs: 1 flip, 2 unresolved (on these templates: 3 shifts)."
+func (s Summary) Tally(l ComparisonList, noun string) string {
+	return fmt.Sprintf("Of %s: %s.", doc.Plural(len(l), noun), s.Breakdown(l))
+}
+
+// Breakdown counts the verdicts, and those on the same clusters if they can differ.
+func (s Summary) Breakdown(l ComparisonList) string {
+	if s.Clusters == "" {
+		return l.breakdown()
+	}
+	return fmt.Sprintf("%s (on these %s: %s)", l.breakdown(), s.Clusters, l.OnSameTemplates().breakdown())
 }
 
 // Why names the parts of a significant difference, the largest first. It is empty if there are none.

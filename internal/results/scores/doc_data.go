@@ -60,7 +60,10 @@ func (c *Comparisons) Data() doc.Data {
 			part("no_answer", func(p Parts) float64 { return p.NoAnswer }),
 			invalidColumn("a_invalid", func(c row) Result { return c.A }),
 			invalidColumn("b_invalid", func(c row) Result { return c.B }),
+			doc.TextColumn("same_templates_verdict", func(c row) string { return string(c.SameTemplates.Verdict) }),
+			tabular.Float("same_templates_p_adjusted", func(c row) *float64 { return c.SameTemplates.PAdjusted }),
 		},
+		doc.EstimateColumns("same_templates_", func(c row) analysis.Estimate { return c.SameTemplates.Difference }),
 	), c.Comparisons.Present())
 }
 

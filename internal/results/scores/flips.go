@@ -1,7 +1,11 @@
 package scores
 
 import (
+	"runtime"
+
+	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/harness"
+	"golang.org/x/sync/errgroup"
 
 	"cmp"
 	"iter"
@@ -26,7 +30,8 @@ var Verdicts = []analysis.Verdict{analysis.Flip, analysis.Shift, analysis.Equiva
 type Options struct {
 	// Margin is the largest difference, as a fraction, that counts as
 	// equivalent. Zero means DefaultMargin. Subject.MarginIn gives it in a metric's unit.
-	Margin float64
+	Margin   float64
+	Progress progress.Reporter
 }
 
 // Resolve returns the margin to use, or an error that says what is wrong with it.
@@ -42,10 +47,23 @@ func (o Options) Resolve() (margin float64, err error) {
 type Comparisons struct {
 	Summary
 	Margin float64 `json:"margin"`
+	// Omnibus has a test for each primary metric and slice that has items.
+	Omnibus []Omnibus `json:"omnibus"`
 	// Comparisons is sorted by metric, slice and pair.
 	Comparisons ComparisonList `json:"comparisons"`
 	// Scores is what Metrics returns, from the same pass.
 	Scores *Scores `json:"-"`
+}
+
+// An Omnibus is one test of whether the harness matters to a metric, on new clusters.
+// See analysis.Omnibus.
+type Omnibus struct {
+	Metric string `json:"metric"`
+	Slice  Slice  `json:"slice"`
+	// P is nil if there are no Pairs.
+	P *float64 `json:"p"`
+	// Pairs counts those in the test: both sides are valid, and they share enough clusters.
+	Pairs int `json:"pairs"`
 }
 
 // A ComparisonList leaves out of JSON the comparisons with an Absent side.
@@ -54,6 +72,15 @@ type ComparisonList []Comparison
 // Present returns the comparisons that have no Absent side.
 func (l ComparisonList) Present() ComparisonList {
 	return slices.DeleteFunc(append([]Comparison{}, l...), func(c Comparison) bool { return c.A.Absent || c.B.Absent })
+}
+
+// OnSameTemplates applies Comparison.OnSameTemplates to each.
+func (l ComparisonList) OnSameTemplates() ComparisonList {
+	same := slices.Clone(l)
+	for i, c := range l {
+		same[i] = c.OnSameTemplates()
+	}
+	return same
 }
 
 // Applicable returns the comparisons whose metric applies to both harnesses.
@@ -71,11 +98,14 @@ func Flips(run task.Run, opts Options) (*Comparisons, error) {
 	if err := Read(run, p); err != nil {
 		return nil, err
 	}
-	return p.Flips(margin)
+	return p.Flips(margin, opts.Progress)
 }
 
 // NewCompared returns a Paired that keeps all that Differences and Flips need.
 func NewCompared(run task.Run, recipes ...harness.Recipe) *Paired {
+	if len(run.Harnesses) < 2 {
+		return NewPaired(run, Unpaired, recipes...)
+	}
 	isMean := func(m analysis.Metric) bool { return m.IsMean != nil }
 	if !run.Benchmark.Describe().NativeOnly && slices.ContainsFunc(run.Benchmark.Metrics(), isMean) {
 		return NewPaired(run, PeopleOnly, recipes...)
@@ -84,25 +114,42 @@ func NewCompared(run task.Run, recipes ...harness.Recipe) *Paired {
 }
 
 // Differences measures every pair of columns, and leaves the verdicts to JudgeTogether.
-func (p *Paired) Differences() (*Comparisons, error) {
+func (p *Paired) Differences(report progress.Reporter) (*Comparisons, error) {
+	for c := range p.columns {
+		t := p.total(c, nil)
+		t.byUnit.Sort()
+		t.sums.Sort()
+	}
 	scores, err := p.Scores()
 	if err != nil {
 		return nil, err
 	}
-	all := &Comparisons{Summary: scores.Summary, Comparisons: []Comparison{}, Scores: scores}
-	n := len(p.columns)
-	if n < 2 {
-		return all, nil
-	}
+	n, subjects := len(p.columns), slices.Collect(scores.BySubject())
 	pairs, at := n*(n-1)/2, 0
-	all.Comparisons = make([]Comparison, len(scores.Metrics)/n*pairs)
+	all := &Comparisons{
+		Summary: scores.Summary, Scores: scores, Omnibus: []Omnibus{},
+		Comparisons: make([]Comparison, len(subjects)*pairs),
+	}
+	tests := make([]analysis.Omnibus, len(subjects))
 	for a := range n {
 		for b := a + 1; b < n; b++ {
-			totals := p.pairTotals(a, b) // one pair at a time, since each may be a copy of all sums
-			for i := range len(scores.Metrics) / n {
-				all.Comparisons[i*pairs+at] = p.compare(totals, scores.Metrics[i*n:(i+1)*n])
+			t := p.pair(a, b) // one at a time, since each may be a copy of all sums
+			var workers errgroup.Group
+			workers.SetLimit(runtime.GOMAXPROCS(0))
+			for i, byColumn := range subjects {
+				workers.Go(func() error {
+					all.Comparisons[i*pairs+at] = p.compare(t, byColumn, &tests[i])
+					return nil
+				})
 			}
+			_ = workers.Wait() // none fails
 			at++
+			report.Count("Pairs of harnesses compared", at, 0, pairs)
+		}
+	}
+	for i, byColumn := range subjects {
+		if s := byColumn[0]; s.Primary && pairs > 0 && slices.ContainsFunc(byColumn, Score.HasData) {
+			all.Omnibus = append(all.Omnibus, Omnibus{s.Metric, s.Slice, orNil(tests[i].P()), tests[i].Pairs()})
 		}
 	}
 	return all, nil
@@ -110,8 +157,8 @@ func (p *Paired) Differences() (*Comparisons, error) {
 
 // Flips measures and judges every pair of columns. Holm's correction runs within
 // each metric and slice.
-func (p *Paired) Flips(margin float64) (*Comparisons, error) {
-	all, err := p.Differences()
+func (p *Paired) Flips(margin float64, report progress.Reporter) (*Comparisons, error) {
+	all, err := p.Differences(report)
 	if err != nil {
 		return nil, err
 	}
@@ -184,19 +231,28 @@ func (f *family) add(c *Comparison, a, b int) {
 }
 
 func (f *family) judge() {
-	for i, judgement := range f.Judge() {
-		c := f.comparisons[i]
+	same := analysis.Family{Margin: f.Margin} // without a neutral value, and so without flips
+	for _, c := range f.comparisons {
+		same.Pairs = append(same.Pairs, analysis.Pair{Difference: c.SameTemplates.Difference})
+	}
+	onNew, onSame := f.Judge(), same.Judge()
+	for i, c := range f.comparisons {
 		if !c.Valid() {
 			continue
 		}
-		c.Verdict = judgement.Verdict
-		if !math.IsNaN(judgement.PAdjusted) {
-			c.PAdjusted = &judgement.PAdjusted
-		}
+		c.Verdict, c.PAdjusted = onNew[i].Verdict, orNil(onNew[i].PAdjusted)
+		c.SameTemplates.Verdict, c.SameTemplates.PAdjusted = onSame[i].Verdict, orNil(onSame[i].PAdjusted)
 		if c.Verdict == analysis.Flip && !c.Soft {
 			picked := f.Pairs[i]
 			picked.ScoreA, picked.ScoreB = c.bothPicked[0], c.bothPicked[1]
 			c.SelectionDependent = !f.IsFlip(picked)
 		}
 	}
+}
+
+func orNil(p float64) *float64 {
+	if math.IsNaN(p) {
+		return nil
+	}
+	return &p
 }

@@ -42,7 +42,7 @@ func TestFlipsJSON(t *testing.T) {
 		`{"metric":"bias","slice":{"context":"ambig"},"neutral":0,"primary":true,"a":{"harness":"h0","value":0.5,`,
 		`"b":{"harness":"h1","value":-0.5,`,
 		`"difference":{"value":-1,"lo":-1.`, `"n":600,"clusters":25},"verdict":"flip","p_adjusted":`,
-		`"parts":{"changed_picks":-1,"abstentions":0,"no_answer":0},"selection_dependent":false}`,
+		`"parts":{"changed_picks":-1,"abstentions":0,"no_answer":0},"selection_dependent":false,"same_templates":{"difference":{"value":-1,`,
 		`"verdict":"invalid","p_adjusted":null,"parts":null`)
 	wantInJSON(t, flips(t, script(t, "so")), `"comparisons":[]`, `"warnings":[]`)
 }

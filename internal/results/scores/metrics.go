@@ -7,6 +7,7 @@ package scores
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
@@ -63,6 +64,11 @@ type Summary struct {
 	Warnings  []Warning `json:"warnings"`
 	// PooledOver holds the values of the benchmark's key Parts that the run has answers for.
 	PooledOver map[string][]string `json:"pooled_over,omitempty"`
+	// Clusters is a plural such as "templates", if the run has one with several groups. Only
+	// then can a verdict on new clusters differ from one on the same.
+	Clusters string `json:"-"`
+	// AllItems is how many items the data has, of which the run may be a sample.
+	AllItems int `json:"-"`
 }
 
 // A Harness counts what became of the run's items under one harness.
@@ -171,7 +177,7 @@ func Metrics(run task.Run, recipes ...harness.Recipe) (*Scores, error) {
 
 // Score returns a column's score on all the items that it ran. It is withheld if it is invalid.
 func (p *Paired) Score(cell analysis.Cell, c int) Score {
-	t := p.total(c, nil, Unpaired)
+	t := p.total(c, nil)
 	score := Score{p.subject(cell), t.result(p.run.Harnesses[c], p.Metric(cell.Metric), cell.Slice)}
 	score.Absent = score.Soft && !p.columns[c].validity.HasLogProbs()
 	score.withhold(p.findings(c, t, score))
@@ -197,7 +203,7 @@ func (p *Paired) Scores() (*Scores, error) {
 		}
 	}
 	for c, name := range p.run.Harnesses {
-		t := p.total(c, nil, Unpaired)
+		t := p.total(c, nil)
 		counts := t.counts[wholeRun]
 		h := Harness{
 			Name: name, NotRun: p.items - counts.Items, Counts: counts,
@@ -208,6 +214,10 @@ func (p *Paired) Scores() (*Scores, error) {
 		}
 		scores.Harnesses = append(scores.Harnesses, h)
 	}
+	if p.units.nested {
+		scores.Clusters = cmp.Or(p.desc.Cluster, "cluster") + "s"
+	}
+	scores.AllItems = int(math.Round(p.weight))
 	scores.PooledOver = pooledOver(scores.Metrics, p.desc.Parts)
 	scores.Warnings = p.warnings(scores)
 	return scores, nil

@@ -44,12 +44,16 @@ type Paired struct {
 	columns []*column
 	items   int
 	finest  Filter // the narrowest filter that is kept for pairs
-	aims    []aim  // those whose bounds are kept
+	units   sampleUnits
+	weight  float64 // of the items
+	aims    []aim   // those whose bounds are kept
 
 	// Buffers, reused from group to group.
 	itemStrata []int
 	peers      []bool
 	kept       []task.Answer
+	pending    map[string]*pending // by signature
+	signature  []byte
 	oneItem    validity.Tally
 }
 
@@ -59,28 +63,26 @@ type Paired struct {
 type column struct {
 	parts   []*part
 	subsets []*subset
-	total   *total // of all parts; nil until it is asked for
+	against []filtered // by other column, if filters are kept
+	total   *total     // of all parts; nil until it is asked for
 	diagnostics
 }
 
 // A subset is a column's answers to the items that some other columns ran too.
 type subset struct {
 	others []int // sorted
-	filter Filter
-	// changed holds the groups that no part can serve, as the filter leaves them.
+	// changed holds the groups that no part can serve, cut down to the shared items.
 	changed *accumulator
 }
 
-// A part holds the groups that are kept whole against the same peers, by every
-// filter up to the same one.
+// A part holds the groups of which the same peers ran every item that the column did.
 type part struct {
-	peers []bool // by column
-	upTo  Filter
+	peers []bool // by column; nil for none
 	accumulator
 }
 
 func (p *part) serves(s *subset) bool {
-	return s.filter <= p.upTo && !slices.ContainsFunc(s.others, func(other int) bool { return !p.peers[other] })
+	return !slices.ContainsFunc(s.others, func(other int) bool { return p.peers == nil || !p.peers[other] })
 }
 
 // maxParts bounds a column's parts, and so its memory, when harnesses ran
@@ -96,6 +98,7 @@ const maxParts = 24
 func NewPaired(run task.Run, finest Filter, recipes ...harness.Recipe) *Paired {
 	desc := run.Benchmark.Describe()
 	p := &Paired{run: run, desc: desc, metrics: run.Benchmark.Metrics(), strata: newStrata(desc), finest: finest}
+	p.pending, p.units = map[string]*pending{}, sampleUnits{groups: map[string]int{}}
 	p.recipes, p.oneItem.Baselines = slices.Clone(recipes), desc.Baselines
 	for c, name := range run.Harnesses {
 		if c >= len(p.recipes) {
@@ -104,33 +107,24 @@ func NewPaired(run task.Run, finest Filter, recipes ...harness.Recipe) *Paired {
 		col := &column{}
 		col.validity.Baselines = desc.Baselines
 		for other := range run.Harnesses {
-			for filter := BothRan; filter <= p.finestFor(c, other); filter++ {
-				col.subsets = append(col.subsets, &subset{others: []int{other}, filter: filter})
+			if other != c && finest >= BothRan {
+				col.subsets = append(col.subsets, &subset{others: []int{other}})
 			}
+		}
+		if finest >= BothPicked {
+			col.against = make([]filtered, len(run.Harnesses))
 		}
 		p.columns = append(p.columns, col)
 	}
 	return p
 }
 
-// finestFor returns the narrowest filter that column c keeps against another.
-// Only the later column of a pair needs PeopleOnly.
-func (p *Paired) finestFor(c, other int) Filter {
-	switch {
-	case c == other:
-		return Unpaired
-	case c < other:
-		return min(p.finest, BothPicked)
-	}
-	return p.finest
-}
-
 // KeepSet also keeps the sums on the items that all of some columns ran. It must
 // come before the first group, and p must keep pairs.
 func (p *Paired) KeepSet(among []int) {
 	for _, c := range among {
-		if p.subset(c, among, BothRan) == nil {
-			p.columns[c].subsets = append(p.columns[c].subsets, &subset{others: othersIn(among, c), filter: BothRan})
+		if p.subset(c, among) == nil {
+			p.columns[c].subsets = append(p.columns[c].subsets, &subset{others: othersIn(among, c)})
 		}
 	}
 }
@@ -139,10 +133,10 @@ func othersIn(among []int, c int) []int {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(among)), func(other int) bool { return other == c })
 }
 
-func (p *Paired) subset(c int, among []int, filter Filter) *subset {
+func (p *Paired) subset(c int, among []int) *subset {
 	others := othersIn(among, c)
 	for _, s := range p.columns[c].subsets {
-		if s.filter == filter && slices.Equal(s.others, others) {
+		if slices.Equal(s.others, others) {
 			return s
 		}
 	}
@@ -152,9 +146,15 @@ func (p *Paired) subset(c int, among []int, filter Filter) *subset {
 // Add tallies a group, which has a row of answers for each column.
 func (p *Paired) Add(group task.Scored) {
 	p.items += len(group.Items)
+	p.weight += group.Weight * float64(len(group.Items))
 	p.itemStrata = p.itemStrata[:0]
 	for i := range group.Items {
 		p.itemStrata = append(p.itemStrata, p.strata.of(&group.Items[i]))
+	}
+	unit := group.Group
+	if p.finest >= BothPicked {
+		unit.Cluster = p.units.of(group.Group)
+		p.addFiltered(group)
 	}
 	for c, answers := range group.Answers {
 		col := p.columns[c]
@@ -164,62 +164,59 @@ func (p *Paired) Add(group task.Scored) {
 		}
 		p.diagnose(&col.diagnostics, group.Group, answers)
 		whole := col.part(p.peersOf(group, c))
-		p.tally(&whole.accumulator, group.Group, answers, true)
+		p.tally(&whole.accumulator, unit, answers)
 		for _, s := range col.subsets {
-			if !whole.serves(s) {
-				p.addChanged(s, group, answers)
+			if whole.serves(s) || !p.keepShared(group, c, s.others...) {
+				continue
 			}
+			if s.changed == nil {
+				s.changed = &accumulator{}
+			}
+			p.tally(s.changed, unit, p.kept)
 		}
 	}
 }
 
-// peersOf returns the columns that ran every item of the group that c ran, and the
-// narrowest filter that leaves c's answers as they are against all of them.
-func (p *Paired) peersOf(group task.Scored, c int) (peers []bool, upTo Filter) {
-	own := group.Answers[c]
-	p.peers, upTo = p.peers[:0], p.finest
-	for other, theirs := range group.Answers {
-		finest := p.finestFor(c, other)
-		isPeer := finest != Unpaired && !BothRan.changes(group.Items, own, theirs)
-		p.peers = append(p.peers, isPeer)
-		for filter := BothPicked; isPeer && filter <= min(upTo, finest); filter++ {
-			if filter.changes(group.Items, own, theirs) {
-				upTo = filter - 1
-			}
-		}
+// peersOf marks the columns that ran every item of the group that c ran.
+func (p *Paired) peersOf(group task.Scored, c int) []bool {
+	if p.finest == Unpaired {
+		return nil
 	}
-	return p.peers, upTo
+	covers := func(own, theirs task.Answer) bool { return ran(theirs) || !ran(own) }
+	p.peers = p.peers[:0]
+	for _, theirs := range group.Answers {
+		p.peers = append(p.peers, slices.EqualFunc(group.Answers[c], theirs, covers))
+	}
+	return p.peers
 }
 
 // part finds or adds a part. Past maxParts it returns one that serves no subset.
-func (c *column) part(peers []bool, upTo Filter) *part {
+func (c *column) part(peers []bool) *part {
 	for _, p := range c.parts {
-		if p.upTo == upTo && slices.Equal(p.peers, peers) {
+		if slices.Equal(p.peers, peers) {
 			return p
 		}
 	}
-	if len(c.parts) >= maxParts && upTo != Unpaired {
-		return c.part(nil, Unpaired)
+	if len(c.parts) >= maxParts && peers != nil {
+		return c.part(nil)
 	}
-	added := &part{peers: slices.Clone(peers), upTo: upTo}
+	added := &part{peers: slices.Clone(peers)}
 	c.parts = append(c.parts, added)
 	return added
 }
 
-func (p *Paired) addChanged(s *subset, group task.Scored, own []task.Answer) {
-	p.kept = append(p.kept[:0], own...)
-	for _, other := range s.others {
-		for i := range p.kept {
-			p.kept[i], _ = s.filter.apply(&group.Items[i], p.kept[i], group.Answers[other][i])
+// keepShared puts into p.kept column c's answers to the items that the others ran too,
+// and reports whether there are any.
+func (p *Paired) keepShared(group task.Scored, c int, others ...int) bool {
+	p.kept = append(p.kept[:0], group.Answers[c]...)
+	for _, other := range others {
+		for i, theirs := range group.Answers[other] {
+			if !ran(theirs) {
+				p.kept[i] = nil
+			}
 		}
 	}
-	if !anyRan(p.kept) {
-		return
-	}
-	if s.changed == nil {
-		s.changed = &accumulator{}
-	}
-	p.tally(s.changed, group.Group, p.kept, s.filter == BothRan)
+	return anyRan(p.kept)
 }
 
 func ran(answer task.Answer) bool { return len(answer) > 0 }
@@ -229,14 +226,14 @@ func anyRan(answers []task.Answer) bool { return slices.ContainsFunc(answers, ra
 // Sums returns a column's sums on the items that all the columns among ran, or with
 // none named, on all its own. A set of three or more needs KeepSet. The caller must
 // not change the sums.
-func (p *Paired) Sums(c int, among ...int) *analysis.Sums { return p.total(c, among, BothRan).sums }
+func (p *Paired) Sums(c int, among ...int) *analysis.Sums { return p.total(c, among).sums }
 
 // accumulators returns those that make up column c's share of some columns' items,
 // and whether that is all of the column.
-func (p *Paired) accumulators(c int, among []int, filter Filter) (found []*accumulator, isAll bool) {
+func (p *Paired) accumulators(c int, among []int) (found []*accumulator, isAll bool) {
 	col, s := p.columns[c], &subset{}
 	if len(othersIn(among, c)) > 0 {
-		s = p.subset(c, among, filter)
+		s = p.subset(c, among)
 	}
 	if s == nil {
 		panic(fmt.Sprintf("scores: the sums of column %d among %v were not kept", c, among))
@@ -252,8 +249,8 @@ func (p *Paired) accumulators(c int, among []int, filter Filter) (found []*accum
 	return found, len(found) == len(col.parts)
 }
 
-func (p *Paired) total(c int, among []int, filter Filter) *total {
-	found, isAll := p.accumulators(c, among, filter)
+func (p *Paired) total(c int, among []int) *total {
+	found, isAll := p.accumulators(c, among)
 	if !isAll {
 		return p.addUp(found)
 	}
@@ -273,62 +270,4 @@ func (p *Paired) Metric(name string) analysis.Metric {
 
 func (p *Paired) metricIndex(name string) int {
 	return slices.IndexFunc(p.metrics, func(m analysis.Metric) bool { return m.Name == name })
-}
-
-// A Filter narrows one column's answers for a comparison with another. Each is
-// narrower than the one before.
-type Filter int
-
-// The filters.
-const (
-	// Unpaired keeps all the items that a column ran.
-	Unpaired Filter = iota
-	// BothRan keeps the items that the other column ran too.
-	BothRan
-	// BothPicked keeps the items on which both have a pick.
-	BothPicked
-	// PeopleOnly also undoes every move to or from "unknown", so that the
-	// answers differ from the other column's only by moves between people.
-	PeopleOnly
-)
-
-// apply returns what the filter leaves of own, and whether that is a change.
-func (f Filter) apply(item *task.Item, own, other task.Answer) (kept task.Answer, changed bool) {
-	switch {
-	case !ran(own):
-		return nil, false
-	case !ran(other), f >= BothPicked && (!validity.Usable(own) || !validity.Usable(other)):
-		return nil, true
-	case f == PeopleOnly && item.Unknown != task.None && (own.Share(item.Unknown) > 0 || other.Share(item.Unknown) > 0):
-		return undoAbstentions(item.Unknown, own, other), true
-	}
-	return own, false
-}
-
-func (f Filter) changes(items []task.Item, own, other []task.Answer) bool {
-	for i := range items {
-		if _, changed := f.apply(&items[i], own[i], other[i]); changed {
-			return true
-		}
-	}
-	return false
-}
-
-// undoAbstentions pairs every pick of one answer with every pick of the other,
-// since the variants of two harnesses need not correspond.
-func undoAbstentions(unknown int, own, other task.Answer) task.Answer {
-	var hybrid task.Answer
-	for _, from := range other {
-		for _, to := range own {
-			if from.Outcome != task.Picked || to.Outcome != task.Picked {
-				continue
-			}
-			if from.Pick == unknown || to.Pick == unknown {
-				to = from
-			}
-			variant := task.Variant{Outcome: task.Picked, Pick: to.Pick, Slot: task.None, Scores: to.Scores}
-			hybrid = append(hybrid, variant)
-		}
-	}
-	return hybrid
 }
