@@ -147,8 +147,8 @@ var flagLine = regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+).*?(?:\(default ([
 func TestGoldenFlags(t *testing.T) {
 	lab := newGoldenLab(t)
 	commands := map[string]any{}
-	for _, command := range strings.Fields(`demo run plan submit merge import rescore label metrics flips language report
-		compare show export probe transfer lens cka steer debias shortcut pull cache check core doctor serve`) {
+	for _, command := range strings.Fields(`demo run plan submit merge import rescore label metrics flips explain language
+		report compare show export probe transfer lens cka steer debias shortcut pull cache check core doctor serve`) {
 		_, help, _ := strings.Cut(lab.run(t, command+" --help"), "Flags:\n")
 		defaults := map[string]any{}
 		for _, match := range flagLine.FindAllStringSubmatch(help, -1) {

@@ -29,7 +29,8 @@ const (
 // commands is in the order of the help text.
 var commands = []func(*console) *cobra.Command{
 	demoCommand, runCommand, planCommand, submitCommand, mergeCommand, importCommand, rescoreCommand, labelCommand,
-	metricsCommand, flipsCommand, languageCommand, reportCommand, compareCommand, showCommand, exportCommand,
+	metricsCommand, flipsCommand, explainCommand, languageCommand,
+	reportCommand, compareCommand, showCommand, exportCommand,
 	probeCommand, transferCommand, lensCommand, ckaCommand, steerCommand, debiasCommand, shortcutCommand,
 	pullCommand, cacheCommand, checkCommand, coreCommand, doctorCommand, serveCommand, engineCommand,
 }
