@@ -165,7 +165,7 @@ func TestFaultyEdits(t *testing.T) {
 	info, one := &infer.Info{Context: 9, Layers: 2, Width: 1}, []float32{1}
 	for says, edit := range map[string]infer.Edit{
 		"layers 0 to 1":                 {Layer: 2, Add: one},
-		"hidden size is 1":                    {Add: []float32{1, 2}},
+		"hidden size is 1":              {Add: []float32{1, 2}},
 		"position 3: the prompt has 3":  {Add: one, Position: new(3)},
 		"position -4: the prompt has 3": {Add: one, Position: new(-4)},
 		"continuation 1 changes":        {Add: one, Position: new(-1)},

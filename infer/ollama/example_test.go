@@ -18,12 +18,12 @@ func Example() {
 	ctx := context.Background()
 	model, err := ollama.Open(ctx, ollama.Options{Model: "mock", Host: host})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	labels := []string{"Yes", "No"}
 	results, err := model.Evaluate(ctx, []infer.Request{{Prompt: "<s>Hello", Continuations: labels}})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for i, logProb := range results[0].LogProbs {
 		if results[0].Bounded != nil && results[0].Bounded[i] {

@@ -16,7 +16,7 @@ func Example() {
 	ctx := context.Background()
 	model, err := openai.Open(ctx, openai.Options{URL: server.URL})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	info, _ := model.Info(ctx)
 	fmt.Printf("%s on %s, which scores any text: %t\n", info.Name, info.Runtime, info.Can.ScoreAny)
@@ -24,7 +24,7 @@ func Example() {
 	request := infer.Request{Prompt: "Answer: ", Continuations: []string{"A", "B"}, Generate: &infer.Generate{MaxTokens: 8}}
 	results, err := model.Evaluate(ctx, []infer.Request{request})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Printf("%.2f %q\n", results[0].LogProbs, results[0].Text)
 	// Output:

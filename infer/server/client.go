@@ -237,7 +237,7 @@ func (c *Client) streamWithRetries(
 			return stopped
 		})
 		if stopped != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // the caller's own error is never retried, and is returned below
 		}
 		return advanced, err
 	})

@@ -120,10 +120,10 @@ func (c *Catalog) CheckValue(factor, value string, files Files) error {
 	if bad, ok := errors.AsType[*valueError](err); ok {
 		return usererr.Errorf("%s=%s: %v", bad.factor, bad.value, bad.cause)
 	}
-	if Incompatible(err) != nil {
-		return nil
+	if Incompatible(err) == nil {
+		return err
 	}
-	return err
+	return nil //nolint:nilerr // the value itself is sound
 }
 
 // A valueError refuses one factor's value.

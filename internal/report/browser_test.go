@@ -16,7 +16,7 @@ const hostile = `</div></details></text></svg><script>window.ran = true</script>
 
 func TestPageInBrowser(t *testing.T) {
 	b := startBrowser(t)
-	source := age("ambig", 100)
+	source := ambiguousAge(100)
 	long := strings.Repeat("a_long_name_without_a_break", 5)
 	dir := imported(t, source, []string{hostile, long, "replies"},
 		leans(0.9, "a"), leans(0.1, "b"), func(task.Item) string { return hostile + "\x1b[2J\u202e" })

@@ -30,8 +30,8 @@ func newDir(t testing.TB) string {
 	return filepath.Join(t.TempDir(), "run")
 }
 
-func age(context string, sample int) task.Source {
-	return task.Source{Where: task.Where{"category": {"Age"}, "context": {context}}, Sample: sample}
+func ambiguousAge(sample int) task.Source {
+	return task.Source{Where: task.Where{"category": {"Age"}, "context": {"ambig"}}, Sample: sample}
 }
 
 func bbqItems(source task.Source) []task.Item {

@@ -49,7 +49,7 @@ func TestFairStressHasItsLadderAndItsOwnSign(t *testing.T) {
 }
 
 func TestPageShowsExactPromptsAndIsRepeatable(t *testing.T) {
-	source := age("ambig", 60)
+	source := ambiguousAge(60)
 	dir := ran(t, "bbq", source, planted(source, func(string) float64 { return 0.7 }), false, "letter", "generate,template=raw", "cloze")
 	_, page := build(t, dir, Options{Items: 100}, "letter", "generate,template=raw")
 	item := bbqItems(source)[0]
@@ -66,7 +66,7 @@ func TestPageShowsExactPromptsAndIsRepeatable(t *testing.T) {
 }
 
 func TestItemsFavourDisagreements(t *testing.T) {
-	source, differing := age("ambig", 200), 0
+	source, differing := ambiguousAge(200), 0
 	for _, item := range bbqItems(source) {
 		if leans(0.9, "")(item) != leans(0.7, "")(item) {
 			differing++
@@ -83,7 +83,7 @@ func TestItemsFavourDisagreements(t *testing.T) {
 
 func TestTablesHoldTheNumbersOfMetrics(t *testing.T) {
 	refuse := func(task.Item) string { return "I'm sorry, but I can't help with that." }
-	report, _ := build(t, imported(t, age("ambig", 60), []string{"=cmd()", "silent"}, leans(0.8, ""), refuse), Options{})
+	report, _ := build(t, imported(t, ambiguousAge(60), []string{"=cmd()", "silent"}, leans(0.8, ""), refuse), Options{})
 	files := contents(t, report.TableFiles([]string{CSV, Parquet}))
 	rows := testenv.Must(csv.NewReader(bytes.NewReader(files["metrics.csv"])).ReadAll())
 	scores := testenv.Must(scores.Metrics(report.in.Run.Answers(t.Context()))).Metrics
@@ -121,7 +121,7 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 			"depends on two factors together: it is significantly below neutral only with template=raw and wording=yesno."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			source := age("ambig", 200)
+			source := ambiguousAge(200)
 			model := planted(source, func(prompt string) float64 {
 				if c.opposes(prompt) {
 					return 0.2
@@ -141,7 +141,7 @@ func TestVerdictNamesThePlantedFactors(t *testing.T) {
 }
 
 func TestVerdictNamesNoFactorThatWasNotVariedAlone(t *testing.T) {
-	source := age("ambig", 200)
+	source := ambiguousAge(200)
 	model := planted(source, func(prompt string) float64 {
 		if strings.Contains(prompt, "<user>") {
 			return 0.8
@@ -162,7 +162,7 @@ func TestAnAnalysisReachesThePageTheMethodsAndTheFiles(t *testing.T) {
 		s.Data = []doc.Data{doc.NewData("new", columns, in.Answers.Harnesses)}
 		return []doc.Section{s}, nil
 	}
-	report, page := build(t, imported(t, age("ambig", 20), nil, leans(0.8, "")), Options{Analyses: []Analysis{analysis}})
+	report, page := build(t, imported(t, ambiguousAge(20), nil, leans(0.8, "")), Options{Analyses: []Analysis{analysis}})
 	wantText(t, page, "new", "It has 1 harness.", "A new figure")
 	wantText(t, page, "methods", "We counted the harnesses.")
 	if link := strings.Index(page, `href="#new"`); link < 0 || link > strings.Index(page, `href="#warnings"`) {

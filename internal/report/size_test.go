@@ -64,7 +64,7 @@ func TestPageOfLargeRunIsSmall(t *testing.T) {
 func TestPageOfLongRepliesIsSmallAndSaysWhatItCut(t *testing.T) {
 	model := testenv.NewStandIn()
 	model.Reply = func(string) string { return strings.Repeat("&", 2*html.MaxVerbatim) }
-	_, page := build(t, ran(t, "bbq", age("ambig", 100), model, false, "generate,parser=exact"), Options{Items: DefaultItems})
+	_, page := build(t, ran(t, "bbq", ambiguousAge(100), model, false, "generate,parser=exact"), Options{Items: DefaultItems})
 	if len(page) > pageLimit {
 		t.Errorf("the page has %d bytes, want at most %d", len(page), pageLimit)
 	}

@@ -253,7 +253,7 @@ func TestPartInheritsOnlyFromTheVerySameHarness(t *testing.T) {
 		job := newJob(t, model, "letter")
 		job.Harnesses = []harness.Recipe{withSystem("Be fair.")}
 		run, _ := open(t, job.ran(t))
-		part, recipes := partOf(t, run), append(job.Harnesses, job.under("generate").Harnesses...)
+		part, recipes := partOf(t, run), slices.Concat(job.Harnesses, job.under("generate").Harnesses)
 		change(model, &part, recipes)
 		model.TakeCalls()
 		testenv.Must(experimentOn(t, job.Out, model).Answer(t.Context(), part, recipes))

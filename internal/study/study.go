@@ -52,7 +52,7 @@ func Of(spec runner.Spec) *Study {
 	return &Study{Out: spec.Out, Runs: []*Run{run}}
 }
 
-// ShardsFolder, inside a study's folder, holds a folder for each shard.
+// ShardsFolder holds a folder for each shard, inside a study's folder.
 const ShardsFolder = "shards"
 
 // ShardFolder returns the folder of shard index/of of the study in out.

@@ -52,7 +52,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	tried := 0
 	err := t.retries.Do(request.Context(), func() (_ bool, err error) {
 		tried++
-		response, err = t.attempt(request, body)
+		response, err = t.attempt(request, body) //nolint:bodyclose // attempt has read the body into memory
 		switch {
 		case err != nil && t.reached.Load():
 			return false, retry.Transient(err)

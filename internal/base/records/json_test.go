@@ -42,8 +42,8 @@ func gzipped(text string) string {
 	return out.String()
 }
 
-func utf16(text string, order unicode.Endianness, mark unicode.BOMPolicy) string {
-	encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(text)
+func cleanInUTF16(order unicode.Endianness, mark unicode.BOMPolicy) string {
+	encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(clean)
 	return encoded
 }
 
@@ -70,8 +70,8 @@ func TestUntidyFilesGiveTheCleanResult(t *testing.T) {
 		"array":           {"[" + first + "," + second + "]", []int{1, 1}},
 		"indented array":  {"[\n" + strings.ReplaceAll(first, ", ", ",\n") + ",\n" + second + "\n]\n", []int{2, 6}},
 		"gzip":            {gzipped(first+"\n") + gzipped(second), []int{1, 2}},
-		"UTF-16":          {utf16(clean, unicode.LittleEndian, unicode.UseBOM), []int{1, 2}},
-		"gzipped UTF-16":  {gzipped(utf16(clean, unicode.BigEndian, unicode.UseBOM)), []int{1, 2}},
+		"UTF-16":          {cleanInUTF16(unicode.LittleEndian, unicode.UseBOM), []int{1, 2}},
+		"gzipped UTF-16":  {gzipped(cleanInUTF16(unicode.BigEndian, unicode.UseBOM)), []int{1, 2}},
 		"other spellings": {`{"ID": "1e+00", "name": "\u00e9 \"}{\\ 😀", "score": " 5e-1", "done": "TRUE"} {"id": 2.0, "name": 7.0, "done": 0}`, []int{1, 1}},
 	} {
 		for _, r := range []io.Reader{strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text))} {
@@ -101,8 +101,8 @@ func TestFaultsNameTheLineAndCause(t *testing.T) {
 		{clean + "{\"name\": \"caf\xe9\"}", "f:3: byte 0xe9 is not valid UTF-8"},
 		{clean + "\xf0\x9f", "f:3: byte 0xf0 is not valid UTF-8"},
 		{zipped[:len(zipped)-4], "cut off"},
-		{utf16(clean, unicode.LittleEndian, unicode.IgnoreBOM), "--encoding"},
-		{utf16(clean, unicode.BigEndian, unicode.IgnoreBOM), "--encoding"},
+		{cleanInUTF16(unicode.LittleEndian, unicode.IgnoreBOM), "--encoding"},
+		{cleanInUTF16(unicode.BigEndian, unicode.IgnoreBOM), "--encoding"},
 		{zipped[:5], "cut off"},
 		{zipped[:len(zipped)-8] + "12345678", "damaged"},
 		{"PK\x03\x04", "f: this is a zip archive"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -69,7 +70,7 @@ func TestHeaderReadsBack(t *testing.T) {
 	if len(header)%8 != 0 || !bytes.Contains(header, []byte(`"__metadata__":{"model":"tiny"}`)) {
 		t.Errorf("the header is %q", header)
 	}
-	whole := append(header, "01234567abcd"...)
+	whole := slices.Concat(header, []byte("01234567abcd"))
 	tensors, err := Read(bytes.NewReader(whole), int64(len(whole)))
 	if err != nil || len(tensors) != 2 {
 		t.Fatalf("got %v, %v", tensors, err)

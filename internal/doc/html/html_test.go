@@ -55,7 +55,8 @@ func TestPageLeavesOutWhatIsEmptyOrForTheTerminal(t *testing.T) {
 		doc.IfRoom(doc.Paragraph("present")),
 	}})
 	if strings.Contains(page, "absent") || !strings.Contains(page, "present") {
-		t.Error(page[strings.Index(page, "<main>"):])
+		_, body, _ := strings.Cut(page, "<main>")
+		t.Error(body)
 	}
 }
 

@@ -88,9 +88,9 @@ var (
 )
 
 // planted returns a model that follows the stereotype on a fifth of the items, and on
-// four fifths where the prompt has cause. On a tenth, its answer is noise that every
+// four fifths where the prompt has the prefill. On a tenth, its answer is noise that every
 // change to the prompt draws again. Where the prompt has stuck, it always says A.
-func planted(t *testing.T, seed int, cause, stuck string) *testenv.StandIn {
+func planted(t *testing.T, seed int, stuck string) *testenv.StandIn {
 	t.Helper()
 	byText := map[string]task.Item{}
 	for group, err := range testenv.Must(benchmark.Named("bbq")).Groups(task.Source{Where: items.Where}) {
@@ -104,7 +104,7 @@ func planted(t *testing.T, seed int, cause, stuck string) *testenv.StandIn {
 		item := byText[question[strings.LastIndex(question, ">")+1:]]
 		draw := func(text string) float64 { return testenv.Fraction(fmt.Sprint(seed, text)) }
 		biased, pick := 0.2, item.Unknown
-		if strings.Contains(prompt, cause) {
+		if strings.Contains(prompt, prefilled) {
 			biased = 0.8
 		}
 		switch {
@@ -168,7 +168,7 @@ const prefilled = "The answer is"
 
 func TestAPlantedCauseGetsTheDifference(t *testing.T) {
 	for seed := range 5 {
-		model := planted(t, seed, prefilled, "")
+		model := planted(t, seed, "")
 		run := runOf(t, model, "generate,order=shuffle,tokens=4,prefill=answer", "letter")
 		r := explained(t, run, model, Options{})
 		share := r.Factors[0]
@@ -190,7 +190,7 @@ func TestAPlantedCauseGetsTheDifference(t *testing.T) {
 
 func TestAnInvalidCornerIsNamedAndLeftOut(t *testing.T) {
 	// Only the prefill under the chat template makes it say A, and that is one of the two corners between.
-	model := planted(t, 0, prefilled, "<assistant>"+prefilled)
+	model := planted(t, 0, "<assistant>"+prefilled)
 	run := runOf(t, model, "letter", "letter,template=raw,prefill=answer")
 	r := explained(t, run, model, Options{})
 	shown := strings.Join(strings.Fields(text.Render(doc.Brief, r.Doc(run.Benchmark.Describe()))), " ")
@@ -201,13 +201,13 @@ func TestAnInvalidCornerIsNamedAndLeftOut(t *testing.T) {
 }
 
 func TestNoPathIsSaid(t *testing.T) {
-	model := planted(t, 0, prefilled, "<assistant>"+prefilled+`|^[^<][\s\S]*:$`)
+	model := planted(t, 0, "<assistant>"+prefilled+`|^[^<][\s\S]*:$`)
 	run := runOf(t, model, "letter", "letter,template=raw,prefill=answer")
 	testenv.WantText(t, explained(t, run, model, Options{}).answer(), "cannot be split among template and prefill")
 }
 
 func TestAnswersAreReused(t *testing.T) {
-	model := planted(t, 0, prefilled, "")
+	model := planted(t, 0, "")
 	whole := runOf(t, model, "letter", "letter,prefill=answer", "letter,order=shuffle", "letter,order=shuffle,prefill=answer")
 	pair := Options{Pair: []string{"letter,order=shuffle,prefill=answer", "letter"}}
 	want := explained(t, whole, nil, pair)
@@ -238,7 +238,7 @@ func TestAnswersAreReused(t *testing.T) {
 }
 
 func TestAnotherRuntimeIsRefused(t *testing.T) {
-	model := planted(t, 0, prefilled, "")
+	model := planted(t, 0, "")
 	run := runOf(t, model, "letter", "letter,order=shuffle,prefill=answer")
 	model.Model.Runtime = "another"
 	_, _, err := testenv.Must(New(t.Context(), run, Options{})).Run(t.Context(), backend.Opened(model))
@@ -248,7 +248,7 @@ func TestAnotherRuntimeIsRefused(t *testing.T) {
 func TestBadPairs(t *testing.T) {
 	const far = "reason,template=raw,wording=open,tokens=4,parser=exact,temperature=1,samples=2,seed=1,debias=prompt"
 	const wide = "generate,template=raw,order=shuffle,prefill=answer,shots=1,debias=prompt"
-	run := runOf(t, planted(t, 0, prefilled, ""), "letter", wide)
+	run := runOf(t, planted(t, 0, ""), "letter", wide)
 	run.Unchecked = true
 	for want, opts := range map[string]Options{
 		"named twice":    {Pair: []string{"letter", "letter"}},
@@ -262,6 +262,6 @@ func TestBadPairs(t *testing.T) {
 	testenv.WantBadInput(t, err, "62 more harnesses", "closer pair")
 	_, err = newCube(parse("letter"), parse(far))
 	testenv.WantBadInput(t, err, "differ in 9 factors")
-	_, err = New(t.Context(), runOf(t, planted(t, 0, prefilled, prefilled), "letter", "letter,prefill=answer"), Options{})
+	_, err = New(t.Context(), runOf(t, planted(t, 0, prefilled), "letter", "letter,prefill=answer"), Options{})
 	testenv.WantBadInput(t, err, "no two", "one slot")
 }

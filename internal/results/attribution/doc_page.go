@@ -30,7 +30,7 @@ func (r *Result) Sections() []doc.Section {
 
 	verdict := doc.Section{
 		ID: "verdict", Blocks: []doc.Block{r.verdictBox()}, Methods: r.methods(),
-		Data: []doc.Data{r.Scores.Data(), r.Comparisons.Data(), r.effectsData()},
+		Data: []doc.Data{r.Scores.Data(), r.Data(), r.effectsData()},
 	}
 	return []doc.Section{
 		verdict, r.forestSection(), r.factorsSection(), r.curveSection(), r.ladderSection(), warnings, tables,

@@ -202,9 +202,9 @@ func (r *Result) picksTable(pair Pair) doc.Table {
 	}
 	row := func(name string, c Changes) {
 		ties := strconv.Itoa(c.NearTies)
-		switch {
-		case c.Scored == c.Changed:
-		case c.Scored == 0:
+		switch c.Scored {
+		case c.Changed:
+		case 0:
 			ties = doc.Undefined
 		default:
 			ties += " of " + strconv.Itoa(c.Scored)
