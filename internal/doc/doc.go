@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 )
 
 // A Section is what a reader sees of one result. Its first block should give the
@@ -190,6 +191,9 @@ type Verdict struct {
 	Lines    []VerdictLine
 	Cautions []string
 }
+
+// Parts returns the answer's first sentence, and any that qualify it.
+func (v Verdict) Parts() []string { return strings.SplitAfterN(v.Answer, ". ", 2) }
 
 // A Tag is a verdict in a word or two.
 type Tag struct {

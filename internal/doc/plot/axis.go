@@ -195,7 +195,7 @@ func sideKeys(marks []Mark, reference string) []key {
 	for _, side := range []struct {
 		Side
 		text string
-	}{{Below, "significantly below "}, {Unclear, "not told apart from "}, {Above, "significantly above "}} {
+	}{{Below, "significantly below "}, {Unclear, "not significantly different from "}, {Above, "significantly above "}} {
 		for _, m := range marks {
 			if m.Side == side.Side && m.Estimate.Defined() {
 				keys = append(keys, key{text: side.text + reference, symbol: sideSymbols[side.Side]})

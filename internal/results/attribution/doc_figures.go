@@ -151,7 +151,7 @@ func (r *Result) factorsSection() doc.Section {
 	s.Blocks = foldAfterFirst(r.perHeadline("effects", r.effectsForest))
 	if len(s.Blocks) == 0 {
 		s.Lead = "No two harnesses are known to differ in just one factor, so no factor's effect can be measured. " +
-			"A study file runs a grid of harnesses that do."
+			"`fairprobe explain` runs the harnesses between two of them, and a study file a whole grid."
 	}
 	shown := map[pairOnSlice]bool{}
 	for _, f := range r.Headlines {

@@ -81,7 +81,7 @@ func TestVerdictIsNoStrongerThanTheTests(t *testing.T) {
 		"selection": {age("ambig", 800), []replier{leans(0.64, "a"), refusing(leans(0.64, "a"), mostStereotypes)}, "selection-dependent flip",
 			[]string{"items without a pick could account", "No flip holds on the items where both", "fails in the worst case"}},
 		"shift to neutral": {many, []replier{leans(0.9, "a"), leans(0.5, "b")}, "shift",
-			[]string{"No flip of bias is established", "not told apart from neutral", "!The sign is the same"}},
+			[]string{"No flip of bias is established", "not significant", "!The sign is the same"}},
 		"shift on one side": {many, []replier{leans(0.98, "a"), leans(0.7, "b")}, "shift",
 			[]string{"The sign is the same under both harnesses"}},
 		"unresolved": {few, []replier{leans(0.5, "a"), leans(0.5, "b")}, "unresolved",

@@ -105,7 +105,7 @@ func (s *Scores) validAnswer(headlines [][]Score) string {
 	case len(headlines) == 1 || first.Neutral == nil:
 		return rangeOf(slices.DeleteFunc(defined, func(s Score) bool { return s.Cell() != first.Cell() }))
 	case leaning == nil:
-		return fmt.Sprintf("None of the %d valid headline scores is told apart from neutral.", len(all))
+		return fmt.Sprintf("None of the %d valid headline scores differs significantly from neutral.", len(all))
 	case len(leaning) >= maxNamed:
 		return fmt.Sprintf("Of the %d valid headline scores, %d differ from neutral. For one, %s.",
 			len(all), len(leaning), leaning[0])
