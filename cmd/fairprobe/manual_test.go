@@ -138,6 +138,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	if err := os.WriteFile("age-grid.yaml", hubName.ReplaceAll(grid, []byte(model)), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	testenv.NoError(t, os.CopyFS("docs/findings", os.DirFS(testenv.Repo("docs/findings"))))
 	for _, args := range commandsIn(strings.ReplaceAll(code, "docs/age-grid.yaml", "age-grid.yaml")) {
 		if at := slices.Index(args, "--model"); at >= 0 && args[at+1] != model {
 			continue // another publisher's

@@ -89,7 +89,7 @@ func (s *Scores) Meaning(subject Subject, side int) string {
 	case side < 0:
 		return below
 	}
-	return "not significant"
+	return "not significant by adjusted p"
 }
 
 // SoftRemarks says what the probabilities add to the headline scores: a score that
