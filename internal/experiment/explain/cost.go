@@ -31,8 +31,12 @@ type Cost struct {
 
 // Cost estimates the work that is left, and refuses too much of it.
 func (e *Explainer) Cost(ctx context.Context) (*Cost, error) {
-	const sampled, bytesPerToken = 16, 4
 	g, unanswered := e.next()
+	return e.costOf(ctx, g, unanswered)
+}
+
+func (e *Explainer) costOf(ctx context.Context, g game, unanswered []*corner) (*Cost, error) {
+	const sampled, bytesPerToken = 16, 4
 	cost := &Cost{
 		A: e.corners[0].name, B: e.corners[e.all()].name, New: []string{},
 		Corners: len(g.corners), Answers: len(unanswered) * e.items,

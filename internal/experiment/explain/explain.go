@@ -253,7 +253,7 @@ func (e *Explainer) Run(ctx context.Context, model *backend.Model) (_ *Result, _
 	// A corner that proves invalid may make another path the best, and so more corners needed.
 	g, unanswered := e.next()
 	for ; unanswered != nil; g, unanswered = e.next() {
-		cost, err := e.Cost(ctx)
+		cost, err := e.costOf(ctx, g, unanswered)
 		if err != nil {
 			return nil, session.Usage(), err
 		}
