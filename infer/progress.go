@@ -8,6 +8,14 @@ type Progress struct {
 	Decoded int `json:"tokens_decoded"`
 	// Left is an estimate where replies may end before their limit.
 	Left int `json:"tokens_left"`
+	// Partials, in a report every few seconds, holds the replies that are being generated.
+	Partials []Partial `json:"partials,omitempty"`
+}
+
+// A Partial is the start of a reply. After a stop, it can be the request's Generate.Draft.
+type Partial struct {
+	Index  int     `json:"index"` // of the request in its call
+	Tokens []int32 `json:"tokens"`
 }
 
 type progressKey struct{}

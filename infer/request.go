@@ -49,6 +49,9 @@ type Generate struct {
 	// Until is a regular expression. Once a line of the text matches it, the backend may
 	// end the text as MaxTokens would. That only saves time: other servers go on.
 	Until string `json:"until,omitempty"`
+	// Draft guesses the first tokens that will be generated, such as a Partial's. fairprobe's
+	// engine verifies many of them in one batch, so a draft can save time and changes no token.
+	Draft []int32 `json:"draft,omitempty"`
 }
 
 // Trace asks for the log-probability of each generated token. That is always

@@ -1,6 +1,14 @@
 package llama
 
-import "github.com/fairprobe/fairprobe/infer"
+import (
+	"slices"
+	"time"
+
+	"github.com/fairprobe/fairprobe/infer"
+)
+
+// partialsEvery is the most generation that a stop can lose, beside the batch in progress.
+var partialsEvery = 2 * time.Second
 
 // A tally counts the tokens of one Stream, whose jobs may go through several
 // schedulers in turn. A nil tally counts nothing.
@@ -8,6 +16,7 @@ type tally struct {
 	report  func(infer.Progress)
 	jobs    []*job
 	decoded int
+	shown   time.Time // when the partial replies were last reported
 
 	// The rest is of the scheduler at work. A step decodes one token of a reply.
 	later     int // tokens of the jobs that it lacks
@@ -20,7 +29,7 @@ func newTally(report func(infer.Progress), jobs []*job) *tally {
 	if report == nil {
 		return nil
 	}
-	return &tally{report: report, jobs: jobs}
+	return &tally{report: report, jobs: jobs, shown: time.Now()}
 }
 
 // begin assumes that the other jobs share their tokens as much as those of s.
@@ -51,7 +60,20 @@ func (t *tally) add(s *scheduler, b *batch) {
 	if settled := t.allowed - open; t.steps > 0 { // by a step, or by a reply's early end
 		open = max(len(s.generators), open*t.steps/settled)
 	}
-	t.report(infer.Progress{Decoded: t.decoded, Left: len(s.pending) + open + t.later})
+	t.report(infer.Progress{Decoded: t.decoded, Left: len(s.pending) + open + t.later, Partials: t.partials(s)})
+}
+
+func (t *tally) partials(s *scheduler) (all []infer.Partial) {
+	if time.Since(t.shown) < partialsEvery {
+		return nil
+	}
+	t.shown = time.Now()
+	for _, g := range s.generators {
+		for _, j := range g.jobs {
+			all = append(all, infer.Partial{Index: j.index, Tokens: slices.Clip(g.tokens)})
+		}
+	}
+	return all
 }
 
 func growthOf(nodes []*node) (steps int) {

@@ -2,6 +2,7 @@ package llama
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func TestProgressCountsTheTokensThatAreDecoded(t *testing.T) {
 			decoded += result.Usage.Decoded
 		}
 		first, last := reports[0], reports[len(reports)-1]
-		if first.Decoded != 0 || first.Left < decoded || last != (infer.Progress{Decoded: decoded}) {
+		if first.Decoded != 0 || first.Left < decoded || !reflect.DeepEqual(last, infer.Progress{Decoded: decoded}) {
 			t.Errorf("%d tokens were reported as %v to %v", decoded, first, last)
 		}
 		for _, p := range reports {

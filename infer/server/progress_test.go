@@ -2,7 +2,7 @@ package server_test
 
 import (
 	"context"
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
@@ -32,7 +32,7 @@ func TestProgressReachesOnlyAClientThatAsks(t *testing.T) {
 			t.Fatalf("got %v, %v", results, err)
 		}
 	}
-	if !slices.Equal(got, reported) {
+	if !reflect.DeepEqual(got, reported) {
 		t.Errorf("the client was told %v", got)
 	}
 }
