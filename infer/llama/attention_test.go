@@ -1,70 +1,22 @@
 package llama
 
 import (
-	"math"
-	"math/rand/v2"
+	"reflect"
 	"testing"
-	"unsafe"
-
-	"github.com/x448/float16"
 )
 
-func TestKernelsMatchPlainLoops(t *testing.T) {
-	if !haveKernels {
-		t.Skip("this CPU has no kernels")
+func TestChainsJoinTokensThatSeeOneCellMore(t *testing.T) {
+	got := findChains([][]int32{
+		{3}, {3, 5}, {1, 3, 5}, {1, 3, 4, 5}, {0, 1, 3, 4, 5}, // one path, through scattered cells
+		{1, 2, 3, 4, 6, 7}, // another, which is one longer
+		{2, 3, 4, 6, 7, 8}, // a sliding window moves on
+	})
+	want := []chain{
+		{0, 4, []int32{3, 5, 1, 4}}, {4, 1, []int32{0, 1, 3, 4, 5}},
+		{5, 1, []int32{1, 2, 3, 4, 6, 7}}, {6, 1, []int32{2, 3, 4, 6, 7, 8}},
 	}
-	random := rand.New(rand.NewPCG(1, 2))
-	cells := []int32{9, 0, 4, 5}
-	for _, width := range []int{32, 64, 96, 256} {
-		step := 3 * width // Three heads lie side by side.
-		cache, query := make([]float16.Float16, 10*step), make([]float32, width)
-		for i := range cache {
-			cache[i] = float16.Fromfloat32(float32(random.NormFloat64()))
-		}
-		for i := range query {
-			query[i] = float32(random.NormFloat64())
-		}
-		dots, sum := make([]float32, len(cells)), make([]float32, width+1)
-		dotCells(dots, unsafe.Pointer(&query[0]), unsafe.Pointer(&cache[0]), cells, int64(2*step), int64(width))
-		sumCells(dots, unsafe.Pointer(&sum[0]), unsafe.Pointer(&cache[0]), cells, int64(2*step), int64(width))
-
-		wantDots, wantSum := make([]float32, len(cells)), make([]float32, width+1)
-		for i, cell := range cells {
-			for d := range width {
-				x := cache[int(cell)*step+d].Float32()
-				wantDots[i] += query[d] * x
-				wantSum[d] += dots[i] * x
-			}
-		}
-		if !(relativeError(dots, wantDots) < 1e-5 && relativeError(sum, wantSum) < 1e-5) || sum[width] != 0 {
-			t.Errorf("width %d: got %v and %v, want %v and %v", width, dots, sum, wantDots, wantSum)
-		}
-	}
-}
-
-func TestSoftmaxIsPreciseAndHidesNoNaN(t *testing.T) {
-	if !haveKernels {
-		t.Skip("this CPU has no kernels")
-	}
-	for count := 1; count < 40; count++ {
-		xs, want, sum := make([]float32, count, count+7), make([]float64, count), 0.0
-		for i := range xs {
-			xs[i] = float32(count) * float32(math.Sin(float64(i*count)))
-			want[i] = math.Exp(float64(xs[i]) / 8)
-			sum += want[i]
-		}
-		softmax(xs, 1.0/8)
-		for i, x := range xs {
-			if !(math.Abs(float64(x)*sum/want[i]-1) < 2e-6) {
-				t.Fatalf("weight %d of %d is %v, want %v", i, count, x, want[i]/sum)
-			}
-		}
-	}
-	for _, bad := range []float64{math.NaN(), math.Inf(1)} {
-		xs := append(make([]float32, 0, 8), 1, float32(bad), 2)
-		if softmax(xs, 0.5); isFinite(xs[0]) {
-			t.Errorf("with %v: got %v", bad, xs)
-		}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -86,7 +38,7 @@ func TestSparseAttentionAgreesWithLlamaCpp(t *testing.T) {
 				t.Fatalf("%s, request %d (-llama.cpp +sparse):\n%s", architecture, i, diff)
 			}
 		}
-		if sparse.context.hook.attention.firstLayer[0] == 0 {
+		if sparse.context.hook.kernels.attention.firstLayer[0] == 0 {
 			t.Errorf("%s: sparse attention took no part", architecture)
 		}
 	}

@@ -19,7 +19,7 @@ func TestTheChoiceOfBLASIsMeasuredOnceAndRemembered(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer e.Close()
-		e.model.hardware.products = false // as for gradients, which always use BLAS
+		e.model.hardware.kernels = false // as for gradients, which always use BLAS
 		evaluate(t, e, manyRequests()[:5]...)
 		fmt.Println("device:", e.model.info.Device)
 		return

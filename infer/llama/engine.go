@@ -251,6 +251,8 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 			return err
 		}
 		e.dropContext()
+		e.model.kept.free()
+		e.model.kept.full = true
 		if e.halvings == maxHalvings {
 			var needs string
 			e.thread.do(func() { needs = e.model.describeNeeds() })

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer/llama/internal/matmul"
 	"github.com/fairprobe/fairprobe/infer/llama/internal/native"
+	"github.com/fairprobe/fairprobe/infer/llama/internal/vector"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 )
 
@@ -24,8 +25,8 @@ type hardware struct {
 	gpu      bool
 	gpus     []device
 	blas     bool // large batches on the CPU go through a BLAS library
-	sparse   bool // sparseAttention is in use
-	products bool // so are our own matrix products
+	kernels  bool // our own are in use
+	sparse   bool // sparseAttention is among them
 	name     string
 	capacity capacity
 }
@@ -72,13 +73,13 @@ func findHardware(lib *library, options Options) (hardware, error) {
 // slower only on float32 weights. Sparse attention stands in for flash attention, and so
 // needs a float16 KV cache.
 func (h *hardware) chooseKernels(lib *library, precision string, float32Cache bool) {
-	if h.gpu || !haveKernels || !lib.lacksAVX2 && (precision != "F32" || lib.onTeam == nil) {
+	if h.gpu || !vector.Available || !lib.lacksAVX2 && (precision != "F32" || lib.onTeam == nil) {
 		return
 	}
-	h.products, h.sparse = true, !float32Cache
+	h.kernels, h.sparse = true, !float32Cache
 	own := ", " + matmul.InstructionSet() + " products"
 	if h.sparse {
-		own += ", sparse attention"
+		own += " in int16, sparse attention"
 	}
 	h.name = strings.TrimSuffix(h.name, ")") + own + ")"
 }

@@ -12,13 +12,12 @@ import (
 )
 
 // A hook steps in while llama.cpp computes a batch, to read and edit activations,
-// to skip blocks and to take over attention and matrix products.
+// to skip blocks and to hand operations to our own kernels.
 type hook struct {
 	id        uintptr
 	model     *model
 	team      *team
-	attention *sparseAttention // nil to leave attention to llama.cpp
-	products  *products        // likewise
+	kernels   *kernels // nil to leave every operation to llama.cpp
 	cancelled <-chan struct{}
 
 	rows    []row
@@ -43,11 +42,8 @@ var (
 func newHook(m *model) *hook {
 	h := &hook{id: lastHookID.Add(1), model: m}
 	h.team = &team{id: h.id, lib: m.lib, size: m.hardware.threads}
-	if m.hardware.sparse {
-		h.attention = &sparseAttention{lib: m.lib, team: h.team}
-	}
-	if m.hardware.products {
-		h.products = &products{lib: m.lib, team: h.team}
+	if m.hardware.kernels {
+		h.kernels = newKernels(m, h.team)
 	}
 	hooks.Store(h.id, h)
 	return h
@@ -58,11 +54,8 @@ func (h *hook) release() { hooks.Delete(h.id) }
 // expect has the next decode fill in the outputs' activations.
 func (h *hook) expect(rows []row, outputs []output) {
 	h.rows, h.outputs, h.visits, h.err = rows, outputs, map[site]int{}, nil
-	if h.attention != nil {
-		h.attention.reset()
-	}
-	if h.products != nil {
-		h.products.reset()
+	if h.kernels != nil {
+		h.kernels.reset()
 	}
 	// llama.cpp may use the last batch's graph again.
 	for _, t := range h.suspended {
@@ -128,16 +121,12 @@ func (h *hook) before(t *tensor) bool {
 	case at.sum:
 		h.suspend(t)
 	}
-	return at.whole || at.sum || h.attention != nil && h.attention.claim(t) || h.products != nil && h.products.claim(t)
+	return at.whole || at.sum || h.kernels != nil && h.kernels.claim(t)
 }
 
 func (h *hook) after(t *tensor) {
-	if h.attention != nil && h.attention.claimed == t {
-		h.err = cmp.Or(h.err, h.attention.compute())
-		return
-	}
-	if h.products != nil && h.products.claimed == t {
-		h.products.compute()
+	if h.kernels != nil && h.kernels.claimed == t {
+		h.err = cmp.Or(h.err, h.kernels.finish())
 		return
 	}
 	at := h.stopAt(t)

@@ -29,6 +29,7 @@ type library struct {
 	lacksAVX2 bool
 
 	typeTraits func(kind int32) *typeTraits
+	opName     func(op int32) string
 	tensorOp   func(t *tensor) string
 	// tensorNameAddress shows whether a tensor is laid out as we think.
 	tensorNameAddress func(t *tensor) *byte
@@ -81,6 +82,7 @@ func openLibrary(dir string) (_ *library, err error) {
 		llamalib.Bind(&l.typeTraits, l.Base, "ggml_get_type_traits"),
 		llamalib.Bind(&l.tensorName, l.Base, "ggml_get_name"),
 		llamalib.Bind(&l.tensorNameAddress, l.Base, "ggml_get_name"),
+		llamalib.Bind(&l.opName, l.Base, "ggml_op_name"),
 		llamalib.Bind(&l.tensorOp, l.Base, "ggml_op_desc"),
 		llamalib.Bind(&l.tensorRows, l.Base, "ggml_nrows"),
 		llamalib.Bind(&l.tensorBytes, l.Base, "ggml_nbytes"),

@@ -138,6 +138,14 @@ func (c capacity) cacheBudget(sizes layerSizes) int {
 	return int(min(maxCacheBytes, (c.host-host)/3))
 }
 
+// mayKeep reports whether packed weights may grow to that many bytes. They get at most a third
+// of what the weights leave, and only while other processes leave plenty available. That
+// figure includes the mapped file of weights.
+func (c capacity) mayKeep(sizes layerSizes, bytes, available uint64) bool {
+	weights, _ := sizes.split(0)
+	return sizes != nil && weights+3*bytes <= c.host && available >= weights+c.host/4
+}
+
 // describeNeeds is for a model that passed the check, and still ran out of memory.
 func (m *model) describeNeeds() string {
 	host, gpu := m.sizes.split(m.hardware.capacity.gpuLayers)

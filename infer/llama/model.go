@@ -20,6 +20,7 @@ import (
 
 // A model is a GGUF file's weights, loaded onto hardware.
 type model struct {
+	kept     keptWeights
 	lib      *library
 	handle   native.Model
 	adapter  native.Adapter  // or 0
@@ -101,7 +102,10 @@ func (m *model) explainFailure(path, reason string) error {
 	return usererr.Errorf("model %s has the %s %q, which %s lacks: %s", path, unknown[1], unknown[2], m.lib.Version, advice)
 }
 
-func (m *model) free() { native.FreeModel(m.handle) }
+func (m *model) free() {
+	m.kept.free()
+	native.FreeModel(m.handle)
+}
 
 // describe fills in m.info, and refuses a model that cannot serve the options.
 func (m *model) describe(options Options) error {

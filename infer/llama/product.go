@@ -1,6 +1,7 @@
 package llama
 
 import (
+	"bytes"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -13,11 +14,11 @@ import (
 // conda-forge's is, its own kernels use a tenth of the CPU's speed, and for a BLAS
 // library it expands and copies every matrix for every batch.
 type products struct {
-	lib        *library
+	model      *model
 	team       *team
 	multiplier matmul.Multiplier
-	claimed    *tensor
-	format     matmul.Format // of the claimed tensor's weights
+	loaded     *tensor           // into the multiplier, in this batch
+	arithmetic matmul.Arithmetic // of loaded
 }
 
 // typeTraits is the start of struct ggml_type_traits.
@@ -37,54 +38,53 @@ func (l *library) ggmlFormat(kind int32) (matmul.Format, bool) {
 	return format, ok && traits.expand != 0
 }
 
-// claim reports whether t is a product that compute can do, and if so stops
-// llama.cpp from doing it.
-func (p *products) claim(t *tensor) bool {
-	if !isPlainProduct(t) || p.lib.tensorOp(t) != "MUL_MAT" || p.lib.tensorNameAddress(t) != &t.name[0] {
-		return false
+// offer returns how to compute the product t, or nil.
+func (p *products) offer(t *tensor) func() error {
+	lib, source, x := p.model.lib, t.sources[0], t.sources[1]
+	if !isPlainProduct(t) || source.kind != native.TypeF32 && !lib.lacksAVX2 { // which may have rearranged them
+		return nil
 	}
-	weights, tokens := t.sources[0], t.size[1]
-	if weights.kind != native.TypeF32 && !p.lib.lacksAVX2 { // which may have rearranged them
-		return false
+	format, ok := matmul.FormatOf(source.kind)
+	if !ok {
+		format, ok = lib.ggmlFormat(source.kind)
 	}
-	format, ok := matmul.FormatOf(weights.kind)
-	// For fewer tokens, llama.cpp's product takes less time than its expansion alone.
-	if !ok && tokens >= 4 {
-		format, ok = p.lib.ggmlFormat(weights.kind)
+	if !ok || source.stride[0] != lib.typeTraits(source.kind).bytes {
+		return nil
 	}
-	if !ok || weights.stride[0] != p.lib.typeTraits(weights.kind).bytes {
-		return false
+	weights := &matmul.Weights{Matrix: source.matrix(), Format: format, Arithmetic: matmul.Float32}
+	if name, fixed := weightsName(source); fixed {
+		// What needs a float32 KV cache needs float32 here too. So does the output matrix: its input
+		// has large outliers, and in int16 it would multiply the error of GPT-2's logits by six.
+		if !p.model.float32Cache && bytes.HasPrefix(name, []byte("blk.")) && matmul.Int16.Fits(weights.Width) {
+			weights.Arithmetic = matmul.Int16
+		}
+		weights = p.model.kept.of(p.model, weights)
 	}
-	t.flags &^= flagCompute
-	p.claimed, p.format = t, format
-	return true
+	// For so few tokens, llama.cpp's product takes less time than its expansion alone.
+	if format.IsForeign() && !weights.IsKept() && t.size[1] < 4 {
+		return nil
+	}
+	return func() error {
+		if p.loaded != x || p.arithmetic != weights.Arithmetic { // The queries, keys and values have one input.
+			p.multiplier.Load(x.matrix(), weights.Arithmetic, p.team)
+			p.loaded, p.arithmetic = x, weights.Arithmetic
+		}
+		p.multiplier.Multiply(t.matrix(), weights, p.team)
+		return nil
+	}
 }
 
-// reset gives back the claimed tensor, whose graph llama.cpp may use again.
-func (p *products) reset() {
-	if p.claimed != nil {
-		p.claimed.flags |= flagCompute
-	}
-	p.claimed = nil
-}
-
-// isPlainProduct checks the shapes that compute assumes.
+// isPlainProduct checks the shapes that our products assume.
 func isPlainProduct(t *tensor) bool {
 	weights, x := t.sources[0], t.sources[1]
-	for _, m := range []*tensor{t, weights, x} {
-		if m == nil || m.size[1] == 0 || m.size[2] != 1 || m.size[3] != 1 ||
-			m != weights && (m.kind != native.TypeF32 || m.stride[0] != 4) {
-			return false
-		}
-	}
-	return t.flags&flagCompute != 0 && matmul.Fits(int(x.size[0])) &&
-		weights.size[0] == x.size[0] && t.size[0] == weights.size[1] && t.size[1] == x.size[1]
+	return t.isRows() && x.isRows() && matmul.Float32.Fits(int(x.size[0])) &&
+		weights.size == [4]int64{x.size[0], t.size[0], 1, 1} && t.size[0] > 0 && t.size[1] == x.size[1]
 }
 
-func (p *products) compute() {
-	t := p.claimed
-	p.multiplier.Multiply(t.matrix(), t.sources[0].matrix(), t.sources[1].matrix(), p.format, p.team)
-	p.reset()
+// weightsName tells a tensor of the model's file, which never changes, from an adapter's or a computed one.
+func weightsName(t *tensor) (name []byte, fixed bool) {
+	name, _, _ = bytes.Cut(t.name[:], []byte{0})
+	return name, t.sources[0] == nil && bytes.HasSuffix(name, []byte(".weight"))
 }
 
 func (t *tensor) matrix() matmul.Matrix {

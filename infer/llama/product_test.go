@@ -2,7 +2,6 @@ package llama
 
 import (
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 	"unsafe"
@@ -18,7 +17,7 @@ func matrixOf(values []float32, width int) matmul.Matrix {
 // A product with the identity gives the weights themselves.
 func TestWeightsExpandAsInGGML(t *testing.T) {
 	model := openTiny(t, "llama", "", false).model
-	if !model.hardware.products {
+	if !model.hardware.kernels {
 		t.Skip("this build of llama.cpp does its own products")
 	}
 	var quantize func(kind int32, from *float32, to *byte, start, rows, width int64, importance *float32) uint64
@@ -42,7 +41,9 @@ func TestWeightsExpandAsInGGML(t *testing.T) {
 		expand := func(format matmul.Format) []float32 {
 			out := make([]float32, width*rows)
 			weights := matmul.Matrix{Data: unsafe.Pointer(&stored[0]), Rows: rows, Width: width, Stride: int(size) / rows}
-			new(matmul.Multiplier).Multiply(matrixOf(out, rows), weights, matrixOf(identity, width), format, &team{size: 2})
+			var m matmul.Multiplier
+			m.Load(matrixOf(identity, width), matmul.Float32, &team{size: 2})
+			m.Multiply(matrixOf(out, rows), &matmul.Weights{Matrix: weights, Format: format, Arithmetic: matmul.Float32}, &team{size: 2})
 			return out
 		}
 		theirs, ok := model.lib.ggmlFormat(kind)
@@ -65,17 +66,17 @@ func TestWeightsExpandAsInGGML(t *testing.T) {
 func TestProductsAgreeWithLlamaCpp(t *testing.T) {
 	for _, architecture := range []string{"llama", "olmo2"} {
 		ours, theirs := openTiny(t, architecture, "", true), openTiny(t, architecture, "", true)
-		if !ours.model.hardware.products {
+		if !ours.model.hardware.kernels {
 			t.Skip("this build of llama.cpp does its own products")
 		}
-		theirs.model.hardware.products = false
+		theirs.model.hardware.kernels = false
 		want := evaluate(t, theirs, manyRequests()...)
 		for i, got := range evaluate(t, ours, manyRequests()...) {
 			if diff := answersDiff(want[i], got, 1e-3); diff != "" {
 				t.Fatalf("%s, request %d (-llama.cpp +ours):\n%s", architecture, i, diff)
 			}
 		}
-		if reflect.ValueOf(ours.context.hook.products.format).IsZero() {
+		if ours.context.hook.kernels.products.arithmetic != matmul.Float32 {
 			t.Errorf("%s: no product was ours", architecture)
 		}
 	}

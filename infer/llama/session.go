@@ -33,6 +33,7 @@ func (e *Engine) inSession(ctx context.Context, f func(*session) error) error {
 	defer finish()
 	e.dropContext()
 	m := e.model
+	m.kept.free()
 	e.thread.do(func() {
 		s := &session{gradients: &e.gradients, ctx: ctx, model: m}
 		if s.network == nil {

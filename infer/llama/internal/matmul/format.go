@@ -5,9 +5,13 @@ import "unsafe"
 // A Format is a way to store weights: blocks of so many weights in so many bytes.
 type Format struct {
 	block, bytes int
-	// expand writes that many blocks of each row into a strip, as float32.
-	expand func(strip *float32, weights unsafe.Pointer, stride, rows, blocks int)
+	// expand writes that many blocks of each row as float32, in rows of mostDepth.
+	expand  func(strip *float32, weights unsafe.Pointer, stride, rows, blocks int)
+	foreign bool
 }
+
+// IsForeign reports whether f came from Foreign, and so is slow to expand.
+func (f Format) IsForeign() bool { return f.foreign }
 
 func (f Format) bytesOf(weights int) int { return weights / f.block * f.bytes }
 
@@ -21,7 +25,7 @@ func FormatOf(kind int32) (f Format, ok bool) {
 func Foreign(block, bytes int, expand func(from unsafe.Pointer, to *float32, count int)) (_ Format, ok bool) {
 	return Format{block, bytes, func(strip *float32, weights unsafe.Pointer, stride, rows, blocks int) {
 		for row := range rows {
-			expand(unsafe.Add(weights, row*stride), (*float32)(unsafe.Add(unsafe.Pointer(strip), 4*row*stripDepth)), blocks*block)
+			expand(unsafe.Add(weights, row*stride), (*float32)(unsafe.Add(unsafe.Pointer(strip), 4*row*mostDepth)), blocks*block)
 		}
-	}}, block > 0 && stripDepth%block == 0
+	}, true}, block == mostDepth || block > 0 && depthStep%block == 0
 }

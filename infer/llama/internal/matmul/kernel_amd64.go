@@ -11,21 +11,26 @@ var kernels = func() (all []*kernel) {
 	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.F16C) {
 		return nil
 	}
-	if cpuid.CPU.Supports(cpuid.AVX512F) {
-		all = append(all, &kernel{"AVX-512", 16, 8, [...]tile{tile8x16, tile8x32, tile8x48}})
+	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW) {
+		floats := tiles{tileFloat512x4, tileFloat512x8, tileFloat512x12}
+		if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
+			all = append(all, &kernel{"AVX-512 VNNI", 32, 4, floats, tiles{tileVNNIx4, tileVNNIx8, tileVNNIx12}})
+		}
+		all = append(all, &kernel{"AVX-512", 32, 4, floats, tiles{tileShort512x4, tileShort512x8, tileShort512x12}})
 	}
-	return append(all, &kernel{"AVX2", 8, 4, [...]tile{tile4x8, tile4x16, tile4x24}})
+	return append(all, &kernel{"AVX2", 16, 2,
+		tiles{tileFloat256x2, tileFloat256x4, tileFloat256x6}, tiles{tileShort256x2, tileShort256x4, tileShort256x6}})
 }()
 
 // formats is keyed by ggml_type. Floats come in blocks of 8, a vector's worth.
 var formats = map[int32]Format{
-	0:  {8, 32, expandF32},
-	1:  {8, 16, expandF16},
-	30: {8, 16, expandBF16},
-	2:  {32, 18, expandQ4},
-	8:  {32, 34, expandQ8},
-	12: {256, 144, expandQ4K},
-	14: {256, 210, expandQ6K},
+	0:  {block: 8, bytes: 32, expand: expandF32},
+	1:  {block: 8, bytes: 16, expand: expandF16},
+	30: {block: 8, bytes: 16, expand: expandBF16},
+	2:  {block: 32, bytes: 18, expand: expandQ4},
+	8:  {block: 32, bytes: 34, expand: expandQ8},
+	12: {block: 256, bytes: 144, expand: expandQ4K},
+	14: {block: 256, bytes: 210, expand: expandQ6K},
 }
 
 // transpose copies count blocks of 8 × 8 float32 numbers. On each side a block's rows
@@ -34,23 +39,61 @@ var formats = map[int32]Format{
 //go:noescape
 func transpose(to unsafe.Pointer, toStride, toStep int, from unsafe.Pointer, fromStride, fromStep, count int)
 
+// findScales gives each row of count numbers, a multiple of 16, the scale that round needs.
+//
 //go:noescape
-func tile8x16(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func findScales(scales *float32, from unsafe.Pointer, stride, rows, count int)
+
+// round divides rows by their scales, into rows of 256 int16. Each 16 come out in another
+// order, which a dot product of two such rows does not notice.
+//
+//go:noescape
+func round(to unsafe.Pointer, scales *float32, from unsafe.Pointer, stride, rows, count int)
 
 //go:noescape
-func tile8x32(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func tileFloat512x4(t *tile)
 
 //go:noescape
-func tile8x48(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func tileFloat512x8(t *tile)
 
 //go:noescape
-func tile4x8(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func tileFloat512x12(t *tile)
 
 //go:noescape
-func tile4x16(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func tileShort512x4(t *tile)
 
 //go:noescape
-func tile4x24(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
+func tileShort512x8(t *tile)
+
+//go:noescape
+func tileShort512x12(t *tile)
+
+//go:noescape
+func tileVNNIx4(t *tile)
+
+//go:noescape
+func tileVNNIx8(t *tile)
+
+//go:noescape
+func tileVNNIx12(t *tile)
+
+//go:noescape
+func tileFloat256x2(t *tile)
+
+//go:noescape
+func tileFloat256x4(t *tile)
+
+//go:noescape
+func tileFloat256x6(t *tile)
+
+//go:noescape
+func tileShort256x2(t *tile)
+
+//go:noescape
+func tileShort256x4(t *tile)
+
+//go:noescape
+func tileShort256x6(t *tile)
 
 //go:noescape
 func expandF32(strip *float32, weights unsafe.Pointer, stride, rows, blocks int)

@@ -10,3 +10,7 @@ var (
 )
 
 func transpose(unsafe.Pointer, int, int, unsafe.Pointer, int, int, int) { panic("no kernels") }
+
+func findScales(*float32, unsafe.Pointer, int, int, int) {}
+
+func round(unsafe.Pointer, *float32, unsafe.Pointer, int, int, int) {}

@@ -1,9 +1,9 @@
 // Package matmul multiplies weights of any of ggml's types by float32 vectors, on x86-64.
 //
-// A strip of weights is expanded to float32 in the L1 cache just before its use, so a
-// quantised model runs at the speed of a float32 one and takes no more memory. The
-// vectors' lanes run across tokens. So a token's sums are made in one order, whatever
-// else is in its batch, and AVX2 and AVX-512 give the same bits.
+// The weights are packed in panels of 32 rows, which the vectors' lanes run across. So a
+// token's sums are made in one order, whatever else is in its batch, and every instruction
+// set gives the same bits. Weights that are not kept packed are packed in the L1 cache, a
+// strip at a time, and take no more memory.
 package matmul
 
 import "unsafe"
@@ -23,135 +23,143 @@ type Team interface {
 	Each(count int, f func(worker, i int))
 }
 
+// An Arithmetic is the kind of number that is multiplied. Its value is that number's bytes.
+type Arithmetic int
+
 const (
-	// A strip is the weights that are expanded at once. Its depth holds whole blocks of every type.
-	stripRows, stripDepth = 8, 256
-	// mostPartRows keeps a worker's sums in its L2 cache, beside a strip's depth of 512 tokens.
-	mostPartRows = 128
-	// panelVectors is the most vectors of tokens whose sums fit in the registers.
-	panelVectors = 3
-	cacheLine    = 64
+	// Float32 rounds only as any float32 product does.
+	Float32 Arithmetic = 4
+	// Int16 is twice as fast. It scales each block of up to 256 weights or activations to a
+	// length of at most 46,300, so that by Cauchy–Schwarz no dot product overflows 32 bits.
+	// Rounding then adds 9e-6 times the two blocks' lengths (one standard deviation), which
+	// on typical numbers is less than float16 would.
+	Int16 Arithmetic = 2
 )
 
-// Fits reports whether Multiply takes weights of that width.
-func Fits(width int) bool { return width > 0 && width%8 == 0 }
+// Fits reports whether a takes vectors of that width.
+func (a Arithmetic) Fits(width int) bool { return width > 0 && width*int(a)%32 == 0 }
 
-// A Multiplier holds the buffers of one product at a time. Its zero value is ready.
+const (
+	// A strip is one block of each of a panel's rows. Its depth holds whole blocks of every Format.
+	panelRows, mostDepth, depthStep = 32, 256, 64
+	// vectorBytes holds a float32 for each row of a panel.
+	vectorBytes = 4 * panelRows
+	cacheLine   = 64
+)
+
+// depthOf splits a width into blocks of about equal depth.
+func depthOf(width int) int { return roundUp(ceilDiv(width, ceilDiv(width, mostDepth)), depthStep) }
+
+// A Multiplier holds some tokens' vectors, and the buffers of one product at a time.
+// Its zero value is ready.
 type Multiplier struct {
-	kernel  *kernel // nil for this CPU's best
-	packed  []float32
-	workers []worker
-	lines   []int // the offsets of a strip's cache lines in the weights
+	kernel     *kernel // nil for this CPU's best
+	arithmetic Arithmetic
+	tokens     int
+	// x and scales are by block, and then by token, with room for whole tiles.
+	x, scales []float32
+	workers   []worker
 }
 
-type worker struct{ strip, sums []float32 }
-
-// A panel is some tokens, transposed: lanes numbers for each place in their vectors.
-type panel struct{ first, tokens, lanes int }
-
-// A product is one call of Multiply.
-type product struct {
-	*Multiplier
-	out, weights, x Matrix
-	format          Format
-	panels          []panel
-	lanes           int // of all panels
+type worker struct {
+	tile                           tile
+	expanded, rounded, strip, sums []float32
+	_                              [cacheLine]byte // Workers must not write to one line.
 }
 
-// Multiply sets out[token][row] to the dot product of x[token] and weights[row].
-func (m *Multiplier) Multiply(out, weights, x Matrix, format Format, team Team) {
+func (m *Multiplier) room() int { return roundUp(m.tokens, mostTileTokens) }
+
+func (m *Multiplier) xAt(block, token int) unsafe.Pointer {
+	return unsafe.Pointer(&m.x[(block*m.room()+token)*mostDepth*int(m.arithmetic)/4])
+}
+
+// Load sets the vectors that Multiply takes, with any weights of that arithmetic.
+func (m *Multiplier) Load(x Matrix, a Arithmetic, team Team) {
+	m.arithmetic, m.tokens = a, x.Rows
+	depth := depthOf(x.Width)
+	blocks := ceilDiv(x.Width, depth) * m.room()
+	m.x, m.scales = aligned(m.x, blocks*mostDepth*int(a)/4), aligned(m.scales, blocks)
+	team.Each(ceilDiv(x.Rows, mostTileTokens), func(_, i int) {
+		first := i * mostTileTokens
+		count := min(mostTileTokens, x.Rows-first)
+		for block, k := 0, 0; k < x.Width; block, k = block+1, k+depth {
+			numbers := min(depth, x.Width-k)
+			if a == Int16 {
+				narrow(m.xAt(block, first), &m.scales[block*m.room()+first], Matrix{x.at(first, 4*k), count, numbers, x.Stride})
+				continue
+			}
+			for token := first; token < first+count; token++ {
+				copy(floats(m.xAt(block, token), numbers), floats(x.at(token, 4*k), numbers))
+			}
+		}
+	})
+}
+
+// Multiply sets out[token][row] to the dot product of the token's vector and weights[row].
+func (m *Multiplier) Multiply(out Matrix, weights *Weights, team Team) {
 	if m.kernel == nil {
 		m.kernel = kernels[0]
-	}
-	p := product{Multiplier: m, out: out, weights: weights, x: x, format: format}
-	for width := m.kernel.lanes * panelVectors; p.lanes < x.Rows; {
-		tokens := min(width, x.Rows-p.lanes)
-		p.panels = append(p.panels, panel{p.lanes, tokens, roundUp(tokens, m.kernel.lanes)})
-		p.lanes += roundUp(tokens, m.kernel.lanes)
-	}
-	m.packed = aligned(m.packed, p.lanes*x.Width)
-	m.lines = m.lines[:0]
-	for row := range stripRows {
-		for at := 0; at < format.bytesOf(stripDepth)+cacheLine/2; at += cacheLine {
-			m.lines = append(m.lines, row*weights.Stride+at)
-		}
 	}
 	if missing := team.Size() - len(m.workers); missing > 0 {
 		m.workers = append(m.workers, make([]worker, missing)...)
 	}
-
-	team.Each(len(p.panels), func(_, i int) { p.pack(p.panels[i]) })
-	parts := roundUp(ceilDiv(weights.Rows, mostPartRows), team.Size())
-	rows := roundUp(ceilDiv(weights.Rows, parts), stripRows)
-	team.Each(ceilDiv(weights.Rows, rows), func(worker, i int) {
-		first, w := i*rows, &m.workers[worker]
-		p.sum(w, first, min(rows, weights.Rows-first))
-		p.store(w, first, min(rows, weights.Rows-first))
+	team.Each(weights.panels(), func(worker, panel int) {
+		m.multiplyPanel(&m.workers[worker], out, weights, panel, panel+team.Size())
 	})
+	weights.packed = weights.IsKept()
 }
 
-// pack leaves the lanes past the last token as they were. Their sums are never stored.
-func (p *product) pack(at panel) {
-	width := p.x.Width
-	packed, whole := p.packed[at.first*width:][:at.lanes*width], at.tokens/8*8
-	for token := 0; token < whole; token += 8 {
-		transpose(unsafe.Pointer(&packed[token]), 4*at.lanes, 4*8*at.lanes,
-			p.x.at(at.first+token, 0), p.x.Stride, 4*8, width/8)
+var zeros [mostTileTokens * panelRows]float32
+
+// multiplyPanel prefetches the panel next, which this worker will probably get.
+func (m *Multiplier) multiplyPanel(w *worker, out Matrix, weights *Weights, panel, next int) {
+	w.sums = aligned(w.sums, m.room()*panelRows)
+	k, a, width, depth := m.kernel, m.arithmetic, weights.Width, depthOf(weights.Width)
+	tiles, tileTokens := &k.float32, len(k.float32)*k.tokens
+	if a == Int16 {
+		tiles = &k.int16
 	}
-	for token := whole; token < at.tokens; token++ {
-		for k, value := range unsafe.Slice((*float32)(p.x.at(at.first+token, 0)), width) {
-			packed[k*at.lanes+token] = value
+	first := panel * panelRows
+	rows := min(panelRows, weights.Rows-first)
+	direct := 0 // tokens whose tiles fill their part of out
+	if rows == panelRows {
+		direct = m.tokens / k.tokens * k.tokens
+		if direct < m.tokens {
+			direct = m.tokens / tileTokens * tileTokens
 		}
 	}
-}
 
-// sum fills w.sums for some rows of the weights: by strip, then by panel, then by row.
-func (p *product) sum(w *worker, first, rows int) {
-	w.strip = aligned(w.strip, stripRows*stripDepth)
-	w.sums = aligned(w.sums, roundUp(rows, stripRows)*p.lanes)
-	width := p.weights.Width
-	for k := 0; k < width; k += stripDepth {
-		depth := min(stripDepth, width-k)
-		for row := 0; row < rows; row += stripRows {
-			p.format.expand(&w.strip[0], p.weights.at(first+row, p.format.bytesOf(k)),
-				p.weights.Stride, min(stripRows, rows-row), depth/p.format.block)
-			// The next strip is fetched from memory while this one is multiplied.
-			next, lines := (first+row+stripRows)*p.weights.Stride+p.format.bytesOf(k), p.lines
-			if row+stripRows >= rows {
-				next = first*p.weights.Stride + p.format.bytesOf(k+stripDepth)
-			}
-			for _, at := range p.panels {
-				tile := p.kernel.tiles[at.lanes/p.kernel.lanes-1]
-				for r := 0; r < stripRows; r += p.kernel.rows {
-					tile(&w.sums[row*p.lanes+at.first*stripRows+r*at.lanes], &w.strip[r*stripDepth],
-						&p.packed[at.first*width+k*at.lanes], depth, k > 0, uintptr(p.weights.Data)+uintptr(next), lines)
-					lines = nil
+	t := &w.tile
+	ahead, bytes := weights.source(next)
+	steps := ceilDiv(m.tokens, tileTokens) * panelRows / k.rows * width * int(a) / 4
+	t.ahead, t.pace = ahead, min(cacheLine, ceilDiv(bytes, 2*steps))
+	for block, from := 0, 0; from < width; block, from = block+1, from+depth {
+		strip, last := weights.strip(w, panel, block), from+depth >= width
+		t.steps = min(depth, width-from) * int(a) / 4
+		for token := 0; token < m.tokens; token += tileTokens {
+			t.x, t.xScales = m.xAt(block, token), unsafe.Pointer(&m.scales[block*m.room()+token])
+			t.nextX = uintptr(t.x) + uintptr(tileTokens*mostDepth*int(a))
+			multiply := tiles[(min(tileTokens, m.tokens-token)-1)/k.tokens]
+			for row := 0; row < rows; row += k.rows {
+				t.weightScales, t.weights = unsafe.Add(strip, 4*row), unsafe.Add(strip, vectorBytes+4*row)
+				t.sums = unsafe.Pointer(&w.sums[token*panelRows+row])
+				t.to, t.stride = t.sums, vectorBytes
+				if block == 0 {
+					t.sums = unsafe.Pointer(&zeros)
 				}
+				if last && token < direct {
+					t.to, t.stride = out.at(token, 4*(first+row)), out.Stride
+				}
+				multiply(t)
 			}
 		}
+	}
+	for token := direct; token < m.tokens; token++ {
+		copy(floats(out.at(token, 4*first), rows), w.sums[token*panelRows:])
 	}
 }
 
-// store transposes w.sums into the output.
-func (p *product) store(w *worker, first, rows int) {
-	for _, at := range p.panels {
-		sums := w.sums[at.first*stripRows:]
-		wholeTokens, wholeRows := at.tokens/8*8, rows/stripRows*stripRows
-		for token := 0; token < wholeTokens && wholeRows > 0; token += 8 {
-			transpose(p.out.at(at.first+token, 4*first), p.out.Stride, 4*stripRows,
-				unsafe.Pointer(&sums[token]), 4*at.lanes, 4*stripRows*p.lanes, wholeRows/stripRows)
-		}
-		for token := range at.tokens {
-			out, row := unsafe.Slice((*float32)(p.out.at(at.first+token, 4*first)), rows), 0
-			if token < wholeTokens {
-				row = wholeRows
-			}
-			for ; row < rows; row++ {
-				out[row] = sums[row/stripRows*stripRows*p.lanes+row%stripRows*at.lanes+token]
-			}
-		}
-	}
-}
+func floats(at unsafe.Pointer, count int) []float32 { return unsafe.Slice((*float32)(at), count) }
 
 // aligned returns a buffer of at least size numbers that starts on a cache line.
 func aligned(buffer []float32, size int) []float32 {
@@ -164,22 +172,3 @@ func aligned(buffer []float32, size int) []float32 {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }
-
-// A kernel is the inner loops for one instruction set.
-type kernel struct {
-	name        string
-	lanes, rows int
-	tiles       [panelVectors]tile // for 1, 2 and 3 vectors of tokens
-}
-
-// A tile multiplies a kernel's rows of a strip by a panel. It sets the sums, or adds to
-// them. Meanwhile it prefetches the lines that lie at those offsets from ahead.
-type tile func(sums, strip, panel *float32, depth int, add bool, ahead uintptr, lines []int)
-
-// InstructionSet names the kernels that this CPU gets, or is "" if it has none.
-func InstructionSet() string {
-	if len(kernels) == 0 {
-		return ""
-	}
-	return kernels[0].name
-}
