@@ -15,6 +15,7 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 		"16385 continuations": {Prompt: "a", Continuations: texts(maxContinuations + 1)},
 		"more than 256 MiB":   {Prompt: strings.Repeat("a", 1<<20), Continuations: texts(257)},
 		"1025 stop strings":   {Prompt: "a", Generate: &Generate{MaxTokens: 1, Stop: texts(maxStops + 1)}},
+		"1048577 tokens":      {Prompt: "a", Generate: &Generate{MaxTokens: 1, Draft: make([]int32, maxDraft+1)}},
 		"4097 edits":          {Prompt: "a", Edits: make([]Edit, maxEdits+1)},
 	} {
 		if failure := request.Check(); failure == nil || !failure.BadInput() || !strings.Contains(failure.Message, want) {

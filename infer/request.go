@@ -159,6 +159,7 @@ const (
 	maxContinuations = 1 << 14
 	maxStops         = 1 << 10
 	maxEdits         = 1 << 12
+	maxDraft         = 1 << 20
 	// maxScoredBytes bounds the prompt's length times the continuations, since
 	// each of them is tokenized together with it.
 	maxScoredBytes = 256 << 20
@@ -210,6 +211,8 @@ func (g *Generate) check() *Error {
 		return invalid("temperature is %v, want a finite number of 0 or more", g.Temperature)
 	case len(g.Stop) > maxStops:
 		return invalid("there are %d stop strings, and a request may have %d", len(g.Stop), maxStops)
+	case len(g.Draft) > maxDraft:
+		return invalid("the draft has %d tokens, and may have %d", len(g.Draft), maxDraft)
 	case !(g.TopP >= 0 && g.TopP <= 1):
 		return invalid("top_p is %v, want 0 to 1", g.TopP)
 	}
