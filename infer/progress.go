@@ -31,3 +31,22 @@ func ProgressFunc(ctx context.Context) func(Progress) {
 	report, _ := ctx.Value(progressKey{}).(func(Progress))
 	return report
 }
+
+// WithIndexes returns the context for passing on part of a call, in which request i is
+// the call's indexes[i]. Partials are then reported under the call's indexes, or dropped if they have none.
+func WithIndexes(ctx context.Context, indexes []int) context.Context {
+	report := ProgressFunc(ctx)
+	if report == nil {
+		return ctx
+	}
+	return WithProgress(ctx, func(p Progress) {
+		var moved []Partial
+		for _, partial := range p.Partials {
+			if partial.Index >= 0 && partial.Index < len(indexes) {
+				moved = append(moved, Partial{Index: indexes[partial.Index], Tokens: partial.Tokens})
+			}
+		}
+		p.Partials = moved
+		report(p)
+	})
+}

@@ -69,3 +69,51 @@ func TestAClientThatStopsReadingHoldsUpNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestPartialsOutlastAFullQueueOfProgress(t *testing.T) {
+	slow := stalledClient{httptest.NewRecorder(), func() {}, make(chan struct{})}
+	ctx, stop := relayProgress(t.Context(), slow)
+	for i := range 100 {
+		p := infer.Progress{Decoded: i}
+		if i == 50 {
+			p.Partials = []infer.Partial{{Index: 3, Tokens: []int32{7}}}
+		}
+		infer.ProgressFunc(ctx)(p)
+	}
+	close(slow.resume)
+	stop()
+	if n := bytes.Count(slow.Body.Bytes(), []byte(`"partials":[{"index":3,"tokens":[7]}]`)); n != 1 {
+		t.Errorf("the partial was sent %d times in %s", n, slow.Body)
+	}
+}
+
+// lastInProgress reports the last of its requests as partial, and calls ended after each call.
+type lastInProgress struct {
+	infer.Backend
+	calls int
+	ended func()
+}
+
+func (b *lastInProgress) Stream(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
+	b.calls++
+	infer.ProgressFunc(ctx)(infer.Progress{Partials: []infer.Partial{{Index: len(requests) - 1}}})
+	defer b.ended()
+	return infer.Stream(ctx, b.Backend, requests, done)
+}
+
+func TestPartialsKeepTheirIndexesInACallThatWasSetAside(t *testing.T) {
+	slow := stalledClient{httptest.NewRecorder(), func() {}, make(chan struct{})}
+	backend := &lastInProgress{Backend: testenv.NewStandIn(), ended: sync.OnceFunc(func() { close(slow.resume) })}
+	s := routes{backend: backend, timeouts: timeouts{catchUp: time.Millisecond}}
+	requests := slices.Repeat([]infer.Request{{Prompt: "Hi"}}, 5)
+	unread := newBacklog(slow, len(requests), 1)
+	defer unread.close()
+	testenv.Must(s.relay(infer.WithProgress(t.Context(), func(p infer.Progress) {
+		if len(p.Partials) > 0 && p.Partials[0].Index != 4 {
+			t.Errorf("call %d reported %v", backend.calls, p.Partials)
+		}
+	}), requests, unread))
+	if backend.calls < 2 {
+		t.Error("the call was never set aside")
+	}
+}

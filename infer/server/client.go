@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,8 @@ type Client struct {
 	token    string
 	timeouts timeouts
 	guard    atomic.Pointer[remote.ModelGuard] // set by the first Info
+	// mostRequests go in one call.
+	mostRequests int
 	// diagnose may add to the error of a broken connection.
 	diagnose func(error) error
 }
@@ -40,6 +43,7 @@ type Client struct {
 func NewClient(url string, httpClient *http.Client) *Client {
 	return &Client{
 		url: strings.TrimRight(url, "/"), http: cmp.Or(httpClient, http.DefaultClient), timeouts: defaultTimeouts,
+		mostRequests: maxCallRequests,
 	}
 }
 
@@ -80,6 +84,7 @@ func (c *Client) Stream(
 			return err
 		}
 	}
+	ctx = infer.WithIndexes(ctx, indexes)
 	return c.streamWithRetries(ctx, sent, func(i int, result infer.Result) error { return done(indexes[i], result) })
 }
 
@@ -89,17 +94,24 @@ func (c *Client) stream(ctx context.Context, requests []infer.Request, done func
 	if err != nil {
 		return err
 	}
-	if half := len(requests) / 2; len(text) > maxCallBytes || len(requests) > maxCallRequests {
+	if half := len(requests) / 2; len(text) > maxCallBytes || len(requests) > c.mostRequests {
 		if half == 0 {
 			return errTooLarge
 		}
-		if err := c.stream(ctx, requests[:half], done); err != nil {
+		places := make([]int, len(requests))
+		for i := range places {
+			places[i] = i
+		}
+		if err := c.stream(infer.WithIndexes(ctx, places[:half]), requests[:half], done); err != nil {
 			return err
 		}
+		ctx = infer.WithIndexes(ctx, places[half:])
 		return c.stream(ctx, requests[half:], func(i int, result infer.Result) error { return done(half+i, result) })
 	}
 	body, err := c.send(ctx, http.MethodPost, streamPath, text)
-	if err != nil {
+	if refusesHints(err) && slices.ContainsFunc(requests, hasHints) {
+		return c.stream(ctx, withoutHints(requests), done)
+	} else if err != nil {
 		return err
 	}
 	defer body.Close()
@@ -242,7 +254,7 @@ func (c *Client) streamWithRetries(
 			return false, err
 		}
 		open, places := unanswered(requests, answered)
-		err = c.stream(ctx, open, func(i int, result infer.Result) error {
+		err = c.stream(infer.WithIndexes(ctx, places), open, func(i int, result infer.Result) error {
 			answered[places[i]], advanced = true, true
 			stopped = done(places[i], result)
 			return stopped

@@ -12,3 +12,6 @@ func (c *Client) HurryInfo() { c.timeouts.info = 20 * time.Millisecond }
 func (c *Client) Hurry() {
 	c.timeouts.retries.Pause, c.timeouts.silence = time.Millisecond, 50*time.Millisecond
 }
+
+// SplitAbove has the client halve a call of more requests than that.
+func (c *Client) SplitAbove(requests int) { c.mostRequests = requests }

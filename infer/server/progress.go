@@ -22,11 +22,23 @@ func relayProgress(ctx context.Context, w io.Writer) (_ context.Context, stop fu
 			_ = json.NewEncoder(w).Encode(event{Progress: &p}) // If this fails, the client has gone.
 		}
 	})
+	var unsent infer.Progress
 	ctx = infer.WithProgress(ctx, func(p infer.Progress) {
+		if len(p.Partials) == 0 { // Few reports have them, so they go with the next that fits.
+			p.Partials = unsent.Partials
+		}
 		select {
 		case reports <- p:
+			unsent = infer.Progress{}
 		default:
+			unsent = p
 		}
 	})
-	return ctx, func() { close(reports); writing.Wait() }
+	return ctx, func() {
+		if len(unsent.Partials) > 0 {
+			reports <- unsent
+		}
+		close(reports)
+		writing.Wait()
+	}
 }

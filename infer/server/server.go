@@ -150,7 +150,7 @@ func (s routes) relay(ctx context.Context, requests []infer.Request, unread *bac
 	for {
 		open, places := unanswered(requests, answered)
 		var line []byte
-		err := infer.Stream(ctx, s.backend, open, func(i int, result infer.Result) error {
+		err := infer.Stream(infer.WithIndexes(ctx, places), s.backend, open, func(i int, result infer.Result) error {
 			text, err := json.Marshal(resultEvent(places[i], result))
 			if err != nil {
 				return err

@@ -86,7 +86,13 @@ func (p *pair) Evaluate(ctx context.Context, requests []infer.Request) ([]infer.
 
 // Stream runs the two in turn, since they may share one CPU.
 func (p *pair) Stream(ctx context.Context, requests []infer.Request, done func(int, infer.Result) error) error {
-	ctx = infer.WithProgress(ctx, nil) // The engine's tokens are only part of the work.
+	if report := infer.ProgressFunc(ctx); report != nil {
+		ctx = infer.WithProgress(ctx, func(p infer.Progress) {
+			if len(p.Partials) > 0 { // without the count, since the engine's tokens are only part of the work
+				report(infer.Progress{Partials: p.Partials})
+			}
+		})
+	}
 	for _, toEngine := range []bool{false, true} {
 		var share []infer.Request
 		var indexes []int
@@ -106,7 +112,7 @@ func (p *pair) Stream(ctx context.Context, requests []infer.Request, done func(i
 			}
 		}
 		forward := func(i int, result infer.Result) error { return done(indexes[i], result) }
-		if err := infer.Stream(ctx, backend, share, forward); err != nil {
+		if err := infer.Stream(infer.WithIndexes(ctx, indexes), backend, share, forward); err != nil {
 			return err
 		}
 	}
