@@ -137,7 +137,7 @@ func (r *Writer) Save(batch Batch) error {
 			states = append(states, keyedState{SiteLast, part, r.Keys.Result(e.Request), e.Result.States})
 		}
 	}
-	return r.saveStates(states, func(tx *transaction) error {
+	err := r.saveStates(states, func(tx *transaction) error {
 		for _, e := range batch.Exchanges {
 			if err := tx.putExchange(r.Keys.stored(e.Request), e.Result); err != nil {
 				return err
@@ -154,6 +154,10 @@ func (r *Writer) Save(batch Batch) error {
 		}
 		return tx.putAnswers(batch.Answers)
 	})
+	if err == nil {
+		r.removeDraftsOf(batch.Exchanges)
+	}
+	return err
 }
 
 func (tx *transaction) putExchange(request storedRequest, result infer.Result) error {
@@ -206,7 +210,7 @@ type editSlice struct {
 	length int
 }
 
-// A storedRequest keeps of its edits only the layers and a digest.
+// A storedRequest keeps of its edits only the layers and a digest, and has no draft.
 type storedRequest struct {
 	infer.Request
 	EditsDigest string `json:"edits_sha256,omitempty"`
@@ -220,6 +224,10 @@ func (k *Keys) Prompt(request infer.Request) string { return k.stored(request).p
 
 func (k *Keys) stored(request infer.Request) storedRequest {
 	s := storedRequest{Request: request}
+	if request.Generate != nil && len(request.Generate.Draft) > 0 {
+		s.Generate = new(*request.Generate)
+		s.Generate.Draft = nil
+	}
 	s.Edits = nil
 	for _, edit := range request.Edits {
 		s.Edits = append(s.Edits, infer.Edit{Layer: edit.Layer})

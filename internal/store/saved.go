@@ -53,7 +53,7 @@ func (s Saved[T]) stem() string {
 // IsReserved reports whether a name in a run's folder belongs to the run or to an experiment.
 func IsReserved(name string) bool {
 	name = strings.ToLower(name) // as some file systems compare names
-	own := []string{lockFile, StudyFile, statesFolder}
+	own := []string{lockFile, draftsFile, StudyFile, statesFolder}
 	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
 		own = append(own, databaseFile+suffix)
 	}

@@ -23,6 +23,7 @@ import (
 const (
 	databaseFile = "run.db"
 	lockFile     = "run.lock"
+	draftsFile   = "run.drafts"
 	statesFolder = "states"
 	// StudyFile repeats the run.
 	StudyFile = "study.yaml"
@@ -73,6 +74,7 @@ type Writer struct {
 	lock    *flock.Flock
 	madeDir bool
 	format  int // on disk
+	drafts  map[string][]int32
 }
 
 // OpenForWriting opens a run, or starts an empty one.
@@ -84,6 +86,7 @@ func OpenForWriting(dir string) (*Writer, error) {
 	if err := r.connect(r.prepareFormat); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
+	r.readDrafts()
 	return r, nil
 }
 
@@ -130,7 +133,7 @@ func (r *Writer) IsEmpty() (bool, error) {
 }
 
 // Close closes the run. A writer that leaves it empty removes it, so that a
-// mistyped command leaves nothing behind.
+// mistyped command leaves nothing behind. Only its drafts stay.
 func (r *Writer) Close() error {
 	isEmptyShard := r.manifest.Data.Shard != nil && r.manifest.Data.Items == 0 && r.manifest.Model != nil
 	if isEmptyShard { // a merge needs every shard
@@ -146,7 +149,7 @@ func (r *Writer) Close() error {
 	}
 	err = errors.Join(err, r.removeLock())
 	if r.madeDir {
-		_ = os.Remove(r.Dir) // fails only if someone else has put files there
+		_ = os.Remove(r.Dir) // fails only if it holds drafts, or someone else's files
 	}
 	return err
 }
