@@ -105,6 +105,8 @@ func (w *window) advance(a *attempt) error {
 type call struct {
 	judge    string
 	requests []infer.Request
+	keys     []string
+	answered []bool
 	sites    []string // of the requests that only add to the run's activations
 	waiting  [][]waiter
 	byKey    map[string]int
@@ -129,6 +131,7 @@ func (all calls) add(judge, key, site string, request infer.Request, w waiter) {
 	if !ok {
 		i = len(c.requests)
 		c.byKey[key] = i
+		c.keys, c.answered = append(c.keys, key), append(c.answered, false)
 		c.requests, c.sites, c.waiting = append(c.requests, request), append(c.sites, site), append(c.waiting, nil)
 	}
 	c.waiting[i] = append(c.waiting[i], w)
@@ -211,7 +214,7 @@ func (w *window) addCaptures(toSend calls, attempts []*attempt) error {
 	return nil
 }
 
-// send evaluates a call, and saves its results as they arrive.
+// send evaluates a call, and saves its results and partial replies as they arrive.
 func (w *window) send(ctx context.Context, c *call) error {
 	model, err := w.backendFor(ctx, c.judge, c.requests)
 	if err != nil {
@@ -225,12 +228,14 @@ func (w *window) send(ctx context.Context, c *call) error {
 	if c.judge == "" { // A judge's tokens take another time.
 		ctx, tokens = w.counter.follow(ctx)
 	}
+	ctx, partials := followPartials(ctx, c)
+	requests := w.withDrafts(c)
 	ctx, cancel := context.WithCancel(ctx)
 	arrivals := make(chan arrival, 256)
 	var streamErr error
 	go func() {
 		defer close(arrivals)
-		streamErr = infer.Stream(ctx, model, c.requests, func(i int, result infer.Result) error {
+		streamErr = infer.Stream(ctx, model, requests, func(i int, result infer.Result) error {
 			arrivals <- arrival{i, result}
 			return nil
 		})
@@ -238,6 +243,9 @@ func (w *window) send(ctx context.Context, c *call) error {
 	defer func() {
 		cancel()
 		for range arrivals { //nolint:revive // drained, so that the stream can end
+		}
+		if len(partials) > 0 {
+			w.savePartials(c, <-partials)
 		}
 	}()
 
@@ -250,6 +258,8 @@ func (w *window) send(ctx context.Context, c *call) error {
 			err = w.save()
 		case p := <-tokens:
 			w.counter.addTokens(p)
+		case latest := <-partials:
+			w.savePartials(c, latest)
 		case a, more := <-arrivals:
 			if !more && streamErr == nil && missing != 0 {
 				return fmt.Errorf("the backend left %d of %d requests unanswered", missing, len(c.requests))
@@ -268,6 +278,7 @@ func (w *window) send(ctx context.Context, c *call) error {
 
 func (w *window) deliver(c *call, i int, result infer.Result) error {
 	request, site := c.requests[i], c.sites[i]
+	c.answered[i] = true
 	switch {
 	case result.Error != nil && result.Error.Kind == infer.ErrorInvalid && store.TokenOf(site) != nil:
 		// The prompt lacks that token, which must not cost the item its answer.

@@ -103,10 +103,11 @@ func (r *Running) Finish(ctx context.Context) (Tally, error) {
 	}
 	err := a.answerAll(ctx, "Answers in "+r.run.Dir)
 	a.tally.Usage = r.session.usage
-	switch {
-	case err != nil:
+	if err != nil {
 		return a.tally, err
-	case a.rejected > 0:
+	}
+	r.run.RemoveDrafts() // of requests that nothing asks any more
+	if a.rejected > 0 {
 		return a.tally, usererr.Errorf("%v. Answers that failed in such a way: %d. All others are saved in %s",
 			a.firstRejected, a.rejected, r.run.Dir)
 	}

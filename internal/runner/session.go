@@ -62,6 +62,9 @@ func (s *Session) close(discard bool) error {
 	if s.unlock == nil {
 		return nil
 	}
+	if discard {
+		s.cache.RemoveDrafts()
+	}
 	err := s.cache.Close()
 	if discard && store.IsRun(s.cache.Dir) {
 		// Renamed first, since a kill must not leave half a cache under its name.
