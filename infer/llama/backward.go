@@ -150,7 +150,8 @@ func (e *Engine) streamGradients(
 		}
 		return rest
 	}
-	err := e.Stream(ctx, withoutGradient(plain), func(i int, result infer.Result) error { return done(plain[i], result) })
+	err := e.Stream(infer.WithIndexes(ctx, plain), withoutGradient(plain),
+		func(i int, result infer.Result) error { return done(plain[i], result) })
 	if err != nil {
 		return err
 	}
@@ -167,7 +168,7 @@ func (e *Engine) streamGradients(
 		} else if err != nil {
 			return err
 		}
-		err = e.Stream(ctx, withoutGradient(indexes), func(i int, result infer.Result) error {
+		err = e.Stream(infer.WithIndexes(ctx, indexes), withoutGradient(indexes), func(i int, result infer.Result) error {
 			return done(indexes[i], withGradients(result, computed[i]))
 		})
 		if err != nil {

@@ -37,21 +37,24 @@ type decoder interface {
 	decode(rows []row) ([]output, error)
 	// fork makes an empty sequence share the first length tokens of another.
 	fork(from, to sequence, length int32) error
+	// trim leaves a sequence its first length tokens.
+	trim(id sequence, length int32) error
 	drop(sequence)
 	// reset empties the cache, and leaves no NaN in its unused cells.
 	reset()
 }
 
-// A batch is the work of one decode. Its rows are a step of each of the
-// generators, and then the nodes.
+// A batch is the work of one decode. Its rows are those of the steps, and then the nodes.
 type batch struct {
-	rows       []row
-	generators []*generator
-	nodes      []*node
-	leaves     []sequence // one for each node with no child in the batch
+	rows     []row
+	wanted   []*wants // of each row, or nil
+	steps    []step
+	stepRows int
+	nodes    []*node
+	leaves   []sequence // one for each node with no child in the batch
 }
 
-func (b *batch) nodeRow(i int) *row { return &b.rows[len(b.generators)+i] }
+func (b *batch) nodeRow(i int) *row { return &b.rows[b.stepRows+i] }
 
 // nextBatch takes as much work as the limits allow, and prepares the cache for it.
 func (s *scheduler) nextBatch() (*batch, error) {
@@ -61,12 +64,13 @@ func (s *scheduler) nextBatch() (*batch, error) {
 		s.pending = s.pending[len(b.nodes):]
 	}
 	if s.limits.mix || len(b.nodes) == 0 {
-		b.generators = s.generators
+		b.steps = s.limits.chooseSteps(s.generators, b.nodes)
 	}
-	for _, g := range b.generators {
-		b.rows = append(b.rows, row{token: g.last(), position: g.position(), sequences: []sequence{g.sequence}, logits: true,
-			edits: g.jobs[0].edits.of(int(g.position())).all()})
+	for _, at := range b.steps {
+		rows, wanted := at.rows()
+		b.rows, b.wanted = append(b.rows, rows...), append(b.wanted, wanted...)
 	}
+	b.stepRows = len(b.rows)
 	return b, s.addNodes(b)
 }
 
@@ -117,7 +121,7 @@ func (s *scheduler) addNodes(b *batch) error {
 		if n.wants != nil {
 			r.sites = n.wants.sites
 		}
-		b.rows = append(b.rows, r)
+		b.rows, b.wanted = append(b.rows, r), append(b.wanted, n.wants)
 		if i+1 < len(b.nodes) && b.nodes[i+1].parent == n {
 			continue
 		}
@@ -149,6 +153,9 @@ type limits struct {
 	// batches of their own whenever there are generateFrom of them.
 	mix          bool
 	generateFrom int
+	// cheapRows take little longer than one, since reading the weights is most of the work.
+	// 0 turns drafts off.
+	cheapRows int
 
 	layers  int  // of the model
 	trunks  bool // the cache has room for a trunk beside the spine; see plan
@@ -176,7 +183,10 @@ const (
 // batches that have been halved that many times.
 func (m *model) chooseLimits(jobs []*job, maxCells, halvings int) limits {
 	// llama.cpp has 256 sequence ids. It sets aside logits for that many rows.
-	l := limits{rows: 512, outputs: 256, leaves: 126, generators: 128, forks: true, mix: true}
+	l := limits{rows: 512, outputs: 256, leaves: 126, generators: 128, forks: true, mix: true, cheapRows: 4}
+	if m.hardware.gpu || m.hardware.kernels {
+		l.cheapRows = 16
+	}
 	switch {
 	case m.recurrent && slices.ContainsFunc(jobs, func(j *job) bool { return j.capture != nil || j.edits.any() }):
 		// llama.cpp reorders a batch of several such sequences, and the activations'

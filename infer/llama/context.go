@@ -121,6 +121,13 @@ func (c *nativeContext) fork(from, to sequence, length int32) error {
 	return nil
 }
 
+func (c *nativeContext) trim(id sequence, length int32) error {
+	if !native.RemoveSequence(c.memory, id, length, -1) || native.LastPosition(c.memory, id) != length-1 {
+		return fmt.Errorf("internal error: the KV cache cannot cut a sequence back to %d tokens", length)
+	}
+	return nil
+}
+
 // drop cannot fail for a whole sequence.
 func (c *nativeContext) drop(id sequence) { native.RemoveSequence(c.memory, id, -1, -1) }
 

@@ -93,11 +93,14 @@ func (d *fakeDecoder) fork(from, to sequence, length int32) error {
 	return nil
 }
 
-func (d *fakeDecoder) drop(id sequence) {
+func (d *fakeDecoder) drop(id sequence) { _ = d.trim(id, 0) }
+
+func (d *fakeDecoder) trim(id sequence, length int32) error {
 	d.cells = slices.DeleteFunc(d.cells, func(c cell) bool {
-		maps.DeleteFunc(c.owners, func(owner sequence, _ bool) bool { return owner == id })
+		maps.DeleteFunc(c.owners, func(owner sequence, _ bool) bool { return owner == id && c.position >= length })
 		return len(c.owners) == 0
 	})
+	return nil
 }
 
 func (d *fakeDecoder) decode(rows []row) ([]output, error) {

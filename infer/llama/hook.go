@@ -110,6 +110,9 @@ func onTensor(t *tensor, ask, id uintptr) uintptr {
 
 // before reports whether to stop once llama.cpp has come to t.
 func (h *hook) before(t *tensor) bool {
+	if h.kernels != nil {
+		h.kernels.products.forget(t)
+	}
 	at := h.stopAt(t)
 	switch {
 	case h.skipping:

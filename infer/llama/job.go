@@ -19,6 +19,7 @@ type job struct {
 	sampler       sampler
 	stop          []string
 	until         *regexp.Regexp // or nil
+	draft         []int32
 	capture       *capture
 	attention     *capture // of the attention weights, until they are in the result
 	edits         placedEdits
@@ -89,6 +90,10 @@ func (j *job) fill(request infer.Request, vocab tokenizer, info *infer.Info) *in
 		j.maxTokens, j.stop = request.Generate.MaxTokens, request.Generate.Stop
 		if until := request.Generate.Until; until != "" {
 			j.until = regexp.MustCompile(until) // as Check did
+		}
+		j.draft = request.Generate.Draft
+		if i := slices.IndexFunc(j.draft, func(id int32) bool { return !vocab.has(id) }); i >= 0 {
+			j.draft = j.draft[:i] // The model could not draw that one.
 		}
 		j.sampler = newSampler(request.Generate, j.prompt)
 		if j.maxTokens > info.Context-len(j.prompt) {

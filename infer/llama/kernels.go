@@ -65,7 +65,6 @@ func (k *kernels) release() {
 // reset forgets the last batch, which may have failed midway.
 func (k *kernels) reset() {
 	k.release()
-	k.products.loaded = nil
 	if k.attention != nil {
 		k.attention.chains = nil
 	}

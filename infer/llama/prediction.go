@@ -27,26 +27,20 @@ func (p prediction) alternatives(vocab tokenizer, count int) []infer.Token {
 	return tokens
 }
 
-// charge counts each decoded token for one job.
+// charge counts each decoded token for one job. A drafted one counts once it is verified.
 func (b *batch) charge() {
-	for _, g := range b.generators {
-		g.jobs[0].result.Usage.Decoded++
+	for _, at := range b.steps {
+		at.jobs[0].result.Usage.Decoded++
 	}
 	for _, n := range b.nodes {
 		n.payer.result.Usage.Decoded++
 	}
 }
 
-// read returns a prediction for each generator and node, and the jobs that
+// read returns a prediction for each row, and the jobs that
 // await one that is not finite.
 func (b *batch) read(outputs []output, threads int) (predictions []prediction, spoiled []*job) {
-	wanted := make([]*wants, 0, len(outputs))
-	for _, g := range b.generators {
-		wanted = append(wanted, &wants{generators: g.jobs, sampler: g.sampler})
-	}
-	for _, n := range b.nodes {
-		wanted = append(wanted, n.wants)
-	}
+	wanted := b.wanted
 	predictions = make([]prediction, len(wanted))
 	finite := make([]bool, len(wanted))
 	inParallel(threads, len(wanted), func(i int) {

@@ -17,7 +17,7 @@ type products struct {
 	model      *model
 	team       *team
 	multiplier matmul.Multiplier
-	loaded     *tensor           // into the multiplier, in this batch
+	loaded     *tensor           // into the multiplier
 	arithmetic matmul.Arithmetic // of loaded
 }
 
@@ -65,12 +65,20 @@ func (p *products) offer(t *tensor) func() error {
 		return nil
 	}
 	return func() error {
-		if p.loaded != x || p.arithmetic != weights.Arithmetic { // The queries, keys and values have one input.
+		// The queries, keys and values have one input. forget never hears of a graph's own inputs.
+		if p.loaded != x || x.sources[0] == nil || p.arithmetic != weights.Arithmetic {
 			p.multiplier.Load(x.matrix(), weights.Arithmetic, p.team)
 			p.loaded, p.arithmetic = x, weights.Arithmetic
 		}
 		p.multiplier.Multiply(t.matrix(), weights, p.team)
 		return nil
+	}
+}
+
+// forget notes that t is about to be computed, which in a batch that llama.cpp splits may be again.
+func (p *products) forget(t *tensor) {
+	if t == p.loaded {
+		p.loaded = nil
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // partialsEvery is the most generation that a stop can lose, beside the batch in progress.
-var partialsEvery = 2 * time.Second
+const partialsEvery = 2 * time.Second
 
 // A tally counts the tokens of one Stream, whose jobs may go through several
 // schedulers in turn. A nil tally counts nothing.
@@ -50,8 +50,8 @@ func (t *tally) add(s *scheduler, b *batch) {
 	if t == nil {
 		return
 	}
-	t.decoded += len(b.nodes) + len(b.generators)
-	t.steps += len(b.generators)
+	t.decoded += len(b.nodes) + s.steps - t.steps
+	t.steps = s.steps
 	t.unstarted -= growthOf(b.nodes)
 	open := t.unstarted
 	for _, g := range s.generators {

@@ -27,11 +27,14 @@ type call struct {
 func (c call) run(ctx context.Context, jobs []*job) error {
 	for len(jobs) > 0 {
 		c.decoder.reset()
-		spoiled, err := newScheduler(c, jobs).run(ctx)
+		s := newScheduler(c, jobs)
+		spoiled, err := s.run(ctx)
 		if err != nil {
 			return err
 		}
-		if len(jobs) == 1 && len(spoiled) == 1 {
+		if s.drafted { // A token that no job would draw may be to blame.
+			c.limits.cheapRows = 0
+		} else if len(jobs) == 1 && len(spoiled) == 1 {
 			j := jobs[0]
 			j.finished = true
 			return c.done(j.index, infer.Result{Usage: j.result.Usage,
@@ -57,7 +60,9 @@ type scheduler struct {
 	trunkEnd   *node
 	free       []sequence
 	// cells counts the pinned nodes, and all that the generators may add.
-	cells int
+	cells   int
+	steps   int  // tokens of replies that were decoded
+	drafted bool // in the last batch
 }
 
 func newScheduler(c call, jobs []*job) *scheduler {
@@ -88,6 +93,7 @@ func (s *scheduler) run(ctx context.Context) (spoiled []*job, err error) {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		b.charge()
+		s.drafted = b.stepRows > len(b.steps)
 		predictions, spoiled := b.read(outputs, s.threads)
 		if len(spoiled) > 0 {
 			return spoiled, nil
@@ -102,23 +108,24 @@ func (s *scheduler) run(ctx context.Context) (spoiled []*job, err error) {
 
 // advance hands out a batch's answers, and clears the cache of what is done.
 func (s *scheduler) advance(b *batch, predictions []prediction) error {
-	stepped := s.generators[:len(b.generators)]
-	s.generators = slices.Clone(s.generators[len(b.generators):])
-	for i, g := range stepped {
-		if err := s.extend(g, predictions[i]); err != nil {
+	s.generators = slices.Clone(s.generators[len(b.steps):])
+	for _, at := range b.steps {
+		decoded, err := s.verify(at, predictions)
+		if err != nil {
 			return err
 		}
-		if len(g.jobs) > 0 {
-			s.generators = append(s.generators, g)
+		s.steps, predictions = s.steps+decoded, predictions[1+len(at.draft):]
+		if len(at.jobs) > 0 {
+			s.generators = append(s.generators, at.generator)
 		} else {
-			s.retire(g)
+			s.retire(at.generator)
 		}
 	}
 	for i, n := range b.nodes {
 		if n.wants == nil {
 			continue
 		}
-		if err := s.answer(n, b.nodeRow(i).sequences[0], predictions[len(stepped)+i]); err != nil {
+		if err := s.answer(n, b.nodeRow(i).sequences[0], predictions[i]); err != nil {
 			return err
 		}
 	}

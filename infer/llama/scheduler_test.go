@@ -68,6 +68,7 @@ func drawLimits(t *rapid.T, jobs []*job) limits {
 		leaves:     rapid.IntRange(1, 8).Draw(t, "leaves"),
 		forks:      true,
 		mix:        rapid.Bool().Draw(t, "mix"),
+		cheapRows:  rapid.SampledFrom([]int{0, 4, 16}).Draw(t, "cheapRows"),
 	}
 	l.generateFrom = rapid.IntRange(1, l.generators).Draw(t, "generateFrom")
 	l.rows = rapid.IntRange(l.sequences(), 80).Draw(t, "rows")
@@ -241,7 +242,8 @@ func TestEachDistinctTokenIsDecodedOnceInTheSameBatches(t *testing.T) {
 		for _, count := range steps {
 			want += count
 		}
-		if rows := len(slices.Concat(first.batches...)); rows != want || usage.Decoded != want {
+		rows := len(slices.Concat(first.batches...)) // with any rejected drafts
+		if rows < want || rows > want && l.cheapRows == 0 || usage.Decoded != want {
 			t.Fatalf("decoded %d rows and reported %d, want %d", rows, usage.Decoded, want)
 		}
 	})
