@@ -2,8 +2,8 @@
 // Jinja library keeps to limits and prints the whitespace that transformers does.
 //
 // The library lets a tag trim text that another tag separates it from, keeps
-// the template's last newline, and knows few string escapes. Each of those
-// would change a prompt in silence.
+// the template's last newline, knows few string escapes, and computes and prints
+// numbers as Go does. Each of those would change a prompt in silence.
 package jinjatext
 
 import (
@@ -27,9 +27,10 @@ const (
 )
 
 var (
-	tag = regexp.MustCompile(`(?s)\{#.*?#\}|\{\{` + code + `\}\}|` +
+	tag = regexp.MustCompile(`(?s)\{#.*?#\}|` +
 		`\{%[-+]?\s*raw\s*-?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}|\{%` + code + `%\}|\{[{%#]`)
 	rawBlock = regexp.MustCompile(`(?s)^\s*raw\s*(-?)%\}(.*)\{%([-+]?)\s*endraw\s*$`)
+	brace    = regexp.MustCompile(`(?s)` + quoted + `|[{}"']`)
 	literal  = regexp.MustCompile(`(?s)` + quoted)
 	escape   = regexp.MustCompile(`(?s)\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
 
@@ -44,7 +45,7 @@ func normalize(template string) (string, error) {
 	source := strings.TrimSuffix(newlines.Replace(template), "\n")
 	var out strings.Builder
 	at := 0 // the start of the text after the last tag, less what that trimmed
-	for _, span := range tag.FindAllStringIndex(source, -1) {
+	for span := nextTag(source, 0); span != nil; span = nextTag(source, span[1]) {
 		if span[1]-span[0] == 2 {
 			return "", fmt.Errorf("line %d: a tag is never closed", 1+strings.Count(source[:span[0]], "\n"))
 		}
@@ -59,14 +60,14 @@ func normalize(template string) (string, error) {
 		switch raw := rawBlock.FindStringSubmatch(body); {
 		case kind == '#':
 		case kind == '{':
-			out.WriteString(printing(guardProducts(decodeEscapes(body))))
+			out.WriteString(printing("(" + rewriteExpression(decodeEscapes(body)) + ")" + asText))
 		case raw != nil:
 			if raw[1] == "-" {
 				raw[2] = strings.TrimLeftFunc(raw[2], unicode.IsSpace)
 			}
 			writeText(&out, trimBeforeTag(raw[2], raw[3], false))
 		default:
-			out.WriteString(statement(guardProducts(decodeEscapes(body))))
+			out.WriteString(statement(rewriteStatement(decodeEscapes(body))))
 		}
 
 		rest := source[span[1]:]
@@ -79,6 +80,43 @@ func normalize(template string) (string, error) {
 	}
 	writeText(&out, source[at:])
 	return out.String(), nil
+}
+
+// nextTag returns the span of the first tag from a place on, which is only
+// its opening if it is never closed.
+func nextTag(source string, from int) []int {
+	span := tag.FindStringIndex(source[from:])
+	if span == nil {
+		return nil
+	}
+	start, end := from+span[0], from+span[1]
+	if source[start:end] == "{{" {
+		end += expressionLength(source[end:])
+	}
+	return []int{start, end}
+}
+
+// expressionLength counts up to and including the first }} outside all strings
+// and dicts. It is 0 if there is none.
+func expressionLength(rest string) int {
+	for at, depth := 0, 0; ; {
+		span := brace.FindStringIndex(rest[at:])
+		if span == nil {
+			return 0
+		}
+		found := rest[at+span[0] : at+span[1]]
+		at += span[1]
+		switch {
+		case found == `"` || found == "'":
+			return 0
+		case found == "{":
+			depth++
+		case found == "}" && depth > 0:
+			depth--
+		case found == "}" && strings.HasPrefix(rest[at:], "}"):
+			return at + 1
+		}
+	}
 }
 
 // cutSigns splits off the - or + at either end of a tag's inside.
@@ -184,6 +222,10 @@ func (t *Template) Render(messages []Turn, thinking *bool) (text string, err err
 		"tools":                 jinja.None(),
 		"documents":             jinja.None(),
 		"strftime_now":          pinnedNow,
+		"fairprobe_apply":       applyOperator,
+		"fairprobe_round":       round,
+		"fairprobe_text":        textFilter,
+		"fairprobe_printable":   printableFilter,
 	}
 	if thinking != nil {
 		values["enable_thinking"] = jinja.NewBool(*thinking)
