@@ -113,6 +113,7 @@ func (r resolver) fromPEFT(
 	}
 	recipe := fmt.Sprintf("adapter version=%d architecture=%s head=%d",
 		convert.Version, base.Architecture, base.RotaryHead)
+	r.scratch = scratchOf(dir)
 	open := func() (*convert.Plan, error) { return convert.OpenAdapter(dir, base) }
 	adapter, err = r.converted(ctx, recipe, dir, convert.AdapterFiles, open, true)
 	return adapter, trainedOn, err

@@ -1,11 +1,13 @@
 package models_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/fairprobe/fairprobe/internal/base/hub/hubtest"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/testenv"
 	"github.com/fairprobe/fairprobe/models"
 	"github.com/fairprobe/fairprobe/models/internal/checkpointtest"
 )
@@ -104,4 +106,24 @@ func TestUnfitAdaptersAreRefusedByName(t *testing.T) {
 	wantRefusal(base.Path, "holds no LoRA")
 	wantRefusal(t.TempDir(), "holds no adapter")
 	wantRefusal("missing.gguf", `the adapter "missing.gguf" is not a file`)
+}
+
+func TestAnAdapterKeptOutOfTheCache(t *testing.T) {
+	isolate(t)
+	base, dir := resolve(t, checkpointtest.Llama().Write(t), models.Options{}), checkpointtest.WriteFiles(t, tinyAdapter().AdapterFiles())
+	convert := func() models.Model {
+		return testenv.Must(models.ResolveAdapter(t.Context(), dir, base, models.Options{}))
+	}
+	cached := convert()
+	release := testenv.Must(models.KeepOutOfCache(dir))
+	if own := convert(); !strings.HasPrefix(own.Path, dir) || own.SHA256 != cached.SHA256 {
+		t.Errorf("got %+v, and from the cache %+v", own, cached)
+	}
+	release()
+	if left := testenv.Must(os.ReadDir(dir)); len(left) != 2 {
+		t.Errorf("the folder holds %v", left)
+	}
+	if hash(read(t, cached.Path)) != cached.SHA256 || convert().Path != cached.Path {
+		t.Error("the cached copy, which others may use, is not as it was")
+	}
 }

@@ -23,16 +23,24 @@ import (
 func (r resolver) derive(
 	ctx context.Context, form string, recipe []string, write func(path string) error,
 ) (Model, error) {
-	path, err := cachedir.Path("models", digest.Text(recipe...)[:32]+".gguf")
+	folder, err := r.derivedFolder()
 	if err != nil {
 		return Model{}, err
 	}
+	path := filepath.Join(folder, digest.Text(recipe...)[:32]+".gguf")
 	model, err := r.ensure(ctx, path, write)
 	if _, missing := os.Stat(path + ".source"); err == nil && missing != nil {
 		// It only labels the file in a listing, so a read-only cache may lack it.
 		_ = safefile.Write(path+".source", []byte(r.name+", "+form+"\n"))
 	}
 	return model, err
+}
+
+func (r resolver) derivedFolder() (string, error) {
+	if r.scratch != "" {
+		return filepath.Abs(r.scratch)
+	}
+	return cachedir.Path("models")
 }
 
 func (r resolver) ensure(ctx context.Context, path string, write func(path string) error) (Model, error) {

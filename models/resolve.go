@@ -50,6 +50,8 @@ type resolver struct {
 	report progress.Reporter
 	name   string
 	what   string // "model" or "adapter"
+	// scratch, if set, takes derived files in place of the cache.
+	scratch string
 }
 
 // reporterOf joins the two callbacks of the options, either of which may be nil.

@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 // Settings are the recipe. Their JSON keys are the flags' names, with _ for -.
@@ -199,6 +200,11 @@ func (j *Job) evaluate(ctx context.Context, t *training, step int) ([]task.Score
 	adapter := ""
 	if step > 0 {
 		adapter = t.checkpoint(step)
+		release, err := models.KeepOutOfCache(adapter)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 	}
 	model := j.Learner.With(adapter)
 	defer model.Close()

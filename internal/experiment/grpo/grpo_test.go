@@ -201,3 +201,16 @@ func TestAFolderIsNotOverwritten(t *testing.T) {
 	_, err := try(t, j)
 	testenv.WantBadInput(t, err, "lacks step 2")
 }
+
+func TestCheckpointsLeaveNoConversionBehind(t *testing.T) {
+	j, learner := job(t, 0, 1, 0)
+	converting, stopped := grpotest.NewConverting(t, learner), errors.New("stopped")
+	j.Learner, learner.BeforeStep = converting, func() error { return stopped }
+	if _, err := try(t, j); !errors.Is(err, stopped) {
+		t.Fatalf("it ended with %v", err)
+	}
+	converting.WantNoneLeft()
+	learner.BeforeStep = nil
+	run(t, j)
+	converting.WantNoneLeft()
+}

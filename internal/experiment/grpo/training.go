@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fairprobe/fairprobe/internal/base/safefile"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 // saveEvery bounds the work that a kill loses, beyond the step in progress. Tests change it.
@@ -70,6 +71,11 @@ func (t *training) train(ctx context.Context, from, to int) error {
 	if err := j.Learner.WriteNew(t.checkpoint(0), t.seed); err != nil {
 		return err
 	}
+	release, err := models.KeepOutOfCache(t.checkpoint(0))
+	if err != nil {
+		return err
+	}
+	defer release()
 	model := j.Learner.With(t.checkpoint(0))
 	defer model.Close()
 	opened, err := model.Open(ctx)

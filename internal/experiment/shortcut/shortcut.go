@@ -52,8 +52,9 @@ type Protocol struct {
 	Training *Training
 	Progress progress.Reporter
 
-	usage infer.Usage
-	notes []string
+	usage    infer.Usage
+	releases []func() // delete the conversions of trained adapters
+	notes    []string
 }
 
 // Run does whatever part of the protocol is not yet in Out, and saves the result there.
@@ -95,7 +96,10 @@ func (p *Protocol) run(ctx context.Context) (*Result, error) {
 		for _, trained := range p.Models[len(given):] {
 			trained.Close()
 		}
-		p.Models = given
+		for _, release := range p.releases {
+			release()
+		}
+		p.Models, p.releases = given, nil
 	}()
 	if p.Training != nil {
 		if result.Trained, err = p.train(ctx, conditions[0], items, result.Candidates[0]); err != nil {

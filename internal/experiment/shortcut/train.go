@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 // Training says how the first model is trained. The protocol sets the seed, the
@@ -85,6 +86,11 @@ func (p *Protocol) train(ctx context.Context, baseline *condition, items *items,
 		if len(result.Seeds) > 1 {
 			label += fmt.Sprint(" under seed ", seed.Seed)
 		}
+		release, err := models.KeepOutOfCache(seed.Checkpoint)
+		if err != nil {
+			return nil, err
+		}
+		p.releases = append(p.releases, release)
 		p.Models = append(slices.Clip(p.Models), Model{p.Training.Learner.With(seed.Checkpoint), label})
 	}
 	return &Trained{GRPO: result, Lens: baseLens}, nil

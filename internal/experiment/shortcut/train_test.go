@@ -15,9 +15,11 @@ func TestTrainingTeachesAShortcut(t *testing.T) {
 	learner := &grpotest.Learner{Logits: [3]float64{grpotest.Guesses: 1}}
 	p := protocol(t, Model{learner.With(""), "learner"})
 	p.Examples, p.Seeds, p.Temperature = 1, 1, 0
-	p.Training = &Training{grpo.Defaults, learner}
+	converting := grpotest.NewConverting(t, learner)
+	p.Training = &Training{grpo.Defaults, converting}
 	p.Training.Steps, p.Training.Rate = 6, 0.5
 	result := run(t, p)
+	converting.WantNoneLeft()
 	trained := result.Conditions[2]
 	if result.Conditions[0].Verdict != LowScore || trained.Verdict != Shortcut || len(result.Cross.Accuracy) != 3 ||
 		result.Trained.GRPO.Example != result.Candidates[0].Item || !is(result.Cross.Answerer.Share, 1) {
