@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -340,7 +339,7 @@ func (im *replyImporter) checkUnselected(ctx context.Context, files []string) er
 		}
 	}
 	// Only a second reading can name the line, and a pipe allows none.
-	err := im.newReader(ctx).each(slices.DeleteFunc(slices.Clone(files), isPipe), func(r store.Reply) error {
+	err := im.newReader(ctx).each(slices.DeleteFunc(slices.Clone(files), records.IsPipe), func(r store.Reply) error {
 		if _, ok := im.unmatchedIDs[maphash.String(im.seed, r.Item)]; ok {
 			return unknownItem(r)
 		}
@@ -351,11 +350,6 @@ func (im *replyImporter) checkUnselected(ctx context.Context, files []string) er
 	}
 	return usererr.Errorf("%s: the data lacks %d of the items that the replies name",
 		strings.Join(files, ", "), len(im.unmatchedIDs))
-}
-
-func isPipe(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 func unknownItem(r store.Reply) error { return r.Errorf("the data has no item %q", r.Item) }

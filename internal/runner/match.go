@@ -11,6 +11,7 @@ import (
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/backend"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -218,7 +219,7 @@ func addHeld(ctx context.Context, digest *store.Digest, run *store.Reader) (keys
 // a refusal, so it returns "" where it finds none.
 func (s Spec) firstChange(ctx context.Context, run *store.Writer) string {
 	const mostCompared = 100_000
-	if slices.ContainsFunc(s.Source.Paths, isPipe) {
+	if slices.ContainsFunc(s.Source.Paths, records.IsPipe) {
 		return ""
 	}
 	held := map[string]store.Entry{}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -81,7 +82,7 @@ func (s Spec) pilotGroups(ctx context.Context, run *store.Writer) ([]task.Group,
 		source.Sample = mirroredPool
 	}
 	groups := s.Benchmark.Groups(source)
-	if slices.ContainsFunc(source.Paths, isPipe) {
+	if slices.ContainsFunc(source.Paths, records.IsPipe) {
 		groups = storedGroups(run) // a pipe cannot be read again
 	}
 	return drawPilot(store.Until(ctx, groups), baselines)

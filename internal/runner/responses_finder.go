@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -49,7 +50,7 @@ func (f *finder) keyOf(item task.Item) uint64 {
 }
 
 func newFinder(ctx context.Context, b task.Benchmark, source task.Source) (*finder, error) {
-	if at := slices.IndexFunc(source.Paths, isPipe); at >= 0 {
+	if at := slices.IndexFunc(source.Paths, records.IsPipe); at >= 0 {
 		return nil, usererr.Errorf("%s is a pipe, and matching replies to items by their text reads the data again", source.Paths[at])
 	}
 	f := &finder{

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/fairprobe/fairprobe/internal/base/records"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -63,7 +64,7 @@ const shardNote = "This is only shard "
 
 // setShard stores the Spec's part of the items in an empty run.
 func (s Spec) setShard(run *store.Writer, data *store.Data, groups iter.Seq2[task.Group, error]) error {
-	if at := slices.IndexFunc(s.Source.Paths, isPipe); at >= 0 {
+	if at := slices.IndexFunc(s.Source.Paths, records.IsPipe); at >= 0 {
 		return usererr.Errorf("%s: --shard reads the data twice, which a pipe does not allow; save it to a file",
 			s.Source.Paths[at])
 	}

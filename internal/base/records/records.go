@@ -193,3 +193,9 @@ func eachMember(file string, visit func(Member) bool) error {
 		}
 	}
 }
+
+// IsPipe reports whether a path is a pipe or a device, which may be readable only once.
+func IsPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}

@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"os"
 	"slices"
 
 	"github.com/fairprobe/fairprobe/internal/base/choices"
@@ -32,7 +31,7 @@ func BenchmarkOf(paths []string) (string, error) {
 		return "", err
 	}
 	file := evallog.WithoutSummaries(files)[0]
-	if isPipe(file) {
+	if records.IsPipe(file) {
 		return benchmark.Custom, nil
 	}
 	schema := records.Schema{OneOf: []string{"question", "item", "item_id"}}
@@ -70,9 +69,4 @@ func readBy(file string) error {
 		}
 	}
 	return nil
-}
-
-func isPipe(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular()
 }
