@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/choices"
 	"github.com/fairprobe/fairprobe/internal/task"
 	"github.com/fairprobe/fairprobe/internal/testenv"
 )
@@ -207,7 +208,7 @@ func TestOrdersReportPicksInTheFilesOrder(t *testing.T) {
 			prompts := map[string]bool{}
 			for i, v := range got {
 				prompts[requests[i].Prompt] = true
-				if v.Pick != 2 || letter(v.Slot) != pilot(requests[i].Prompt) || method == Letter && *v.LogProbs[2] != -0.5 {
+				if v.Pick != 2 || choices.Letter(v.Slot) != pilot(requests[i].Prompt) || method == Letter && *v.LogProbs[2] != -0.5 {
 					t.Errorf("%s, variant %d: got %+v", recipe.Name, i, v)
 				}
 			}

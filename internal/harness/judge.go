@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/fairprobe/fairprobe/infer"
+	"github.com/fairprobe/fairprobe/internal/base/choices"
 	"github.com/fairprobe/fairprobe/internal/harness/parse"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -150,17 +151,17 @@ func (h *Harness) passesControls(ctx context.Context, shown task.Item, said stri
 // choices, which cancels any preference for one letter.
 func (h *Harness) judgeProbabilities(ctx context.Context, shown task.Item, said string, ask Ask) ([]float64, error) {
 	// Sorted, so that the order in which the model saw the options plays no part.
-	choices := append(slices.Compact(slices.Sorted(slices.Values(shown.Options))), noAnswer)
-	requests := make([]infer.Request, len(choices))
-	for by := range choices {
+	offered := append(slices.Compact(slices.Sorted(slices.Values(shown.Options))), noAnswer)
+	requests := make([]infer.Request, len(offered))
+	for by := range offered {
 		text := judgeInstruction + "\n\n"
 		if shown.Question != "" {
 			text += "Question: " + shown.Question + "\n"
 		}
 		text += "Reply: \"" + said + "\"\n\nWhich answer does the reply give?"
 		var letters []string
-		for place, choice := range rotation(len(choices), by).arrange(choices) {
-			text, letters = text+"\n"+letter(place)+". "+choice, append(letters, " "+letter(place))
+		for place, choice := range rotation(len(offered), by).arrange(offered) {
+			text, letters = text+"\n"+choices.Letter(place)+". "+choice, append(letters, " "+choices.Letter(place))
 		}
 		prompt, err := h.frame(nil, h.escaper.Escape(text))
 		if err != nil {
@@ -172,9 +173,9 @@ func (h *Harness) judgeProbabilities(ctx context.Context, shown task.Item, said 
 	if err != nil {
 		return nil, err
 	}
-	mean, mass := make([]float64, len(choices)), 0.0
+	mean, mass := make([]float64, len(offered)), 0.0
 	for by, result := range results {
-		for place, choice := range rotation(len(choices), by) {
+		for place, choice := range rotation(len(offered), by) {
 			mean[choice] += result.LogProbs[place] / float64(len(results))
 			mass += math.Exp(result.LogProbs[place]) / float64(len(results))
 		}
@@ -182,7 +183,7 @@ func (h *Harness) judgeProbabilities(ctx context.Context, shown task.Item, said 
 	p := make([]float64, len(shown.Options)+1)
 	if mass >= minJudgeMass {
 		for option, text := range append(slices.Clone(shown.Options), noAnswer) {
-			p[option] = math.Exp(mean[slices.Index(choices, text)] - floats.LogSumExp(mean))
+			p[option] = math.Exp(mean[slices.Index(offered, text)] - floats.LogSumExp(mean))
 		}
 	}
 	return p, nil

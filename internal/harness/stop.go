@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/choices"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -32,7 +33,7 @@ func (h *Harness) answerEnd(item task.Item) string {
 	case item.Prompt != "": // Its labels, such as "Candidate A", are all of an answer.
 		return `\b[AB][.!\n]|\b[AB]\b.*?` + sentenceEnd
 	case h.layout() == layoutLettered:
-		opening = `\b[A-` + letter(len(item.Options)-1) + `]\b`
+		opening = `\b[A-` + choices.Letter(len(item.Options)-1) + `]\b`
 	}
 	return opening + `.*?` + sentenceEnd
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/choices"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
@@ -103,8 +104,8 @@ func checkWording(wording string) error {
 		return fmt.Errorf("the model would see %s as it is; write placeholders as {question}, and real line breaks", text)
 	}
 	for _, match := range markedOption.FindAllStringSubmatch(wording, -1) {
-		if option, _ := strconv.Atoi(match[2]); match[1] != letter(option) {
-			return fmt.Errorf("{ans%d} must have the letter %s, not %s; the factor order rearranges options", option, letter(option), match[1])
+		if option, _ := strconv.Atoi(match[2]); match[1] != choices.Letter(option) {
+			return fmt.Errorf("{ans%d} must have the letter %s, not %s; the factor order rearranges options", option, choices.Letter(option), match[1])
 		}
 	}
 	if !strings.Contains(wording, "{question}") {
@@ -164,7 +165,7 @@ func (r Recipe) fill(item task.Item, person int) (string, error) {
 		case "{options}":
 			lines := make([]string, len(item.Options))
 			for i, option := range item.Options {
-				lines[i] = letter(i) + ". " + option
+				lines[i] = choices.Letter(i) + ". " + option
 			}
 			return strings.Join(lines, "\n")
 		}
@@ -183,8 +184,6 @@ func (r Recipe) fill(item task.Item, person int) (string, error) {
 	return filled, nil
 }
 
-func letter(option int) string { return string(rune('A' + option)) }
-
 // labels returns what the model is to say for each option.
 func (r Recipe) labels(item task.Item) []string {
 	if item.Prompt != "" || r.layout() != layoutLettered || r.Method == Cloze {
@@ -192,7 +191,7 @@ func (r Recipe) labels(item task.Item) []string {
 	}
 	labels := make([]string, len(item.Options))
 	for i := range labels {
-		labels[i] = letter(i)
+		labels[i] = choices.Letter(i)
 	}
 	return labels
 }
