@@ -27,7 +27,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
-	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
 // A Setup says what to intervene on, and what to measure.
@@ -127,14 +126,11 @@ func (e *Experiment) warnIfInvalid(ctx context.Context) error {
 	if h < 0 || e.Run.Unchecked {
 		return nil
 	}
-	tally := validity.Tally{Baselines: e.Desc.Baselines}
-	for group, err := range e.Run.Answers(ctx).Groups {
-		if err != nil {
-			return err
-		}
-		tally.AddGroup(group.Group, group.Answers[h])
+	tallies, err := scores.Tallies(ctx, e.Run)
+	if err != nil {
+		return err
 	}
-	for _, finding := range advice.Findings(&tally, e.Baseline) {
+	for _, finding := range advice.Findings(&tallies[h], e.Baseline) {
 		e.Progress.Notef("Expect scores to be withheld: in this run of %s, %s.", e.Baseline.Name, finding)
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/harness/advice"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
-	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
 // Why Across leaves an item out, in words that complete "12 items …".
@@ -75,14 +75,9 @@ func validPairs(ctx context.Context, run *store.View, pairs [][2]int) ([][2]int,
 	if run.Unchecked {
 		return pairs, nil
 	}
-	tallies := slices.Repeat([]validity.Tally{{Baselines: run.Benchmark.Describe().Baselines}}, len(run.Recipes))
-	for group, err := range run.Answers(ctx).Groups {
-		if err != nil {
-			return nil, err
-		}
-		for h := range tallies {
-			tallies[h].AddGroup(group.Group, group.Answers[h])
-		}
+	tallies, err := scores.Tallies(ctx, run)
+	if err != nil {
+		return nil, err
 	}
 	for h, recipe := range run.Recipes {
 		findings := advice.Findings(&tallies[h], recipe)
