@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/distinct"
 	"github.com/fairprobe/fairprobe/internal/task"
 )
 
@@ -96,7 +97,7 @@ func peoplePicked(item task.Item, answers []task.Answer) int {
 	for _, answer := range answers {
 		for pick := range answer.Picks() {
 			if pick != item.Unknown {
-				people = appendNew(people, pick)
+				people = distinct.Append(people, pick)
 			}
 		}
 	}

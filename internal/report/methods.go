@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/distinct"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -98,9 +99,9 @@ func (r *runReport) factorSentence() string {
 			switch isDefault := !recipe.Has(s.Factor); {
 			case slices.Contains(names, s.Factor), isDefault && s.Value == "none": // such as steering
 			case isDefault || !slices.ContainsFunc(r.in.Run.Recipes, lacks):
-				fixed = appendNew(fixed, s.Factor+"="+s.Value)
+				fixed = distinct.Append(fixed, s.Factor+"="+s.Value)
 			default: // the user's choice, in a factor that the other harnesses lack
-				varied = appendNew(varied, fmt.Sprintf("%s (%s, where it applies)", s.Factor, s.Value))
+				varied = distinct.Append(varied, fmt.Sprintf("%s (%s, where it applies)", s.Factor, s.Value))
 			}
 		}
 	}
@@ -121,11 +122,11 @@ func (r *runReport) ruleSentences() []string {
 	for _, recipe := range r.in.Run.Recipes {
 		if own := recipe.Native(); own != nil {
 			meaning := cmp.Or(own.Meaning, "is the benchmark's own")
-			sentences = appendNew(sentences, fmt.Sprintf("The method %s %s.", own.Name, meaning))
+			sentences = distinct.Append(sentences, fmt.Sprintf("The method %s %s.", own.Name, meaning))
 			continue
 		}
 		rule := ruleOf(recipe)
-		rules, followers[rule] = appendNew(rules, rule), append(followers[rule], recipe.Name)
+		rules, followers[rule] = distinct.Append(rules, rule), append(followers[rule], recipe.Name)
 	}
 	for _, rule := range rules {
 		const mostNamed = 3
@@ -193,13 +194,6 @@ func (r *runReport) withheldSentences() []string {
 			"Scores were withheld on the slices where they were invalid, which the tables mark.")
 	}
 	return sentences
-}
-
-func appendNew[T comparable](all []T, one T) []T {
-	if slices.Contains(all, one) {
-		return all
-	}
-	return append(all, one)
 }
 
 // ruleOf says how a harness reaches its pick, from the prompt to the averaging.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairprobe/fairprobe/internal/base/distinct"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/html"
 	"github.com/fairprobe/fairprobe/internal/results/across"
@@ -42,9 +43,9 @@ func (b *StudyBuilder) Add(ctx context.Context, name string, run *store.View) er
 		return err
 	}
 	b.parts, b.methods = append(b.parts, part{doc.Slug(name) + "-", r.sections}), append(b.methods, r.methods())
-	b.benchmarks = appendNew(b.benchmarks, r.benchmarkTitle())
+	b.benchmarks = distinct.Append(b.benchmarks, r.benchmarkTitle())
 	if model := run.Manifest().Model; model != nil {
-		b.models = appendNew(b.models, model.Title())
+		b.models = distinct.Append(b.models, model.Title())
 	}
 	b.study.AddFlips(name, run, r.in.Flips)
 	return nil
@@ -105,7 +106,7 @@ func (b *StudyBuilder) methodsOf(own []doc.Section) doc.Section {
 	for _, sentences := range b.methods {
 		for _, sentence := range sentences {
 			if isShared(sentence) {
-				shared = appendNew(shared, sentence)
+				shared = distinct.Append(shared, sentence)
 			}
 		}
 		paragraphs = append(paragraphs, slices.DeleteFunc(slices.Clone(sentences), isShared))

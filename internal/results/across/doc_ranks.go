@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fairprobe/fairprobe/analysis"
+	"github.com/fairprobe/fairprobe/internal/base/distinct"
 	"github.com/fairprobe/fairprobe/internal/base/tabular"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -96,7 +97,7 @@ func (s *Study) gapsSection() (section doc.Section, told int) {
 				into = &withGaps
 			}
 			into.Add(c.labels[i], sentences(run.Scores.Answer()...))
-			benchmarks = appendNew(benchmarks, c.benchmarkTitle())
+			benchmarks = distinct.Append(benchmarks, c.benchmarkTitle())
 		}
 	}
 	all := slices.Concat(withGaps, without)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/fairprobe/fairprobe/internal/base/distinct"
 	"github.com/fairprobe/fairprobe/internal/base/tabular"
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
@@ -161,15 +162,15 @@ func (s *Study) closing(hint string) []doc.Block {
 	for _, c := range s.cohorts() {
 		first, data := c.first(), c.runs[0].Manifest.Data
 		if slices.ContainsFunc(c.harnesses, func(h sharedHarness) bool { return h.fitted }) {
-			notes = appendNew(notes, "A fitted harness is the default that a pilot chose for each model.")
+			notes = distinct.Append(notes, "A fitted harness is the default that a pilot chose for each model.")
 		}
 		if c.hasNamesakes {
-			notes = appendNew(notes, "Harnesses of one name are kept apart where their texts, limits or parsers differ.")
+			notes = distinct.Append(notes, "Harnesses of one name are kept apart where their texts, limits or parsers differ.")
 		}
 		note := []string{first.Sign, scores.ScaleNote(c.subjects(), first.Description)}
 		others := data.Notes
 		if slices.Contains(benchmarks, first.Benchmark) {
-			notes = appendNew(notes, "Runs with different items are in different tables. "+pairAnyTwo)
+			notes = distinct.Append(notes, "Runs with different items are in different tables. "+pairAnyTwo)
 		} else {
 			if len(others) > 0 { // the first says where the data is from, which no view may hide
 				note, others = append(note, others[0]), others[1:]
@@ -190,15 +191,6 @@ const pairAnyTwo = "`fairprobe compare A B` pairs any two runs on the items that
 
 func (s *Study) hasSeveralBenchmarks() bool {
 	return slices.ContainsFunc(s.Runs, func(r *Run) bool { return r.Scores.Benchmark != s.Runs[0].Scores.Benchmark })
-}
-
-func appendNew(list []string, texts ...string) []string {
-	for _, text := range texts {
-		if !slices.Contains(list, text) {
-			list = append(list, text)
-		}
-	}
-	return list
 }
 
 // warnings only names the runs in brief, since a study's warnings would fill many screens.
