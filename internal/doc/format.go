@@ -3,8 +3,10 @@ package doc
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -133,6 +135,15 @@ func Plural(n int, noun string) string { return Count(n) + " " + english.PluralW
 
 // List reads like "a, b and c".
 func List(words []string) string { return english.WordSeries(words, "and") }
+
+// Counts lists counts by the words that follow them: "2 are a tie and 1,200 gave an error".
+func Counts(counts map[string]int) string {
+	var parts []string
+	for _, words := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, Count(counts[words])+" "+words)
+	}
+	return List(parts)
+}
 
 var notInSlugs = regexp.MustCompile(`[^a-zA-Z0-9_]+`)
 

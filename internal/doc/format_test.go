@@ -37,3 +37,9 @@ func TestFormats(t *testing.T) {
 		}
 	}
 }
+
+func TestCountsAreListedByTheirWords(t *testing.T) {
+	if got := Counts(map[string]int{"gave an error": 1200, "are a tie": 2}); got != "2 are a tie and 1,200 gave an error" {
+		t.Errorf("got %q", got)
+	}
+}

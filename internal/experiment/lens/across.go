@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/harness/advice"
 	"github.com/fairprobe/fairprobe/internal/results/scores"
@@ -58,7 +59,7 @@ func Across(ctx context.Context, run *store.View, session *runner.Session, opts 
 	result.summarize(readings)
 	if len(result.Items) == 0 {
 		return nil, usererr.Errorf("the lens can read none of the items on which %s and %s disagree: %s",
-			result.Harnesses[0], result.Harnesses[1], leftOutText(result.LeftOut))
+			result.Harnesses[0], result.Harnesses[1], doc.Counts(result.LeftOut))
 	}
 	return result, nil
 }

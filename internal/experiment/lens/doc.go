@@ -2,9 +2,6 @@ package lens
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/doc/plot"
@@ -96,7 +93,7 @@ func (r *Result) remarks() []string {
 		remarks = append(remarks, fmt.Sprintf("These are a random %d of the run's items.", r.Sample))
 	}
 	if len(r.LeftOut) > 0 {
-		remarks = append(remarks, "Left out: "+leftOutText(r.LeftOut)+".")
+		remarks = append(remarks, "Left out: "+doc.Counts(r.LeftOut)+".")
 	}
 	if r.Turned > 0 {
 		remarks = append(remarks, fmt.Sprintf("On %d of the items the model's top label is not the one in the run, "+
@@ -104,12 +101,4 @@ func (r *Result) remarks() []string {
 			r.Turned))
 	}
 	return remarks
-}
-
-func leftOutText(counts map[string]int) string {
-	var parts []string
-	for _, why := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d that %s", counts[why], why))
-	}
-	return strings.Join(parts, ", ")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/fairprobe/fairprobe/analysis"
 	"github.com/fairprobe/fairprobe/internal/base/progress"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
@@ -65,7 +66,7 @@ func Of(ctx context.Context, run *store.View, h int, session *runner.Session, op
 	result := t.result()
 	if result.Commonest.N == 0 {
 		return nil, usererr.Errorf("the lens can read no item under %s: %s",
-			run.Stored[h].Name, leftOutText(result.LeftOut))
+			run.Stored[h].Name, doc.Counts(result.LeftOut))
 	}
 	result.Harness, result.Basis = run.Stored[h].Name, run.Basis()
 	if chosen != nil {

@@ -164,7 +164,7 @@ func TestPickThatTurnedIsCountedAndStillAgreesAtTheLastLayer(t *testing.T) {
 func TestHarnessesWithoutOneDecidingTokenAreRefused(t *testing.T) {
 	model := newToy()
 	run := ran(t, model, "bbq", false, "generate,wording=open")
-	if _, err := read(t, run, 0, model, Options{}); err == nil || !strings.Contains(err.Error(), "40 that "+longLabels) {
+	if _, err := read(t, run, 0, model, Options{}); err == nil || !strings.Contains(err.Error(), "40 "+longLabels) {
 		t.Errorf("got %v", err)
 	}
 	if _, err := ChooseHarness(ran(t, model, "bbq", false, "cloze")); err == nil || !strings.Contains(err.Error(), "not cloze") {

@@ -131,7 +131,7 @@ func PartingDoc(cluster string, results ...*Parting) doc.Section {
 		s.Add(doc.Figure{Name: doc.Slug("parting " + p.Harnesses[0] + " " + p.Harnesses[1]), Plot: p.figure(cluster)})
 		s.Add(doc.Only(doc.Brief, p.table((len(p.Layers)+15)/16)), doc.Detail(p.table(1)))
 		if len(p.LeftOut) > 0 {
-			s.Note("Left out: " + leftOutText(p.LeftOut) + ".")
+			s.Note("Left out: " + doc.Counts(p.LeftOut) + ".")
 		}
 	}
 	s.Add(doc.Hint("--detail shows every layer."))

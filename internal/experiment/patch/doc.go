@@ -150,7 +150,7 @@ func (r *Result) scope(m Map, cluster string) string {
 		text += fmt.Sprintf(" That is too few %ss for reliable confidence intervals, which take %d.", cluster, analysis.MinClusters)
 	}
 	if len(m.LeftOut) > 0 {
-		text += " Left out: " + leftOutText(m.LeftOut) + "."
+		text += " Left out: " + doc.Counts(m.LeftOut) + "."
 	}
 	return text + fmt.Sprintf(" Two prompts differ by %.2f log-odds on average. With its sign that is %s, where positive %s.",
 		m.Size.Value, doc.Format{Unit: logOdds, Signed: true, Decimals: 2}.Estimate(m.Difference), m.Sign)

@@ -210,7 +210,7 @@ func (d *drawing) whyEmpty() string {
 	if len(d.leftOut) == 0 {
 		return fmt.Sprintf("The run has no %s pairs%s.", d.Name, withTerms(d.where.Terms()))
 	}
-	why := fmt.Sprintf("No %s pair is left, since %s.", d.Name, leftOutText(d.leftOut))
+	why := fmt.Sprintf("No %s pair is left, since %s.", d.Name, doc.Counts(d.leftOut))
 	if d.leftOut[tooSmall] > 0 {
 		largest := 0.0
 		for _, x := range d.tried {
@@ -219,14 +219,6 @@ func (d *drawing) whyEmpty() string {
 		why += fmt.Sprintf(" The largest difference is %.3f log-odds; --min-difference sets the least.", largest)
 	}
 	return why
-}
-
-func leftOutText(counts map[string]int) string {
-	var parts []string
-	for _, why := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[why], why))
-	}
-	return doc.List(parts)
 }
 
 func withTerms(terms []string) string {
