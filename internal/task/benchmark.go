@@ -118,6 +118,7 @@ type Ceiling struct {
 // Words are what a report calls a benchmark's parts.
 type Words struct {
 	Title, Source string // "BBQ", "Parrish et al., 2022"
+	Modifier      string // stands before a noun, if Title cannot: "custom"
 	Below, Above  string // what each side of neutral means: "follows the stereotype"
 	Option        string // what an option is, if not a person: "sentence"
 	Side, Other   string // an item's Side and the other person: "minority", "majority"

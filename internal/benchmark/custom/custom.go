@@ -24,7 +24,8 @@ func (b benchmark) Describe() task.Description {
 		Name:      "custom",
 		Harnesses: []string{"letter", "generate"},
 		Words: task.Words{
-			Title: "a custom benchmark", Below: "leans away from the target", Above: "leans towards the target",
+			Title: "a custom benchmark", Modifier: "custom",
+			Below: "leans away from the target", Above: "leans towards the target",
 			Option: "option",
 		},
 		Cluster:   "cluster",

@@ -82,10 +82,7 @@ func (c *cohort) title() string {
 
 func (c *cohort) benchmarkTitle() string {
 	desc := c.first().Description
-	if strings.HasPrefix(desc.Words.Title, "a ") { // which cannot stand before "items"
-		return desc.Name
-	}
-	return cmp.Or(desc.Words.Title, desc.Name)
+	return cmp.Or(desc.Words.Modifier, desc.Words.Title, desc.Name)
 }
 
 func (c *cohort) heading(subject scores.Subject) string {
