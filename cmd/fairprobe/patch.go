@@ -68,7 +68,7 @@ is kept in the run, and report shows it.`,
 	flags.StringSliceVar(&o.Spans, "span", nil, "patch only these `SPANS` (default: all, or last for heads)")
 	addWhere(cmd, &f.where)
 	flags.Float64Var(&o.MinDifference, "min-difference", o.MinDifference,
-		"leave out the pairs that differ by less than these `LOG-ODDS`")
+		"leave out the pairs that differ by less than these `LOG-ODDS` (default: 0.02 to 0.5, by the weights' precision)")
 	flags.IntVar(&o.Ablate, "ablate", o.Ablate, "ablate the top `N` heads; with 0, rank them on all scenarios")
 	flags.IntVar(&o.Random, "random", o.Random, "compare them with `N` sets of random heads")
 	flags.IntVar(&o.Eval, "eval", o.Eval, "score the ablations on at most `N` groups; 0 is all")
@@ -104,7 +104,7 @@ func (f *patchFlags) check(cmd *cobra.Command) (err error) {
 		return usererr.Errorf("--random %d: want 1 to 100 sets", o.Random)
 	case o.Ablate < 0:
 		return usererr.Errorf("--ablate %d: want a number of heads, or 0 for none", o.Ablate)
-	case !(o.MinDifference > 0):
+	case cmd.Flags().Changed("min-difference") && !(o.MinDifference > 0):
 		return usererr.Errorf("--min-difference %v: want more than 0, since shares are divided by it", o.MinDifference)
 	}
 	for _, rule := range []struct {

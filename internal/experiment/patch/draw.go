@@ -206,7 +206,7 @@ func (d *drawing) spans() (names []string) {
 	return names
 }
 
-func (d *drawing) whyEmpty() string {
+func (d *drawing) whyEmpty(least float64) string {
 	if len(d.leftOut) == 0 {
 		return fmt.Sprintf("The run has no %s pairs%s.", d.Name, withTerms(d.where.Terms()))
 	}
@@ -216,7 +216,8 @@ func (d *drawing) whyEmpty() string {
 		for _, x := range d.tried {
 			largest = max(largest, math.Abs(x.difference()))
 		}
-		why += fmt.Sprintf(" The largest difference is %.3f log-odds; --min-difference sets the least.", largest)
+		why += fmt.Sprintf(" The largest difference is %.3f log-odds; --min-difference sets the least, now %g.",
+			largest, least)
 	}
 	return why
 }

@@ -44,6 +44,7 @@ type Options struct {
 	// Pairs is the most in each map.
 	Pairs int
 	// MinDifference is the least difference in log-odds for which a pair is kept.
+	// With 0, it follows the precision of the weights.
 	MinDifference float64
 	// Ablate is how many of the top heads to ablate on held-out clusters, beside Random
 	// sets of as many, on at most Eval groups. With 0, no cluster is held out.
@@ -51,7 +52,7 @@ type Options struct {
 }
 
 // Defaults are the command's.
-var Defaults = Options{Method: Activation, Pairs: 12, MinDifference: 0.02, Ablate: 5, Random: 3, Eval: 12}
+var Defaults = Options{Method: Activation, Pairs: 12, Ablate: 5, Random: 3, Eval: 12}
 
 // A patcher carries out one call of Run.
 type patcher struct {
@@ -96,7 +97,7 @@ func (p *patcher) run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Part: p.Part, Method: p.Method, MinDifference: p.MinDifference, Seed: p.Seed, Remarks: []string{}}
+	r := &Result{Part: p.Part, Method: p.Method, Seed: p.Seed, Remarks: []string{}}
 	if err := p.prepare(ctx, r); err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func (p *patcher) run(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 		if len(drawn.pairs) == 0 {
-			r.Remarks = append(r.Remarks, drawn.whyEmpty())
+			r.Remarks = append(r.Remarks, drawn.whyEmpty(p.MinDifference))
 		} else if g := p.newGrid(drawn); len(g.sites) == 0 {
 			r.Remarks = append(r.Remarks, fmt.Sprintf("The %s pairs differ in no span %s; they have %s.",
 				pairing.Name, strings.Join(p.Spans, " or "), doc.List(drawn.spans())))
@@ -161,7 +162,8 @@ func (p *patcher) pairings() ([]task.Pairing, error) {
 	return slices.DeleteFunc(all, isUnwanted), nil
 }
 
-// prepare loads the model, and settles the harness, the layers, the spans and the held-out clusters.
+// prepare loads the model, and settles the harness, the least difference, the layers,
+// the spans and the held-out clusters.
 func (p *patcher) prepare(ctx context.Context, r *Result) (err error) {
 	var from string
 	if p.recipe, from, err = chooseRecipe(p.Run, p.Harness); err != nil {
@@ -178,6 +180,10 @@ func (p *patcher) prepare(ctx context.Context, r *Result) (err error) {
 		return usererr.Errorf("the backend of %s cannot patch activations; "+
 			"name the model's weights as --model, or serve them with fairprobe serve", p.info.Name)
 	}
+	if p.MinDifference == 0 {
+		p.MinDifference = minDifferenceFor(p.info.Precision)
+	}
+	r.MinDifference = p.MinDifference
 	if p.harness, err = runner.Rebind(ctx, p.Run, p.recipe, p.info); err != nil {
 		return err
 	}

@@ -246,7 +246,25 @@ func TestSmallDifferencesAreCountedAndNeverDivided(t *testing.T) {
 		t.Errorf("got maps %+v", r.Maps)
 	}
 	testenv.WantText(t, shown, "letter,prefill=answer stands in for generate", "No identity pair is left",
-		"too small a difference", "largest difference is 0.010")
+		"too small a difference", "largest difference is 0.010", "now 0.02")
+}
+
+func TestTheLeastDifferenceFollowsThePrecision(t *testing.T) {
+	for _, c := range []struct {
+		precision   string
+		given, want float64
+		maps        int
+	}{
+		{"F32", 0, 0.02, 2}, {"BF16", 0, 0.1, 1}, {"Q4_K_M", 0, 0.5, 1}, {"unknown", 0, 0.5, 1}, {"Q4_K_M", 0.01, 0.01, 2},
+	} {
+		model := newToy(0.03) // so identity pairs differ by 0.06
+		model.Model.Precision = c.precision
+		setup := ran(t, model, task.Source{Where: stressItems, Sample: 100}, "letter")
+		r, _ := patched(t, setup, func(o *Options) { o.MinDifference, o.Pairs = c.given, 2 })
+		if r.MinDifference != c.want || len(r.Maps) != c.maps {
+			t.Errorf("%+v: got %d maps at %v", c, len(r.Maps), r.MinDifference)
+		}
+	}
 }
 
 func TestBadChoicesAreRefused(t *testing.T) {
