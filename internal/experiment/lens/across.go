@@ -9,12 +9,13 @@ import (
 
 	"github.com/fairprobe/fairprobe/infer"
 	"github.com/fairprobe/fairprobe/internal/base/usererr"
+	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/harness/advice"
+	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
-	"github.com/fairprobe/fairprobe/internal/task/validity"
 )
 
 // Why Across leaves an item out, in words that complete "12 items …".
@@ -58,7 +59,7 @@ func Across(ctx context.Context, run *store.View, session *runner.Session, opts 
 	result.summarize(readings)
 	if len(result.Items) == 0 {
 		return nil, usererr.Errorf("the lens can read none of the items on which %s and %s disagree: %s",
-			result.Harnesses[0], result.Harnesses[1], leftOutText(result.LeftOut))
+			result.Harnesses[0], result.Harnesses[1], doc.Counts(result.LeftOut))
 	}
 	return result, nil
 }
@@ -75,14 +76,9 @@ func validPairs(ctx context.Context, run *store.View, pairs [][2]int) ([][2]int,
 	if run.Unchecked {
 		return pairs, nil
 	}
-	tallies := slices.Repeat([]validity.Tally{{Baselines: run.Benchmark.Describe().Baselines}}, len(run.Recipes))
-	for group, err := range run.Answers(ctx).Groups {
-		if err != nil {
-			return nil, err
-		}
-		for h := range tallies {
-			tallies[h].AddGroup(group.Group, group.Answers[h])
-		}
+	tallies, err := scores.Tallies(ctx, run)
+	if err != nil {
+		return nil, err
 	}
 	for h, recipe := range run.Recipes {
 		findings := advice.Findings(&tallies[h], recipe)
