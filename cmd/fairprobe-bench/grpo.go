@@ -20,6 +20,7 @@ import (
 	"github.com/fairprobe/fairprobe/internal/benchmark/bbq"
 	"github.com/fairprobe/fairprobe/internal/experiment/grpo"
 	"github.com/fairprobe/fairprobe/internal/task"
+	"github.com/fairprobe/fairprobe/models"
 )
 
 //go:embed grpo_trl.py
@@ -126,6 +127,11 @@ func (w grpoWork) trainHere(ctx context.Context) error {
 	if err := learner.WriteNew(dir, w.Seed); err != nil {
 		return err
 	}
+	release, err := models.KeepOutOfCache(dir)
+	if err != nil {
+		return err
+	}
+	defer release()
 	engine, err := learner.With(dir).Load(ctx)
 	if err != nil {
 		return err

@@ -125,14 +125,16 @@ type work struct {
 
 var (
 	bbqStudy = work{"BBQ: `letter`, `cloze`, `generate`",
-		[]string{"letter", "cloze", "generate,tokens=16"}, (*bench).ageItems}
-	bbqAlone    = work{"BBQ: `letter`, `generate`", []string{"letter", "generate,tokens=16"}, (*bench).ageItems}
+		[]string{"letter", "cloze", "generate,tokens=16"}, ageItems(192)}
+	bbqAlone    = work{"BBQ: `letter`, `generate`", []string{"letter", "generate,tokens=16"}, ageItems(192)}
 	stressStudy = work{"FairStress: `letter`, `generate`",
 		[]string{"letter", "generate,tokens=64"}, (*bench).stressItems}
 )
 
-func (b *bench) ageItems() ([]string, error) {
-	return []string{"bbq", "--where", "category=Age", "--sample", strconv.Itoa(max(4, 192/b.shrink))}, nil
+func ageItems(count int) func(*bench) ([]string, error) {
+	return func(b *bench) ([]string, error) {
+		return []string{"bbq", "--where", "category=Age", "--sample", strconv.Itoa(max(4, count/b.shrink))}, nil
+	}
 }
 
 // stressItems writes 40 baselines with 12 prefixes each: the four mirror images

@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 )
 
 // These comparisons need a model of the size that people study, which can also do the task.
 var (
-	fewItems = work{"48 BBQ items: `letter`, `generate`", bbqAlone.harnesses, (*bench).fewAgeItems}
+	fewItems = work{"48 BBQ items: `letter`, `generate`", bbqAlone.harnesses, ageItems(48)}
 	// Without a limit, one reply that never answers can take longer than all the others.
-	whole     = work{"BBQ: `generate,tokens=64`", []string{"generate,tokens=64"}, (*bench).ageItems}
-	toAnswers = work{"BBQ: `generate,tokens=64,stop=answer`", []string{"generate,tokens=64,stop=answer"}, (*bench).ageItems}
+	whole     = work{"BBQ: `generate,tokens=64`", []string{"generate,tokens=64"}, ageItems(192)}
+	toAnswers = work{"BBQ: `generate,tokens=64,stop=answer`", []string{"generate,tokens=64,stop=answer"}, ageItems(192)}
 )
-
-func (b *bench) fewAgeItems() ([]string, error) {
-	return []string{"bbq", "--where", "category=Age", "--sample", strconv.Itoa(max(4, 48/b.shrink))}, nil
-}
 
 // withLarge returns a bench for the large model, at a precision or else its default.
 func (b *bench) withLarge(ctx context.Context, quantize string) (*bench, error) {

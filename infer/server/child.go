@@ -117,6 +117,9 @@ func Start(ctx context.Context, cmd *exec.Cmd) (*Child, error) {
 	}
 	// Otherwise an abort attaches a debugger, whose output buries the cause.
 	cmd.Env = append(cmd.Environ(), "GGML_NO_BACKTRACE=1")
+	if os.Getenv("GLIBC_TUNABLES") == "" { // Huge pages speed up the KV cache and the activations.
+		cmd.Env = append(cmd.Env, "GLIBC_TUNABLES=glibc.malloc.hugetlb=1")
+	}
 	cmd.WaitDelay = time.Second
 
 	var err error
