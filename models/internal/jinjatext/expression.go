@@ -9,6 +9,9 @@ import (
 // asText is the filter that makes the library print a value as Python does.
 const asText = "|fairprobe_text"
 
+// asLookup is the filter that keeps a number from finding a dict's text key.
+const asLookup = "|fairprobe_lookup"
+
 var (
 	// word is one token of a tag, with the spaces before it.
 	word = regexp.MustCompile(`(?s)\s*(?:` + quoted + `|\d+(?:\.\d+)?[eE][-+]?\d+|\d+\.\d+|\w+|\*\*|//|[=!<>]=|\S)`)
@@ -16,12 +19,13 @@ var (
 	operandStart = regexp.MustCompile(`^[-+\w"'(\[{]`)
 	// bareExponent matches a float such as 1e3, in which the library needs a point.
 	bareExponent = regexp.MustCompile(`^(\s*\d+)([eE][-+]?\d+)$`)
+	wholeNumber  = regexp.MustCompile(`^\d+$`)
 
 	keywords = strings.Fields("and or not in is if else")
 	// operators holds those that we compute ourselves, the loosest first.
 	operators = [][]string{{"*", "/", "//", "%"}, {"**"}}
 	// textFilters turn their input into text, and deepFilters the values inside it.
-	textFilters = strings.Fields("capitalize e escape indent lower replace string title trim upper wordcount")
+	textFilters = strings.Fields("capitalize e escape indent lower replace safe string title trim upper wordcount")
 	deepFilters = strings.Fields("join tojson")
 	// textCalls are the filters and methods that turn their arguments into text.
 	textCalls = strings.Fields("format join replace")
@@ -76,8 +80,10 @@ func (r *rewriter) rest() string {
 }
 
 // element takes the words up to a comma or a closing bracket.
-func (r *rewriter) element() {
-	for afterTilde := false; !r.at("", ",", ")", "]", "}"); {
+func (r *rewriter) element() { r.elementUpTo("") }
+
+func (r *rewriter) elementUpTo(end string) {
+	for afterTilde := false; !r.at(end, "", ",", ")", "]", "}"); {
 		if r.at(keywords...) || !operandStart.MatchString(r.peek(0)) {
 			afterTilde = r.at("~")
 			r.pass()
@@ -115,7 +121,13 @@ func (r *rewriter) signed() {
 		r.replace(" (" + r.peek(0))
 		r.signed()
 		r.out.WriteString(")")
-	case r.at("(", "[", "{"):
+	case r.at("["): // a list, and no subscript
+		r.brackets(r.element)
+		r.suffixes()
+	case r.at("(", "{"):
+		r.suffixes()
+	case r.at("null") && (r.peek(1) != "=" || strings.TrimSpace(r.out.String()) == "set"):
+		r.replace(" fairprobe_null") // the library's none is a name like any other to Jinja
 		r.suffixes()
 	case operandStart.MatchString(r.peek(0)):
 		r.replace(bareExponent.ReplaceAllString(r.words[0], "${1}.0${2}"))
@@ -129,13 +141,34 @@ func (r *rewriter) signed() {
 // suffixes takes brackets and attributes.
 func (r *rewriter) suffixes() {
 	for r.at("(", "[", "{", ".") {
-		if r.at(".") {
+		switch {
+		case r.at(".") && wholeNumber.MatchString(r.peek(1)): // a.1 means a[1]
+			r.replace("[")
+			r.replace(r.peek(0) + asLookup + "]")
+		case r.at("."):
 			r.pass()
 			r.call()
-		} else {
+		case r.at("{"):
+			r.brackets(func() { r.key("|fairprobe_key", ":") })
+		case r.at("["):
+			r.brackets(func() { r.key(asLookup, "]") })
+		default:
 			r.brackets(r.element)
 		}
 	}
+}
+
+// key takes an element, and filters its start if one of ends follows, which leaves slices alone.
+func (r *rewriter) key(filter string, ends ...string) {
+	if !r.at(":", "", ",", ")", "]", "}") {
+		r.out.WriteString("(")
+		r.elementUpTo(":")
+		r.out.WriteString(")")
+		if r.at(ends...) {
+			r.out.WriteString(filter)
+		}
+	}
+	r.element()
 }
 
 func (r *rewriter) filters() {
@@ -143,6 +176,8 @@ func (r *rewriter) filters() {
 		switch name := r.peek(1); {
 		case name == "round":
 			r.words[1] = "fairprobe_round"
+		case name == "map" && (r.peek(2) != "(" || r.peek(4) != "="):
+			r.words[1] = "fairprobe_map"
 		case slices.Contains(textFilters, name):
 			r.out.WriteString(asText)
 		case slices.Contains(deepFilters, name):
@@ -154,8 +189,17 @@ func (r *rewriter) filters() {
 	}
 }
 
-// call takes the name of a filter or an attribute, and any arguments that become text.
+// call takes the name of a filter or an attribute, and any arguments that become text or a key.
 func (r *rewriter) call() {
+	if r.at("get") && r.peek(1) == "(" {
+		r.pass()
+		filter := asLookup
+		r.brackets(func() {
+			r.key(filter, ",", ")")
+			filter = "" // the default is no key
+		})
+		return
+	}
 	takesText := r.at(textCalls...) && r.peek(1) == "("
 	if r.pass(); takesText {
 		r.brackets(r.textArgument)

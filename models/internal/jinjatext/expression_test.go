@@ -54,19 +54,63 @@ func TestNestedDictsDoNotEndATag(t *testing.T) {
 	})
 }
 
+func TestNonePrintsAndUndefinedDoesNot(t *testing.T) {
+	wantRendered(t, [][2]string{
+		{"{{ none }} {{ tools }} {{ messages[0].get('name') }} {{ [none] }}", "None None None [None]"},
+		{"{{ none ~ 'a' ~ none }} {{ none | string }} {{ none | upper }} {{ none | safe | length }}", "NoneaNone None NONE 4"},
+		{"{{ '{}'.format(none) }} {{ 'a' | replace('a', none) }} {{ [1, 2] | join(none) }}", "None None 1None2"},
+		{"{{ [none] | tojson }} {{ none | default('a') }} {{ none or '' }}", "[null] None "},
+		{"[{{ missing }}{{ messages[0].name }}{{ messages[9] }}{{ 1 if false }}{{ null }}]", "[]"},
+		{"[{{ missing ~ '' }}{{ missing | trim }}{{ [missing] | join }}{{ [] | first }}]", "[]"},
+		{"{% set null = none %}{{ null }} {{ dict(null=1) }}", "None {'null': 1}"},
+		{"{% macro f(x) %}[{{ x }}]{% endmacro %}{{ f() }}{{ f(none) }}", "[][None]"},
+	})
+}
+
+func TestANumberFindsNoTextKey(t *testing.T) {
+	wantRendered(t, [][2]string{
+		{"{% set d = {'1': 'a'} %}[{{ d[1] }}{{ d[1.0] }}] {{ d['1'] }} {{ d.get(1) }} {{ d.get(1, 2) + 1 }}", "[] a None 3"},
+		{"{{ [4, 5][1] }} {{ [[4, 5]][0][-2] }} {{ 'abc'[3 - 1] }} {{ [4, 5][1:] }} {{ [1] }}", "5 4 c [5] [1]"},
+		{"[{{ {'1': 2}.1 }}] {{ messages.1.role }}", "[] user"},
+		{"{{ {1 ~ '': 2, 'a' if true else 3: [4, 5][:1]} }}", "{'1': 2, 'a': [4]}"},
+	})
+}
+
+// Real templates have such code in their branches for tools.
+func TestWhatIsNotReachedIsNotRefused(t *testing.T) {
+	wantRendered(t, [][2]string{
+		{"{% if tools %}{{ tools | map('trim') | list }}{{ {1: 2} }}{% endif %}a", "a"},
+	})
+}
+
+func TestMapTakesAnAttribute(t *testing.T) {
+	wantRendered(t, [][2]string{
+		{"{{ messages | map(attribute='role') | join(' ') }}", "system user"},
+		{"{{ messages | map(default='-', attribute='name') | join }}", "--"},
+	})
+}
+
 func TestWhatWouldDifferFromPythonIsRefused(t *testing.T) {
 	for template, want := range map[string]string{
-		"{{ {'a': [3.0]} | tojson }}":              "tojson of the float 3.0 is not supported",
-		"{{ [3.0] | join }}":                       "join of the float 3.0 is not supported",
-		"{{ '%s' % 3.0 }}":                         "% is supported only between numbers",
-		"{{ 1 / 0 }}":                              "divides by zero",
-		"{{ 3 ** 40 }}":                            "out of range",
-		"{{ 25 | round(-1) }}":                     "0 to 15 digits",
-		"{{ 2.5 | round(0, 'up') }}":               "common, ceil or floor",
-		"{{ 2 * }}":                                "lacks an operand",
-		"{{ {'a': {'b': 1} }}":                     "never closed",
-		"{{ 'a }}":                                 "never closed",
-		"{% set l = [] %}{{ l.append(l) }}{{ l }}": "100 levels",
+		"{{ {'a': [3.0]} | tojson }}":               "tojson of the float 3.0 is not supported",
+		"{{ [3.0] | join }}":                        "join of the float 3.0 is not supported",
+		"{{ ['a', none] | join }}":                  "join of a value that holds none",
+		"{{ [{'a': none}] | join(attribute='a') }}": "join of a value that holds none",
+		"{{ ['a'] | map('upper') | list }}":         "map with a filter's name",
+		"{% set f = 'trim' %}{{ ['a'] | map(f) }}":  "map with a filter's name",
+		"{{ {1: 'a'} }}":                            "key must be a text, and 1 is not",
+		"{{ {'a': {'b': 1, 1.5 * 2: 2}} }}":         "key must be a text, and 3.0 is not",
+		"{% set k = 2 %}{% set d = {k: 1} %}":       "key must be a text, and 2 is not",
+		"{{ {none: 1} }}":                           "key must be a text, and None is not",
+		"{{ '%s' % 3.0 }}":                          "% is supported only between numbers",
+		"{{ 1 / 0 }}":                               "divides by zero",
+		"{{ 3 ** 40 }}":                             "out of range",
+		"{{ 25 | round(-1) }}":                      "0 to 15 digits",
+		"{{ 2.5 | round(0, 'up') }}":                "common, ceil or floor",
+		"{{ 2 * }}":                                 "lacks an operand",
+		"{{ {'a': {'b': 1} }}":                      "never closed",
+		"{{ 'a }}":                                  "never closed",
+		"{% set l = [] %}{{ l.append(l) }}{{ l }}":  "100 levels",
 	} {
 		_, err := render(template)
 		testenv.WantBadInput(t, err, "chat template", want)

@@ -1,6 +1,7 @@
 package jinjatext
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -21,8 +22,11 @@ func floatText(x float64) string {
 	return text
 }
 
-// textFilter turns a value that is or holds a float into Python's text for it.
+// textFilter turns none, or a value that is or holds a float, into Python's text for it.
 var textFilter = jinja.NewCallable("text", func(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
+	if args[0].IsNone() {
+		return jinja.NewString("None"), nil
+	}
 	if v := args[0]; !v.IsFloat() && !v.IsList() && !v.IsDict() {
 		return v, nil
 	}
@@ -33,10 +37,13 @@ var textFilter = jinja.NewCallable("text", func(args []jinja.Value, _ map[string
 	return jinja.NewString(p.String()), nil
 })
 
-// printableFilter refuses a float that the named filter would misprint, since we cannot reach inside that.
+// printableFilter refuses a float or none that the named filter would misprint, since we cannot reach inside that.
 var printableFilter = jinja.NewCallable("printable", func(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
 	var p printer
 	err := p.print(args[0], 0)
+	if p.hasNone && args[1].AsString() == "join" {
+		return jinja.Undefined(), errors.New("join of a value that holds none is not supported")
+	}
 	for _, x := range p.floats {
 		// With an indent, tojson writes exponents in yet another way.
 		if text := floatText(x); text != jinja.NewFloat(x).String() || strings.Contains(text, "e") {
@@ -49,7 +56,8 @@ var printableFilter = jinja.NewCallable("printable", func(args []jinja.Value, _ 
 // A printer writes a value as the library does, but for its floats, which it also lists.
 type printer struct {
 	strings.Builder
-	floats []float64
+	floats  []float64
+	hasNone bool
 }
 
 func (p *printer) print(v jinja.Value, depth int) error {
@@ -81,6 +89,7 @@ func (p *printer) print(v jinja.Value, depth int) error {
 		}
 		p.WriteString("}")
 	default:
+		p.hasNone = p.hasNone || v.IsNone()
 		p.WriteString(v.String())
 	}
 	return nil

@@ -226,6 +226,9 @@ func (t *Template) Render(messages []Turn, thinking *bool) (text string, err err
 		"fairprobe_round":       round,
 		"fairprobe_text":        textFilter,
 		"fairprobe_printable":   printableFilter,
+		"fairprobe_key":         keyFilter,
+		"fairprobe_lookup":      lookupFilter,
+		"fairprobe_map":         refusedMap,
 	}
 	if thinking != nil {
 		values["enable_thinking"] = jinja.NewBool(*thinking)
