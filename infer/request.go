@@ -50,7 +50,7 @@ type Generate struct {
 	// end the text as MaxTokens would. That only saves time: other servers go on.
 	Until string `json:"until,omitempty"`
 	// Draft guesses the first tokens that will be generated, such as a Partial's. fairprobe's
-	// engine verifies many of them in one batch, so a draft can save time and changes no token.
+	// engine verifies many of them in one batch, and keeps only those that it draws itself.
 	Draft []int32 `json:"draft,omitempty"`
 }
 

@@ -22,14 +22,17 @@ func TestAllocations(t *testing.T) {
 		files         map[string]string
 		want          allocation
 	}{
-		"no limits": {"0::/\n", "", map[string]string{"memory.max": "max\n", "cpu.max": "max 100000\n"}, allocation{none, none}},
-		"Slurm":     {"", "3", nil, allocation{3, none}},
+		"no limits": {"0::/\n", "", map[string]string{"memory.max": "max\n", "cpu.max": "max 100000\n"}, allocation{none, none, 7168}},
+		"Slurm":     {"", "3", nil, allocation{3, none, 7168}},
 		"a job's step": {"0::/job/step\n", "8", map[string]string{
-			"job/step/memory.max": "max\n", "job/memory.max": "4000\n", "job/step/cpu.max": "150000 100000\n"}, allocation{1.5, 4000}},
+			"job/step/memory.max": "max\n", "job/memory.max": "4000\n", "job/step/cpu.max": "150000 100000\n",
+			"job/memory.stat": "anon 1000\nfile 2500\nfile_mapped 300\nshmem 20\n"}, allocation{1.5, 4000, 2680}},
 		"a container, version 1": {"4:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n", "many", map[string]string{
-			"memory/memory.limit_in_bytes": "5000\n", "cpu,cpuacct/cpu.cfs_quota_us": "50000\n", "cpu,cpuacct/cpu.cfs_period_us": "100000\n"}, allocation{0.5, 5000}},
+			"memory/memory.limit_in_bytes": "5000\n", "cpu,cpuacct/cpu.cfs_quota_us": "50000\n", "cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+			"memory/memory.stat": "rss 1\ntotal_rss 700\ntotal_mapped_file 300\n"}, allocation{0.5, 5000, 4000}},
 	} {
-		root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(test.groups)}}
+		root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(test.groups)},
+			"proc/meminfo": {Data: []byte("MemTotal:  20 kB\nMemAvailable:  9 kB\nMapped:  2 kB\n")}}
 		for file, text := range test.files {
 			root["sys/fs/cgroup/"+file] = &fstest.MapFile{Data: []byte(text)}
 		}

@@ -32,7 +32,8 @@ func (k *keptWeights) of(m *model, fresh *matmul.Weights) *matmul.Weights {
 		return w
 	}
 	var room []byte
-	if size := w.KeptBytes(); m.hardware.capacity.mayKeep(m.sizes, k.bytes+uint64(size), availableMemory()) {
+	size := w.KeptBytes()
+	if m.hardware.capacity.mayKeep(m.sizes, k.bytes+uint64(size), ownAllocation().spare-float64(size)) {
 		room = allocate(size)
 	}
 	if k.full = room == nil; !k.full {

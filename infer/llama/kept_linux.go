@@ -1,12 +1,6 @@
 package llama
 
-import (
-	"fmt"
-	"os"
-	"strings"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // allocate returns nil on failure. On Go's heap, gigabytes would let as much garbage pile up.
 func allocate(size int) []byte {
@@ -19,12 +13,3 @@ func allocate(size int) []byte {
 }
 
 func release(room []byte) { _ = unix.Munmap(room) }
-
-// availableMemory is what no process needs, or 0 if that is unknown.
-func availableMemory() uint64 {
-	text, _ := os.ReadFile("/proc/meminfo")
-	_, rest, _ := strings.Cut(string(text), "MemAvailable:")
-	var kilobytes uint64
-	_, _ = fmt.Sscan(rest, &kilobytes)
-	return kilobytes << 10
-}

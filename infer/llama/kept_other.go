@@ -4,6 +4,5 @@ package llama
 
 // Weights are kept packed only where it is known how much memory is available.
 
-func allocate(int) []byte     { return nil }
-func release([]byte)          {}
-func availableMemory() uint64 { return 0 }
+func allocate(int) []byte { return nil }
+func release([]byte)      {}

@@ -138,12 +138,11 @@ func (c capacity) cacheBudget(sizes layerSizes) int {
 	return int(min(maxCacheBytes, (c.host-host)/3))
 }
 
-// mayKeep reports whether packed weights may grow to that many bytes. They get at most a third
-// of what the weights leave, and only while other processes leave plenty available. That
-// figure includes the mapped file of weights.
-func (c capacity) mayKeep(sizes layerSizes, bytes, available uint64) bool {
+// mayKeep reports whether packed weights may grow to that many bytes, if it leaves so many spare.
+// They get at most a third of what the weights leave, and none of the last quarter of the memory.
+func (c capacity) mayKeep(sizes layerSizes, bytes uint64, spare float64) bool {
 	weights, _ := sizes.split(0)
-	return sizes != nil && weights+3*bytes <= c.host && available >= weights+c.host/4
+	return sizes != nil && weights+3*bytes <= c.host && spare >= float64(c.host)/4
 }
 
 // describeNeeds is for a model that passed the check, and still ran out of memory.

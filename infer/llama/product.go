@@ -2,6 +2,7 @@ package llama
 
 import (
 	"bytes"
+	"slices"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -41,6 +42,9 @@ func (l *library) ggmlFormat(kind int32) (matmul.Format, bool) {
 // offer returns how to compute the product t, or nil.
 func (p *products) offer(t *tensor) func() error {
 	lib, source, x := p.model.lib, t.sources[0], t.sources[1]
+	if isProductByHead(t) {
+		return func() error { p.multiplyByHead(t); return nil }
+	}
 	if !isPlainProduct(t) || source.kind != native.TypeF32 && !lib.lacksAVX2 { // which may have rearranged them
 		return nil
 	}
@@ -51,7 +55,7 @@ func (p *products) offer(t *tensor) func() error {
 	if !ok || source.stride[0] != lib.typeTraits(source.kind).bytes {
 		return nil
 	}
-	weights := &matmul.Weights{Matrix: source.matrix(), Format: format, Arithmetic: matmul.Float32}
+	weights := &matmul.Weights{Matrix: source.matrix(0), Format: format, Arithmetic: matmul.Float32}
 	if name, fixed := weightsName(source); fixed {
 		// What needs a float32 KV cache needs float32 here too. So does the output matrix: its input
 		// has large outliers, and in int16 it would multiply the error of GPT-2's logits by six.
@@ -60,17 +64,13 @@ func (p *products) offer(t *tensor) func() error {
 		}
 		weights = p.model.kept.of(p.model, weights)
 	}
-	// For so few tokens, llama.cpp's product takes less time than its expansion alone.
-	if format.IsForeign() && !weights.IsKept() && t.size[1] < 4 {
-		return nil
-	}
 	return func() error {
 		// The queries, keys and values have one input. forget never hears of a graph's own inputs.
 		if p.loaded != x || x.sources[0] == nil || p.arithmetic != weights.Arithmetic {
-			p.multiplier.Load(x.matrix(), weights.Arithmetic, p.team)
+			p.multiplier.Load(x.matrix(0), weights.Arithmetic, p.team)
 			p.loaded, p.arithmetic = x, weights.Arithmetic
 		}
-		p.multiplier.Multiply(t.matrix(), weights, p.team)
+		p.multiplier.Multiply(t.matrix(0), weights, p.team)
 		return nil
 	}
 }
@@ -89,12 +89,35 @@ func isPlainProduct(t *tensor) bool {
 		weights.size == [4]int64{x.size[0], t.size[0], 1, 1} && t.size[0] > 0 && t.size[1] == x.size[1]
 }
 
+// isProductByHead recognises the products of attention with a float32 KV cache.
+func isProductByHead(t *tensor) bool {
+	cache, x := t.sources[0], t.sources[1]
+	for _, m := range []*tensor{t, cache, x} {
+		if m.kind != native.TypeF32 || m.stride[0] != 4 || slices.Contains(m.size[:], 0) || m.size[3] != 1 {
+			return false
+		}
+	}
+	return cache.sources[0] != nil && x.size[2] > 1 && matmul.Float32.Fits(int(x.size[0]))
+}
+
+func (p *products) multiplyByHead(t *tensor) {
+	cache, x := t.sources[0], t.sources[1]
+	format, _ := matmul.FormatOf(native.TypeF32)
+	group := int(x.size[2] / cache.size[2])
+	p.loaded = nil
+	for head := range int(x.size[2]) {
+		p.multiplier.Load(x.matrix(head), matmul.Float32, p.team)
+		p.multiplier.Multiply(t.matrix(head),
+			&matmul.Weights{Matrix: cache.matrix(head / group), Format: format, Arithmetic: matmul.Float32}, p.team)
+	}
+}
+
 // weightsName tells a tensor of the model's file, which never changes, from an adapter's or a computed one.
 func weightsName(t *tensor) (name []byte, fixed bool) {
 	name, _, _ = bytes.Cut(t.name[:], []byte{0})
 	return name, t.sources[0] == nil && bytes.HasSuffix(name, []byte(".weight"))
 }
 
-func (t *tensor) matrix() matmul.Matrix {
-	return matmul.Matrix{Data: t.data, Rows: int(t.size[1]), Width: int(t.size[0]), Stride: int(t.stride[1])}
+func (t *tensor) matrix(head int) matmul.Matrix {
+	return matmul.Matrix{Data: t.at(0, head), Rows: int(t.size[1]), Width: int(t.size[0]), Stride: int(t.stride[1])}
 }

@@ -6,12 +6,8 @@ import "unsafe"
 type Format struct {
 	block, bytes int
 	// expand writes that many blocks of each row as float32, in rows of mostDepth.
-	expand  func(strip *float32, weights unsafe.Pointer, stride, rows, blocks int)
-	foreign bool
+	expand func(strip *float32, weights unsafe.Pointer, stride, rows, blocks int)
 }
-
-// IsForeign reports whether f came from Foreign, and so is slow to expand.
-func (f Format) IsForeign() bool { return f.foreign }
 
 func (f Format) bytesOf(weights int) int { return weights / f.block * f.bytes }
 
@@ -27,5 +23,5 @@ func Foreign(block, bytes int, expand func(from unsafe.Pointer, to *float32, cou
 		for row := range rows {
 			expand(unsafe.Add(weights, row*stride), (*float32)(unsafe.Add(unsafe.Pointer(strip), 4*row*mostDepth)), blocks*block)
 		}
-	}, true}, block == mostDepth || block > 0 && depthStep%block == 0
+	}}, block == mostDepth || block > 0 && depthStep%block == 0
 }

@@ -24,13 +24,13 @@ var kernels = func() (all []*kernel) {
 
 // formats is keyed by ggml_type. Floats come in blocks of 8, a vector's worth.
 var formats = map[int32]Format{
-	0:  {block: 8, bytes: 32, expand: expandF32},
-	1:  {block: 8, bytes: 16, expand: expandF16},
-	30: {block: 8, bytes: 16, expand: expandBF16},
-	2:  {block: 32, bytes: 18, expand: expandQ4},
-	8:  {block: 32, bytes: 34, expand: expandQ8},
-	12: {block: 256, bytes: 144, expand: expandQ4K},
-	14: {block: 256, bytes: 210, expand: expandQ6K},
+	0:  {8, 32, expandF32},
+	1:  {8, 16, expandF16},
+	30: {8, 16, expandBF16},
+	2:  {32, 18, expandQ4},
+	8:  {32, 34, expandQ8},
+	12: {256, 144, expandQ4K},
+	14: {256, 210, expandQ6K},
 }
 
 // transpose copies count blocks of 8 × 8 float32 numbers. On each side a block's rows

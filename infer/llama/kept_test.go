@@ -1,0 +1,46 @@
+package llama
+
+import (
+	"runtime"
+	"testing"
+)
+
+func TestKeepingWeightsPackedChangesNoBit(t *testing.T) {
+	roomy, short := openTiny(t, "llama", "", false), openTiny(t, "llama", "", false)
+	if !roomy.model.hardware.kernels || runtime.GOOS != "linux" {
+		t.Skip("no weights are kept here")
+	}
+	roomy.model.hardware.capacity.host = 64 << 20 // so that a busy machine has a quarter to spare
+	short.model.hardware.capacity.host = 64 << 20
+	short.model.kept.full = true
+	for _, count := range []int{1, 1, 1, 40} {
+		requests := manyRequests()[:count]
+		want := evaluate(t, short, requests...)
+		for i, got := range evaluate(t, roomy, requests...) {
+			if diff := answersDiff(want[i], got, 0); diff != "" {
+				t.Fatalf("request %d of %d (-unkept +kept):\n%s", i, count, diff)
+			}
+		}
+	}
+	if roomy.model.kept.bytes == 0 || short.model.kept.bytes > 0 {
+		t.Errorf("%d and %d bytes were kept", roomy.model.kept.bytes, short.model.kept.bytes)
+	}
+}
+
+func TestPackedWeightsLeaveMemoryForOthers(t *testing.T) {
+	for _, c := range []struct {
+		sizes layerSizes
+		bytes uint64
+		spare float64
+		want  bool
+	}{
+		{layerSizes{400}, 200, 250, true},
+		{layerSizes{400}, 201, 600, false},
+		{layerSizes{400}, 10, 249, false},
+		{nil, 10, 900, false},
+	} {
+		if got := (capacity{host: 1000}).mayKeep(c.sizes, c.bytes, c.spare); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
