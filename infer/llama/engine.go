@@ -82,13 +82,13 @@ func Open(options Options) (*Engine, error) {
 	e := &Engine{thread: sharedThread(), turn: make(chan struct{}, 1)}
 	e.decoderFor, e.gradients.path = e.contextFor, options.Model
 	// The header is read while the libraries load, since each takes some milliseconds.
-	sizes := sync.OnceValue(func() layerSizes { return readLayerSizes(options.Model) })
-	go sizes()
+	header := sync.OnceValue(func() outline { return readOutline(options.Model) })
+	go header()
 	var err error
 	e.thread.do(func() {
 		var lib *library
 		if lib, err = loadLibrary(options.Libraries); err == nil {
-			e.model, err = loadModel(lib, options, sizes)
+			e.model, err = loadModel(lib, options, header)
 		}
 	})
 	if err != nil {
@@ -243,7 +243,8 @@ func (e *Engine) run(ctx context.Context, jobs []*job, maxCells int, done func(i
 		d, err := e.decoderFor(ctx, l)
 		if err == nil {
 			c := call{
-				decoder: d, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, tally: e.tally, done: done,
+				decoder: d, vocab: e.model.vocab, limits: l, threads: e.model.hardware.threads, tally: e.tally,
+				expect: e.model.kept.expect, done: done,
 			}
 			err = c.run(ctx, jobs)
 		}

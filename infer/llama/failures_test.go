@@ -57,7 +57,8 @@ func TestLayerSizesSpanShards(t *testing.T) {
 	}
 	const block = 4 * (6*tinyWidth*tinyWidth + 2*tinyWidth)
 	want := layerSizes{block, block + 32, block, block, 4 * tinyWidth * tinyVocab}
-	if got := readLayerSizes(filepath.Join(dir, "m-00001-of-00002.gguf")); !slices.Equal(got, want) {
+	if got := readOutline(filepath.Join(dir, "m-00001-of-00002.gguf")); !slices.Equal(got.sizes, want) ||
+		got.parameters < 4*block/4 || got.quantized || got.experts {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

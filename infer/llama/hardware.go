@@ -2,9 +2,12 @@ package llama
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/fairprobe/fairprobe/infer/llama/internal/matmul"
 	"github.com/fairprobe/fairprobe/infer/llama/internal/native"
@@ -14,14 +17,15 @@ import (
 
 // hardware is what a model runs on.
 type hardware struct {
-	threads  int
-	gpu      bool
-	gpus     []device
-	blas     bool // large batches on the CPU go through a BLAS library
-	kernels  bool // our own are in use
-	sparse   bool // sparseAttention is among them
-	name     string
-	capacity capacity
+	threads    int
+	gpu        bool
+	gpus       []device
+	blas       bool // large batches on the CPU go through a BLAS library
+	kernels    bool // our own are in use
+	sparse     bool // sparseAttention is among them
+	anyWeights bool // see takesAnyWeights; llama.cpp must not rearrange them
+	name       string
+	capacity   capacity
 }
 
 func findHardware(lib *library, options Options) (hardware, error) {
@@ -62,11 +66,24 @@ func findHardware(lib *library, options Options) (hardware, error) {
 	return h, nil
 }
 
-// chooseKernels takes over from llama.cpp where that is quicker. A build with AVX2 is
-// slower only on float32 weights. Sparse attention stands in for flash attention, and so
-// needs a float16 KV cache.
+// takesAnyWeights reports whether our products are for weights of every type, and not for
+// float32 alone. A build with AVX2 keeps those that it may be quicker on: with AMX, in a mixture of
+// experts, and quantised ones that ours would have to pack again for each batch.
+func (h *hardware) takesAnyWeights(lib *library, o outline) bool {
+	switch {
+	case h.gpu || !vector.Available:
+		return false
+	case lib.lacksAVX2:
+		return true
+	}
+	return lib.onTeam != nil && o.sizes != nil && !o.experts && !cpuid.CPU.Supports(cpuid.AMXINT8) &&
+		(!o.quantized || h.capacity.mayKeep(o.sizes, 2*o.parameters, math.Inf(1)))
+}
+
+// chooseKernels takes over from llama.cpp where that is quicker. Sparse attention stands in
+// for flash attention, and so needs a float16 KV cache.
 func (h *hardware) chooseKernels(lib *library, precision string, float32Cache bool) {
-	if h.gpu || !vector.Available || !lib.lacksAVX2 && (precision != "F32" || lib.onTeam == nil) {
+	if h.gpu || !vector.Available || !h.anyWeights && (precision != "F32" || lib.onTeam == nil) {
 		return
 	}
 	h.kernels, h.sparse = true, !float32Cache

@@ -3,6 +3,10 @@ package llama
 import (
 	"runtime"
 	"testing"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/fairprobe/fairprobe/infer/llama/internal/vector"
 )
 
 func TestKeepingWeightsPackedChangesNoBit(t *testing.T) {
@@ -11,9 +15,8 @@ func TestKeepingWeightsPackedChangesNoBit(t *testing.T) {
 		t.Skip("no weights are kept here")
 	}
 	roomy.model.hardware.capacity.host = 64 << 20 // so that a busy machine has a quarter to spare
-	short.model.hardware.capacity.host = 64 << 20
-	short.model.kept.full = true
-	for _, count := range []int{1, 1, 1, 40} {
+	roomy.model.kept.expect(worthKeeping)
+	for _, count := range []int{1, 40, 1} {
 		requests := manyRequests()[:count]
 		want := evaluate(t, short, requests...)
 		for i, got := range evaluate(t, roomy, requests...) {
@@ -41,6 +44,28 @@ func TestPackedWeightsLeaveMemoryForOthers(t *testing.T) {
 	} {
 		if got := (capacity{host: 1000}).mayKeep(c.sizes, c.bytes, c.spare); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestABuildWithAVX2KeepsTheWeightsThatItMayBeQuickerOn(t *testing.T) {
+	if !vector.Available || cpuid.CPU.Supports(cpuid.AMXINT8) {
+		t.Skip("this CPU leaves no choice")
+	}
+	plain, withAVX2 := &library{lacksAVX2: true}, &library{onTeam: func(_, _ uintptr, _, _ uint32) {}}
+	h, sizes := hardware{capacity: capacity{host: 1000}}, layerSizes{100}
+	for _, c := range []struct {
+		outline
+		want bool
+	}{
+		{outline{sizes: sizes, parameters: 150, quantized: true}, true},
+		{outline{sizes: sizes, parameters: 151, quantized: true}, false},
+		{outline{sizes: layerSizes{800}, parameters: 400}, true},
+		{outline{sizes: sizes, parameters: 50, experts: true}, false},
+		{outline{}, false},
+	} {
+		if got := h.takesAnyWeights(withAVX2, c.outline); got != c.want || !h.takesAnyWeights(plain, c.outline) {
+			t.Errorf("%+v: got %v with AVX2, or false without", c.outline, got)
 		}
 	}
 }

@@ -25,9 +25,16 @@ type layerSizes []uint64
 
 var firstShard = regexp.MustCompile(`^(.*)-00001-of-(\d{5})\.gguf$`)
 
-// readLayerSizes returns nil for a file that it cannot read, which llama.cpp is
+// An outline is what must be known of a model before it is loaded.
+type outline struct {
+	sizes              layerSizes
+	parameters         uint64
+	quantized, experts bool
+}
+
+// readOutline returns an empty one for a file that it cannot read, which llama.cpp is
 // left to judge.
-func readLayerSizes(path string) layerSizes {
+func readOutline(path string) (o outline) {
 	var shards []string
 	if match := firstShard.FindStringSubmatch(path); match != nil {
 		count, _ := strconv.Atoi(match[2])
@@ -37,17 +44,22 @@ func readLayerSizes(path string) layerSizes {
 	}
 	header, err := gguf.ReadModel(path, 0, shards...)
 	if err != nil || header.KV().BlockCount() > uint64(header.KV().NumTensors()) {
-		return nil
+		return o
 	}
-	var sizes layerSizes
+	for _, t := range header.Tensors().Items() {
+		o.parameters += uint64(t.NumValues())
+		o.quantized = o.quantized || t.NumBytes() < 2*t.NumValues()
+	}
+	o.experts = header.KV().Uint("expert_count") > 0
 	for block := range header.KV().BlockCount() {
-		sizes = append(sizes, header.Tensors().Size(fmt.Sprintf("blk.%d.", block)))
+		o.sizes = append(o.sizes, header.Tensors().Size(fmt.Sprintf("blk.%d.", block)))
 	}
 	output := header.Tensors().Size("output.")
 	if output == 0 {
 		output = header.Tensors().Size("token_embd.")
 	}
-	return append(sizes, output)
+	o.sizes = append(o.sizes, output)
+	return o
 }
 
 // split divides the bytes as llama.cpp does, which gives a GPU the last layers.

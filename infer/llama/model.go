@@ -39,7 +39,7 @@ type model struct {
 
 var outOfMemory = regexp.MustCompile(`(?i)out of (device )?memory|(unable|failed) to allocate|cannot allocate`)
 
-func loadModel(lib *library, options Options, sizes func() layerSizes) (*model, error) {
+func loadModel(lib *library, options Options, header func() outline) (*model, error) {
 	if stat, err := os.Stat(options.Model); err != nil {
 		return nil, usererr.Errorf("model: %w", err)
 	} else if stat.IsDir() {
@@ -49,11 +49,12 @@ func loadModel(lib *library, options Options, sizes func() layerSizes) (*model, 
 	if err != nil {
 		return nil, err
 	}
-	m := &model{lib: lib, hardware: found, sizes: sizes()}
+	m := &model{lib: lib, hardware: found, sizes: header().sizes}
+	m.hardware.anyWeights = found.takesAnyWeights(lib, header())
 	if err := found.capacity.check(options.Model, m.sizes); err != nil {
 		return nil, err
 	}
-	params := native.ModelOptions{GPULayers: -1}
+	params := native.ModelOptions{GPULayers: -1, NoRepacking: m.hardware.anyWeights}
 	if options.GPULayers != nil {
 		params.GPULayers = min(*options.GPULayers, 1<<20)
 	}

@@ -45,7 +45,7 @@ func (p *products) offer(t *tensor) func() error {
 	if isProductByHead(t) {
 		return func() error { p.multiplyByHead(t); return nil }
 	}
-	if !isPlainProduct(t) || source.kind != native.TypeF32 && !lib.lacksAVX2 { // which may have rearranged them
+	if !isPlainProduct(t) || source.kind != native.TypeF32 && !p.model.hardware.anyWeights {
 		return nil
 	}
 	format, ok := matmul.FormatOf(source.kind)

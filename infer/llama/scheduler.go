@@ -16,6 +16,7 @@ type call struct {
 	limits  limits
 	threads int
 	tally   *tally
+	expect  func(batches int) // or nil
 	done    func(index int, result infer.Result) error
 }
 
@@ -71,6 +72,13 @@ func newScheduler(c call, jobs []*job) *scheduler {
 		s.free = append(s.free, id)
 	}
 	c.tally.begin(s, jobs)
+	if c.expect != nil {
+		longest := 0
+		for _, j := range jobs {
+			longest = max(longest, j.maxTokens-1)
+		}
+		c.expect(1 + len(s.pending)/c.limits.rows + max(longest, growthOf(s.pending)/c.limits.generators))
+	}
 	return s
 }
 

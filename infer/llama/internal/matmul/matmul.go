@@ -106,7 +106,7 @@ func (m *Multiplier) Multiply(out Matrix, weights *Weights, team Team) {
 	team.Each(weights.panels(), func(worker, panel int) {
 		m.multiplyPanel(&m.workers[worker], out, weights, panel, panel+team.Size())
 	})
-	weights.packed = weights.IsKept()
+	weights.packed = weights.kept != nil
 }
 
 var zeros [mostTileTokens * panelRows]float32

@@ -18,9 +18,6 @@ func (w *Weights) KeptBytes() int { return w.panels() * w.panelBytes() }
 // line. Later ones read only those, so the weights must not change. The results are the same.
 func (w *Weights) Keep(room []byte) { w.kept, w.packed = room[:w.KeptBytes()], false }
 
-// IsKept reports whether Keep was called.
-func (w *Weights) IsKept() bool { return w.kept != nil }
-
 func (w *Weights) panels() int { return ceilDiv(w.Rows, panelRows) }
 
 func (w *Weights) panelBytes() int {
@@ -44,7 +41,7 @@ func (w *Weights) strip(by *worker, panel, block int) unsafe.Pointer {
 	const together = 8 // rows, as transpose takes them
 	a, depth := w.Arithmetic, depthOf(w.Width)
 	var strip unsafe.Pointer
-	if w.IsKept() {
+	if w.kept != nil {
 		strip = unsafe.Pointer(&w.kept[panel*w.panelBytes()+block*(vectorBytes+panelRows*depth*int(a))])
 		if w.packed {
 			return strip
