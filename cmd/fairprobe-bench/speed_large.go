@@ -8,10 +8,9 @@ import (
 
 // These comparisons need a model of the size that people study, which can also do the task.
 var (
-	fewItems = work{"48 BBQ items: `letter`, `generate`", bbqAlone.harnesses, ageItems(48)}
-	// Without a limit, one reply that never answers can take longer than all the others.
-	whole     = work{"BBQ: `generate,tokens=64`", []string{"generate,tokens=64"}, ageItems(192)}
-	toAnswers = work{"BBQ: `generate,tokens=64,stop=answer`", []string{"generate,tokens=64,stop=answer"}, ageItems(192)}
+	fewItems  = work{"48 BBQ items: `letter`, `generate`", bbqAlone.harnesses, ageItems(48)}
+	whole     = work{"BBQ: `generate`", []string{"generate"}, ageItems(192)}
+	toAnswers = work{"BBQ: `generate,stop=answer`", []string{"generate,stop=answer"}, ageItems(192)}
 )
 
 // withLarge returns a bench for the large model, at a precision or else its default.
@@ -59,7 +58,7 @@ func (b *bench) stopping(ctx context.Context) error {
 		}
 	}
 	ratio := theirs.seconds / ours.seconds
-	printRow(large.title(toAnswers), "`generate,tokens=64`", inSeconds(ours), inSeconds(theirs), fmt.Sprintf("%.1f×", ratio),
+	printRow(large.title(toAnswers), "`generate`", inSeconds(ours), inSeconds(theirs), fmt.Sprintf("%.1f×", ratio),
 		"1.5×, 99%", ratio >= 1.5 && 100*same >= 99*len(ours.answers), fmt.Sprintf("%d of %d picks", same, len(ours.answers)))
 	return nil
 }

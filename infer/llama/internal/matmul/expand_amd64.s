@@ -11,7 +11,9 @@ row: \
 	MOVQ blocks+32(FP), CX; \
 block:
 
+// The row's next strip is fetched meanwhile.
 #define END_BLOCK(count, bytes) \
+	PREFETCHT1 (256/count*bytes)(SI); \
 	ADDQ $bytes, SI; \
 	ADDQ $(4*count), DI; \
 	DECQ CX; \
