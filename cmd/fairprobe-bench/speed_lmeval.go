@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -37,18 +38,23 @@ metric_list: [{metric: exact_match}]
 `
 )
 
+// versusLMEval times fairprobe just before and just after the peer, and takes the mean,
+// since a shared machine's speed drifts over the minutes that the peer takes.
 func (b *bench) versusLMEval(ctx context.Context, w work, target float64) error {
-	ours, err := b.oursAt(ctx, w)
+	asked, err := b.oursAt(ctx, w)
 	if err != nil {
 		return err
 	}
-	if err := b.chooseDtype(ctx, ours.answers); err != nil {
+	if err := b.chooseDtype(ctx, asked.answers); err != nil {
 		return err
 	}
-	theirs, err := b.lmEval(ctx, ours.answers, b.dtype, "HF_HUB_OFFLINE=1")
-	if err != nil {
+	before, errBefore := b.runOurs(ctx, w)
+	theirs, err := b.lmEval(ctx, asked.answers, b.dtype, "HF_HUB_OFFLINE=1")
+	after, errAfter := b.runOurs(ctx, w)
+	if err := errors.Join(errBefore, err, errAfter); err != nil {
 		return err
 	}
+	ours := median([]outcome{before, after})
 	const printVersion = "from importlib.metadata import version; print(version('lm_eval'))"
 	version, err := exec.CommandContext(ctx, b.python, "-c", printVersion).Output()
 	peer := fmt.Sprintf("lm-evaluation-harness %s, %s", bytes.TrimSpace(version), b.dtype)

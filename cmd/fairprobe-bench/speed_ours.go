@@ -83,7 +83,7 @@ func timed(cmd *exec.Cmd) (float64, error) {
 	return time.Since(began).Seconds(), nil
 }
 
-// oursAt runs each work once, so that every peer meets the same figure.
+// oursAt runs each work once.
 func (b *bench) oursAt(ctx context.Context, w work) (o outcome, err error) {
 	if b.ours[w.title].answers == nil {
 		b.ours[w.title], err = b.runOurs(ctx, w)

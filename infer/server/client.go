@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -109,9 +108,7 @@ func (c *Client) stream(ctx context.Context, requests []infer.Request, done func
 		return c.stream(ctx, requests[half:], func(i int, result infer.Result) error { return done(half+i, result) })
 	}
 	body, err := c.send(ctx, http.MethodPost, streamPath, text)
-	if refusesHints(err) && slices.ContainsFunc(requests, hasHints) {
-		return c.stream(ctx, withoutHints(requests), done)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer body.Close()

@@ -1,12 +1,10 @@
 package server_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"reflect"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -61,33 +59,5 @@ func TestPartialsKeepTheCallersIndexes(t *testing.T) {
 	}), requests))
 	if want := []int{2, 3, 4, 5, 6}; !slices.Equal(got, want) {
 		t.Errorf("got partials of %v, want %v", got, want)
-	}
-}
-
-func TestAServerThatKnowsNoHintsIsAskedWithout(t *testing.T) {
-	for field, hinted := range map[string]infer.Generate{
-		"draft": {MaxTokens: 3, Draft: []int32{1}}, "until": {MaxTokens: 3, Until: "A"},
-	} {
-		backend := new(recorder)
-		sound := server.Handler(backend)
-		client := server.NewClient(listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			if bytes.Contains(body, []byte(field)) {
-				w.WriteHeader(http.StatusBadRequest)
-				fmt.Fprintf(w, `{"error":{"message":"request 1: unknown field \"%s\"","bad_input":true}}`, field)
-				return
-			}
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			sound.ServeHTTP(w, r)
-		})), nil)
-		sent := hinted
-		testenv.Must(client.Evaluate(t.Context(), []infer.Request{{Prompt: "a"}, {Prompt: "b", Generate: &sent}}))
-		want := []infer.Request{{Prompt: "a"}, {Prompt: "b", Generate: &infer.Generate{MaxTokens: 3}}}
-		if !reflect.DeepEqual(backend.requests, want) || !reflect.DeepEqual(sent, hinted) {
-			t.Errorf("%s: the backend got %+v, and the caller's request became %+v", field, backend.requests, sent)
-		}
-		if _, err := client.Evaluate(t.Context(), prompts(field)); err == nil {
-			t.Errorf("%s: the refusal of a call without hints was lost", field)
-		}
 	}
 }
