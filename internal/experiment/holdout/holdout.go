@@ -126,7 +126,7 @@ func (e *Experiment) warnIfInvalid(ctx context.Context) error {
 	if h < 0 || e.Run.Unchecked {
 		return nil
 	}
-	tallies, err := scores.Tallies(ctx, e.Run)
+	tallies, err := e.Run.Tallies(ctx)
 	if err != nil {
 		return err
 	}

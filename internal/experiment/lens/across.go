@@ -12,7 +12,6 @@ import (
 	"github.com/fairprobe/fairprobe/internal/doc"
 	"github.com/fairprobe/fairprobe/internal/harness"
 	"github.com/fairprobe/fairprobe/internal/harness/advice"
-	"github.com/fairprobe/fairprobe/internal/results/scores"
 	"github.com/fairprobe/fairprobe/internal/runner"
 	"github.com/fairprobe/fairprobe/internal/store"
 	"github.com/fairprobe/fairprobe/internal/task"
@@ -76,7 +75,7 @@ func validPairs(ctx context.Context, run *store.View, pairs [][2]int) ([][2]int,
 	if run.Unchecked {
 		return pairs, nil
 	}
-	tallies, err := scores.Tallies(ctx, run)
+	tallies, err := run.Tallies(ctx)
 	if err != nil {
 		return nil, err
 	}
