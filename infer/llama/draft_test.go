@@ -48,7 +48,7 @@ func TestNoDraftChangesAResult(t *testing.T) {
 			right := drawnTokens(want[i])
 			// The rest has tokens that give a NaN, and ids that are no tokens.
 			rest := rapid.SliceOfN(rapid.Int32Range(-1, int32(len(letters))), 0, 30).Draw(t, "rest")
-			requests[i].Generate.Draft = append(right[:rapid.IntRange(0, len(right)).Draw(t, "right")], rest...)
+			requests[i].Generate.Draft = slices.Concat(right[:rapid.IntRange(0, len(right)).Draw(t, "right")], rest)
 		}
 		l.cheapRows = 8
 		for i, got := range runJobs(t, &fakeDecoder{limits: l}, letters, l, newJobs(requests, letters, &fakeInfo)) {
