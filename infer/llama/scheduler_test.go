@@ -286,3 +286,16 @@ func TestCacheFollowsThePromptsNotTheModelsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCacheCountsASharedPrefixOnce(t *testing.T) {
+	var requests []infer.Request
+	for _, prompt := range []string{"ccccda", "dd", "ccccdc", "cccc"} {
+		requests = append(requests, infer.Request{Prompt: prompt, Generate: &infer.Generate{MaxTokens: 10}})
+	}
+	jobs := newJobs(append(requests, infer.Request{Prompt: "cdcd", Continuations: []string{"c"}}), letters, &fakeInfo)
+	for forks, want := range map[bool][]int{true: {11, 12, 12, 14}, false: {12, 14, 16, 16}} {
+		if got := ownCells(jobs, forks); !slices.Equal(got, want) {
+			t.Errorf("with forks %v: got %v, want %v", forks, got, want)
+		}
+	}
+}
