@@ -12,8 +12,8 @@ import (
 )
 
 // products multiplies by the weights in place of llama.cpp. Built without AVX2, as
-// conda-forge's is, its own kernels use a tenth of the CPU's speed, and for a BLAS
-// library it expands and copies every matrix for every batch.
+// conda-forge's is, its own kernels use a tenth of the CPU's speed. With AVX2 they
+// round the activations to as few as 8 bits.
 type products struct {
 	model      *model
 	team       *team
