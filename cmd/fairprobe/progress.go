@@ -23,6 +23,7 @@ type meter struct {
 	began, shown time.Time
 	from         int64 // done when the work began
 	drawn        bool
+	logged       string // the last line of a log
 	// The model's speed is measured from the end of its first batch, and so without its loading.
 	firstBatch, lastBatch mark
 }
@@ -71,7 +72,10 @@ func (m *meter) update(step progress.Step, now time.Time) {
 		line += ", about " + left.Round(time.Second).String() + " left"
 	}
 	if !m.live {
-		fmt.Fprintln(m.w, line)
+		if line != m.logged || done != total {
+			fmt.Fprintln(m.w, line)
+		}
+		m.logged = line
 		return
 	}
 	const cells = 20

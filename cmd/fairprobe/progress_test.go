@@ -21,3 +21,14 @@ func TestTheTimeLeftFollowsTokensAndLeavesOutLoading(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", &log, want)
 	}
 }
+
+func TestALogHasTheLastLineOnce(t *testing.T) {
+	var log strings.Builder
+	m, start := meter{w: &log}, time.Now()
+	for _, at := range []struct{ seconds, done int64 }{{0, 0}, {3, 1}, {4, 2}, {5, 2}} {
+		m.update(progress.Step{Name: "Answers", Done: at.done, Total: 2}, start.Add(time.Duration(at.seconds)*time.Second))
+	}
+	if want := "Answers: 1 of 2\nAnswers: 2 of 2\n"; log.String() != want {
+		t.Errorf("got\n%swant\n%s", &log, want)
+	}
+}

@@ -125,7 +125,8 @@ func layOut(t doc.Table, s squeeze) doc.Table {
 }
 
 // cellWord ends after a space or a comma, which is where a harness's name may break.
-var cellWord = regexp.MustCompile(`[^ ,]*[ ,]*`)
+// A line's indent stays with its first word.
+var cellWord = regexp.MustCompile(` *[^ ,]*[ ,]*`)
 
 // wrapCell makes text safe to print and wraps it, with an indent on the lines that it adds.
 // A word is cut only if it would take a third of the terminal.

@@ -97,3 +97,10 @@ func TestUntrustedTextEmitsNoEscapeCodes(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAnIndentedLongWordLeavesNoBlankLine(t *testing.T) {
+	const cell = "accuracy\n category=Disability_status\n context=ambig"
+	if got := wrapCell(cell, 24, "  "); got != cell {
+		t.Errorf("got %q", got)
+	}
+}
