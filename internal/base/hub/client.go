@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -170,7 +169,7 @@ func (c *Client) Fetch(ctx context.Context, repo Repo, commit, name string) (str
 		}
 	}
 	err := download.File(ctx, download.Request{
-		URL:      c.Endpoint + "/" + repo.page() + "/resolve/" + commit + "/" + (&url.URL{Path: name}).EscapedPath(),
+		URL:      c.fileURL(repo, commit, name),
 		Dest:     dir.blob(file),
 		Lock:     dir.lock(file),
 		SHA256:   file.SHA256,

@@ -79,6 +79,21 @@ func TestStandardLayout(t *testing.T) {
 	}
 }
 
+func TestAMirrorsOwnCommitGivesWayToThatOfItsFiles(t *testing.T) {
+	published := hubtest.Repo{Files: files, Alias: strings.Repeat("7", 40)}
+	hubtest.Start(t).Put("a/b", published)
+	for _, offline := range []string{"", "1"} {
+		t.Setenv("HF_HUB_OFFLINE", offline)
+		if got := wantFile(t, repo, "data/part #1.bin", large); !strings.Contains(got, published.Commit()) {
+			t.Errorf("got %s, want the commit %s", got, published.Commit())
+		}
+	}
+	// A commit that the user names never gives way to another.
+	t.Setenv("HF_HUB_OFFLINE", "")
+	_, err := pull(t, hub.Repo{Name: "a/b", Revision: published.Alias}, "config.json")
+	wantBadInput(t, err, "has no revision")
+}
+
 func TestNewCommitReusesBlobs(t *testing.T) {
 	server := hubtest.Start(t)
 	first := hubtest.Repo{Files: map[string][]byte{"w": large, "c": []byte("1")}}

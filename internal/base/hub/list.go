@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -64,10 +65,46 @@ func (c *Client) currentListing(ctx context.Context, repo Repo, policy download.
 		commit = info.SHA
 	}
 	listing, err := c.listingAt(ctx, repo, commit, policy)
+	var status *download.StatusError
+	if commit != repo.revision() && errors.As(err, &status) && status.Code == http.StatusNotFound {
+		// A mirror may give a branch a commit of its own making, which it cannot list.
+		if commit, err = c.commitOfFiles(ctx, repo, policy); err == nil {
+			listing, err = c.listingAt(ctx, repo, commit, policy)
+		}
+	}
 	if err == nil {
 		c.folder(repo).saveRef(repo.revision(), commit)
 	}
 	return listing, err
+}
+
+// commitOfFiles returns the commit that a branch's files are served from, which is the one that
+// transformers records.
+func (c *Client) commitOfFiles(ctx context.Context, repo Repo, policy download.Policy) (string, error) {
+	branch := url.PathEscape(repo.revision())
+	body, _, err := c.page(ctx, c.api(repo)+"/tree/"+branch+"?recursive=true", policy)
+	if err != nil {
+		return "", err
+	}
+	files, err := parseTree(body)
+	if err != nil {
+		return "", fmt.Errorf("listing %s: %w", repo.Name, err)
+	}
+	var header http.Header
+	if len(files) > 0 {
+		smallest := slices.MinFunc(files, func(a, b File) int { return cmp.Compare(a.Size, b.Size) })
+		if _, header, err = c.page(ctx, c.fileURL(repo, branch, smallest.Name), policy); err != nil {
+			return "", err
+		}
+	}
+	if commit := header.Get("X-Repo-Commit"); sha1Hex.MatchString(commit) {
+		return commit, nil
+	}
+	return "", fmt.Errorf("%s names no commit of %s that it can list", c.Endpoint, repo.Name)
+}
+
+func (c *Client) fileURL(repo Repo, revision, name string) string {
+	return c.Endpoint + "/" + repo.page() + "/resolve/" + revision + "/" + (&url.URL{Path: name}).EscapedPath()
 }
 
 func (c *Client) page(ctx context.Context, address string, policy download.Policy) ([]byte, http.Header, error) {

@@ -3,6 +3,7 @@ package hubtest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/json"
@@ -22,6 +23,8 @@ import (
 type Repo struct {
 	Files map[string][]byte
 	Token string // if set, the repository is gated, and only this token passes
+	// Alias, if set, is given as the branch's commit, and cannot be listed. Some mirrors do so.
+	Alias string
 }
 
 // Commit changes with the files.
@@ -99,7 +102,7 @@ func (h *Hub) handle(serve func(http.ResponseWriter, *http.Request, Repo)) http.
 }
 
 func serveRevision(w http.ResponseWriter, _ *http.Request, repo Repo) {
-	fmt.Fprintf(w, `{"sha": %q}`, repo.Commit())
+	fmt.Fprintf(w, `{"sha": %q}`, cmp.Or(repo.Alias, repo.Commit()))
 }
 
 // serveTree gives one file a page, and treats those over 1 kB as large.
@@ -133,5 +136,6 @@ func (h *Hub) serveFile(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	h.downloads = append(h.downloads, name)
 	h.mu.Unlock()
+	w.Header().Set("X-Repo-Commit", repo.Commit())
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(repo.Files[name]))
 }
