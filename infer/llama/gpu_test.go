@@ -48,10 +48,11 @@ func findGPU(t *testing.T) *device {
 		return &gpus[0]
 	}
 	if os.Getenv(software) != "" {
-		testenv.Missing(t, "a GPU, or the package mesa-vulkan-drivers")
+		testenv.Missing(t, "a GPU, or Mesa's software Vulkan driver")
 	}
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), software+"=0")
+	// On the matrix cores that Mesa 26.2 emulates, a bare ggml_mul_mat with 258 rows is wrong.
+	cmd.Env = append(os.Environ(), software+"=0", "GGML_VK_DISABLE_COOPMAT=1")
 	out, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:
