@@ -39,6 +39,8 @@ type Request struct {
 	// Lock is the lock file; Dest + ".lock" by default.
 	Lock  string
 	Retry Policy
+
+	method string
 }
 
 // File makes Dest hold the whole, verified file, or leaves it as it was. It

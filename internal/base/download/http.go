@@ -72,15 +72,22 @@ func Page(ctx context.Context, r Request) (body []byte, reply http.Header, err e
 	return body, reply, nil
 }
 
+// Head is Page without the document.
+func Head(ctx context.Context, r Request) (http.Header, error) {
+	r.method = http.MethodHead
+	_, reply, err := Page(ctx, r)
+	return reply, err
+}
+
 // SameOrigin reports whether two addresses share scheme, host and port.
 func SameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
-// get sends one GET with further headers, and hands a successful response to
+// get sends one request with further headers, and hands a successful response to
 // read. It fails whenever the server is silent for too long.
 func (r Request) get(ctx context.Context, further http.Header, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
+	req, err := http.NewRequestWithContext(ctx, cmp.Or(r.method, http.MethodGet), r.URL, nil)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -65,8 +64,7 @@ func (c *Client) currentListing(ctx context.Context, repo Repo, policy download.
 		commit = info.SHA
 	}
 	listing, err := c.listingAt(ctx, repo, commit, policy)
-	var status *download.StatusError
-	if commit != repo.revision() && errors.As(err, &status) && status.Code == http.StatusNotFound {
+	if commit != repo.revision() && download.Status(err) == http.StatusNotFound {
 		// A mirror may give a branch a commit of its own making, which it cannot list.
 		if commit, err = c.commitOfFiles(ctx, repo, policy); err == nil {
 			listing, err = c.listingAt(ctx, repo, commit, policy)
@@ -92,8 +90,9 @@ func (c *Client) commitOfFiles(ctx context.Context, repo Repo, policy download.P
 	}
 	var header http.Header
 	if len(files) > 0 {
+		// A large file would redirect to a host that does not name the commit.
 		smallest := slices.MinFunc(files, func(a, b File) int { return cmp.Compare(a.Size, b.Size) })
-		if _, header, err = c.page(ctx, c.fileURL(repo, branch, smallest.Name), policy); err != nil {
+		if header, err = download.Head(ctx, c.request(c.fileURL(repo, branch, smallest.Name), policy)); err != nil {
 			return "", err
 		}
 	}
@@ -108,7 +107,11 @@ func (c *Client) fileURL(repo Repo, revision, name string) string {
 }
 
 func (c *Client) page(ctx context.Context, address string, policy download.Policy) ([]byte, http.Header, error) {
-	return download.Page(ctx, download.Request{URL: address, Header: c.header(), Retry: policy, Reporter: c.Progress})
+	return download.Page(ctx, c.request(address, policy))
+}
+
+func (c *Client) request(address string, policy download.Policy) download.Request {
+	return download.Request{URL: address, Header: c.header(), Retry: policy, Reporter: c.Progress}
 }
 
 func (c *Client) api(repo Repo) string { return c.Endpoint + "/api/" + repo.kind() + "/" + repo.Name }

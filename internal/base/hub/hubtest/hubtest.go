@@ -133,9 +133,12 @@ func (h *Hub) serveFile(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "GatedRepo")
 		return
 	}
+	if r.Method == http.MethodHead {
+		w.Header().Set("X-Repo-Commit", repo.Commit())
+		return
+	}
 	h.mu.Lock()
 	h.downloads = append(h.downloads, name)
 	h.mu.Unlock()
-	w.Header().Set("X-Repo-Commit", repo.Commit())
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(repo.Files[name]))
 }
