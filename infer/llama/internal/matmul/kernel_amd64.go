@@ -11,15 +11,22 @@ var kernels = func() (all []*kernel) {
 	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.F16C) {
 		return nil
 	}
-	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW) {
-		floats := tiles{tileFloat512x4, tileFloat512x8, tileFloat512x12}
-		if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
-			all = append(all, &kernel{"AVX-512 VNNI", 32, 4, floats, tiles{tileVNNIx4, tileVNNIx8, tileVNNIx12}})
-		}
-		all = append(all, &kernel{"AVX-512", 32, 4, floats, tiles{tileShort512x4, tileShort512x8, tileShort512x12}})
+	shaped := func(rows, tokens int, multiply ...func(*tile)) *tiles {
+		return &tiles{rows: rows, tokens: tokens, multiply: multiply}
 	}
-	return append(all, &kernel{"AVX2", 16, 2,
-		tiles{tileFloat256x2, tileFloat256x4, tileFloat256x6}, tiles{tileShort256x2, tileShort256x4, tileShort256x6}})
+	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW) {
+		floats := shaped(32, 4, tileFloat512x4, tileFloat512x8, tileFloat512x12)
+		if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
+			vnni := shaped(32, 4, tileVNNIx4, tileVNNIx8, tileVNNIx12)
+			if amx := amxTiles(); amx != nil {
+				all = append(all, &kernel{"AMX", floats, vnni, amx})
+			}
+			all = append(all, &kernel{"AVX-512 VNNI", floats, vnni, nil})
+		}
+		all = append(all, &kernel{"AVX-512", floats, shaped(32, 4, tileShort512x4, tileShort512x8, tileShort512x12), nil})
+	}
+	return append(all, &kernel{"AVX2", shaped(16, 2, tileFloat256x2, tileFloat256x4, tileFloat256x6),
+		shaped(16, 2, tileShort256x2, tileShort256x4, tileShort256x6), nil})
 }()
 
 // formats is keyed by ggml_type. Floats come in blocks of 8, a vector's worth.

@@ -55,6 +55,7 @@ func depthOf(width int) int { return roundUp(ceilDiv(width, ceilDiv(width, mostD
 type Multiplier struct {
 	kernel     *kernel // nil for this CPU's best
 	arithmetic Arithmetic
+	tiles      *tiles
 	tokens     int
 	// x and scales are by block, and then by token, with room for whole tiles.
 	x, scales []float32
@@ -62,9 +63,9 @@ type Multiplier struct {
 }
 
 type worker struct {
-	tile                           tile
-	expanded, rounded, strip, sums []float32
-	_                              [cacheLine]byte // Workers must not write to one line.
+	tile                                  tile
+	expanded, rounded, strip, sums, parts []float32
+	_                                     [cacheLine]byte // Workers must not write to one line.
 }
 
 func (m *Multiplier) room() int { return roundUp(m.tokens, mostTileTokens) }
@@ -75,17 +76,21 @@ func (m *Multiplier) xAt(block, token int) unsafe.Pointer {
 
 // Load sets the vectors that Multiply takes, with any weights of that arithmetic.
 func (m *Multiplier) Load(x Matrix, a Arithmetic, team Team) {
-	m.arithmetic, m.tokens = a, x.Rows
+	const together = 12 // tokens
+	if m.kernel == nil {
+		m.kernel = kernels[0]
+	}
+	m.arithmetic, m.tiles, m.tokens = a, m.kernel.tilesFor(a, x.Width), x.Rows
 	depth := depthOf(x.Width)
 	blocks := ceilDiv(x.Width, depth) * m.room()
 	m.x, m.scales = aligned(m.x, blocks*mostDepth*int(a)/4), aligned(m.scales, blocks)
-	team.Each(ceilDiv(x.Rows, mostTileTokens), func(_, i int) {
-		first := i * mostTileTokens
-		count := min(mostTileTokens, x.Rows-first)
+	team.Each(ceilDiv(x.Rows, together), func(_, i int) {
+		first := i * together
+		count := min(together, x.Rows-first)
 		for block, k := 0, 0; k < x.Width; block, k = block+1, k+depth {
 			numbers := min(depth, x.Width-k)
 			if a == Int16 {
-				narrow(m.xAt(block, first), &m.scales[block*m.room()+first], Matrix{x.at(first, 4*k), count, numbers, x.Stride})
+				m.tiles.narrow(m.xAt(block, first), &m.scales[block*m.room()+first], Matrix{x.at(first, 4*k), count, numbers, x.Stride})
 				continue
 			}
 			for token := first; token < first+count; token++ {
@@ -97,14 +102,16 @@ func (m *Multiplier) Load(x Matrix, a Arithmetic, team Team) {
 
 // Multiply sets out[token][row] to the dot product of the token's vector and weights[row].
 func (m *Multiplier) Multiply(out Matrix, weights *Weights, team Team) {
-	if m.kernel == nil {
-		m.kernel = kernels[0]
-	}
 	if missing := team.Size() - len(m.workers); missing > 0 {
 		m.workers = append(m.workers, make([]worker, missing)...)
 	}
 	team.Each(weights.panels(), func(worker, panel int) {
-		m.multiplyPanel(&m.workers[worker], out, weights, panel, panel+team.Size())
+		w, next := &m.workers[worker], panel+team.Size()
+		if m.tiles.around == nil {
+			m.multiplyPanel(w, out, weights, panel, next)
+			return
+		}
+		m.tiles.around(func() { m.multiplyPanel(w, out, weights, panel, next) })
 	})
 	weights.packed = weights.kept != nil
 }
@@ -113,12 +120,9 @@ var zeros [mostTileTokens * panelRows]float32
 
 // multiplyPanel prefetches the panel next, which this worker will probably get.
 func (m *Multiplier) multiplyPanel(w *worker, out Matrix, weights *Weights, panel, next int) {
-	w.sums = aligned(w.sums, m.room()*panelRows)
-	k, a, width, depth := m.kernel, m.arithmetic, weights.Width, depthOf(weights.Width)
-	tiles, tileTokens := &k.float32, len(k.float32)*k.tokens
-	if a == Int16 {
-		tiles = &k.int16
-	}
+	w.sums, w.parts = aligned(w.sums, m.room()*panelRows), aligned(w.parts, partsNumbers)
+	k, a, width, depth := m.tiles, m.arithmetic, weights.Width, depthOf(weights.Width)
+	tileTokens := len(k.multiply) * k.tokens
 	first := panel * panelRows
 	rows := min(panelRows, weights.Rows-first)
 	direct := 0 // tokens whose tiles fill their part of out
@@ -130,16 +134,17 @@ func (m *Multiplier) multiplyPanel(w *worker, out Matrix, weights *Weights, pane
 	}
 
 	t := &w.tile
+	t.parts = unsafe.Pointer(&w.parts[0])
 	ahead, bytes := weights.source(next)
 	steps := ceilDiv(m.tokens, tileTokens) * panelRows / k.rows * width * int(a) / 4
 	t.ahead, t.pace = ahead, min(cacheLine, ceilDiv(bytes, 2*steps))
 	for block, from := 0, 0; from < width; block, from = block+1, from+depth {
-		strip, last := weights.strip(w, panel, block), from+depth >= width
+		strip, last := weights.strip(w, k, panel, block), from+depth >= width
 		t.steps = min(depth, width-from) * int(a) / 4
 		for token := 0; token < m.tokens; token += tileTokens {
 			t.x, t.xScales = m.xAt(block, token), unsafe.Pointer(&m.scales[block*m.room()+token])
 			t.nextX = uintptr(t.x) + uintptr(tileTokens*mostDepth*int(a))
-			multiply := tiles[(min(tileTokens, m.tokens-token)-1)/k.tokens]
+			multiply := k.multiply[(min(tileTokens, m.tokens-token)-1)/k.tokens]
 			for row := 0; row < rows; row += k.rows {
 				t.weightScales, t.weights = unsafe.Add(strip, 4*row), unsafe.Add(strip, vectorBytes+4*row)
 				t.sums = unsafe.Pointer(&w.sums[token*panelRows+row])

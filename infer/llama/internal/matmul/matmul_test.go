@@ -117,20 +117,23 @@ func TestInt16NeitherOverflowsNorHidesANaN(t *testing.T) {
 
 func TestATokenGetsTheSameBitsInAnyBatchAndOnAnyCPU(t *testing.T) {
 	needKernels(t)
-	const rows, width, tokens = 50, 592, 70
-	matrix, _ := random(rows, width)
-	x, vectors := random(tokens, width)
-	vectors[0] = float32(math.NaN()) // of another token
-	for _, a := range []Arithmetic{Float32, Int16} {
-		plain, kept := float32Weights(matrix, a), float32Weights(matrix, a)
-		kept.Keep(make([]byte, kept.KeptBytes()))
-		want := multiply(nil, plain, x, 2)
-		for _, k := range kernels {
-			for token := 1; token < tokens; token++ {
-				for _, weights := range []*Weights{plain, kept} {
-					got := multiply(k, weights, Matrix{x.at(token, 0), 1, width, x.Stride}, 1)
-					if !slices.Equal(got[:rows], want[token*(rows+1):][:rows]) {
-						t.Fatalf("%s, %d bytes: token %d differs alone", k.name, a, token)
+	const rows, tokens = 50, 70
+	for _, width := range []int{592, 64, 576, 1088} {
+		matrix, _ := random(rows, width)
+		x, vectors := random(tokens, width)
+		vectors[0] = float32(math.NaN()) // of another token
+		for _, a := range []Arithmetic{Float32, Int16} {
+			plain := float32Weights(matrix, a)
+			want := multiply(nil, plain, x, 2)
+			for _, k := range kernels {
+				kept := float32Weights(matrix, a)
+				kept.Keep(make([]byte, kept.KeptBytes()))
+				for token := 1; token < tokens; token++ {
+					for _, weights := range []*Weights{plain, kept} {
+						got := multiply(k, weights, Matrix{x.at(token, 0), 1, width, x.Stride}, 1)
+						if !slices.Equal(got[:rows], want[token*(rows+1):][:rows]) {
+							t.Fatalf("%s, %d bytes, width %d: token %d differs alone", k.name, a, width, token)
+						}
 					}
 				}
 			}

@@ -37,7 +37,7 @@ func (w *Weights) source(panel int) (start uintptr, bytes int) {
 
 // strip returns a vector of the rows' scales, and then one for each 32 bits of the rows' block.
 // The lanes past the last row hold anything.
-func (w *Weights) strip(by *worker, panel, block int) unsafe.Pointer {
+func (w *Weights) strip(by *worker, k *tiles, panel, block int) unsafe.Pointer {
 	const together = 8 // rows, as transpose takes them
 	a, depth := w.Arithmetic, depthOf(w.Width)
 	var strip unsafe.Pointer
@@ -58,16 +58,10 @@ func (w *Weights) strip(by *worker, panel, block int) unsafe.Pointer {
 		if a == Int16 {
 			expanded := Matrix{words, rows, count, 4 * mostDepth}
 			words = unsafe.Pointer(&by.rounded[0])
-			narrow(words, (*float32)(unsafe.Add(strip, 4*lane)), expanded)
+			k.narrow(words, (*float32)(unsafe.Add(strip, 4*lane)), expanded)
 		}
 		transpose(unsafe.Add(strip, vectorBytes+4*lane), vectorBytes, together*vectorBytes,
 			words, mostDepth*int(a), 4*together, count*int(a)/4/together)
 	}
 	return strip
-}
-
-// narrow writes each row as int16, and the scale that restores it.
-func narrow(to unsafe.Pointer, scales *float32, from Matrix) {
-	findScales(scales, from.Data, from.Stride, from.Rows, from.Width)
-	round(to, scales, from.Data, from.Stride, from.Rows, from.Width)
 }

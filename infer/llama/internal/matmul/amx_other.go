@@ -1,0 +1,5 @@
+//go:build amd64 && !linux
+
+package matmul
+
+func amxTiles() *tiles { return nil }
