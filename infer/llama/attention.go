@@ -45,40 +45,59 @@ func (a *sparseAttention) offer(t *tensor) func() error {
 
 // isPlainAttention checks all that compute assumes. The shapes are
 //
-//	q     width, tokens, heads      float32
-//	k, v  width, cells, kv heads    float16
-//	mask  cells, tokens             float16
-//	t     width of v, heads, tokens float32
+//	q      width, tokens, heads, slices      float32
+//	k, v   width, cells, kv heads            float16
+//	mask   columns, tokens, 1, slices        float16
+//	listed columns, slices                   int32
+//	t      width of v, heads, tokens, slices float32
+//
+// llama.cpp 1.0 cuts a batch into slices, and lists the cell of each column of a slice's mask.
+// Without that list there is one slice, and the columns are the cells.
 func isPlainAttention(t *tensor) bool {
-	q, k, v, mask := t.sources[0], t.sources[1], t.sources[2], t.sources[3]
+	q, k, v, mask, sinks, listed := t.sources[0], t.sources[1], t.sources[2], t.sources[3], t.sources[4], t.sources[5]
 	for _, x := range []*tensor{t, q} {
-		if x.kind != native.TypeF32 || x.stride[0] != 4 || x.size[3] != 1 || x.size[0]%vector.Lanes != 0 {
+		if x.kind != native.TypeF32 || x.stride[0] != 4 || x.size[0]%vector.Lanes != 0 {
 			return false
 		}
 	}
 	for _, x := range []*tensor{k, v, mask} {
-		if x.kind != native.TypeF16 || x.stride[0] != 2 || x.size[3] != 1 {
+		if x.kind != native.TypeF16 || x.stride[0] != 2 {
 			return false
 		}
 	}
+	columns, sliceCount := k.size[1], int64(1)
+	if listed != nil {
+		if listed.kind != native.TypeI32 || listed.stride[0] != 4 {
+			return false
+		}
+		columns, sliceCount = listed.size[0], listed.size[1]
+	}
 	alibi, softCap := t.params[1], t.params[2]
-	// Further sources are attention sinks, or a list of the cells for which the mask stands.
-	isBare := !slices.ContainsFunc(t.sources[4:], func(source *tensor) bool { return source != nil })
+	isBare := sinks == nil && !slices.ContainsFunc(t.sources[6:], func(source *tensor) bool { return source != nil })
 	return t.params[0] > 0 && alibi == 0 && softCap == 0 && isBare &&
 		k.size[0] == q.size[0] && v.size[1] == k.size[1] && v.size[2] == k.size[2] && q.size[2]%k.size[2] == 0 &&
-		mask.size[0] == k.size[1] && mask.size[1] >= q.size[1] && mask.size[2] == 1 &&
-		t.size == [4]int64{v.size[0], q.size[2], q.size[1], 1}
+		k.size[3] == 1 && v.size[3] == 1 && q.size[3] == sliceCount && mask.size[3] == sliceCount &&
+		mask.size[0] == columns && mask.size[1] >= q.size[1] && mask.size[2] == 1 &&
+		t.size == [4]int64{v.size[0], q.size[2], q.size[1], sliceCount}
 }
 
-// visibleCells returns nil unless the mask only hides cells, and shows the token at least one.
-func visibleCells(mask *tensor, token int) (cells []int32) {
+// visibleCells returns them in rising order. It returns nil unless the mask only hides cells, and
+// shows the token at least one.
+func visibleCells(mask, listed *tensor, token, slice int) (cells []int32) {
 	const shown, hidden = 0x0000, 0xFC00 // 0 and −∞ in float16
-	for cell, bias := range unsafe.Slice((*uint16)(mask.at(token, 0)), mask.size[0]) {
+	for column, bias := range unsafe.Slice((*uint16)(mask.inSlice(token, 0, slice)), mask.size[0]) {
 		if bias == shown {
-			cells = append(cells, int32(cell))
+			cells = append(cells, int32(column))
 		} else if bias != hidden {
 			return nil
 		}
+	}
+	if listed != nil {
+		list := unsafe.Slice((*int32)(listed.at(slice, 0)), listed.size[0])
+		for i, column := range cells {
+			cells[i] = list[column]
+		}
+		slices.Sort(cells)
 	}
 	return cells
 }
@@ -102,9 +121,12 @@ func findChains(visible [][]int32) (chains []chain) {
 // compute fills t with softmax(scale · q·k) · v.
 func (a *sparseAttention) compute(t *tensor) error {
 	q, k, v, mask := t.sources[0], t.sources[1], t.sources[2], t.sources[3]
+	perSlice := int(q.size[1])
 	if a.chains[mask] == nil {
-		visible := make([][]int32, q.size[1])
-		a.team.Each(len(visible), func(_, token int) { visible[token] = visibleCells(mask, token) })
+		visible := make([][]int32, q.size[1]*q.size[3])
+		a.team.Each(len(visible), func(_, token int) {
+			visible[token] = visibleCells(mask, t.sources[5], token%perSlice, token/perSlice)
+		})
 		if slices.ContainsFunc(visible, func(cells []int32) bool { return cells == nil }) {
 			return errors.New("this model's attention mask is of an unknown kind: use exact evaluation")
 		}
@@ -121,9 +143,10 @@ func (a *sparseAttention) compute(t *tensor) error {
 		a.workers[worker].Look(c.cells)
 		queries := make([]vector.Query, 0, vector.Queries)
 		for n := range c.tokens * group {
-			token, own := c.first+n/group, head*group+n%group
+			token, slice, own := (c.first+n/group)%perSlice, (c.first+n/group)/perSlice, head*group+n%group
 			queries = append(queries, vector.Query{
-				Vector: q.at(token, own), Result: t.at(own, token), Sees: len(c.cells) - (c.tokens - 1 - n/group),
+				Vector: q.inSlice(token, own, slice), Result: t.inSlice(own, token, slice),
+				Sees: len(c.cells) - (c.tokens - 1 - n/group),
 			})
 			if len(queries) == vector.Queries || n == c.tokens*group-1 {
 				a.workers[worker].Attend(queries, k.cache(head), v.cache(head), t.params[0])

@@ -3,6 +3,7 @@ package llama
 import (
 	"reflect"
 	"testing"
+	"unsafe"
 )
 
 func TestChainsJoinTokensThatSeeOneCellMore(t *testing.T) {
@@ -17,6 +18,20 @@ func TestChainsJoinTokensThatSeeOneCellMore(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// CI's llama.cpp lists no cells, so these tensors are made by hand.
+func TestAMasksColumnsStandForItsSlicesListedCells(t *testing.T) {
+	const hide = 0xFC00
+	biases := []uint16{0, hide, hide, 0, 0, hide /* the second slice: */, 0, hide, 0, 0, 0, 0}
+	cells := []int32{4, 9, -1, 7, 2, 5}
+	mask := &tensor{size: [4]int64{3, 2, 1, 2}, stride: [4]int64{2, 6, 12, 12}, data: unsafe.Pointer(&biases[0])}
+	listed := &tensor{size: [4]int64{3, 2, 1, 1}, stride: [4]int64{4, 12, 24, 24}, data: unsafe.Pointer(&cells[0])}
+	for i, want := range [][]int32{{4}, {4, 9}, {5, 7}, {2, 5, 7}} {
+		if got := visibleCells(mask, listed, i%2, i/2); !reflect.DeepEqual(got, want) {
+			t.Errorf("token %d sees %v, want %v", i, got, want)
+		}
 	}
 }
 

@@ -29,6 +29,11 @@ func (t *tensor) at(i1, i2 int) unsafe.Pointer {
 	return unsafe.Add(t.data, int64(i1)*t.stride[1]+int64(i2)*t.stride[2])
 }
 
+// inSlice is at, with an index in dimension 3.
+func (t *tensor) inSlice(i1, i2, i3 int) unsafe.Pointer {
+	return unsafe.Add(t.at(i1, i2), int64(i3)*t.stride[3])
+}
+
 // isRows reports whether t is a matrix, not empty, whose rows are unbroken float32.
 func (t *tensor) isRows() bool {
 	return t != nil && t.kind == native.TypeF32 && t.stride[0] == 4 && t.size[1] > 0 && t.size[2] == 1 && t.size[3] == 1

@@ -42,6 +42,7 @@ const (
 const (
 	TypeF32   = 0
 	TypeF16   = 1
+	TypeI32   = 26
 	TypeI64   = 27
 	LogDebug  = 1
 	LogError  = 4
