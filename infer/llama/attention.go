@@ -143,7 +143,8 @@ func (a *sparseAttention) compute(t *tensor) error {
 		a.workers[worker].Look(c.cells)
 		queries := make([]vector.Query, 0, vector.Queries)
 		for n := range c.tokens * group {
-			token, slice, own := (c.first+n/group)%perSlice, (c.first+n/group)/perSlice, head*group+n%group
+			inBatch, own := c.first+n/group, head*group+n%group
+			token, slice := inBatch%perSlice, inBatch/perSlice
 			queries = append(queries, vector.Query{
 				Vector: q.inSlice(token, own, slice), Result: t.inSlice(own, token, slice),
 				Sees: len(c.cells) - (c.tokens - 1 - n/group),

@@ -12,6 +12,7 @@ import (
 	"github.com/ebitengine/purego"
 	"github.com/jupiterrider/ffi"
 
+	"github.com/fairprobe/fairprobe/infer/llama/internal/native"
 	"github.com/fairprobe/fairprobe/internal/base/llamalib"
 )
 
@@ -29,12 +30,6 @@ type Tensor struct {
 	_       [3]uintptr // view, data
 	name    [64]byte
 }
-
-// Values of enum ggml_type.
-const (
-	typeF32 = 0
-	typeI32 = 26
-)
 
 var lib struct {
 	*llamalib.Library
@@ -120,7 +115,7 @@ func (t *Tensor) Op() string { return lib.opName(t) }
 func (t *Tensor) IsLeaf() bool { return t.op == 0 }
 
 // IsFloat32 reports whether the tensor's values are float32.
-func (t *Tensor) IsFloat32() bool { return t.kind == typeF32 }
+func (t *Tensor) IsFloat32() bool { return t.kind == native.TypeF32 }
 
 // IsRepacked reports whether the CPU has rearranged a weight, which can then only be multiplied by.
 func (t *Tensor) IsRepacked() bool {

@@ -1,6 +1,10 @@
 package ggml
 
-import "math"
+import (
+	"math"
+
+	"github.com/fairprobe/fairprobe/infer/llama/internal/native"
+)
 
 // A Graph is a computation in the making. A tensor is computed only if one that
 // was given to Run depends on it.
@@ -54,9 +58,9 @@ func (g *Graph) Op(name string, sources ...*Tensor) *Tensor { return g.apply(nam
 
 // Input adds a matrix with those values, in rows of that width.
 func Input[E int32 | float32](g *Graph, values []E, width int) *Tensor {
-	kind := typeF32
+	kind := native.TypeF32
 	if _, integers := any(values).([]int32); integers {
-		kind = typeI32
+		kind = native.TypeI32
 	}
 	t := g.apply("new_tensor_2d", nil, kind, width, len(values)/width)
 	call("set_input", t.address())

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/fairprobe/fairprobe/infer/llama/internal/native"
 )
 
 // A Scheduler computes graphs on some devices. It keeps its memory between them.
@@ -116,7 +118,7 @@ func NewStore(like []*Tensor, onHost bool) (*Store, error) {
 			contexts[kind] = newContext(uintptr(len(like)) * call("tensor_overhead"))
 			s.contexts = append(s.contexts, contexts[kind])
 		}
-		twin := call("new_tensor_2d", contexts[kind], typeF32, uintptr(t.Size[0]), uintptr(t.Size[1]))
+		twin := call("new_tensor_2d", contexts[kind], native.TypeF32, uintptr(t.Size[0]), uintptr(t.Size[1]))
 		s.Tensors = append(s.Tensors, asTensor(twin))
 	}
 	for kind, context := range contexts {
